@@ -1,10 +1,8 @@
 """Options that several commands share."""
 
-import math
-
 import click
 
-MAX_ROUNDS = 1000
+from tenet.config.amounts import MAX_ROUNDS, parse_dollars
 
 
 class Dollars(click.ParamType[float]):
@@ -14,12 +12,9 @@ class Dollars(click.ParamType[float]):
         self, value: object, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
         try:
-            amount = float(str(value).strip().removeprefix("$"))
+            return parse_dollars(value)
         except ValueError:
-            amount = math.nan
-        if not 0 <= amount < math.inf:
             self.fail(f"{value!r} is not an amount of dollars, such as 5 or 0.50.", param, ctx)
-        return amount
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON on stdout.")

@@ -15,8 +15,9 @@ from pydantic import (
     model_validator,
 )
 
+from .amounts import MAX_ROUNDS, parse_dollars
+
 DEFAULT_MODEL = "claude-sonnet-5-6"
-MAX_ROUNDS = 1000
 MIN_GAIN = re.compile(r"(\d+\.?\d*|\.\d+)(e-?\d+)?\s*%?")
 
 
@@ -47,8 +48,8 @@ def _variable(name: str) -> str:
     return name
 
 
-def _undollared(value: Any) -> Any:
-    return value.strip().removeprefix("$") if isinstance(value, str) else value
+def _dollars(value: Any) -> Any:
+    return value if type(value) in (int, float) else parse_dollars(value)
 
 
 def _spelled(value: Any) -> Any:
@@ -63,7 +64,7 @@ Variable = Annotated[str, AfterValidator(_variable)]
 Variables = Annotated[tuple[Variable, ...], BeforeValidator(listed)]
 Rounds = Annotated[int, Field(ge=1, le=MAX_ROUNDS)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_undollared)]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_dollars)]
 
 
 class Direction(StrEnum):
@@ -88,7 +89,7 @@ class AgentTable(Table):
     target_repo: str | None = None
     min_gain: Annotated[str, BeforeValidator(_gain)] = "0"
     target: float | None = None
-    budget_usd: float | None = Field(default=None, ge=0)
+    budget_usd: Dollars | None = None
 
 
 class EvalTable(Table):

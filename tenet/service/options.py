@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from ..config.amounts import MAX_ROUNDS
 from ..config.load import NAME, did_you_mean
-from ..config.models import MAX_ROUNDS
 from ..errors import ConfigError
 
 DOLLARS = re.compile(r"(?:us)?\$?\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*(?:\$|usd)?", re.I)
