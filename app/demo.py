@@ -24,7 +24,8 @@ from tenet.service import context
 from tenet.service.queues import Lane, socket_url
 from tenet.service.settings import ServiceSettings
 from tenet.settings import Settings
-from tenet.store import owed, runs, tickets
+from tenet.store import repositories, runs
+from tenet.store.queue import tickets
 from tenet.store.tables import RunRow, RunStatus, TicketRow
 from tenet.text import render, resource
 from tenet.workspace.files import remove_tree, scratch
@@ -94,7 +95,7 @@ def _run(
     service: context.Service, supervisor: BaseProcess, project: Path, listener: Listener
 ) -> Result:
     with service.store.write() as session:
-        repository = runs.repository(session, project.name, str(project))
+        repository = repositories.register(session, project.name, str(project))
         run_id = tickets.add(session, repository.id, Request(agent="lint"), None)
     try:
         for _ in _follow(service, run_id, listener):
@@ -135,5 +136,5 @@ def _follow(service: context.Service, run_id: int, listener: Listener) -> Iterat
 def _abandon(service: context.Service, run_id: int) -> None:
     """Or the next `tenet serve` on this machine would go on with it."""
     with service.store.write() as session:
-        owed.close(session.get_one(TicketRow, run_id), "The demo was interrupted.")
+        session.get_one(TicketRow, run_id).close("The demo was interrupted.")
         session.get_one(RunRow, run_id).status = RunStatus.FINISHED

@@ -20,7 +20,7 @@ from tenet.night.config import NightTable, table_in
 from tenet.night.linear import KEY
 from tenet.night.state import Build, Night
 from tenet.night.venue import Ended, Venue
-from tenet.store import runs
+from tenet.store import memos, runs
 from tenet.text import one_line
 from tenet.workspace.mirror import Mirror
 
@@ -95,7 +95,7 @@ class LocalVenue(Venue):
             return None
         with self.store.write() as session:
             runs.abandon(session, run_id, f"Its process ended with status {status}.")
-            return Ended(**runs.recall(session, self.repository_id, f"night/ended/{run_id}") or {})
+            return Ended(**memos.get(session, self.repository_id, f"night/ended/{run_id}") or {})
 
     def count_running(self) -> int:
         return sum(child.poll() is None for child in self._children.values())

@@ -16,7 +16,8 @@ from tenet.night.report import Report
 from tenet.night.scorecard import scorecard
 from tenet.night.state import Night, Order
 from tenet.stop import Stop
-from tenet.store import leases, nights
+from tenet.store import leases
+from tenet.store.queue import nights
 from tenet.text import render
 
 from .local import stopping_signals

@@ -8,7 +8,7 @@ from tenet.github.writes.asker import Asker
 from tenet.local.runner import Local
 from tenet.night.deadline import give_way
 from tenet.stop import Stop
-from tenet.store import runs
+from tenet.store import memos, runs
 from tenet.store.tables import RunRow
 
 from .local import STOPPING
@@ -44,9 +44,7 @@ def _play(local: Local, run_id: int, request: Request, terminal: Terminal, stop:
     if url := local.publish(finished, asker if request.issue else None):
         terminal.say(f"Pull request: {url}")
         with local.store.write() as session:
-            runs.remember(
-                session, local.repository_id, f"night/ended/{run_id}", {"pull_request": url}
-            )
+            memos.put(session, local.repository_id, f"night/ended/{run_id}", {"pull_request": url})
 
 
 if __name__ == "__main__":

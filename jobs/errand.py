@@ -11,9 +11,10 @@ from tenet.service.onboarding import Onboarding
 from tenet.service.site import Site
 from tenet.service.tending import Tender
 from tenet.stop import Stop
-from tenet.store import leases, owed, tickets
-from tenet.store.errands import Errand, ErrandRow
-from tenet.store.tables import RepositoryRow
+from tenet.store import leases
+from tenet.store.queue import tickets
+from tenet.store.queue.errands import Errand
+from tenet.store.tables import ErrandRow, RepositoryRow
 from tenet.workspace.files import remove_tree
 
 log = logging.getLogger(__name__)
@@ -36,9 +37,9 @@ def run(errand_id: int) -> None:
 
 def _attempt(site: Site, lease: leases.Lease, errand_id: int, stop: Stop) -> None:
     with lease.write() as session:
-        if not owed.is_due(taken := session.get_one(ErrandRow, errand_id, with_for_update=True)):
+        if not (taken := session.get_one(ErrandRow, errand_id, with_for_update=True)).is_due():
             return
-        worth_trying = owed.begin(taken)
+        worth_trying = taken.begin_attempt()
     problem = "" if worth_trying else taken.problem or "It failed every time."
     try:
         if worth_trying:
@@ -46,13 +47,13 @@ def _attempt(site: Site, lease: leases.Lease, errand_id: int, stop: Stop) -> Non
     except Unavailable as outage:
         log.warning("%s of %s waits: %s", taken.kind, site.repository.name, outage)
         with lease.write() as session:
-            owed.wait(session.get_one(ErrandRow, errand_id), str(outage), outage.retry_after)
+            session.get_one(ErrandRow, errand_id).postpone(str(outage), outage.retry_after)
         return
     except (TenetError, stopping.Halted) as error:
         log.warning("%s of %s ends: %s", taken.kind, site.repository.name, problem := str(error))
     with lease.write() as session:
         row = session.get_one(ErrandRow, errand_id, with_for_update=True)
-        owed.close(row, problem) if row.asked_at == taken.asked_at else owed.renew(row)
+        row.close(problem) if row.asked_at == taken.asked_at else row.reopen()
 
 
 def _do(kind: Errand, site: Site, lease: leases.Lease, stop: Stop) -> None:
@@ -60,7 +61,7 @@ def _do(kind: Errand, site: Site, lease: leases.Lease, stop: Stop) -> None:
         _forget(site)
     elif site.repository.dormant:
         raise TenetError(site.repository.dormant)
-    elif kind is Errand.TEND:
+    elif kind is Errand.UPDATE_PULLS:
         Tender(site, lease).tend()
     else:
         with stopping.watching(lease.store, stopping.of_repository(site.repository.id), stop):
@@ -72,6 +73,6 @@ def _forget(site: Site) -> None:
         return
     id = site.repository.id
     with site.service.store.read() as session:
-        if tickets.unfinished(session, id) or tickets.is_held(session, id, f"/{Errand.ONBOARD}"):
+        if tickets.unfinished(session, id) or leases.is_held(session, id, f"/{Errand.ONBOARD}"):
             raise Unavailable("its work has yet to stop")
     remove_tree(site.mirror.folder)

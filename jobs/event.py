@@ -8,7 +8,6 @@ from tenet.service import logs
 from tenet.service.context import Service, current
 from tenet.service.triggers import triggered
 from tenet.service.triggers.base import Handling
-from tenet.store import owed
 from tenet.store.tables import DeliveryRow
 
 HANDLING_SECONDS = 25  # before another worker tries too; all attempts outlast the job's limit
@@ -29,7 +28,7 @@ def handle(delivery_id: int) -> None:
         with service.store.write() as session:
             row = session.get_one(DeliveryRow, delivery_id, with_for_update=True)
             if row.due_at is not None:
-                owed.wait(row, str(trouble), getattr(trouble, "retry_after", 0))
+                row.postpone(str(trouble), getattr(trouble, "retry_after", 0))
     except Refused as refusal:
         log.warning("the delivery is dropped: %s", refusal)
         _finish(Handling(service, delivery.guid), delivery_id, str(refusal))
@@ -41,12 +40,12 @@ def handle(delivery_id: int) -> None:
 def _begin(service: Service, delivery_id: int) -> DeliveryRow | None:
     with service.store.write() as session:
         row = session.get(DeliveryRow, delivery_id, with_for_update=True)
-        if row is None or not owed.is_due(row):
+        if row is None or not row.is_due():
             return None
-        if owed.begin(row, HANDLING_SECONDS):
+        if row.begin_attempt(HANDLING_SECONDS):
             return row
         log.error("the delivery is given up. %s", row.problem, extra={"delivery": row.guid})
-        owed.close(row, row.problem or "It failed every time.")
+        row.close(row.problem or "It failed every time.")
         return None
 
 
@@ -59,6 +58,6 @@ def _finish(handling: Handling, delivery_id: int, problem: str = "") -> None:
         for effect in handling.effects if wanted else ():
             effect(session)
         row.body = b""
-        owed.close(row, problem)
+        row.close(problem)
     if handling.effects:
         handling.service.wake()

@@ -12,7 +12,8 @@ from tenet.service import logs, schedules, stopping
 from tenet.service.context import current
 from tenet.service.night import ServiceVenue
 from tenet.stop import Stop
-from tenet.store import leases, nights, owed
+from tenet.store import leases
+from tenet.store.queue import nights
 from tenet.store.tables import NightRow, RepositoryRow
 
 PAUSE = 5  # between turns, unless a run ends sooner
@@ -48,9 +49,9 @@ def survey() -> None:
 def _attempt(venue: ServiceVenue, lease: leases.Lease, night_id: int) -> None:
     with lease.write() as session:
         row = session.get_one(NightRow, night_id, with_for_update=True)
-        if not owed.is_due(row):
+        if not row.is_due():
             return
-        worth_trying, asked_at = owed.begin(row), row.due_at
+        worth_trying, asked_at = row.begin_attempt(), row.due_at
     try:
         if not worth_trying:
             raise TenetError(f"Tenet gave up after several attempts. {row.problem}")
@@ -58,11 +59,11 @@ def _attempt(venue: ServiceVenue, lease: leases.Lease, night_id: int) -> None:
     except Unavailable as outage:
         log.warning("night %s waits: %s", night_id, outage)
         with lease.write() as session:
-            owed.wait(session.get_one(NightRow, night_id), str(outage), outage.retry_after)
+            session.get_one(NightRow, night_id).postpone(str(outage), outage.retry_after)
     except TenetError as error:
         log.warning("night %s failed: %s", night_id, error)
         with lease.write() as session:
-            owed.close(session.get_one(NightRow, night_id), str(error))
+            session.get_one(NightRow, night_id).close(str(error))
             venue.show(session, night_id, str(error))
 
 
@@ -81,7 +82,7 @@ def _turn(venue: ServiceVenue, conductor: Conductor, asked_at: float | None) -> 
     with conductor.lease.write() as session:
         row = session.get_one(NightRow, conductor.id, with_for_update=True)
         roused = row.due_at != asked_at
-        owed.renew(row)
+        row.reopen()
         row.due_at = None if over else time.time() + (0 if roused else PAUSE)
         if over and not unwanted:
             venue.show(session, conductor.id)

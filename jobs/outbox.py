@@ -14,7 +14,8 @@ from tenet.service import logs
 from tenet.service.context import Service, current, installed
 from tenet.service.hidden import Hidden
 from tenet.stop import Stop
-from tenet.store import leases, outbox, owed
+from tenet.store import leases
+from tenet.store.queue import outbox
 from tenet.store.tables import OutboxRow, RepositoryRow
 
 BATCH = 25  # then other repositories have their turn
@@ -54,10 +55,10 @@ def _begin(lease: leases.Lease) -> OutboxRow | None:
         if session.get_one(RepositoryRow, lease.repository_id).dormant:
             outbox.park(session, lease.repository_id)
         while row := outbox.first(session, lease.repository_id):
-            if owed.begin(row, LANDING_SECONDS):
+            if row.begin_attempt(LANDING_SECONDS):
                 break
             log.error("%s is given up. %s", row.key, row.problem)
-            owed.close(row, row.problem or "It failed every time.")
+            row.close(row.problem or "It failed every time.")
         return row
 
 
@@ -69,7 +70,7 @@ def _send(lease: leases.Lease, row: OutboxRow, repo: Callable[[], Repo], hidden:
         log.warning("%s waits: %s", row.key, trouble)
         with lease.write() as session:
             waiting = session.get_one(OutboxRow, row.id)
-            owed.wait(waiting, str(trouble), getattr(trouble, "retry_after", 0))
+            waiting.postpone(str(trouble), getattr(trouble, "retry_after", 0))
     except Refused as refusal:
         log.warning("%s is dropped: %s", row.key, refusal)
         _record(lease, row, Sent(row.remote_id, row.url, write.instead(refusal)), str(refusal))
@@ -80,7 +81,7 @@ def _record(lease: leases.Lease, taken: OutboxRow, sent: Sent, problem: str = ""
         row = session.get_one(OutboxRow, taken.id, with_for_update=True)
         row.remote_id, row.url = sent.remote_id, sent.url
         if row.payload == taken.payload:
-            owed.close(row, problem)
+            row.close(problem)
         else:
-            owed.renew(row)  # it was edited while on its way
+            row.reopen()  # it was edited while on its way
         outbox.put(session, lease.repository_id, sent.then)

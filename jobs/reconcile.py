@@ -5,8 +5,9 @@ import time
 from tenet.service import schedules
 from tenet.service.context import current
 from tenet.service.queues import ERRAND, EVENT, TRIAL
-from tenet.store import deliveries, errands, offers
-from tenet.store.errands import Errand
+from tenet.store import deliveries, offers
+from tenet.store.queue import errands
+from tenet.store.queue.errands import Errand
 
 
 def requeue() -> None:
@@ -24,7 +25,7 @@ def tend_pulls() -> None:
     """For the webhooks that never came, and for settings that have changed."""
     with current().store.write() as session:
         for repository_id in offers.repositories(session):
-            errands.add(session, repository_id, Errand.TEND)
+            errands.add(session, repository_id, Errand.UPDATE_PULLS)
 
 
 def forget_old_deliveries() -> None:

@@ -14,7 +14,8 @@ from tenet.service.context import Service, current
 from tenet.service.queues import RUN
 from tenet.service.runner import Runner
 from tenet.stop import Cancelled, Paused, Stop
-from tenet.store import leases, owed, tickets, turns
+from tenet.store import leases
+from tenet.store.queue import fairness, tickets
 from tenet.store.runs import RunLog
 from tenet.store.tables import RepositoryRow, RunRow, TicketRow
 from tenet.store.vault import WrongKey
@@ -29,7 +30,7 @@ def run(run_id: int) -> None:
     queued = service.queues.waiting(RUN.lane) | {RUN.label(run_id)}
     with service.store.read() as session:
         due = [id for id in tickets.due(session) if RUN.label(id) in queued]
-        rows = turns.fairest_first(session, due)
+        rows = fairness.fairest_first(session, due)
     for row in rows:
         with suppress(leases.Busy):
             _hold(service, row)
@@ -57,12 +58,12 @@ def _hold(service: Service, row: RunRow) -> None:
 def _attempt(service: Service, run_log: RunLog, stop: Stop) -> None:
     with run_log.lease.write() as session:
         ticket = session.get_one(TicketRow, run_log.run_id)
-        if not owed.is_due(ticket):
+        if not ticket.is_due():
             return
         row = session.get_one(RunRow, run_log.run_id)
         repository = session.get_one(RepositoryRow, row.repository_id)
-        worth_trying = owed.begin(ticket)
-        turns.serve(session, repository.id)
+        worth_trying = ticket.begin_attempt()
+        fairness.record_turn(session, repository.id)
     asker = Asker.model_validate(ticket.asker) if ticket.asker else None
     runner = Runner(service, run_log, repository, Request.model_validate(row.request), asker)
     logs.about(delivery=asker and asker.delivery)
@@ -83,7 +84,7 @@ def _advance(runner: Runner, stop: Stop) -> None:
     except Paused as pause:
         log.info("the run is paused %s", pause)
         with lease.write() as session:
-            owed.renew(session.get_one(TicketRow, run_id))
+            session.get_one(TicketRow, run_id).reopen()
     except (stopping.Halted, Cancelled) as stopped:
         log.info("the run is stopped")
         runner.halt(str(stopped) or "Nothing was changed.")
@@ -91,7 +92,7 @@ def _advance(runner: Runner, stop: Stop) -> None:
         log.warning("the run waits: %s", outage)
         with lease.write() as session:
             ticket = session.get_one(TicketRow, run_id)
-            owed.wait(ticket, str(outage), outage.retry_after)
+            ticket.postpone(str(outage), outage.retry_after)
             ticket.progress = f"Waiting. {outage}"
     except GitError as error:
         # Git doesn't say whether it would work next time, so it has a few attempts.

@@ -14,8 +14,7 @@ from markupsafe import Markup, escape
 from tenet import text
 from tenet.service.context import current
 from tenet.store import preferences
-from tenet.store.preferences import ChangeRow
-from tenet.store.tables import RunRow
+from tenet.store.tables import ChangeRow, RunRow
 
 ID = "int(max=2147483647)"
 ON_GITHUB, LOCAL = "/repos/<owner>/<name>", f"/local/<{ID}:local>"

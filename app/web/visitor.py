@@ -11,8 +11,8 @@ from tenet.admin import access
 from tenet.admin.access import Person, Role
 from tenet.service.context import current
 from tenet.store import visits
-from tenet.store.tables import RepositoryRow
-from tenet.store.visits import Kind, VisitRow
+from tenet.store.tables import RepositoryRow, VisitRow
+from tenet.store.visits import Kind
 
 from . import tokens
 

@@ -14,7 +14,8 @@ from ..github.client import Api, Refused, Unavailable
 from ..service.context import Service, enrol
 from ..service.settings import ServiceSettings
 from ..store import visits
-from ..store.visits import Kind, VisitRow
+from ..store.tables import VisitRow
+from ..store.visits import Kind
 from ..text import one_line
 
 SIGNED_IN_SECONDS = 8 * 3600  # as long as GitHub's token lasts

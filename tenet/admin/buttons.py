@@ -7,7 +7,8 @@ from ..errors import TenetError
 from ..github.writes.asker import Asker
 from ..service import options, stopping
 from ..service.context import Service
-from ..store import browse, tickets
+from ..store import browse
+from ..store.queue import tickets
 from ..store.tables import RepositoryRow, RunRow, TicketRow
 from .standing import Standing
 

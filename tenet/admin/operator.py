@@ -6,7 +6,8 @@ from sqlalchemy import select
 
 from ..store import visits
 from ..store.database import Store
-from ..store.visits import Kind, VisitRow
+from ..store.tables import VisitRow
+from ..store.visits import Kind
 
 LINK_SECONDS = 86_400
 OPERATOR_SECONDS = 365 * 86_400

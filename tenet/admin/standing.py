@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..agents.records import Plan, Request, Result, StopReason
-from ..store import browse, tickets
+from ..store import browse, leases
 from ..store.tables import OutboxRow, RunRow, RunStatus, TicketRow
 
 
@@ -66,13 +66,13 @@ def _open(session: Session, row: RunRow, ticket: TicketRow | None) -> Phase | No
     if ticket is None:  # the CLI's: it lives as long as its process holds the agent
         going = (
             row.status != RunStatus.FINISHED
-            and tickets.is_held(session, row.repository_id, row.agent.lower())
+            and leases.is_held(session, row.repository_id, row.agent.lower())
             and browse.newest_run(session, row.repository_id, row.agent) == row.id
         )
         return Phase.RUNNING if going else None
     if ticket.due_at is None:
         return None
-    if ticket.problem and not tickets.is_held(session, row.repository_id, row.agent.lower()):
+    if ticket.problem and not leases.is_held(session, row.repository_id, row.agent.lower()):
         return Phase.WAITING
     if row.result:
         return Phase.PUBLISHING

@@ -15,7 +15,7 @@ from ..judge.guards import Guard
 from ..judge.judge import Judge
 from ..judge.meter import Meter
 from ..judge.scope import Scope
-from ..store.runs import Memos
+from ..store.memos import Memos
 from ..workspace.files import is_under, scratch
 from ..workspace.mirror import Mirror
 from ..workspace.project import Project

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from ..store.ledger import OverBudget
-from ..store.runs import OWN_MEMO, Memos, RunLog
+from ..store.memos import OWN_MEMO, Memos
+from ..store.runs import RunLog
 from ..workspace.mirror import Mirror
 from .brief import Brief
 from .coder import Attempt, Draft

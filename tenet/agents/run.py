@@ -10,7 +10,8 @@ from ..night.advice import Adviser
 from ..night.pace import Pace
 from ..stop import Stop
 from ..store.ledger import Ledger
-from ..store.runs import Memos, RunLog
+from ..store.memos import Memos
+from ..store.runs import RunLog
 from ..workspace.mirror import Mirror
 from .assemble import Subject, open_judge
 from .brief import HISTORY, LESSONS, Briefing

@@ -18,7 +18,8 @@ from ..model.client import Model
 from ..night.deadline import Overdue, until_deadline
 from ..stop import Cancelled, Stop
 from ..store.ledger import Ledger, OverBudget
-from ..store.runs import Memos, RunLog
+from ..store.memos import Memos
+from ..store.runs import RunLog
 from ..text import counted, render
 from ..workspace.git import GitError
 from ..workspace.mirror import Mirror

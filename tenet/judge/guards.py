@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..agents.records import GuardReport, Record
 from ..errors import TenetError
-from ..store.runs import Memos
+from ..store.memos import Memos
 from ..text import clip, listing
 from ..workspace.trees import View
 from ..workspace.workspace import Workspace

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..agents.records import Reading
-from ..store.runs import Memos
+from ..store.memos import Memos
 from ..workspace.files import is_under
 from ..workspace.trees import View
 from ..workspace.workspace import Workspace

@@ -24,10 +24,11 @@ from ..model.client import check_model
 from ..night.config import table_in
 from ..settings import Settings
 from ..stop import Stop
-from ..store import leases, retention, runs
+from ..store import leases, repositories, retention, runs
 from ..store.database import Store
 from ..store.ledger import cap_month
-from ..store.runs import Memos, RunLog
+from ..store.memos import Memos
+from ..store.runs import RunLog
 from ..text import render
 from ..workspace.limits import Limits
 from ..workspace.mirror import Mirror
@@ -82,7 +83,7 @@ class Local:
     @cached_property
     def repository_id(self) -> int:
         with self.store.write() as session:
-            return runs.repository(session, self.checkout.key, str(self.checkout.path)).id
+            return repositories.register(session, self.checkout.key, str(self.checkout.path)).id
 
     def base_of(self, agent: Agent) -> Base:
         if agent.builds:

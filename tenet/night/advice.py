@@ -11,7 +11,8 @@ from ..agents.brief import Brief
 from ..agents.records import Round, Verdict
 from ..judge.judge import Judge, Standing
 from ..model.client import Model, ModelError
-from ..store.runs import Memos, RunLog
+from ..store.memos import Memos
+from ..store.runs import RunLog
 from ..text import one_line, render
 from ..workspace.trees import View
 from .head import Head, words

@@ -9,9 +9,9 @@ from functools import partial
 from sqlalchemy.orm import Session
 
 from ..agents.records import Cap, Request, Shift
-from ..store import nights
 from ..store.leases import Lease
 from ..store.ledger import Room, month_caps, tightest
+from ..store.queue import nights
 from . import backlog, learning
 from .mining import mine_rounds
 from .pace import replan

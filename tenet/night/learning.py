@@ -8,7 +8,7 @@ from ..config.load import AgentFiles
 from ..errors import ConfigError
 from ..github.client import Repo
 from ..github.markdown import visible
-from ..store import runs
+from ..store import memos
 from ..store.tables import Json, TupleRow
 from ..text import listing
 from ..workspace.git import nul_split
@@ -115,9 +115,9 @@ def _reviews(repo: Repo) -> tuple[str, ...]:
 
 def _recall(venue: Venue, key: str) -> Json:
     with venue.store.read() as session:
-        return runs.recall(session, venue.repository_id, key) or {}
+        return memos.get(session, venue.repository_id, key) or {}
 
 
 def _remember(venue: Venue, key: str, value: Json) -> None:
     with venue.store.write() as session:
-        runs.remember(session, venue.repository_id, key, value)
+        memos.put(session, venue.repository_id, key, value)

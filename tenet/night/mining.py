@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 
 from ..agents.records import Plan, Result, Round
 from ..store.database import Store
+from ..store.leases import is_held
 from ..store.ledger import spent_by
 from ..store.tables import RepositoryRow, RoundRow, RunRow, RunStatus, TallyRow, TicketRow, TupleRow
-from ..store.tickets import is_held
 from . import history
 from .tuples import TWIN_SECONDS, Fate, Tuple, of_rounds
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from sqlalchemy.orm import Session
 
 from ..agents.records import Shift
-from ..store import nights, runs
+from ..store import runs
 from ..store.ledger import OverBudget, Room, month_caps, tightest
+from ..store.queue import nights
 from ..store.runs import RunLog
 from ..store.tables import RunRow, RunStatus
 from .belief import Trial

@@ -2,7 +2,7 @@
 
 from sqlalchemy.orm import Session
 
-from ..store import runs
+from ..store import memos
 from ..store.preferences import RepositoryPreferences
 from .config import OFF, NightTable
 
@@ -25,5 +25,5 @@ def terms(table: NightTable, chosen: RepositoryPreferences) -> NightTable:
 
 def surveyed_table(session: Session, repository_id: int) -> NightTable | None:
     """As the service last read it. None where the default branch had no agent files."""
-    table = (runs.recall(session, repository_id, SURVEYED) or {}).get("table")
+    table = (memos.get(session, repository_id, SURVEYED) or {}).get("table")
     return NightTable.model_validate(table) if table else None

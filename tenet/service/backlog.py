@@ -9,7 +9,7 @@ from ..github.writes.labels import Label
 from ..night.backlog import UNRANKED
 from ..night.state import Build, Night
 from ..night.venue import Venue
-from ..store import runs
+from ..store import memos
 from .triggers.issue import Issue, build_request
 from .triggers.night import BACKLOG, SEEN
 
@@ -42,7 +42,7 @@ def _as_asked(venue: Venue, repo: Repo, raw: Any) -> tuple[Issue, str]:
     if issue.user and repo.may_write(issue.user.login):
         return issue, login
     with venue.store.read() as session:
-        seen = runs.recall(session, venue.repository_id, f"{SEEN}/{issue.number}")
+        seen = memos.get(session, venue.repository_id, f"{SEEN}/{issue.number}")
     if seen and seen["by"] == login:
         return issue.model_copy(update={"title": seen["title"], "body": seen["body"]}), login
     if raw["updated_at"] > labelled[-1]["created_at"]:

@@ -11,8 +11,9 @@ from sqlalchemy.orm import Session
 from ..agents.host import Host
 from ..errors import ConfigError, TenetError
 from ..github.app import App, Installed
-from ..store import facts, nights, outbox, preferences, runs, tickets
+from ..store import preferences, repositories
 from ..store.database import Store
+from ..store.queue import nights, outbox, seen_events, tickets
 from ..store.tables import RepositoryRow
 from ..store.vault import KEY_FILE, Vault, local_key
 from . import credentials
@@ -125,9 +126,9 @@ def open_store(url: str) -> Store:
 
 
 def enrol(session: Session, where: Installed) -> RepositoryRow:
-    row = runs.repository(session, f"github-{where.github_id}", where.name)
+    row = repositories.register(session, f"github-{where.github_id}", where.name)
     if row.github_id is None:
-        facts.begin_watching(session, row.id)
+        seen_events.begin_watching(session, row.id)
     row.github_id, row.installation_id = where.github_id, where.installation_id
     return row
 

@@ -13,7 +13,8 @@ from ..github.client import Repo
 from ..github.writes.asker import Asker
 from ..github.writes.labels import Label, Stage
 from ..github.writes.pull import PullRequest
-from ..store import facts, outbox, runs
+from ..store import memos
+from ..store.queue import outbox, seen_events
 from .context import Service
 from .missed import accept
 from .triggers.base import RECONCILED
@@ -35,10 +36,10 @@ class Drift:
 
     def reconcile(self) -> None:
         with self.service.store.read() as session:
-            watched = runs.recall(session, self.id, facts.WATCHED)
+            watched = memos.get(session, self.id, seen_events.WATCHED)
         now = time.time()
         watched = watched or {"began": now, "until": now}
-        since = datetime.fromtimestamp(watched["until"] - facts.SLACK, UTC)
+        since = datetime.fromtimestamp(watched["until"] - seen_events.SLACK, UTC)
         path = f"{self.repo.path}/issues"
         for raw in list(self.repo.api.pages(path, state="all", since=f"{since:%FT%TZ}")):
             if raw.get("pull_request"):
@@ -46,8 +47,8 @@ class Drift:
             elif raw["state"] == "open":
                 self._issue(raw, watched["began"])
         with self.service.store.write() as session:
-            runs.remember(session, self.id, facts.WATCHED, watched | {"until": now})
-            outbox.try_again(session, self.id)  # GitHub is answering
+            memos.put(session, self.id, seen_events.WATCHED, watched | {"until": now})
+            outbox.retry_given_up(session, self.id)  # GitHub is answering
 
     def _pull(self, raw: Any) -> None:
         if raw["state"] == "open":
@@ -55,7 +56,7 @@ class Drift:
         number, at = raw["number"], _seconds(raw["closed_at"])
         with self.service.store.read() as session:
             ours = outbox.sent_to(session, self.id, PullRequest.__name__, number)
-            if not (ours and facts.is_news(session, self.id, f"closed/{number}", at)):
+            if not (ours and seen_events.is_new(session, self.id, f"closed/{number}", at)):
                 return
         pull = self.repo.api.get(f"{self.repo.path}/pulls/{number}")
         sender = pull["merged_by"] or {"login": "Somebody"}
@@ -66,7 +67,9 @@ class Drift:
         names = {label["name"].strip().lower() for label in raw["labels"]}
         if Label.IN_PROGRESS in names:
             with self.service.store.write() as session:
-                outbox.insist(session, self.id, Stage(issue=raw["number"], label=Label.IN_PROGRESS))
+                outbox.resend_if_different(
+                    session, self.id, Stage(issue=raw["number"], label=Label.IN_PROGRESS)
+                )
         if not any(map(starts_run, names)):
             return
         unanswered: dict[str, Any] = {}
@@ -82,7 +85,7 @@ class Drift:
     def _labelled(self, raw: Any, name: str, event: Any) -> None:
         number, at, author = raw["number"], event["created_at"], (raw["user"] or {}).get("login")
         with self.service.store.read() as session:
-            if not facts.is_news(session, self.id, f"label/{number}/{name}", _seconds(at)):
+            if not seen_events.is_new(session, self.id, f"label/{number}/{name}", _seconds(at)):
                 return
         # The task is what the writer saw, and that is known only while it can't have changed.
         if raw["updated_at"] > at and not (author and self.repo.may_write(author)):

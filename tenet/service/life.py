@@ -3,8 +3,8 @@
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from ..store import errands, outbox, owed, tickets
-from ..store.errands import Errand
+from ..store.queue import errands, outbox, tickets
+from ..store.queue.errands import Errand
 from ..store.tables import NightRow, RepositoryRow, ScheduleRow
 from . import stopping
 
@@ -19,7 +19,7 @@ def rest(session: Session, repository_id: int, why: str) -> None:
         stopping.halt(session, run_id, why)
     nights = select(NightRow).filter_by(repository_id=repository_id).where(NightRow.due_at >= 0)
     for night in session.scalars(nights):
-        owed.close(night, why)
+        night.close(why)
     session.execute(delete(ScheduleRow).filter_by(repository_id=repository_id))
     errands.add(session, repository_id, Errand.FORGET)
 
@@ -29,6 +29,6 @@ def revive(session: Session, row: RepositoryRow) -> None:
     if row.dormant:
         row.dormant = ""
         outbox.unpark(session, row.id)
-        for kind in (Errand.TEND, Errand.ONBOARD):
+        for kind in (Errand.UPDATE_PULLS, Errand.ONBOARD):
             if (errand := errands.find(session, row.id, kind)) and errand.problem:
                 errands.add(session, row.id, kind)

@@ -14,13 +14,14 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from ..agents.records import StopReason
-from ..store import ledger, turns
-from ..store.errands import ErrandRow
-from ..store.tables import DeliveryRow, NightRow, OutboxRow, Owed, RunRow, TallyRow, TicketRow
+from ..store import ledger
+from ..store.queue import fairness
+from ..store.queue.work import QueuedWork
+from ..store.tables import DeliveryRow, ErrandRow, NightRow, OutboxRow, RunRow, TallyRow, TicketRow
 from .context import Service
 from .queues import Lane
 
-OWED: dict[str, type[Owed]] = {
+OWED: dict[str, type[QueuedWork]] = {
     "deliveries": DeliveryRow,
     "runs": TicketRow,
     "nights": NightRow,
@@ -58,7 +59,7 @@ def _owed(session: Session) -> Iterator[Metric]:
 
 
 def _runs(session: Session) -> Iterator[Metric]:
-    going = turns.running(session).total()
+    going = fairness.running(session).total()
     yield GaugeMetricFamily("tenet_runs_active", "Runs on a living worker", going)
     asked = session.scalar(select(func.max(RunRow.id))) or 0
     yield CounterMetricFamily("tenet_runs", "Runs asked for", asked)

@@ -21,7 +21,7 @@ from ..night.report import Report
 from ..night.scorecard import scorecard
 from ..night.state import Build, Night
 from ..night.venue import Ended, Venue
-from ..store import nights, outbox, tickets
+from ..store.queue import nights, outbox, tickets
 from ..store.tables import OutboxRow, RepositoryRow, TicketRow
 from ..text import one_line
 from ..workspace.mirror import Entry, Mirror

@@ -15,9 +15,9 @@ from ..onboard.cost import Cost
 from ..onboard.survey import Survey, survey
 from ..steer.commits import people
 from ..stop import Stop
-from ..store import outbox
 from ..store.leases import Lease
-from ..store.runs import Memos
+from ..store.memos import Memos
+from ..store.queue import outbox
 from ..workspace.project import Project
 from ..workspace.sandbox import check_sandbox
 from .origins import fetch

@@ -9,7 +9,7 @@ from ..github.markdown import render
 from ..github.scorecard import worth_showing
 from ..github.writes.asker import Asker
 from ..stop import Paused, Stop
-from ..store import outbox, owed, turns
+from ..store.queue import fairness, outbox
 from ..store.runs import RunLog
 from ..store.tables import TicketRow
 from .context import Service
@@ -43,8 +43,8 @@ class Reporter:
             case RoundFinished(Round(number=number)):
                 with self.log.lease.write() as session:
                     # A run that gets on is not one that kills its worker every time.
-                    owed.renew(session.get_one(TicketRow, self.log.run_id))
-                    crowding = turns.crowds_out(session, self.log.lease.repository_id)
+                    session.get_one(TicketRow, self.log.run_id).reopen()
+                    crowding = fairness.crowds_out(session, self.log.lease.repository_id)
                 self.show()
                 if crowding and number < (plan.rounds if (plan := self.log.plan()) else 0):
                     self.stop.request(Paused("so that another repository has its turn"))

@@ -20,8 +20,9 @@ from ..steer.amend import Amendment
 from ..steer.order import Action
 from ..steer.veto import Vetoed
 from ..stop import Stop
-from ..store import errands, leases, nights, offers, outbox, owed, preferences, runs
+from ..store import leases, offers, preferences, runs
 from ..store.offers import State
+from ..store.queue import errands, nights, outbox
 from ..store.runs import RunLog
 from ..store.tables import RepositoryRow, RunRow, TicketRow
 from ..workspace.sandbox import check_sandbox
@@ -185,7 +186,7 @@ class Runner:
     def _needs_tending(self, session: Session) -> bool:
         """Tending passes over a running agent, so a cue that came meanwhile is repeated."""
         id, run = self.repository.id, session.get_one(RunRow, self.log.run_id)
-        errand = errands.find(session, id, errands.Errand.TEND)
+        errand = errands.find(session, id, errands.Errand.UPDATE_PULLS)
         cued = errand and errand.asked_at >= run.created_at
         merges = preferences.of_repository(session, id).auto_merge
         return bool(cued or merges or offers.find(session, id, [State.READY]))
@@ -195,9 +196,9 @@ class Runner:
             if ending.offer:
                 offers.save(session, self.repository.id, ending.offer)
             outbox.put(session, self.repository.id, ending.writes)
-            owed.close(session.get_one(TicketRow, self.log.run_id), problem)
+            session.get_one(TicketRow, self.log.run_id).close(problem)
             mine_runs(session, self.repository.id, [self.log.run_id])
             if self._needs_tending(session):
-                errands.add(session, self.repository.id, errands.Errand.TEND)
+                errands.add(session, self.repository.id, errands.Errand.UPDATE_PULLS)
             if self.request.shift:
-                nights.rouse(session, self.request.shift.night)
+                nights.wake(session, self.request.shift.night)

@@ -16,8 +16,9 @@ from ..night.config import OFF, NightTable, night_table
 from ..night.schedule import next_after
 from ..night.state import Order
 from ..night.terms import SURVEYED, surveyed_table, terms
-from ..store import nights, preferences, runs
+from ..store import memos, preferences
 from ..store.database import Store
+from ..store.queue import nights
 from ..store.tables import RepositoryRow, ScheduleRow
 from .context import Service, enrol
 
@@ -81,12 +82,12 @@ def _survey_installation(store: Store, api: Api, installation_id: int) -> None:
         version = [raw.get("pushed_at"), raw["default_branch"]]
         with store.write() as session:
             id = enrol(session, Installed(installation_id, raw["id"], raw["full_name"])).id
-            seen = runs.recall(session, id, SURVEYED) or {}
+            seen = memos.get(session, id, SURVEYED) or {}
         if not version[0] or seen.get("version") != version:
             table = _config(api, raw["full_name"])
             seen = {"version": version, "table": table and table.model_dump()}
         with store.write() as session:
-            runs.remember(session, id, SURVEYED, seen)
+            memos.put(session, id, SURVEYED, seen)
             refresh(session, id)
     _keep_only(store, installation_id, {raw["id"] for raw in found})
 

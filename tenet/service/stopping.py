@@ -13,8 +13,9 @@ from ..agents.records import StopReason
 from ..github.markdown import render
 from ..github.writes.asker import Asker
 from ..stop import Cancelled, Interruption, Stop
-from ..store import outbox, owed, preferences, runs
+from ..store import preferences, runs
 from ..store.database import Store
+from ..store.queue import outbox
 from ..store.tables import RepositoryRow, RunRow, TicketRow
 
 WATCH_SECONDS = 0.5
@@ -55,7 +56,7 @@ def end(session: Session, ticket: TicketRow, why: str) -> None:
     if not run.result:
         runs.abandon(session, run.id, why)
         run.result = (run.result or {}) | {"stop_reason": StopReason.CANCELLED}
-    owed.close(ticket, why)
+    ticket.close(why)
     if ticket.asker:
         body = render("stopped.md", why=why, kept=any(r["commit"] for r in run.result["rounds"]))
         writes = Asker.model_validate(ticket.asker).answer("The run was stopped", body, "neutral")

@@ -12,9 +12,10 @@ from ..github.pulls import Pull
 from ..github.writes.asker import Asker
 from ..github.writes.comment import Comment
 from ..steer.order import Action, Steer
-from ..store import offers, outbox, tickets
+from ..store import offers
 from ..store.leases import Lease
 from ..store.offers import Offer, State
+from ..store.queue import outbox, tickets
 from . import stopping
 from .context import installed
 from .origins import fetch

@@ -20,7 +20,8 @@ from ..judge.preflight import standing
 from ..model.client import Model
 from ..stop import Cancelled, Stop
 from ..store.ledger import Ledger, OverBudget
-from ..store.runs import Memos, RunLog
+from ..store.memos import Memos
+from ..store.runs import RunLog
 from ..text import change, render
 from ..workspace.mirror import Mirror
 from .order import Action, Steer

@@ -12,7 +12,7 @@ from ..judge.judge import REFUSALS, Judge
 from ..judge.preflight import standing
 from ..judge.sampling import Comparison
 from ..store.leases import Lease
-from ..store.runs import Memos
+from ..store.memos import Memos
 from ..store.tables import Json
 from ..workspace.mirror import Mirror
 from ..workspace.project import MANIFEST

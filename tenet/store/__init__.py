@@ -1,0 +1,1 @@
+"""The SQL record: tables, migrations, and a module of queries for each topic."""

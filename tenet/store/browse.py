@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Index, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session, undefer
 
 from ..agents.records import Round
 from .tables import RepositoryRow, RoundRow, RunRow
-
-Index("ix_runs_repository_id_agent_id", RunRow.repository_id, RunRow.agent, RunRow.id)
 
 
 @dataclass(frozen=True)

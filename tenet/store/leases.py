@@ -62,6 +62,11 @@ def is_live(row: LeaseRow) -> bool:
     return row.expires_at > time.time() and (machine != _machine() or psutil.pid_exists(int(pid)))
 
 
+def is_held(session: Session, repository_id: int, agent: str) -> bool:
+    row = session.get(LeaseRow, (repository_id, agent.lower()))
+    return row is not None and is_live(row)
+
+
 def acquire(store: Store, repository_id: int, agent: str) -> Lease:
     with store.write() as session:
         row = session.get(LeaseRow, (repository_id, agent.lower()), with_for_update=True)

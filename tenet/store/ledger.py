@@ -11,8 +11,9 @@ from sqlalchemy.orm import Session
 from ..agents.records import Cap, Request, Shift
 from ..settings import Settings
 from ..text import dollars
-from . import owed, preferences
+from . import preferences
 from .leases import Lease
+from .queue.work import MAX_WAITS
 from .tables import ChargeRow, Json, RepositoryRow, RunRow, SpendingRow, TicketRow
 
 # SQLite and PostgreSQL spell this alike.
@@ -95,7 +96,7 @@ class Ledger:
         with self.lease.store.read() as session:
             ticket, shift = session.get(TicketRow, self.run_id), self._shift(session)
         late = shift is not None and time.time() >= shift.deadline
-        return ticket is not None and ticket.waits < owed.MAX_WAITS and not late
+        return ticket is not None and ticket.waits < MAX_WAITS and not late
 
     def afford(self, least: float) -> None:
         with self.lease.store.read() as session:

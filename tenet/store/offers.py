@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from pydantic import Field
-from sqlalchemy import ForeignKey, Index, select
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from ..agents.records import Record
-from .tables import Base, Json
+from .tables import OfferRow
 
 REMEMBERED = 50  # closed pull requests of one agent
 
@@ -24,17 +24,6 @@ class State(StrEnum):
 
 
 LIVE = (State.SMALL, State.READY, State.OPEN)
-
-
-class OfferRow(Base):
-    __tablename__ = "offers"
-    __table_args__ = (Index(None, "repository_id", "state", "agent"),)
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    repository_id: Mapped[int] = mapped_column(ForeignKey("repositories.id"))
-    agent: Mapped[str]
-    state: Mapped[str]
-    record: Mapped[Json]
 
 
 class Offer(Record):

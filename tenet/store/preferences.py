@@ -1,34 +1,15 @@
 """What admins and the operator have set on the pages, and who changed what."""
 
-import time
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm import Session
 
-from .tables import Base, Json
+from .tables import ChangeRow, Json, PreferenceRow
 
 INSTALLATION = 0  # a scope is this, or a repository's id
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-
-
-class PreferenceRow(Base):
-    __tablename__ = "preferences"
-
-    scope: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    value: Mapped[Json]
-
-
-class ChangeRow(Base):
-    __tablename__ = "changes"
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    scope: Mapped[int] = mapped_column(index=True)
-    who: Mapped[str]
-    name: Mapped[str]
-    values: Mapped[Json]  # before and after; never a secret's
-    created_at: Mapped[float] = mapped_column(default=time.time)
 
 
 class Preferences(BaseModel):

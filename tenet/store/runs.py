@@ -12,19 +12,10 @@ from ..agents.records import Plan, Request, Result, Round, StopReason
 from ..config.models import Direction
 from .leases import Lease
 from .ledger import spent_by
-from .tables import Json, MemoRow, RepositoryRow, RoundRow, RunRow, RunStatus, TicketRow
+from .memos import OWN_MEMO
+from .tables import Json, MemoRow, RoundRow, RunRow, RunStatus, TicketRow
 
 ROUNDS_RECALLED = 500
-OWN_MEMO = "run/{}/{}"  # the key of one that goes when its run ends
-
-
-def repository(session: Session, key: str, name: str) -> RepositoryRow:
-    row = session.scalar(select(RepositoryRow).where(RepositoryRow.key == key))
-    if row is None:
-        session.add(row := RepositoryRow(key=key))
-    row.name = name
-    session.flush()
-    return row
 
 
 def create(session: Session, repository_id: int, request: Request) -> RunRow:
@@ -79,15 +70,6 @@ def bundles_of(session: Session, run_id: int) -> list[bytes]:
     """Every commit that the run holds beyond its base, in order."""
     kept = select(RoundRow.bundle).where(RoundRow.run_id == run_id).order_by(RoundRow.number)
     return [b for b in (session.get_one(RunRow, run_id).bundle, *session.scalars(kept)) if b]
-
-
-def recall(session: Session, repository_id: int, key: str) -> Json | None:
-    row = session.get(MemoRow, (repository_id, key))
-    return row.value if row else None
-
-
-def remember(session: Session, repository_id: int, key: str, value: Json) -> None:
-    session.merge(MemoRow(repository_id=repository_id, key=key, value=value))
 
 
 def rounds_of(session: Session, run_id: int) -> list[Round]:
@@ -181,18 +163,3 @@ class RunLog:
     def finish(self, result: Result) -> None:
         with self.lease.write() as session:
             _finish(session, session.get_one(RunRow, self.run_id), result)
-
-
-@dataclass(frozen=True)
-class Memos:
-    """A repository's remembered measurements."""
-
-    lease: Lease
-
-    def get(self, key: str) -> Json | None:
-        with self.lease.store.read() as session:
-            return recall(session, self.lease.repository_id, key)
-
-    def put(self, key: str, value: Json) -> None:
-        with self.lease.write() as session:
-            remember(session, self.lease.repository_id, key, value)

@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from .queue.work import QueuedWork
+
 Json = dict[str, Any]
 
 
@@ -43,7 +45,10 @@ class RunStatus(StrEnum):
 
 class RunRow(Base):
     __tablename__ = "runs"
-    __table_args__ = (Index(None, "repository_id", "fate", "id"),)
+    __table_args__ = (
+        Index(None, "repository_id", "fate", "id"),
+        Index(None, "repository_id", "agent", "id"),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     repository_id: Mapped[int] = mapped_column(ForeignKey("repositories.id"), index=True)
@@ -155,16 +160,7 @@ class MemoRow(Base):
     updated_at: Mapped[float] = mapped_column(default=time.time, onupdate=time.time)
 
 
-class Owed:
-    """Work that the service owes. Redis only carries it: `due_at` is None once it is done."""
-
-    due_at: Mapped[float | None] = mapped_column(default=time.time, index=True)
-    attempts: Mapped[int] = mapped_column(default=0)  # that crashed, or may yet
-    waits: Mapped[int] = mapped_column(default=0)  # for an outage to end
-    problem: Mapped[str] = mapped_column(default="")  # why it is waiting, or was given up
-
-
-class DeliveryRow(Owed, Base):
+class DeliveryRow(QueuedWork, Base):
     __tablename__ = "deliveries"
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -174,7 +170,7 @@ class DeliveryRow(Owed, Base):
     created_at: Mapped[float] = mapped_column(default=time.time, index=True)
 
 
-class TicketRow(Owed, Base):
+class TicketRow(QueuedWork, Base):
     """A run that the queue owes, until it is published. Runs of the CLI have none."""
 
     __tablename__ = "tickets"
@@ -188,7 +184,7 @@ class TicketRow(Owed, Base):
     halt: Mapped[str] = mapped_column(default="", server_default="")  # why nothing is delivered
 
 
-class NightRow(Owed, Base):
+class NightRow(QueuedWork, Base):
     """A night or a swarm. Those of the CLI are never due: their own process sees them through."""
 
     __tablename__ = "nights"
@@ -199,7 +195,7 @@ class NightRow(Owed, Base):
     created_at: Mapped[float] = mapped_column(default=time.time)
 
 
-class OutboxRow(Owed, Base):
+class OutboxRow(QueuedWork, Base):
     """The newest state of one thing on GitHub, such as a comment."""
 
     __tablename__ = "outbox"
@@ -213,3 +209,67 @@ class OutboxRow(Owed, Base):
     remote_id: Mapped[int | None] = mapped_column(BigInteger)
     url: Mapped[str] = mapped_column(default="")
     queued_at: Mapped[float] = mapped_column(default=time.time)
+
+
+class ErrandRow(QueuedWork, Base):
+    __tablename__ = "errands"
+    __table_args__ = (UniqueConstraint("repository_id", "kind"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    repository_id: Mapped[int] = mapped_column(ForeignKey("repositories.id"))
+    kind: Mapped[str]
+    asked_at: Mapped[float]
+
+    @property
+    def lease(self) -> str:
+        return f"/{self.kind}"  # no agent can have this name
+
+
+class OfferRow(Base):
+    __tablename__ = "offers"
+    __table_args__ = (Index(None, "repository_id", "state", "agent"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    repository_id: Mapped[int] = mapped_column(ForeignKey("repositories.id"))
+    agent: Mapped[str]
+    state: Mapped[str]
+    record: Mapped[Json]
+
+
+class PreferenceRow(Base):
+    __tablename__ = "preferences"
+
+    scope: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    value: Mapped[Json]
+
+
+class ChangeRow(Base):
+    __tablename__ = "changes"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    scope: Mapped[int] = mapped_column(index=True)
+    who: Mapped[str]
+    name: Mapped[str]
+    values: Mapped[Json]  # before and after; never a secret's
+    created_at: Mapped[float] = mapped_column(default=time.time)
+
+
+class SecretRow(Base):
+    __tablename__ = "secrets"
+
+    scope: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    sealed: Mapped[bytes]
+    updated_at: Mapped[float] = mapped_column(default=time.time, onupdate=time.time)
+
+
+class VisitRow(Base):
+    __tablename__ = "visits"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    login: Mapped[str] = mapped_column(default="")
+    token: Mapped[bytes | None]  # the person's on GitHub, sealed
+    access: Mapped[Json | None]  # what GitHub last said that they may do
+    checked_at: Mapped[float] = mapped_column(default=0)
+    expires_at: Mapped[float]

@@ -5,33 +5,23 @@ import hmac
 import os
 import secrets
 import tempfile
-import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from cryptography.fernet import Fernet, InvalidToken
 from sqlalchemy import delete, select
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm import Session
 
 from ..errors import ConfigError
 from . import preferences
-from .tables import Base
+from .tables import SecretRow
 
 KEY_FILE = "secret.key"
 
 
 class WrongKey(ConfigError):
     """This machine's key is not the installation's."""
-
-
-class SecretRow(Base):
-    __tablename__ = "secrets"
-
-    scope: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    name: Mapped[str] = mapped_column(primary_key=True)
-    sealed: Mapped[bytes]
-    updated_at: Mapped[float] = mapped_column(default=time.time, onupdate=time.time)
 
 
 @dataclass(frozen=True)

@@ -6,27 +6,15 @@ import time
 from enum import StrEnum
 
 from sqlalchemy import delete
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm import Session
 
-from .tables import Base, Json
+from .tables import VisitRow
 
 
 class Kind(StrEnum):
     LINK = "link"
     OPERATOR = "operator"
     PERSON = "person"
-
-
-class VisitRow(Base):
-    __tablename__ = "visits"
-
-    digest: Mapped[str] = mapped_column(primary_key=True)
-    kind: Mapped[str]
-    login: Mapped[str] = mapped_column(default="")
-    token: Mapped[bytes | None]  # the person's on GitHub, sealed
-    access: Mapped[Json | None]  # what GitHub last said that they may do
-    checked_at: Mapped[float] = mapped_column(default=0)
-    expires_at: Mapped[float]
 
 
 def begin(session: Session, kind: Kind, seconds: float, **columns: object) -> str:

@@ -8,7 +8,7 @@ from tenet.github.personal import PersonalPublisher, repository_name
 from tenet.github.writes.comment import Comment
 from tenet.github.writes.pull import PullRequest
 from tenet.settings import Settings
-from tenet.store import leases, runs
+from tenet.store import leases, repositories
 from tenet.store.database import Store
 from tests.standins.github import FakeGitHub
 
@@ -54,7 +54,7 @@ def test_a_read_outlasts_a_hiccup(remote, repo):
 
 def test_a_sender_that_was_replaced_while_it_looked_posts_nothing(remote, repo, tmp_path):
     with (store := Store(f"sqlite:///{tmp_path}/db")).write() as session:
-        runs.repository(session, "key", remote.full_name)
+        repositories.register(session, "key", remote.full_name)
     issue, paused = remote.open_issue("Hello"), leases.acquire(store, 1, "/outbox")
     repo.api.before_write = paused.renew
     paused.expire_at(0)

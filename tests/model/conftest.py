@@ -6,7 +6,7 @@ from tenet.agents.records import Request
 from tenet.model import client
 from tenet.model.conversation import Conversation
 from tenet.settings import Settings
-from tenet.store import leases, runs
+from tenet.store import leases, repositories, runs
 from tenet.store.database import Store
 from tenet.store.ledger import Ledger
 from tests.standins.anthropic import FakeAnthropic
@@ -30,7 +30,7 @@ def connect(claude, ledger_store):
 
     def connect(budget=5.0, name="claude-sonnet-5-6", effort=None, **settings):
         with ledger_store.write() as session:
-            repository = runs.repository(session, "demo", "demo").id
+            repository = repositories.register(session, "demo", "demo").id
             run = runs.create(session, repository, Request(agent="demo")).id
         ledger = Ledger(leases.acquire(ledger_store, repository, f"agent-{run}"), run, budget)
         return client.Model(Settings(**claude.env | settings), ledger, name, effort), ledger

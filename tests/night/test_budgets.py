@@ -8,9 +8,10 @@ import pytest
 from tenet.agents.records import Cap, Request, Shift
 from tenet.night.config import NightTable
 from tenet.service import schedules
-from tenet.store import leases, nights, owed, runs
+from tenet.store import leases, repositories, runs
 from tenet.store.database import Store
 from tenet.store.ledger import Ledger, OverBudget, cap_month
+from tenet.store.queue import nights
 from tenet.store.tables import NightRow
 
 
@@ -23,7 +24,7 @@ def spender(store, number, repository="one", own=None, night=None, run=100):
     caps = (Cap(scope="night/1", name="The night's budget", usd=night or 0),)
     request = Request(agent=f"a{number}", shift=night and Shift(night=1, deadline=0, caps=caps))
     with store.write() as session:
-        id = runs.repository(session, repository, repository).id
+        id = repositories.register(session, repository, repository).id
         cap_month(session, id, own)
         run_id = runs.create(session, id, request).id
     return Ledger(leases.acquire(store, id, request.agent), run_id, run)
@@ -74,7 +75,7 @@ def test_a_schedule_fires_once_on_several_machines_and_once_after_downtime(store
             list(pool.map(lambda _: schedules.fire(store, now), range(4)))
         with store.write() as session:
             for row in nights.first_open(session).values():
-                owed.close(row)
+                row.close()
             return session.query(NightRow).count()
 
     day, id = 86_400, spender(store, 1).lease.repository_id

@@ -9,7 +9,7 @@ from tenet.github.writes.pull import PullRequest
 from tenet.service.publishing import from_outside
 from tenet.service.site import fate_of
 from tenet.steer.order import Steer
-from tenet.store import leases, preferences, runs
+from tenet.store import leases, preferences, repositories, runs
 from tenet.store.database import Store
 from tenet.store.offers import Offer
 from tenet.store.tables import RunRow
@@ -21,7 +21,7 @@ from tests.service.test_steering import MINER, ask, gems, mine, opened
 def prefer(served):
     def save(repo, **values):
         with served.store.write() as session:
-            row = runs.repository(session, f"github-{repo.id}", repo.full_name)
+            row = repositories.register(session, f"github-{repo.id}", repo.full_name)
             preferences.save_repository(session, row.id, "alice", **values)
 
     return save

@@ -1,6 +1,6 @@
 import pytest
 
-from tenet.store import runs
+from tenet.store import repositories
 from tenet.store.database import Store
 
 
@@ -15,6 +15,6 @@ def url(request, tmp_path):
 @pytest.fixture
 def store(url):
     with (store := Store(url)).write() as session:
-        runs.repository(session, "key", "acme/widgets")
+        repositories.register(session, "key", "acme/widgets")
     yield store
     store.engine.dispose()

@@ -12,9 +12,10 @@ from sqlalchemy.exc import DBAPIError
 
 from tenet.agents.records import Request
 from tenet.errors import ConfigError
-from tenet.store import deliveries, engines, facts, leases, retention, runs, tickets, turns
+from tenet.store import deliveries, engines, leases, memos, repositories, retention, runs
 from tenet.store.database import Store
 from tenet.store.ledger import Ledger, OverBudget, cap_month, spent_this_month
+from tenet.store.queue import fairness, seen_events, tickets
 from tenet.store.tables import RepositoryRow, RoundRow, RunRow, TicketRow
 
 
@@ -59,7 +60,7 @@ def test_first_starts_at_the_same_moment_agree(url):
 def test_a_first_row_is_made_once_and_a_first_lease_has_one_holder(store):
     def race(_):
         with store.write() as session:
-            id = runs.repository(session, "new", "acme/new").id
+            id = repositories.register(session, "new", "acme/new").id
         with suppress(leases.Busy):
             return leases.acquire(store, id, "agent").epoch
 
@@ -85,21 +86,21 @@ def test_workers_together_stay_under_a_shared_cap(store):
 def test_any_text_and_any_number_can_be_stored(store):
     value = {"text": 'a\0\udc80 "NaN"', "numbers": [math.inf, -math.inf, 1]}
     with store.write() as session:
-        runs.repository(session, "key", "a\0b\udc80")
-        runs.remember(session, 1, "memo", value | {"nan": math.nan})
+        repositories.register(session, "key", "a\0b\udc80")
+        memos.put(session, 1, "memo", value | {"nan": math.nan})
     with store.read() as session:
         assert session.get_one(RepositoryRow, 1).name == "a\ufffdb\ufffd"
-        assert runs.recall(session, 1, "memo") == value | {"nan": None}
+        assert memos.get(session, 1, "memo") == value | {"nan": None}
 
 
 def test_a_paused_writer_is_cut_off_and_never_holds_up_a_delivery(postgres):
     store = Store(postgres.database())
     with pytest.raises(DBAPIError), store.write() as paused:
-        runs.repository(paused, "key", "the paused one's")
+        repositories.register(paused, "key", "the paused one's")
         assert deliveries.add(store, "guid", "issues", b"{}")
         paused.connection().exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 50")
         with store.write() as session:
-            runs.repository(session, "key", "its successor's")
+            repositories.register(session, "key", "its successor's")
             limit = session.connection().exec_driver_sql("SHOW idle_in_transaction_session_timeout")
             assert limit.scalar() == f"{engines.STALL_SECONDS}s"
     with store.read() as session:
@@ -108,22 +109,22 @@ def test_a_paused_writer_is_cut_off_and_never_holds_up_a_delivery(postgres):
 
 def test_a_quiet_repository_goes_before_a_busy_one(store):
     with store.write() as session:
-        runs.repository(session, "other", "acme/other")
+        repositories.register(session, "other", "acme/other")
         busy = [tickets.add(session, 1, Request(agent=name), None) for name in "abc"]
         quiet = tickets.add(session, 2, Request(agent="a"), None)
 
     def order():
         with store.read() as session:
-            rows = turns.fairest_first(session, tickets.due(session))
-            return [row.id for row in rows], turns.crowds_out(session, 1)
+            rows = fairness.fairest_first(session, tickets.due(session))
+            return [row.id for row in rows], fairness.crowds_out(session, 1)
 
     assert order() == ([*busy, quiet], False)
     with store.write() as session:
-        turns.serve(session, 1)
+        fairness.record_turn(session, 1)
     assert order() == ([quiet, *busy], False)
     with store.write() as session:
-        turns.serve(session, 2)
-        session.get_one(TicketRow, quiet).due_at -= turns.PATIENCE
+        fairness.record_turn(session, 2)
+        session.get_one(TicketRow, quiet).due_at -= fairness.PATIENCE
     leases.acquire(store, 1, "a")
     assert order() == ([quiet, *busy[1:]], False)
     leases.acquire(store, 1, "b")
@@ -133,7 +134,7 @@ def test_a_quiet_repository_goes_before_a_busy_one(store):
 def test_an_event_is_acted_on_once_whoever_reports_it_first(store):
     def heard(fact, *reconciled):
         with store.write() as session:
-            return [facts.hear(session, 1, fact, 1e9, each) for each in reconciled]
+            return [seen_events.claim(session, 1, fact, 1e9, each) for each in reconciled]
 
     assert heard("a", False, True, False) == [True, False, True]
     assert heard("b", True, True, False, False) == [True, False, False, True]

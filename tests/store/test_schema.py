@@ -1,20 +1,14 @@
-import pkgutil
-from importlib import import_module
-
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-import tenet.store
 from tenet.errors import TenetError
 from tenet.store.database import Store
 from tenet.store.tables import Base
 
 
 def test_migrations_and_tables_agree(store):
-    for module in pkgutil.iter_modules(tenet.store.__path__):
-        import_module(f"tenet.store.{module.name}")
     with store.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
 

@@ -1,28 +1,24 @@
 """Databases that Tenet really wrote, each as it stood at one revision. Never edit them."""
 
-import pkgutil
 import sqlite3
 from contextlib import closing
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 from alembic import command, config
 from sqlalchemy import MetaData, create_engine, func, select, text
 
-import tenet.store
 from tenet.agents.records import Plan, Request, Result
 from tenet.github.writes import KINDS
 from tenet.night.mining import every_tuple, mine_rounds
-from tenet.store import ledger, nights, offers, preferences, runs, tickets
+from tenet.store import ledger, offers, preferences, runs
 from tenet.store.database import MIGRATIONS, Store
 from tenet.store.engines import parse_url
+from tenet.store.queue import nights, tickets
 from tenet.store.tables import Base, ChargeRow, NightRow, OutboxRow, RunRow, SpendingRow
 from tenet.store.vault import Vault
 
 STORED = Path(__file__).with_name("stored")
-for module in pkgutil.iter_modules(tenet.store.__path__):
-    import_module(f"tenet.store.{module.name}")
 
 
 def restore(name, url, folder):

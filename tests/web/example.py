@@ -9,7 +9,8 @@ from tenet.agents.records import Finding, GuardReport, Plan, Request, Result, Re
 from tenet.config.load import AgentFiles
 from tenet.night.mining import mine_runs
 from tenet.night.report import tonight
-from tenet.store import ledger, nights, runs
+from tenet.store import ledger, runs
+from tenet.store.queue import nights
 from tenet.store.tables import ChargeRow, RoundRow, RunStatus
 
 DAY = 86_400

@@ -11,8 +11,7 @@ from tenet.app.web.application import create
 from tenet.admin import operator
 from tenet.service import context
 from tenet.service.settings import ServiceSettings
-from tenet.store.tables import RepositoryRow
-from tenet.store.visits import VisitRow
+from tenet.store.tables import RepositoryRow, VisitRow
 
 
 class Site:

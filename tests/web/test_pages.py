@@ -2,7 +2,7 @@ from sqlalchemy import event
 
 from tenet.admin.reading import files_of
 from tenet.agents.records import Request, Round
-from tenet.store import owed, runs
+from tenet.store import repositories, runs
 from tenet.store.tables import TicketRow
 from tests.web import example
 from tests.web.site import words
@@ -51,7 +51,7 @@ def test_two_clicks_start_one_run_and_stop_ends_it(site):
 
     url = will.post(f"{REPO}/runs", agent="points").location
     with site.store.write() as session:
-        owed.begin(session.get_one(TicketRow, 2))
+        session.get_one(TicketRow, 2).begin_attempt()
     for _ in range(2):
         will.post(f"{url}/stop")
     with site.store.read() as session:
@@ -61,7 +61,9 @@ def test_two_clicks_start_one_run_and_stop_ends_it(site):
 def test_a_cli_run_whose_process_died_is_not_shown_as_running(start, tmp_path):
     site = start()
     with site.store.write() as session:
-        runs.create(session, runs.repository(session, "k", str(tmp_path)).id, Request(agent="a"))
+        runs.create(
+            session, repositories.register(session, "k", str(tmp_path)).id, Request(agent="a")
+        )
     page = site.operator().get("/local/1/runs/1").text
     assert "Interrupted" in page and "data-pulse" not in page
 

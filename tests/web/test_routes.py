@@ -2,7 +2,7 @@
 
 import re
 
-from tenet.store import runs
+from tenet.store import repositories
 from tests.web.example import add_history
 
 REPO, LOCAL = "/repos/acme/widgets", "/local/2"
@@ -66,7 +66,7 @@ def test_each_visitor_gets_what_is_theirs_and_no_more(site, github, tmp_path):
     admin.get("/")
     with site.store.write() as session:
         add_history(session, site.row("acme/widgets").id, 1)
-        add_history(session, runs.repository(session, "checkout", str(tmp_path)).id, 1)
+        add_history(session, repositories.register(session, "checkout", str(tmp_path)).id, 1)
     github.create_repo("acme/gadgets", {"a": ""}).grant("omar", "admin")
     people = [site.visitor(), site.person("rita"), site.person("omar"), site.operator()]
     people += [site.person("will"), admin]

@@ -19,7 +19,8 @@ from ...github.markdown import render
 from ...github.pulls import Pull
 from ...github.writes.asker import Asker
 from ...github.writes.base import Write
-from ...store import errands, facts, offers, outbox, tickets
+from ...store import offers
+from ...store.queue import errands, outbox, seen_events, tickets
 from .. import life, stopping
 from ..context import Service, enrol
 
@@ -65,7 +66,9 @@ class Place:
     def once(self, fact: str, when: datetime | None) -> None:
         """The reconciler may report the same event, sooner or later."""
         at, reconciled = when.timestamp() if when else 0, self.handling.guid.startswith(RECONCILED)
-        self.handling.conditions.append(lambda s: facts.hear(s, self.id, fact, at, reconciled))
+        self.handling.conditions.append(
+            lambda s: seen_events.claim(s, self.id, fact, at, reconciled)
+        )
 
     def start(self, request: Request) -> None:
         """Raises ConfigError where an admin has paused it."""
@@ -85,7 +88,7 @@ class Place:
     def tend(self) -> None:
         def ask(session: Session) -> None:
             if offers.find(session, self.id, offers.LIVE) or tickets.unfinished(session, self.id):
-                errands.add(session, self.id, errands.Errand.TEND)
+                errands.add(session, self.id, errands.Errand.UPDATE_PULLS)
 
         self.handling.effects.append(ask)
 

@@ -11,8 +11,9 @@ from ...github.writes.labels import Label, Stage
 from ...github.writes.pull import PullRequest
 from ...night import fates
 from ...night.tuples import Fate
-from ...store import offers, outbox, tickets
+from ...store import offers
 from ...store.offers import Offer, State
+from ...store.queue import outbox, tickets
 from .. import stopping
 from ..site import fate_of, settle
 from .base import Place, RepositoryTrigger

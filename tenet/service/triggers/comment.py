@@ -13,7 +13,8 @@ from ...github import pulls
 from ...github.markdown import render, visible
 from ...github.writes.reaction import Reaction
 from ...steer.order import Action, Steer
-from ...store import runs, tickets
+from ...store import runs
+from ...store.queue import tickets
 from .. import options, stopping
 from ..commands import VERBS, Command
 from .base import Place, RepositoryTrigger

@@ -3,8 +3,9 @@
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from ...store import errands, preferences
-from ...store.errands import Errand
+from ...store import preferences
+from ...store.queue import errands
+from ...store.queue.errands import Errand
 from .base import Place, RepositoryTrigger
 
 

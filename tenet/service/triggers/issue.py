@@ -13,7 +13,7 @@ from ...github.client import Repo
 from ...github.markdown import render, visible
 from ...github.writes.labels import Label as Stage
 from ...steer.order import Steer
-from ...store import facts
+from ...store.queue import seen_events
 from ..commands import VERBS, Command, parse, without_command
 from .base import Account, Place
 
@@ -71,8 +71,8 @@ def require_writer(place: Place, login: str) -> None:
 def _is_told(session: Session, id: int, login: str) -> bool:
     """Once an hour, or anyone could use up the comments that GitHub allows Tenet."""
     fact, now = f"refused/{login.lower()}", time.time()
-    due = facts.is_news(session, id, fact, now - REFUSAL_SECONDS)
-    return due and facts.hear(session, id, fact, now, reconciled=False)
+    due = seen_events.is_new(session, id, fact, now - REFUSAL_SECONDS)
+    return due and seen_events.claim(session, id, fact, now, reconciled=False)
 
 
 def command_of(place: Place, login: str, text: str) -> Command | None:

@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 
 from ...github.app import Installed
 from ...github.writes.labels import Labels
-from ...store import errands, outbox
-from ...store.errands import Errand
+from ...store.queue import errands, outbox
+from ...store.queue.errands import Errand
 from ...store.tables import RepositoryRow
 from .. import life
 from ..context import enrol

@@ -4,7 +4,8 @@ from typing import Any
 
 from ...errors import ConfigError
 from ...night.state import Kind, Order
-from ...store import nights, runs
+from ...store import memos
+from ...store.queue import nights
 from .. import options
 from .base import Place, RepositoryTrigger
 from .issue import Issue, Label, require_writer
@@ -58,6 +59,4 @@ class BacklogLabel(RepositoryTrigger):
                 f"{SEEN}/{issue.number}",
                 {"title": issue.title, "body": issue.body, "by": login},
             )
-            place.handling.effects.append(
-                lambda session: runs.remember(session, place.id, key, seen)
-            )
+            place.handling.effects.append(lambda session: memos.put(session, place.id, key, seen))

@@ -4,7 +4,7 @@ import time
 
 from sqlalchemy.orm import Session
 
-from . import runs
+from .. import memos
 
 SLACK = 60  # seconds between two clocks, or two reports of one event
 WATCHED = "facts/watched"
@@ -12,19 +12,19 @@ WATCHED = "facts/watched"
 
 def begin_watching(session: Session, repository_id: int) -> None:
     """What happened before Tenet knew a repository asks nothing of it."""
-    runs.remember(session, repository_id, WATCHED, {"began": time.time(), "until": time.time()})
+    memos.put(session, repository_id, WATCHED, {"began": time.time(), "until": time.time()})
 
 
-def is_news(session: Session, repository_id: int, fact: str, at: float) -> bool:
-    heard = runs.recall(session, repository_id, f"facts/{fact}")
+def is_new(session: Session, repository_id: int, fact: str, at: float) -> bool:
+    heard = memos.get(session, repository_id, f"facts/{fact}")
     return heard is None or heard["at"] < at - SLACK
 
 
-def hear(session: Session, repository_id: int, fact: str, at: float, reconciled: bool) -> bool:
+def claim(session: Session, repository_id: int, fact: str, at: float, reconciled: bool) -> bool:
     """Whether to act on it. Two webhooks are two events, however close."""
-    if reconciled and not is_news(session, repository_id, fact, at):
+    if reconciled and not is_new(session, repository_id, fact, at):
         return False
-    heard = runs.recall(session, repository_id, f"facts/{fact}")
+    heard = memos.get(session, repository_id, f"facts/{fact}")
     record = {"at": at if reconciled else time.time(), "reconciled": reconciled}
-    runs.remember(session, repository_id, f"facts/{fact}", record)
+    memos.put(session, repository_id, f"facts/{fact}", record)
     return reconciled or not (heard and heard["reconciled"] and at <= heard["at"] + SLACK)

@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ..night.state import Night, Order
-from . import owed
-from .tables import NightRow
-from .tickets import is_held
+from ...night.state import Night, Order
+from ..leases import is_held
+from ..tables import NightRow
 
 LEASE = "a night"  # no agent can have this name
 
@@ -20,7 +19,7 @@ def add(session: Session, repository_id: int, order: Order, queued: bool = True)
     session.add(row)
     session.flush()
     if not queued:
-        owed.close(row)
+        row.close()
     return row.id
 
 
@@ -51,12 +50,12 @@ def due(session: Session, repository_id: int | None = None) -> list[int]:
         row.id
         for repository, row in first_open(session).items()
         if repository_id in (None, repository)
-        and owed.is_due(row)
+        and row.is_due()
         and not is_held(session, repository, LEASE)
     ]
 
 
-def rouse(session: Session, night_id: int) -> None:
+def wake(session: Session, night_id: int) -> None:
     """One of its runs has ended."""
     row = session.get_one(NightRow, night_id, with_for_update=True)
     if row.due_at is not None:

@@ -6,7 +6,8 @@ import pytest
 
 from tenet.agents.records import Request
 from tenet.github.writes.comment import Comment
-from tenet.store import deliveries, leases, outbox, owed, runs, tickets
+from tenet.store import deliveries, leases, runs
+from tenet.store.queue import outbox, tickets, work
 from tenet.store.tables import DeliveryRow, TicketRow
 
 
@@ -27,10 +28,10 @@ def test_runs_of_one_agent_take_turns(store):
 
     lease.expire_at(0)
     with store.write() as session:
-        owed.wait(session.get_one(TicketRow, first), "an outage", 600)
+        session.get_one(TicketRow, first).postpone("an outage", 600)
     assert due(store, tickets) == [other]
     with store.write() as session:
-        owed.close(session.get_one(TicketRow, first))
+        session.get_one(TicketRow, first).close()
     assert due(store, tickets) == [second, other]
 
 
@@ -52,13 +53,13 @@ def test_edits_to_one_comment_are_merged_and_a_waiting_write_holds_back_the_rest
         outbox.put(session, 1, [comment("a", "old"), comment("b", "text"), comment("a", "new")])
         row = outbox.first(session, 1)
         assert row.payload["body"] == "new"
-        owed.wait(row, "rate limit", 600)
+        row.postpone("rate limit", 600)
         outbox.put(session, 1, [comment("a", "newest")])
         assert outbox.due(session) == []
 
-        owed.close(row)
+        row.close()
         outbox.put(session, 1, [comment("a", "newest")])  # nothing to change
-        owed.close(outbox.first(session, 1))
+        outbox.first(session, 1).close()
         assert outbox.first(session, 1) is None
         outbox.put(session, 1, [comment("a", "later")])
         assert outbox.first(session, 1) is row
@@ -66,18 +67,18 @@ def test_edits_to_one_comment_are_merged_and_a_waiting_write_holds_back_the_rest
 
 def test_work_that_crashes_every_time_is_given_up_and_an_outage_is_waited_out():
     crashing, waiting = (TicketRow(attempts=0, waits=0) for _ in range(2))
-    assert [owed.begin(crashing) for _ in range(6)] == [True] * 5 + [False]
+    assert [crashing.begin_attempt() for _ in range(6)] == [True] * 5 + [False]
     for _ in range(50):
-        assert owed.begin(waiting)
-        owed.wait(waiting, "an outage")
-    assert waiting.due_at <= time.time() + owed.LONGEST_PAUSE
+        assert waiting.begin_attempt()
+        waiting.postpone("an outage")
+    assert waiting.due_at <= time.time() + work.LONGEST_PAUSE
 
 
 def test_a_delivery_is_remembered_until_it_is_handled_and_old(store):
     handled, unhandled = (deliveries.add(store, guid, "issues", b"{}") for guid in "ab")
     assert deliveries.add(store, "a", "issues", b"{}") is None
     with store.write() as session:
-        owed.close(session.get_one(DeliveryRow, handled))
+        session.get_one(DeliveryRow, handled).close()
         for id in (handled, unhandled):
             session.get_one(DeliveryRow, id).created_at = 0
     with store.write() as session:

@@ -3,32 +3,17 @@
 import time
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, UniqueConstraint, select
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
-from . import owed
-from .tables import Base, Owed
-from .tickets import is_held
+from ..leases import is_held
+from ..tables import ErrandRow
 
 
 class Errand(StrEnum):
     ONBOARD = "onboard"
-    TEND = "tend"
+    UPDATE_PULLS = "tend"
     FORGET = "forget"
-
-
-class ErrandRow(Owed, Base):
-    __tablename__ = "errands"
-    __table_args__ = (UniqueConstraint("repository_id", "kind"),)
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    repository_id: Mapped[int] = mapped_column(ForeignKey("repositories.id"))
-    kind: Mapped[str]
-    asked_at: Mapped[float]
-
-    @property
-    def lease(self) -> str:
-        return f"/{self.kind}"  # no agent can have this name
 
 
 def find(session: Session, repository_id: int, kind: Errand) -> ErrandRow | None:
@@ -40,7 +25,7 @@ def add(session: Session, repository_id: int, kind: Errand) -> None:
     row = find(session, repository_id, kind) or ErrandRow(repository_id=repository_id, kind=kind)
     row.asked_at = time.time()
     if row.due_at is None:
-        owed.renew(row)
+        row.reopen()
     session.add(row)
 
 

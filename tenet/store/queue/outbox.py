@@ -7,9 +7,9 @@ from typing import Any, Protocol
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from . import owed
-from .tables import Json, OutboxRow
-from .tickets import is_held
+from ..leases import is_held
+from ..tables import Json, OutboxRow
+from .work import MAX_WAITS
 
 LEASE = "/outbox"  # no agent can have this name
 UNSENT = OutboxRow.due_at >= 0
@@ -34,7 +34,7 @@ def put(session: Session, repository_id: int, writes: Iterable[Keyed]) -> None:
         elif row.payload != payload or row.problem:
             row.payload = payload
             if row.due_at is None:
-                owed.renew(row)
+                row.reopen()
                 row.queued_at = time.time()
 
 
@@ -44,7 +44,7 @@ def first(session: Session, repository_id: int) -> OutboxRow | None:
     # Somebody is waiting for a reaction, and nothing depends on its place.
     order = (OutboxRow.kind != "Reaction", OutboxRow.queued_at, OutboxRow.id)
     row = session.scalar(unsent.order_by(*order).limit(1))
-    return row if row and owed.is_due(row) else None
+    return row if row and row.is_due() else None
 
 
 def due(session: Session, repository_id: int | None = None) -> list[int]:
@@ -59,30 +59,30 @@ def due(session: Session, repository_id: int | None = None) -> list[int]:
     ]
 
 
-def try_again(session: Session, repository_id: int) -> None:
+def retry_given_up(session: Session, repository_id: int) -> None:
     """Take up the writes that were given up in a long outage."""
     ended = select(OutboxRow).filter_by(repository_id=repository_id, due_at=None)
-    for row in session.scalars(ended.where(OutboxRow.waits > owed.MAX_WAITS)):
-        owed.renew(row)
+    for row in session.scalars(ended.where(OutboxRow.waits > MAX_WAITS)):
+        row.reopen()
 
 
-def insist(session: Session, repository_id: int, seen: Keyed) -> None:
+def resend_if_different(session: Session, repository_id: int, seen: Keyed) -> None:
     """GitHub shows `seen`. If something else was written last, send that again."""
     row = session.scalar(select(OutboxRow).filter_by(repository_id=repository_id, key=seen.key))
     if row and row.due_at is None and row.payload != seen.model_dump(mode="json"):
-        owed.renew(row)
+        row.reopen()
 
 
 def park(session: Session, repository_id: int) -> None:
     unsent = select(OutboxRow).filter_by(repository_id=repository_id).where(UNSENT)
     for row in session.scalars(unsent):
-        owed.close(row, PARKED)
+        row.close(PARKED)
 
 
 def unpark(session: Session, repository_id: int) -> None:
     parked = select(OutboxRow).filter_by(repository_id=repository_id, problem=PARKED)
     for row in session.scalars(parked):
-        owed.renew(row)
+        row.reopen()
 
 
 def sent_to(session: Session, repository_id: int, kind: str, remote_id: int) -> list[Json]:

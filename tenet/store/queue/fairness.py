@@ -7,8 +7,9 @@ from collections.abc import Collection
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from . import runs, tickets
-from .tables import RunRow, TicketRow
+from .. import leases, memos
+from ..tables import RunRow, TicketRow
+from . import tickets
 
 SERVED = "turns/served"
 PATIENCE = 20  # seconds that a run waits for a free worker before another makes room
@@ -22,8 +23,8 @@ def fairest_first(session: Session, run_ids: Collection[int]) -> list[RunRow]:
     return sorted(rows, key=lambda row: (rank[row.repository_id], row.id))
 
 
-def serve(session: Session, repository_id: int) -> None:
-    runs.remember(session, repository_id, SERVED, {"at": time.time()})
+def record_turn(session: Session, repository_id: int) -> None:
+    memos.put(session, repository_id, SERVED, {"at": time.time()})
 
 
 def crowds_out(session: Session, repository_id: int) -> bool:
@@ -40,8 +41,8 @@ def running(session: Session) -> Counter[int]:
     """How many runs each repository has on a living worker."""
     owed = select(RunRow.repository_id, RunRow.agent).join(TicketRow).where(TicketRow.due_at >= 0)
     agents = {(repository, agent.lower()) for repository, agent in session.execute(owed)}
-    return Counter(key[0] for key in agents if tickets.is_held(session, *key))
+    return Counter(key[0] for key in agents if leases.is_held(session, *key))
 
 
 def _served_at(session: Session, repository_id: int) -> float:
-    return float((runs.recall(session, repository_id, SERVED) or {}).get("at", 0))
+    return float((memos.get(session, repository_id, SERVED) or {}).get("at", 0))

@@ -3,9 +3,10 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ..agents.records import Request
-from . import leases, owed, runs
-from .tables import Json, LeaseRow, RunRow, TicketRow
+from ...agents.records import Request
+from .. import runs
+from ..leases import is_held
+from ..tables import Json, RunRow, TicketRow
 
 
 def add(session: Session, repository_id: int, request: Request, asker: Json | None) -> int:
@@ -24,7 +25,7 @@ def due(session: Session, repository_id: int | None = None) -> list[int]:
     first: dict[tuple[int, str], TicketRow] = {}
     for ticket, repository, agent in sorted(rows, key=lambda row: row[0].run_id):
         first.setdefault((repository, agent.lower()), ticket)
-    return [t.run_id for key, t in first.items() if owed.is_due(t) and not is_held(session, *key)]
+    return [t.run_id for key, t in first.items() if t.is_due() and not is_held(session, *key)]
 
 
 def unfinished(session: Session, repository_id: int) -> dict[int, Request]:
@@ -40,8 +41,3 @@ def last_asked(session: Session, repository_id: int, number: int) -> Request | N
     query = query.where(TicketRow.asker["issue"].as_integer() == number)
     stored = session.scalar(query.order_by(RunRow.id.desc()).limit(1))
     return Request.model_validate(stored) if stored else None
-
-
-def is_held(session: Session, repository_id: int, name: str) -> bool:
-    lease = session.get(LeaseRow, (repository_id, name))
-    return lease is not None and leases.is_live(lease)

@@ -1,0 +1,39 @@
+"""When queued work is due, when a failure is tried again, and when it is given up."""
+
+import time
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+MAX_ATTEMPTS = 5
+MAX_WAITS = 150  # about a day
+LONGEST_PAUSE = 600
+
+
+class QueuedWork:
+    """The columns of every table that holds work. `due_at` is None once the work is closed."""
+
+    due_at: Mapped[float | None] = mapped_column(default=time.time, index=True)
+    attempts: Mapped[int] = mapped_column(default=0)  # that crashed, or may yet
+    waits: Mapped[int] = mapped_column(default=0)  # for an outage to end
+    problem: Mapped[str] = mapped_column(default="")  # why it is waiting, or was given up
+
+    def is_due(self) -> bool:
+        return self.due_at is not None and self.due_at <= time.time()
+
+    def begin_attempt(self, at_least: float = 0) -> bool:
+        """Whether it is still worth trying. Counted first, as an attempt may kill its worker."""
+        self.attempts += 1
+        self.due_at = time.time() + max(at_least, 2**self.attempts)
+        return self.attempts <= MAX_ATTEMPTS and self.waits <= MAX_WAITS
+
+    def postpone(self, problem: str, at_least: float = 0) -> None:
+        """Wait for an outage to end. That is not the work's fault, so it costs no attempt."""
+        self.attempts, self.waits, self.problem = 0, self.waits + 1, problem
+        self.due_at = time.time() + max(at_least, min(2 ** (self.waits - 1), LONGEST_PAUSE))
+
+    def reopen(self) -> None:
+        """Make it due now, and forget its failures."""
+        self.attempts, self.waits, self.problem, self.due_at = 0, 0, "", time.time()
+
+    def close(self, problem: str = "") -> None:
+        self.due_at, self.problem = None, problem
