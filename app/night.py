@@ -74,7 +74,7 @@ class LocalVenue(Venue):
             yield one_line(path.relative_to(root).as_posix()), version, history.lines_of(path)
 
     def labelled(self, repo: Repo, night: Night) -> Iterator[Build]:
-        from tenet.service.backlog import labelled
+        from tenet.service.nights.backlog import labelled
 
         return labelled(self, repo, night)
 

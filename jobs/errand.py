@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from tenet.errors import TenetError
 from tenet.github.client import Unavailable
-from tenet.service import logs, stopping
+from tenet.service import logs
 from tenet.service.context import current
-from tenet.service.onboarding import Onboarding
-from tenet.service.site import Site
-from tenet.service.tending import Tender
+from tenet.service.repos.maintenance import Tender
+from tenet.service.repos.onboarding import Onboarding
+from tenet.service.repos.served import Site
+from tenet.service.runs import stopping
 from tenet.stop import Stop
 from tenet.store import leases
 from tenet.store.queue import tickets

@@ -8,9 +8,11 @@ from tenet.errors import TenetError
 from tenet.github.client import Unavailable
 from tenet.night.conductor import Conductor
 from tenet.night.config import OFF
-from tenet.service import logs, schedules, stopping
+from tenet.service import logs
 from tenet.service.context import current
-from tenet.service.night import ServiceVenue
+from tenet.service.nights import schedules
+from tenet.service.nights.backend import ServiceVenue
+from tenet.service.runs import stopping
 from tenet.stop import Stop
 from tenet.store import leases
 from tenet.store.queue import nights

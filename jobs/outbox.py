@@ -12,7 +12,7 @@ from tenet.github.writes import KINDS
 from tenet.github.writes.base import Sent
 from tenet.service import logs
 from tenet.service.context import Service, current, installed
-from tenet.service.hidden import Hidden
+from tenet.service.redaction import Redactor
 from tenet.stop import Stop
 from tenet.store import leases
 from tenet.store.queue import outbox
@@ -27,7 +27,7 @@ def send(repository_id: int) -> None:
     service, stop = current(), Stop()
     with service.store.read() as session:
         repository = session.get_one(RepositoryRow, repository_id)
-    on_github, hidden = installed(repository), service.hidden(repository)
+    on_github, hidden = installed(repository), service.redactor(repository)
     assert on_github, "only a repository on GitHub has an outbox"
     logs.about(repository=repository.name)
     with (
@@ -62,7 +62,7 @@ def _begin(lease: leases.Lease) -> OutboxRow | None:
         return row
 
 
-def _send(lease: leases.Lease, row: OutboxRow, repo: Callable[[], Repo], hidden: Hidden) -> None:
+def _send(lease: leases.Lease, row: OutboxRow, repo: Callable[[], Repo], hidden: Redactor) -> None:
     write = KINDS[row.kind].model_validate(hidden.payload(row.payload))
     try:
         _record(lease, row, write.send(repo(), row.remote_id))

@@ -2,8 +2,8 @@
 
 import time
 
-from tenet.service import schedules
 from tenet.service.context import current
+from tenet.service.nights import schedules
 from tenet.service.queues import ERRAND, EVENT, TRIAL
 from tenet.store import deliveries, offers
 from tenet.store.queue import errands

@@ -9,10 +9,11 @@ from tenet.errors import TenetError
 from tenet.github.client import Unavailable
 from tenet.github.writes.asker import Asker
 from tenet.model.failures import Postponed
-from tenet.service import logs, stopping
+from tenet.service import logs
 from tenet.service.context import Service, current
 from tenet.service.queues import RUN
-from tenet.service.runner import Runner
+from tenet.service.runs import stopping
+from tenet.service.runs.runner import Runner
 from tenet.stop import Cancelled, Paused, Stop
 from tenet.store import leases
 from tenet.store.queue import fairness, tickets
@@ -43,7 +44,7 @@ def _hold(service: Service, row: RunRow) -> None:
         repository = session.get_one(RepositoryRow, row.repository_id)
     logs.about(run=row.id, repository=repository.name)
     try:
-        stop, hide = Stop(), service.hidden(repository).json
+        stop, hide = Stop(), service.redactor(repository).json
         with (
             stop.listening(signal.SIGTERM, raising=Paused("until a worker is up")),
             leases.hold(service.store, repository.id, row.agent, stop) as lease,

@@ -8,8 +8,8 @@ from tenet.errors import TenetError
 from tenet.github.client import Unavailable
 from tenet.service import periodic
 from tenet.service.context import current, installed
-from tenet.service.drift import Drift
-from tenet.service.missed import fetch_missed
+from tenet.service.recovery.lost_events import Drift
+from tenet.service.recovery.missed_deliveries import fetch_missed
 from tenet.store import retention
 from tenet.store.tables import RepositoryRow
 

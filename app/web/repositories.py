@@ -8,8 +8,8 @@ from tenet.admin.agents import Listed
 from tenet.admin.charts import Trend
 from tenet.admin.outlook import Outlook
 from tenet.admin.standing import Standing
-from tenet.service import stopping
 from tenet.service.context import current
+from tenet.service.runs import stopping
 from tenet.store import browse, preferences
 
 from .display import LOCAL, ON_GITHUB, Page, number_in

@@ -48,7 +48,7 @@ def stop(owner: str, name: str, run_id: int) -> ResponseReturnValue:
 def page(run_id: int, number: int | None = None, **where: Any) -> str:
     """With a number, that round alone and uncut."""
     service, seen = current(), repository(Role.READER, **where)
-    hidden, whole = service.hidden(seen.row), number is not None
+    hidden, whole = service.redactor(seen.row), number is not None
     first = max(1, number_in("from") or 1) if number is None else number
     with service.store.read() as session:
         run = _run(session, seen, run_id)

@@ -6,9 +6,9 @@ from flask.typing import ResponseReturnValue
 from tenet.admin import agents, values
 from tenet.admin.access import Role
 from tenet.night.terms import NAMES
-from tenet.service import schedules
 from tenet.service.context import current
 from tenet.service.credentials import NAMED
+from tenet.service.nights import schedules
 from tenet.store import preferences, vault
 from tenet.store.preferences import RepositoryPreferences
 from tenet.store.tables import Json

@@ -5,8 +5,9 @@ import uuid
 from ..agents.records import Request
 from ..errors import TenetError
 from ..github.writes.asker import Asker
-from ..service import options, stopping
+from ..service import options
 from ..service.context import Service
+from ..service.runs import stopping
 from ..store import browse
 from ..store.queue import tickets
 from ..store.tables import RepositoryRow, RunRow, TicketRow

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..agents.records import Round
-from ..service.hidden import Hidden
+from ..service.redaction import Redactor
 from ..store.tables import RoundRow
 from ..text import clip
 from .charts import Samples
@@ -91,7 +91,7 @@ class Played:
     cut: bool
 
     @classmethod
-    def of(cls, row: RoundRow, hidden: Hidden, whole: bool) -> "Played":
+    def of(cls, row: RoundRow, hidden: Redactor, whole: bool) -> "Played":
         """Redacted again here, for what became a secret only after it was stored."""
         round, patch = Round.model_validate(row.record), hidden.text(row.diff)
         said = {"task": hidden.text(round.task), "reason": hidden.text(round.reason)}

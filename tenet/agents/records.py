@@ -5,7 +5,7 @@ from enum import StrEnum
 from pydantic import BaseModel, ConfigDict
 
 from ..config.models import Agent, Direction
-from ..steer.order import Steer
+from ..steer.action import Steer
 
 
 class Record(BaseModel):

@@ -1,0 +1,1 @@
+"""GitHub's API: the app's tokens, what Tenet reads, and what it writes."""

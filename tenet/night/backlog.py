@@ -6,7 +6,7 @@ from itertools import islice
 
 from ..agents.records import Request, Result, StopReason
 from ..github import markdown
-from ..steer.order import Steer
+from ..steer.action import Steer
 from ..store import runs
 from ..store.tables import RunRow
 from .linear import Linear

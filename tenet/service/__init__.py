@@ -1,0 +1,1 @@
+"""The GitHub App: `triggers` turn events into queued work, and `runs` carries it out."""

@@ -17,8 +17,8 @@ from ..store.queue import nights, outbox, seen_events, tickets
 from ..store.tables import RepositoryRow
 from ..store.vault import KEY_FILE, Vault, local_key
 from . import credentials
-from .hidden import Hidden, LogFormat
 from .queues import NIGHT, RUN, SEND, Queues, socket_url
+from .redaction import RedactingFormatter, Redactor
 from .settings import ServiceSettings
 
 CREDENTIALS = ("app_id", "private_key", "webhook_secret")
@@ -29,7 +29,7 @@ class Service:
         self.settings = settings
         self.queues = Queues(settings.redis_url or socket_url(settings.home / "redis"))
         self._webhook_secret = settings.webhook_secret
-        LogFormat.hide([*credentials.secrets_in(settings), *settings.passwords])
+        RedactingFormatter.hide([*credentials.secrets_in(settings), *settings.passwords])
 
     @cached_property
     def store(self) -> Store:
@@ -45,7 +45,7 @@ class Service:
     def configured(self) -> ServiceSettings:
         """With what the pages have stored. Read anew each time, so no process needs a restart."""
         settings = credentials.completed(self.settings, self._stored(preferences.INSTALLATION))
-        LogFormat.hide(credentials.secrets_in(settings))
+        RedactingFormatter.hide(credentials.secrets_in(settings))
         return settings
 
     def missing_credentials(self) -> list[str]:
@@ -84,10 +84,10 @@ class Service:
     def linear_key(self, repository: RepositoryRow) -> str | None:
         return self._keys_of(repository)[1].get("linear_key")
 
-    def hidden(self, repository: RepositoryRow) -> Hidden:
+    def redactor(self, repository: RepositoryRow) -> Redactor:
         """Without other repositories' secrets, by which their admins could blank out words here."""
         settings, own = self._keys_of(repository)
-        return Hidden([*credentials.secrets_in(settings), *own.values()])
+        return Redactor([*credentials.secrets_in(settings), *own.values()])
 
     def run_url(self, repository: RepositoryRow, run_id: int) -> str:
         """Empty where the pages have no public address."""
@@ -99,7 +99,7 @@ class Service:
             return self.settings, {}  # the demo takes nothing of a real service's
         named = self.settings.secrets_of(repository.name).items()
         own = self._stored(repository.id) | {credentials.NAMED + n: value for n, value in named}
-        LogFormat.hide(own.values())
+        RedactingFormatter.hide(own.values())
         return self.configured(), own
 
     def _stored(self, scope: int) -> dict[str, str]:

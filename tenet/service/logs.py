@@ -4,7 +4,7 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from .hidden import LogFormat
+from .redaction import RedactingFormatter
 
 IDS = ("delivery", "run", "night", "repository", "job")
 _about: dict[str, object] = {}  # a worker does one job at a time; the web's threads pass `extra`
@@ -20,7 +20,7 @@ def about(**ids: object) -> None:
     _about.update(ids)
 
 
-class Lines(LogFormat):
+class Lines(RedactingFormatter):
     def __init__(self, as_json: bool) -> None:
         super().__init__()
         self._as_json = as_json

@@ -24,7 +24,7 @@ from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..text import change, render
 from ..workspace.mirror import Mirror
-from .order import Action, Steer
+from .action import Action, Steer
 
 
 @dataclass(frozen=True)

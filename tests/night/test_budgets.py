@@ -7,7 +7,7 @@ import pytest
 
 from tenet.agents.records import Cap, Request, Shift
 from tenet.night.config import NightTable
-from tenet.service import schedules
+from tenet.service.nights import schedules
 from tenet.store import leases, repositories, runs
 from tenet.store.database import Store
 from tenet.store.ledger import Ledger, OverBudget, cap_month

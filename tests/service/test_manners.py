@@ -6,9 +6,9 @@ from tenet.agents.records import Request
 from tenet.github import pulls
 from tenet.github.client import Api, Repo
 from tenet.github.writes.pull import PullRequest
-from tenet.service.publishing import from_outside
-from tenet.service.site import fate_of
-from tenet.steer.order import Steer
+from tenet.service.repos.served import fate_of
+from tenet.service.runs.publishing import from_outside
+from tenet.steer.action import Steer
 from tenet.store import leases, preferences, repositories, runs
 from tenet.store.database import Store
 from tenet.store.offers import Offer

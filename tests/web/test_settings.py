@@ -3,8 +3,8 @@ import logging
 import time
 
 from tenet.github.markdown import plain
-from tenet.service import schedules
-from tenet.service.hidden import LogFormat
+from tenet.service.nights import schedules
+from tenet.service.redaction import RedactingFormatter
 from tenet.store import ledger, preferences
 from tenet.store.tables import ScheduleRow
 from tests.web.site import attribute, beside
@@ -120,10 +120,13 @@ def test_secrets_reach_their_repositorys_runs_and_nothing_else(start, github, wi
     assert beside(refused.text, "secret_name")
     for secret in secrets:
         assert secret not in page + refused.text
-        posted = service.hidden(row).payload({"body": f"a {plain(secret)}", "branch": secret})
+        posted = service.redactor(row).payload({"body": f"a {plain(secret)}", "branch": secret})
         assert posted == {"body": "a [secret]", "branch": secret}
-        assert LogFormat().format(logging.makeLogRecord({"msg": f"a {secret}"})) == "a [secret]"
-    assert service.hidden(other).text("secret text") == "secret text"
+        assert (
+            RedactingFormatter().format(logging.makeLogRecord({"msg": f"a {secret}"}))
+            == "a [secret]"
+        )
+    assert service.redactor(other).text("secret text") == "secret text"
 
     alice.post(f"{URL}/secrets/remove", secret="env:A")
     assert "A" not in service.host_for(row).secrets and "alice removed A" in alice.text(URL)

@@ -10,8 +10,8 @@ from .closed import IssueWithdrawn, PullChanged
 from .comment import IssueComment
 from .cues import BasePushed, StatusSet, SuiteCompleted
 from .dispatch import BuildDispatch, RunDispatch
+from .installation import AppInstalled, RepositoriesChosen, RepositoryChanged
 from .label import IssueLabel
-from .life import AppInstalled, RepositoriesChosen, RepositoryChanged
 from .night import BacklogLabel, NightDispatch
 from .review import ReviewSubmitted
 

@@ -21,8 +21,9 @@ from ...github.writes.asker import Asker
 from ...github.writes.base import Write
 from ...store import offers
 from ...store.queue import errands, outbox, seen_events, tickets
-from .. import life, stopping
 from ..context import Service, enrol
+from ..repos import dormancy
+from ..runs import stopping
 
 RECONCILED = "reconciled-"  # begins the id of a delivery that Tenet made up for a lost one
 log = logging.getLogger(__name__)
@@ -142,5 +143,5 @@ class RepositoryTrigger(Trigger):
         with handling.service.store.write() as session:
             row = enrol(session, where := Installed(self.installation.id, github_id, name))
             if not self.repository.archived:  # GitHub sends nothing where the app may not work
-                life.revive(session, row)
+                dormancy.revive(session, row)
         self.respond(Place(handling, where, row.id))

@@ -14,8 +14,8 @@ from ...night.tuples import Fate
 from ...store import offers
 from ...store.offers import Offer, State
 from ...store.queue import outbox, tickets
-from .. import stopping
-from ..site import fate_of, settle
+from ..repos.served import fate_of, settle
+from ..runs import stopping
 from .base import Place, RepositoryTrigger
 from .cues import tend_for_merging
 from .issue import Issue

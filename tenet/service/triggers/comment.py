@@ -12,11 +12,12 @@ from ...errors import ConfigError
 from ...github import pulls
 from ...github.markdown import render, visible
 from ...github.writes.reaction import Reaction
-from ...steer.order import Action, Steer
+from ...steer.action import Action, Steer
 from ...store import runs
 from ...store.queue import tickets
-from .. import options, stopping
+from .. import options
 from ..commands import VERBS, Command
+from ..runs import stopping
 from .base import Place, RepositoryTrigger
 from .issue import Issue, build_request, command_of, run_request
 

@@ -12,7 +12,7 @@ from ...errors import ConfigError
 from ...github.client import Repo
 from ...github.markdown import render, visible
 from ...github.writes.labels import Label as Stage
-from ...steer.order import Steer
+from ...steer.action import Steer
 from ...store.queue import seen_events
 from ..commands import VERBS, Command, parse, without_command
 from .base import Account, Place

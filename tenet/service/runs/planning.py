@@ -3,27 +3,27 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..agents.branch import Branch, branch_names, replay
-from ..agents.host import Host
-from ..agents.plan import Start, record, start_run
-from ..agents.records import Plan, Request, Result
-from ..build.placing import commit_files
-from ..build.spec import Commission, Drafted
-from ..config.load import DEFAULTS, MAX_BYTES, Loaded
-from ..config.models import Agent
-from ..errors import ConfigError
-from ..night.config import table_at
-from ..steer.commits import bare, commits, onto, people
-from ..steer.order import Action
-from ..stop import Stop
-from ..store import offers
-from ..store.ledger import cap_month
-from ..store.offers import Offer, State
-from ..store.runs import RunLog
-from ..text import listing, render
-from ..workspace.trees import FIXED_DATE
+from ...agents.branch import Branch, branch_names, replay
+from ...agents.host import Host
+from ...agents.plan import Start, record, start_run
+from ...agents.records import Plan, Request, Result
+from ...build.placing import commit_files
+from ...build.spec import Commission, Drafted
+from ...config.load import DEFAULTS, MAX_BYTES, Loaded
+from ...config.models import Agent
+from ...errors import ConfigError
+from ...night.config import table_at
+from ...steer.action import Action
+from ...steer.commits import bare, commits, onto, people
+from ...stop import Stop
+from ...store import offers
+from ...store.ledger import cap_month
+from ...store.offers import Offer, State
+from ...store.runs import RunLog
+from ...text import listing, render
+from ...workspace.trees import FIXED_DATE
+from ..repos.served import Site
 from .progress import Reporter
-from .site import Site
 
 AMENDS = (Action.REVISE, Action.DROP, Action.REBASE)
 REVISIONS, LESSONS = 2, 3

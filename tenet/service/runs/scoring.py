@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from ..errors import ConfigError
-from ..github import pulls
-from ..github.markdown import render
-from ..github.writes.asker import Asker
-from ..github.writes.base import Write
-from ..steer.order import Steer
-from ..steer.score import Scoring
-from ..store.leases import Lease
-from .site import Site
+from ...errors import ConfigError
+from ...github import pulls
+from ...github.markdown import render
+from ...github.writes.asker import Asker
+from ...github.writes.base import Write
+from ...steer.action import Steer
+from ...steer.score import Scoring
+from ...store.leases import Lease
+from ..repos.served import Site
 
 
 def score(

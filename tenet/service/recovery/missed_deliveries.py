@@ -11,12 +11,12 @@ from pydantic import BaseModel
 from redis import RedisError
 from sqlalchemy import select
 
-from ..github.client import Api, Refused
-from ..store import deliveries
-from ..store.tables import DeliveryRow
-from .context import Service
-from .queues import EVENT
-from .triggers import TRIGGERS
+from ...github.client import Api, Refused
+from ...store import deliveries
+from ...store.tables import DeliveryRow
+from ..context import Service
+from ..queues import EVENT
+from ..triggers import TRIGGERS
 
 LIST = "/app/hook/deliveries"
 SEEN = "tenet:missed:seen"  # if Redis loses it, the whole list is read again

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
-from ..errors import TenetError
-from ..github.app import App, Installed
-from ..github.client import Unavailable, repeatable
-from ..store.tables import RepositoryRow
-from ..workspace.git import GitError, Repository
-from ..workspace.mirror import Mirror, Remote
-from .context import Service, installed
+from ...errors import TenetError
+from ...github.app import App, Installed
+from ...github.client import Unavailable, repeatable
+from ...store.tables import RepositoryRow
+from ...workspace.git import GitError, Repository
+from ...workspace.mirror import Mirror, Remote
+from ..context import Service, installed
 
 OUTAGE = re.compile(
     r"(?:unable to access|RPC failed)(?!.*error: 40[34])|early EOF|hung up|expected flush"

@@ -4,24 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..agents.branch import with_hold, without_hold
-from ..agents.records import Plan, Request, Result, StopReason
-from ..errors import ConfigError
-from ..github import publish
-from ..github.client import repeatable
-from ..github.markdown import render
-from ..github.scorecard import scorecard
-from ..github.writes.asker import Asker
-from ..github.writes.base import Write
-from ..github.writes.close import Close
-from ..github.writes.comment import Comment
-from ..steer.commits import bare, builds_on, commits, numbered, patch_id, people
-from ..steer.order import Action
-from ..store import offers
-from ..store.offers import Offer, State
-from ..store.runs import RunLog
-from ..text import one_line
-from .site import Site
+from ...agents.branch import with_hold, without_hold
+from ...agents.records import Plan, Request, Result, StopReason
+from ...errors import ConfigError
+from ...github import publish
+from ...github.client import repeatable
+from ...github.markdown import render
+from ...github.scorecard import scorecard
+from ...github.writes.asker import Asker
+from ...github.writes.base import Write
+from ...github.writes.close import Close
+from ...github.writes.comment import Comment
+from ...steer.action import Action
+from ...steer.commits import bare, builds_on, commits, numbered, patch_id, people
+from ...store import offers
+from ...store.offers import Offer, State
+from ...store.runs import RunLog
+from ...text import one_line
+from ..repos.served import Site
 
 WORTH_REVIEW = 0.01  # of the baseline
 SUBJECTS = 10

@@ -8,17 +8,17 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from ..github.app import Installed
-from ..github.client import Repo
-from ..github.writes.asker import Asker
-from ..github.writes.labels import Label, Stage
-from ..github.writes.pull import PullRequest
-from ..store import memos
-from ..store.queue import outbox, seen_events
-from .context import Service
-from .missed import accept
-from .triggers.base import RECONCILED
-from .triggers.label import starts_run
+from ...github.app import Installed
+from ...github.client import Repo
+from ...github.writes.asker import Asker
+from ...github.writes.labels import Label, Stage
+from ...github.writes.pull import PullRequest
+from ...store import memos
+from ...store.queue import outbox, seen_events
+from ..context import Service
+from ..triggers.base import RECONCILED
+from ..triggers.label import starts_run
+from .missed_deliveries import accept
 
 EDITED = "Tenet missed the label {}, and the issue has changed since. Remove it and add it again."
 log = logging.getLogger(__name__)

@@ -7,27 +7,27 @@ from functools import cached_property
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ..agents.records import Request
-from ..config.load import AgentFiles
-from ..errors import ConfigError
-from ..github.client import Repo
-from ..github.markdown import render
-from ..github.writes.asker import Asker
-from ..github.writes.dashboard import Dashboard
-from ..night import history
-from ..night.config import NightTable, table_at
-from ..night.linear import KEY
-from ..night.report import Report
-from ..night.scorecard import scorecard
-from ..night.state import Build, Night
-from ..night.venue import Ended, Venue
-from ..store.queue import nights, outbox, tickets
-from ..store.tables import OutboxRow, RepositoryRow, TicketRow
-from ..text import one_line
-from ..workspace.mirror import Entry, Mirror
+from ...agents.records import Request
+from ...config.load import AgentFiles
+from ...errors import ConfigError
+from ...github.client import Repo
+from ...github.markdown import render
+from ...github.writes.asker import Asker
+from ...github.writes.dashboard import Dashboard
+from ...night import history
+from ...night.config import NightTable, table_at
+from ...night.linear import KEY
+from ...night.report import Report
+from ...night.scorecard import scorecard
+from ...night.state import Build, Night
+from ...night.venue import Ended, Venue
+from ...store.queue import nights, outbox, tickets
+from ...store.tables import OutboxRow, RepositoryRow, TicketRow
+from ...text import one_line
+from ...workspace.mirror import Entry, Mirror
+from ..context import Service, installed
+from ..repos.origins import fetch, origin_of
 from .backlog import labelled
-from .context import Service, installed
-from .origins import fetch, origin_of
 
 
 class ServiceVenue(Venue):

@@ -8,19 +8,19 @@ from typing import Any
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from ..config.load import AGENTS, DEFAULTS, is_config
-from ..errors import ConfigError
-from ..github.app import Installed
-from ..github.client import Api, Refused, Unavailable
-from ..night.config import OFF, NightTable, night_table
-from ..night.schedule import next_after
-from ..night.state import Order
-from ..night.terms import SURVEYED, surveyed_table, terms
-from ..store import memos, preferences
-from ..store.database import Store
-from ..store.queue import nights
-from ..store.tables import RepositoryRow, ScheduleRow
-from .context import Service, enrol
+from ...config.load import AGENTS, DEFAULTS, is_config
+from ...errors import ConfigError
+from ...github.app import Installed
+from ...github.client import Api, Refused, Unavailable
+from ...night.config import OFF, NightTable, night_table
+from ...night.schedule import next_after
+from ...night.state import Order
+from ...night.terms import SURVEYED, surveyed_table, terms
+from ...store import memos, preferences
+from ...store.database import Store
+from ...store.queue import nights
+from ...store.tables import RepositoryRow, ScheduleRow
+from ..context import Service, enrol
 
 log = logging.getLogger(__name__)
 

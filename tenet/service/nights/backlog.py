@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..errors import ConfigError
-from ..github.client import Repo
-from ..github.writes.labels import Label
-from ..night.backlog import UNRANKED
-from ..night.state import Build, Night
-from ..night.venue import Venue
-from ..store import memos
-from .triggers.issue import Issue, build_request
-from .triggers.night import BACKLOG, SEEN
+from ...errors import ConfigError
+from ...github.client import Repo
+from ...github.writes.labels import Label
+from ...night.backlog import UNRANKED
+from ...night.state import Build, Night
+from ...night.venue import Venue
+from ...store import memos
+from ..triggers.issue import Issue, build_request
+from ..triggers.night import BACKLOG, SEEN
 
 
 def labelled(venue: Venue, repo: Repo, night: Night) -> Iterator[Build]:

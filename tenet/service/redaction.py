@@ -12,7 +12,7 @@ from ..workspace.secrets import Secrets
 PROSE = ("body", "title", "summary", "scorecard", "checklist", "said")
 
 
-class Hidden:
+class Redactor:
     def __init__(self, values: Iterable[str]) -> None:
         lines = {line for value in values for line in value.splitlines()}
         lines = {line for line in lines if not line.startswith("-----")}
@@ -35,16 +35,16 @@ class Hidden:
         return write | {name: self.json(write[name]) for name in PROSE if name in write}
 
 
-class LogFormat(logging.Formatter):
+class RedactingFormatter(logging.Formatter):
     """A process can log only a secret that it has read, so reading one is what adds it here."""
 
     _read: frozenset[str] = frozenset()
-    _hidden = Hidden(())
+    _hidden = Redactor(())
 
     @classmethod
     def hide(cls, values: Iterable[str]) -> None:
         if (read := cls._read.union(values)) != cls._read:
-            cls._read, cls._hidden = read, Hidden(read)
+            cls._read, cls._hidden = read, Redactor(read)
 
     def format(self, record: logging.LogRecord) -> str:
         return self._hidden.text(super().format(record))

@@ -2,26 +2,26 @@
 
 from dataclasses import dataclass, field
 
-from ..agents.assemble import Subject, open_judge
-from ..build.placing import commit_files
-from ..config.load import AGENTS, is_config
-from ..errors import TenetError
-from ..github.client import Refused
-from ..github.markdown import render
-from ..github.writes.pull import PullRequest
-from ..judge.preflight import Preflight, preflight
-from ..onboard import cost
-from ..onboard.cost import Cost
-from ..onboard.survey import Survey, survey
-from ..steer.commits import people
-from ..stop import Stop
-from ..store.leases import Lease
-from ..store.memos import Memos
-from ..store.queue import outbox
-from ..workspace.project import Project
-from ..workspace.sandbox import check_sandbox
+from ...agents.assemble import Subject, open_judge
+from ...build.placing import commit_files
+from ...config.load import AGENTS, is_config
+from ...errors import TenetError
+from ...github.client import Refused
+from ...github.markdown import render
+from ...github.writes.pull import PullRequest
+from ...judge.preflight import Preflight, preflight
+from ...onboard import cost
+from ...onboard.cost import Cost
+from ...onboard.survey import Survey, survey
+from ...steer.commits import people
+from ...stop import Stop
+from ...store.leases import Lease
+from ...store.memos import Memos
+from ...store.queue import outbox
+from ...workspace.project import Project
+from ...workspace.sandbox import check_sandbox
 from .origins import fetch
-from .site import Site
+from .served import Site
 
 BRANCH, TITLE = "tenet/set-up", "Set up Tenet"
 EMPTY = "The repository has no commits yet."

@@ -3,10 +3,10 @@
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from ..store.queue import errands, outbox, tickets
-from ..store.queue.errands import Errand
-from ..store.tables import NightRow, RepositoryRow, ScheduleRow
-from . import stopping
+from ...store.queue import errands, outbox, tickets
+from ...store.queue.errands import Errand
+from ...store.tables import NightRow, RepositoryRow, ScheduleRow
+from ..runs import stopping
 
 ARCHIVED = "The repository was archived. Once it is unarchived, ask again."
 SUSPENDED = "The app was suspended. Once it is unsuspended, ask again."

@@ -10,11 +10,11 @@ from ...github.writes.labels import Labels
 from ...store.queue import errands, outbox
 from ...store.queue.errands import Errand
 from ...store.tables import RepositoryRow
-from .. import life
 from ..context import enrol
+from ..repos import dormancy
 from .base import Handling, Place, Repository, RepositoryTrigger, Trigger
 
-ENDS = {"deleted": life.REMOVED, "removed": life.REMOVED, "suspend": life.SUSPENDED}
+ENDS = {"deleted": dormancy.REMOVED, "removed": dormancy.REMOVED, "suspend": dormancy.SUSPENDED}
 
 
 class AppInstalled(Trigger):
@@ -47,9 +47,9 @@ class AppInstalled(Trigger):
         for row in filter(self._covers, session.scalars(own).all()):
             if self.action in ENDS:
                 if self.action != "suspend" or not row.dormant:
-                    life.rest(session, row.id, ENDS[self.action])
-            elif row.dormant == life.SUSPENDED:
-                life.revive(session, row)
+                    dormancy.rest(session, row.id, ENDS[self.action])
+            elif row.dormant == dormancy.SUSPENDED:
+                dormancy.revive(session, row)
 
 
 class RepositoriesChosen(AppInstalled):
@@ -67,7 +67,7 @@ class RepositoriesChosen(AppInstalled):
 
 
 def _welcome(session: Session, where: Installed, guid: str) -> None:
-    life.revive(session, row := enrol(session, where))
+    dormancy.revive(session, row := enrol(session, where))
     outbox.put(session, row.id, [Labels(asked=guid)])
     errands.add(session, row.id, Errand.ONBOARD)
 
@@ -88,7 +88,7 @@ class RepositoryChanged(RepositoryTrigger):
         )
 
     def respond(self, place: Place) -> None:
-        if why := {"archived": life.ARCHIVED, "deleted": life.REMOVED}.get(self.action):
-            place.handling.effects.append(lambda session: life.rest(session, place.id, why))
+        if why := {"archived": dormancy.ARCHIVED, "deleted": dormancy.REMOVED}.get(self.action):
+            place.handling.effects.append(lambda session: dormancy.rest(session, place.id, why))
         else:
             place.tend()

@@ -3,23 +3,23 @@
 import logging
 from dataclasses import dataclass
 
-from ..agents.branch import holds
-from ..agents.records import Request
-from ..github import pulls
-from ..github.client import Refused
-from ..github.markdown import render
-from ..github.pulls import Pull
-from ..github.writes.asker import Asker
-from ..github.writes.comment import Comment
-from ..steer.order import Action, Steer
-from ..store import offers
-from ..store.leases import Lease
-from ..store.offers import Offer, State
-from ..store.queue import outbox, tickets
-from . import stopping
-from .context import installed
+from ...agents.branch import holds
+from ...agents.records import Request
+from ...github import pulls
+from ...github.client import Refused
+from ...github.markdown import render
+from ...github.pulls import Pull
+from ...github.writes.asker import Asker
+from ...github.writes.comment import Comment
+from ...steer.action import Action, Steer
+from ...store import offers
+from ...store.leases import Lease
+from ...store.offers import Offer, State
+from ...store.queue import outbox, tickets
+from ..context import installed
+from ..runs import stopping
 from .origins import fetch
-from .site import Site
+from .served import Site
 
 log = logging.getLogger(__name__)
 

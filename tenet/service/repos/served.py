@@ -5,16 +5,16 @@ from functools import cached_property
 
 from sqlalchemy.orm import Session
 
-from ..errors import ConfigError
-from ..github import pulls
-from ..github.client import Repo
-from ..github.pulls import Pull
-from ..store import offers, preferences
-from ..store.offers import Offer, State
-from ..store.tables import RepositoryRow
-from ..text import listing
-from ..workspace.mirror import SUBMODULE, Mirror
-from .context import Service, installed
+from ...errors import ConfigError
+from ...github import pulls
+from ...github.client import Repo
+from ...github.pulls import Pull
+from ...store import offers, preferences
+from ...store.offers import Offer, State
+from ...store.tables import RepositoryRow
+from ...text import listing
+from ...workspace.mirror import SUBMODULE, Mirror
+from ..context import Service, installed
 from .origins import Origin, origin_of, recover
 
 

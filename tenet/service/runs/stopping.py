@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from ..agents.records import StopReason
-from ..github.markdown import render
-from ..github.writes.asker import Asker
-from ..stop import Cancelled, Interruption, Stop
-from ..store import preferences, runs
-from ..store.database import Store
-from ..store.queue import outbox
-from ..store.tables import RepositoryRow, RunRow, TicketRow
+from ...agents.records import StopReason
+from ...github.markdown import render
+from ...github.writes.asker import Asker
+from ...stop import Cancelled, Interruption, Stop
+from ...store import preferences, runs
+from ...store.database import Store
+from ...store.queue import outbox
+from ...store.tables import RepositoryRow, RunRow, TicketRow
 
 WATCH_SECONDS = 0.5
 Wishes = Callable[[Session], tuple[int, str]]  # how often it was stopped, and why it is halted

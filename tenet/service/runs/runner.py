@@ -6,35 +6,35 @@ from functools import cached_property
 
 from sqlalchemy.orm import Session
 
-from ..agents.events import Progress
-from ..agents.records import Plan, Request, Result, StopReason
-from ..agents.run import run_agent
-from ..config.models import Direction
-from ..errors import ConfigError
-from ..github import publish
-from ..github.client import Unavailable
-from ..github.writes.asker import Asker
-from ..night.deadline import give_way
-from ..night.mining import mine_runs
-from ..steer.amend import Amendment
-from ..steer.order import Action
-from ..steer.veto import Vetoed
-from ..stop import Stop
-from ..store import leases, offers, preferences, runs
-from ..store.offers import State
-from ..store.queue import errands, nights, outbox
-from ..store.runs import RunLog
-from ..store.tables import RepositoryRow, RunRow, TicketRow
-from ..workspace.sandbox import check_sandbox
+from ...agents.events import Progress
+from ...agents.records import Plan, Request, Result, StopReason
+from ...agents.run import run_agent
+from ...config.models import Direction
+from ...errors import ConfigError
+from ...github import publish
+from ...github.client import Unavailable
+from ...github.writes.asker import Asker
+from ...night.deadline import give_way
+from ...night.mining import mine_runs
+from ...steer.action import Action
+from ...steer.amend import Amendment
+from ...steer.veto import Vetoed
+from ...stop import Stop
+from ...store import leases, offers, preferences, runs
+from ...store.offers import State
+from ...store.queue import errands, nights, outbox
+from ...store.runs import RunLog
+from ...store.tables import RepositoryRow, RunRow, TicketRow
+from ...workspace.sandbox import check_sandbox
+from ..context import Service
+from ..repos.origins import fetch
+from ..repos.served import Site
 from . import stopping
-from .context import Service
-from .origins import fetch
+from .force_push import replant
+from .planning import AMENDS, Starter
 from .progress import Reporter
 from .publishing import Ending, Publisher, release
-from .replant import replant
 from .scoring import score
-from .site import Site
-from .starting import AMENDS, Starter
 
 OPENING = "/opening"  # scheduled runs count the open pull requests and add theirs in turn
 

@@ -3,16 +3,16 @@
 import time
 from dataclasses import dataclass
 
-from ..agents.events import BaselineMeasured, ChecksRead, Event, Progress, RoundFinished
-from ..agents.records import Check, Round
-from ..github.markdown import render
-from ..github.scorecard import worth_showing
-from ..github.writes.asker import Asker
-from ..stop import Paused, Stop
-from ..store.queue import fairness, outbox
-from ..store.runs import RunLog
-from ..store.tables import TicketRow
-from .context import Service
+from ...agents.events import BaselineMeasured, ChecksRead, Event, Progress, RoundFinished
+from ...agents.records import Check, Round
+from ...github.markdown import render
+from ...github.scorecard import worth_showing
+from ...github.writes.asker import Asker
+from ...stop import Paused, Stop
+from ...store.queue import fairness, outbox
+from ...store.runs import RunLog
+from ...store.tables import TicketRow
+from ..context import Service
 
 ROUNDS_SHOWN = 20
 PROGRESS_SECONDS = 1

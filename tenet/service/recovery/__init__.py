@@ -1,0 +1,1 @@
+"""Catching up with what happened on GitHub while no webhook arrived."""

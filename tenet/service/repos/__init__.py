@@ -1,0 +1,1 @@
+"""A served repository: its clone, its onboarding, its open pull requests and its dormancy."""
