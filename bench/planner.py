@@ -12,8 +12,8 @@ from collections.abc import Callable
 from dataclasses import astuple, dataclass, field, replace
 from statistics import fmean, geometric_mean
 
-from tenet.night.belief import Trial
-from tenet.night.planner import REMEMBERED, SHARE, Candidate, allot
+from tenet.night.planning.belief import Trial
+from tenet.night.planning.planner import REMEMBERED, SHARE, Candidate, allot
 
 NIGHTS, BUDGET, SLOTS = 14, 15.0, 2
 COLUMNS = (

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from tenet.errors import TenetError
 from tenet.github.client import Unavailable
-from tenet.night.conductor import Conductor
 from tenet.night.config import OFF
+from tenet.night.runner import NightRunner
 from tenet.service import logs
 from tenet.service.context import current
 from tenet.service.nights import schedules
-from tenet.service.nights.backend import ServiceVenue
+from tenet.service.nights.backend import ServiceBackend
 from tenet.service.runs import stopping
 from tenet.stop import Stop
 from tenet.store import leases
@@ -36,7 +36,7 @@ def advance(night_id: int) -> None:
         stop.listening(),
         leases.hold(service.store, repository.id, nights.LEASE, stop) as lease,
     ):
-        _attempt(ServiceVenue(service, repository), lease, night_id)
+        _attempt(ServiceBackend(service, repository), lease, night_id)
     service.wake(repository.id)
 
 
@@ -48,7 +48,7 @@ def survey() -> None:
             log.warning("the schedules were not read: %s", error)
 
 
-def _attempt(venue: ServiceVenue, lease: leases.Lease, night_id: int) -> None:
+def _attempt(backend: ServiceBackend, lease: leases.Lease, night_id: int) -> None:
     with lease.write() as session:
         row = session.get_one(NightRow, night_id, with_for_update=True)
         if not row.is_due():
@@ -57,7 +57,7 @@ def _attempt(venue: ServiceVenue, lease: leases.Lease, night_id: int) -> None:
     try:
         if not worth_trying:
             raise TenetError(f"Tenet gave up after several attempts. {row.problem}")
-        _turn(venue, Conductor(venue, lease, night_id), asked_at)
+        _turn(backend, NightRunner(backend, lease, night_id), asked_at)
     except Unavailable as outage:
         log.warning("night %s waits: %s", night_id, outage)
         with lease.write() as session:
@@ -66,25 +66,25 @@ def _attempt(venue: ServiceVenue, lease: leases.Lease, night_id: int) -> None:
         log.warning("night %s failed: %s", night_id, error)
         with lease.write() as session:
             session.get_one(NightRow, night_id).close(str(error))
-            venue.show(session, night_id, str(error))
+            backend.show(session, night_id, str(error))
 
 
-def _turn(venue: ServiceVenue, conductor: Conductor, asked_at: float | None) -> None:
-    night = conductor.night()
-    with venue.store.read() as session:
-        refusal = stopping.refusal(session, venue.repository_id, "")
+def _turn(backend: ServiceBackend, runner: NightRunner, asked_at: float | None) -> None:
+    night = runner.night()
+    with backend.store.read() as session:
+        refusal = stopping.refusal(session, backend.repository_id, "")
     if refusal and night.deadline is None:
         raise TenetError(refusal)
     if refusal:
-        conductor.stop()
+        runner.stop()
     unbegun = night.order.scheduled and night.deadline is None
     # The files may have changed since the schedule was read.
-    unwanted = unbegun and (not venue.files.names or venue.terms.schedule == OFF)
-    over = unwanted or conductor.advance()
-    with conductor.lease.write() as session:
-        row = session.get_one(NightRow, conductor.id, with_for_update=True)
+    unwanted = unbegun and (not backend.files.names or backend.config.schedule == OFF)
+    over = unwanted or runner.advance()
+    with runner.lease.write() as session:
+        row = session.get_one(NightRow, runner.id, with_for_update=True)
         roused = row.due_at != asked_at
         row.reopen()
         row.due_at = None if over else time.time() + (0 if roused else PAUSE)
         if over and not unwanted:
-            venue.show(session, conductor.id)
+            backend.show(session, runner.id)

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from tenet.admin import agents, values
 from tenet.admin.access import Role
-from tenet.night.terms import NAMES
+from tenet.night.config import PREFERENCE_KEYS
 from tenet.service.context import current
 from tenet.service.credentials import NAMED
 from tenet.service.nights import schedules
@@ -69,7 +69,9 @@ def _in_files(listing: agents.Listing) -> Json:
     """What `[night]` says, by the names of the settings that would win over it."""
     night = listing.night
     return {
-        ours: getattr(night, its) for ours, its in NAMES.items() if its in night.model_fields_set
+        ours: getattr(night, its)
+        for ours, its in PREFERENCE_KEYS.items()
+        if its in night.model_fields_set
     }
 
 

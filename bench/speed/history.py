@@ -7,7 +7,7 @@ from functools import partial
 from statistics import median
 from unittest.mock import patch
 
-from tenet.night.mining import mine_rounds
+from tenet.night.learning.mining import mine_rounds
 from tenet.night.report import tonight
 from tenet.night.scorecard import scorecard
 from tests.service.harness import clean_env

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
+from ..night.config import with_preferences
 from ..night.report import Report, last_night, tonight
 from ..night.scorecard import Scorecard, scorecard
 from ..night.state import Night
-from ..night.terms import terms
 from ..store import ledger, preferences
 from ..store.tables import RepositoryRow
 from .agents import Listing
@@ -31,7 +31,7 @@ class Outlook:
         id = repository.id
         everyones, own = ledger.month_caps(session, id, time.time())
         agents = [each.agent for each in listing.agents if each.agent and not each.agent.builds]
-        held = terms(listing.night, preferences.of_repository(session, id))
+        held = with_preferences(listing.night, preferences.of_repository(session, id))
         scheduled = listing.agents and repository.github_id and not repository.dormant
         return cls(
             scorecard(session, id),

@@ -7,13 +7,13 @@ from functools import cache
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
-from ..config.load import did_you_mean
 from ..errors import ConfigError
 from ..model.prices import Tariff
 from ..night.config import OFF, NightTable
 from ..night.schedule import next_after
 from ..service import options
 from ..settings import Settings
+from ..text import did_you_mean
 from ..workspace.secrets import SHORTEST
 
 ACCOUNT = re.compile(r"[a-z0-9][\w-]{0,38}", re.ASCII)

@@ -7,9 +7,9 @@ from ..build.groups import checklist, open_checks
 from ..errors import ConfigError, TenetError
 from ..judge.judge import Judge, Standing
 from ..judge.preflight import ceiling, inherited, preflight
-from ..night.advice import Adviser
 from ..night.deadline import Overdue, until_deadline
-from ..night.pace import Pace
+from ..night.learning.advice import Adviser
+from ..night.planning.pace import Pace
 from ..stop import Cancelled, Stop
 from ..store.ledger import Ledger, OverBudget
 from ..store.runs import RunLog

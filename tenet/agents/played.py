@@ -6,7 +6,7 @@ from functools import cached_property
 from ..build.placing import suite_of
 from ..build.supervisor import Scene, supervise
 from ..judge.judge import Judge, Ruling, Standing
-from ..night.advice import footing
+from ..night.learning.advice import footing
 from ..store.runs import RunLog
 from ..text import listing, one_line
 from ..workspace.mirror import ABSENT

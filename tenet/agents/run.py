@@ -6,8 +6,8 @@ from dataclasses import replace
 from ..config.models import Agent
 from ..judge.judge import Judge
 from ..model.client import Model
-from ..night.advice import Adviser
-from ..night.pace import Pace
+from ..night.learning.advice import Adviser
+from ..night.planning.pace import Pace
 from ..stop import Stop
 from ..store.ledger import Ledger
 from ..store.memos import Memos

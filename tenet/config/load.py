@@ -1,10 +1,9 @@
 """Reading agent files, from a folder or from a commit."""
 
-import difflib
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from ..errors import ConfigError
+from ..text import did_you_mean
 from .builtins import BUILTINS, builtin_defaults
 from .models import Agent
 
@@ -34,17 +34,13 @@ def is_config(path: str) -> bool:
     return path == DEFAULTS or (posixpath.dirname(path) == AGENTS and path.endswith(".toml"))
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    near = difflib.get_close_matches(word.lower(), list(known), n=1)
-    return f" Did you mean {near[0]}?" if near else ""
-
-
 class AgentFiles:
     """A repository's agent files by path. One bad file does not hide the others."""
 
     def __init__(self, files: Mapping[str, bytes], repository: str = "") -> None:
         self._files = files
         self._repository = repository
+        self.defaults = files.get(DEFAULTS, b"")
         self.names = sorted(Path(path).stem for path in files if path != DEFAULTS)
 
     @classmethod
@@ -61,7 +57,7 @@ class AgentFiles:
         path, warnings = f"{AGENTS}/{name}.toml", list[str]()
         if not NAME.fullmatch(name) or name.endswith(".lock"):
             raise ConfigError(f"{path}: rename it with letters, digits and dashes, for its branch.")
-        defaults = _tables(DEFAULTS, self._files.get(DEFAULTS, b""), warnings)
+        defaults = _tables(DEFAULTS, self.defaults, warnings)
         own = _tables(path, self._files[path], warnings)
         defaults = _with_builtin(path, own, defaults)
         if (given := own.setdefault("agent", {}).get("name", name)) != name:

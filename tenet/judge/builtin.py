@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, ClassVar
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from ..config.builtins import BUILTINS
-from ..config.load import did_you_mean
 from ..config.models import Agent, Constraints, Table
 from ..errors import ConfigError
+from ..text import did_you_mean
 from ..workspace.project import Project
 from ..workspace.sandbox import Sandbox
 from .diff import Diff

@@ -1,0 +1,1 @@
+"""Runs in a developer's checkout, with no Redis and no GitHub App."""

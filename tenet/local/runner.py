@@ -21,7 +21,7 @@ from ..config.models import Agent
 from ..errors import ConfigError
 from ..judge.judge import Judge
 from ..model.client import check_model
-from ..night.config import table_in
+from ..night.config import night_table
 from ..settings import Settings
 from ..stop import Stop
 from ..store import leases, repositories, retention, runs
@@ -162,7 +162,7 @@ class Local:
                     lease, self._run_id or runs.create(session, self.repository_id, request).id
                 )
                 cap_month(
-                    session, self.repository_id, table_in(self.checkout.path).month_budget_usd
+                    session, self.repository_id, night_table(self.files.defaults).month_budget_usd
                 )
             yield log
 

@@ -9,9 +9,9 @@ from ..github import markdown
 from ..steer.action import Steer
 from ..store import runs
 from ..store.tables import RunRow
+from .backend import Backend, Ended
 from .linear import Linear
 from .state import Build, Night
-from .venue import Ended, Venue
 
 MOST_BUILDS = 20  # from each source; no budget reaches further
 UNRANKED = 4  # after P0 to P3
@@ -19,17 +19,17 @@ MOST_ATTEMPTS = 3
 CUT_SHORT = (StopReason.BUDGET, StopReason.ERROR)
 
 
-def from_github(venue: Venue, night: Night) -> str:
-    if (repo := venue.repo) is None:
+def from_github(backend: Backend, night: Night) -> str:
+    if (repo := backend.repo) is None:
         return "GitHub's issues are read only with --pr"
-    return _add(venue, night, venue.labelled(repo, night))
+    return _add(backend, night, backend.github_backlog(repo, night))
 
 
-def from_linear(venue: Venue, night: Night) -> str:
+def from_linear(backend: Backend, night: Night) -> str:
     if not (label := night.config.linear_label):
         return ""
     builds = []
-    for issue in _linear(venue).issues(label):
+    for issue in _linear(backend).issues(label):
         if (team := night.config.linear_team) and not issue.identifier.upper().startswith(
             f"{team.upper()}-"
         ):
@@ -43,32 +43,32 @@ def from_linear(venue: Venue, night: Night) -> str:
         builds.append(
             Build(name=issue.identifier, order=order, request=request, linear_id=issue.id)
         )
-    return _add(venue, night, sorted(builds, key=lambda build: build.order))
+    return _add(backend, night, sorted(builds, key=lambda build: build.order))
 
 
-def report(venue: Venue, build: Build, ended: Ended) -> str:
+def report(backend: Backend, build: Build, ended: Ended) -> str:
     """Tell Linear. On GitHub, the run has answered on the issue itself."""
-    with venue.store.read() as session:
+    with backend.store.read() as session:
         result = Result.model_validate(session.get_one(RunRow, build.run_id).result)
     body = markdown.render("linear.md", result=result, url=ended.pull_request)
-    _linear(venue).comment(build.linear_id, f"{venue.mirror.folder.name}/{build.run_id}", body)
+    _linear(backend).comment(build.linear_id, f"{backend.mirror.folder.name}/{build.run_id}", body)
     return "made"
 
 
-def _add(venue: Venue, night: Night, builds: Iterable[Build]) -> str:
+def _add(backend: Backend, night: Night, builds: Iterable[Build]) -> str:
     before = len(night.builds)
-    night.builds.extend(islice((b for b in builds if _is_wanted(venue, night, b)), MOST_BUILDS))
+    night.builds.extend(islice((b for b in builds if _is_wanted(backend, night, b)), MOST_BUILDS))
     night.builds.sort(key=lambda build: build.order)
     return f"{len(night.builds) - before} issues to build"
 
 
-def _is_wanted(venue: Venue, night: Night, build: Build) -> bool:
+def _is_wanted(backend: Backend, night: Night, build: Build) -> bool:
     """One text is built once, unless a budget or a fault cut that short."""
     request = build.request
-    if request.agent in venue.files.names:
+    if request.agent in backend.files.names:
         return False  # an earlier build left its agent file, and the planner has it now
-    with venue.store.read() as session:
-        earlier = runs.newest_of(session, venue.repository_id, request.agent, MOST_ATTEMPTS)
+    with backend.store.read() as session:
+        earlier = runs.newest_of(session, backend.repository_id, request.agent, MOST_ATTEMPTS)
     same = [
         run.result for run in earlier if Request.model_validate(run.request).spec == request.spec
     ]
@@ -79,5 +79,5 @@ def _is_wanted(venue: Venue, night: Night, build: Build) -> bool:
     return True
 
 
-def _linear(venue: Venue) -> Linear:
-    return Linear(venue.settings.linear_url, venue.linear_key)
+def _linear(backend: Backend) -> Linear:
+    return Linear(backend.settings.linear_url, backend.linear_key)

@@ -1,16 +1,26 @@
-"""How a repository sets up its nights."""
+"""A repository's night settings: its `[night]` table, and what an admin has set over it."""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
+from sqlalchemy.orm import Session
 
-from ..config.load import DEFAULTS, MAX_BYTES, repository_table
+from ..config.load import repository_table
 from ..config.models import Dollars, Share, Table
-from ..workspace.mirror import Mirror
+from ..store import memos
+from ..store.preferences import RepositoryPreferences
 
 OFF = "off"
+SURVEYED = "night/surveyed"  # the key of a memo
+# The settings page's fields, and the key of `[night]` that each overrides.
+PREFERENCE_KEYS = {
+    "schedule": "schedule",
+    "time_zone": "timezone",
+    "night_budget_usd": "budget_usd",
+    "linear_label": "linear_label",
+    "linear_team": "linear_team",
+}
 
 
 def _cron(value: object) -> str:
@@ -27,10 +37,12 @@ def _cron(value: object) -> str:
 def _zone(name: str) -> str:
     from zoneinfo import available_timezones
 
-    known = {zone.lower(): zone for zone in available_timezones()} if name != "UTC" else {}
-    if name != "UTC" and name.lower().replace(" ", "_") not in known:
-        raise ValueError(f'{name!r:.80} is not a time zone, such as "Europe/Berlin"')
-    return known.get(name.lower().replace(" ", "_"), name)
+    if name == "UTC":  # listing the zones is slow
+        return name
+    known = {zone.lower(): zone for zone in available_timezones()}
+    if zone := known.get(name.lower().replace(" ", "_")):
+        return zone
+    raise ValueError(f'{name!r:.80} is not a time zone, such as "Europe/Berlin"')
 
 
 class NightTable(Table):
@@ -46,14 +58,22 @@ class NightTable(Table):
     linear_team: str = ""  # its key, such as ENG
 
 
-def table_at(mirror: Mirror, commit: str) -> NightTable:
-    entry = mirror.entries(commit, DEFAULTS).get(DEFAULTS)
-    return night_table(mirror.read(entry, MAX_BYTES + 1) if entry else b"")
-
-
-def table_in(root: Path) -> NightTable:
-    return night_table((root / DEFAULTS).read_bytes() if (root / DEFAULTS).is_file() else b"")
-
-
 def night_table(content: bytes) -> NightTable:
     return repository_table(content, "night", NightTable)
+
+
+def with_preferences(table: NightTable, chosen: RepositoryPreferences) -> NightTable:
+    overrides = {
+        key: getattr(chosen, field)
+        for field, key in PREFERENCE_KEYS.items()
+        if field in chosen.model_fields_set
+    }
+    if chosen.paused:
+        overrides["schedule"] = OFF
+    return NightTable.model_validate(table.model_dump() | overrides)
+
+
+def surveyed_table(session: Session, repository_id: int) -> NightTable | None:
+    """As the service last read it. None where the default branch had no agent files."""
+    table = (memos.get(session, repository_id, SURVEYED) or {}).get("table")
+    return NightTable.model_validate(table) if table else None

@@ -34,6 +34,6 @@ def until_deadline(stop: Stop, shift: Shift | None) -> Iterator[None]:
                 pass
 
 
-def give_way() -> None:
+def lower_priority() -> None:
     """Lower this process's priority for good, and that of all that it starts."""
     os.nice(max(0, 10 - os.nice(0)))

@@ -13,12 +13,12 @@ from ..model.client import check_model, ping_model
 from ..store.ledger import cap_month
 from ..text import one_line
 from ..workspace.sandbox import check_sandbox
-from . import backlog, learning
-from .mining import mine_rounds
-from .roster import Roster, files_changed
+from . import backlog
+from .backend import Backend
+from .learning import steps
+from .learning.mining import mine_rounds
+from .planning.candidates import TURNED_OFF, Roster, files_changed
 from .state import Kind, Night, Step
-from .terms import TURNED_OFF
-from .venue import Venue
 
 log = logging.getLogger(__name__)
 
@@ -38,36 +38,36 @@ def attempt(work: Callable[[], str]) -> Step:
 class Preparation:
     """None of it spends or starts anything, so after a crash it is simply done again."""
 
-    venue: Venue
+    backend: Backend
     night: Night
 
     def run(self) -> Night:
-        venue, night = self.venue, self.night
-        night.config = venue.terms  # without its budget, nothing can go on
-        with venue.store.write() as session:
-            cap_month(session, venue.repository_id, night.config.month_budget_usd)
+        backend, night = self.backend, self.night
+        night.config = backend.config  # without its budget, nothing can go on
+        with backend.store.write() as session:
+            cap_month(session, backend.repository_id, night.config.month_budget_usd)
         agents = self._agents()
-        steps = {
+        works = {
             "health": partial(self._health, agents),
-            "tuples": partial(learning.mine, venue),
-            "context": partial(learning.build_context, venue),
-            "backlog": partial(backlog.from_github, venue, night),
-            "linear": partial(backlog.from_linear, venue, night),
+            "tuples": partial(steps.mine, backend),
+            "context": partial(steps.build_context, backend),
+            "backlog": partial(backlog.from_github, backend, night),
+            "linear": partial(backlog.from_linear, backend, night),
         }
-        for name, work in steps.items() if night.order.kind is Kind.NIGHTLY else ():
+        for name, work in works.items() if night.order.kind is Kind.NIGHTLY else ():
             if (step := attempt(work)).text or not step.ok:
                 night.steps[name] = step
         night.steps["plan"] = attempt(partial(self._plan, agents))
         return night
 
     def _agents(self) -> list[Agent]:
-        agents, chosen = [], self.venue.chosen
-        for name in self.venue.files.names:
+        agents, chosen = [], self.backend.preferences
+        for name in self.backend.files.names:
             if chosen.is_off(name):
                 self.night.skipped[name] = TURNED_OFF
                 continue
             try:
-                agents.append(self.venue.files.load(name).agent)
+                agents.append(self.backend.files.load(name).agent)
             except ConfigError as error:
                 self._fault(name, error)
         return agents
@@ -87,37 +87,37 @@ class Preparation:
         return text
 
     def _store(self) -> str:
-        with self.venue.store.write() as session:
+        with self.backend.store.write() as session:
             session.execute(select(1))
         return "ok"
 
     def _queue(self) -> str:
-        if (answers := self.venue.queue_answers()) is False:
+        if (answers := self.backend.queue_answers()) is False:
             raise TenetError("Redis does not answer, and runs wait until it does.")
         return "ok" if answers else "not needed"
 
     def _sandbox(self) -> str:
-        if not self.venue.sandboxed:
+        if not self.backend.sandboxed:
             return "turned off"
-        check_sandbox(self.venue.settings.home)
+        check_sandbox(self.backend.settings.home)
         return "ok"
 
     def _model(self, name: str) -> str:
-        check_model(self.venue.settings, name)
-        ping_model(self.venue.settings, name)
+        check_model(self.backend.settings, name)
+        ping_model(self.backend.settings, name)
         return "ok"
 
     def _plan(self, agents: list[Agent]) -> str:
-        venue, night = self.venue, self.night
+        backend, night = self.backend, self.night
         if night.order.kind is Kind.SWARM:
-            mine_rounds(venue.store, venue.repository_id)
-            learning.observe(venue)
-        with venue.store.read() as session:
-            roster = Roster(session, venue.repository_id, agents, partial(files_changed, venue))
+            mine_rounds(backend.store, backend.repository_id)
+            steps.observe(backend)
+        with backend.store.read() as session:
+            roster = Roster(session, backend.repository_id, agents, partial(files_changed, backend))
             for agent in agents:
                 try:
                     if not (agent.coder.command or night.order.dry):
-                        check_model(venue.settings, agent.coder.model)
+                        check_model(backend.settings, agent.coder.model)
                     roster.seat(night, agent)
                 except TenetError as error:
                     self._fault(agent.name, error)

@@ -11,10 +11,9 @@ from ..agents.records import Result
 from ..config.models import Agent
 from ..store import preferences
 from ..store.tables import NightRow, RunRow
-from .config import NightTable
-from .roster import Roster
+from .config import NightTable, surveyed_table, with_preferences
+from .planning.candidates import TURNED_OFF, Roster
 from .state import Night, Order
-from .terms import TURNED_OFF, surveyed_table, terms
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def tonight(session: Session, repository_id: int, agents: Sequence[Agent]) -> Ni
     """The plan from SQL alone, which can't tell that a sleeping agent's files have changed."""
     chosen = preferences.of_repository(session, repository_id)
     table = surveyed_table(session, repository_id) or NightTable()
-    night = Night(order=Order(dry=True), config=terms(table, chosen))
+    night = Night(order=Order(dry=True), config=with_preferences(table, chosen))
     roster = Roster(session, repository_id, agents, lambda *_: False)
     for agent in agents:
         if chosen.is_off(agent.name):

@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 from ..agents.records import Record
 from ..store.tables import TallyRow
 from ..text import columns, dollars, number
-from .mining import BUILDS, own_tuples
-from .planner import PLATEAU
+from .learning.mining import BUILDS, own_tuples
+from .planning.planner import PLATEAU
 
 COLUMNS = ["Agent", "Rounds", "Kept", "Signal", "Gain", "Cost", "Cost per merged PR"]
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ..agents.records import Cap, Record, Request
 from .config import NightTable
-from .planner import Allotment, Candidate
+from .planning.planner import Allotment, Candidate
 
 
 class Kind(StrEnum):

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from ..config.load import did_you_mean
 from ..errors import ConfigError
 from ..github.markdown import visible
+from ..text import did_you_mean
 from . import options
 
 CALL = re.compile(r"(?i)(?:^|(?<=\s))/tenet(?=[:,]?(?:\s|$))[:,]?")

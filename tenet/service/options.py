@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ..config.amounts import MAX_ROUNDS
-from ..config.load import NAME, did_you_mean
+from ..config.load import NAME
 from ..errors import ConfigError
+from ..text import did_you_mean
 
 DOLLARS = re.compile(r"(?:us)?\$?\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*(?:\$|usd)?", re.I)
 ALIASES = {"budget_usd": "budget", "budget-usd": "budget"}

@@ -1,8 +1,7 @@
 import pytest
 
 from tenet.errors import ConfigError
-from tenet.night.config import night_table
-from tenet.night.terms import terms
+from tenet.night.config import night_table, with_preferences
 from tenet.store.preferences import RepositoryPreferences
 
 
@@ -10,13 +9,13 @@ def test_an_untidy_table_is_read_and_an_admins_settings_win():
     table = night_table(
         b'\xef\xbb\xbf[Night]\r\nBudget_USD = " $7"\r\ntimezone = "america/new york"\r\n'
     )
-    found = terms(table, RepositoryPreferences(schedule="0 4 * * *"))
+    found = with_preferences(table, RepositoryPreferences(schedule="0 4 * * *"))
     assert (found.budget_usd, found.timezone, found.schedule) == (
         7,
         "America/New_York",
         "0 4 * * *",
     )
-    assert terms(table, RepositoryPreferences(paused=True)).schedule == "off"
+    assert with_preferences(table, RepositoryPreferences(paused=True)).schedule == "off"
 
 
 @pytest.mark.parametrize(

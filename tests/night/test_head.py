@@ -2,8 +2,8 @@ import random
 
 from bench.head import World
 from tenet.config.models import Policy
-from tenet.night.head import Head, Linear, train
-from tenet.night.tuples import Idea, State
+from tenet.night.learning.head import Head, Linear, train
+from tenet.night.learning.tuples import Idea, State
 
 
 def played(world, count=400):

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from tenet.night.context import Sources
-from tenet.night.history import read
-from tenet.night.tuples import Fate
+from tenet.night.learning.context import Sources
+from tenet.night.learning.history import read
+from tenet.night.learning.tuples import BranchStatus
 
 
 def buffered(delta, score=200, agent="speed", **reward):
@@ -54,7 +54,13 @@ def test_rewards_are_measured_signed_and_comparable(line, reward):
 
 def test_what_people_did_amends_the_reward():
     won = one(buffered(50))
-    assert [won.model_copy(update={"fate": fate}).reward for fate in Fate] == [0, 0.2, 0.2, 0, -0.2]
+    assert [won.model_copy(update={"fate": fate}).reward for fate in BranchStatus] == [
+        0,
+        0.2,
+        0.2,
+        0,
+        -0.2,
+    ]
 
 
 def test_bad_lines_are_marked_and_untidy_ones_are_read():

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.planner import KINDS, match
-from tenet.night.belief import Trial
-from tenet.night.planner import Candidate, allot
+from tenet.night.planning.belief import Trial
+from tenet.night.planning.planner import Candidate, allot
 
 WIN, MISS = Trial(0.02, 0.3), Trial(0, 0.3)
 

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from tenet.agents.records import Finding, GuardReport, Plan, Request, Result, Review, Round
 from tenet.config.load import AgentFiles
-from tenet.night.mining import mine_runs
+from tenet.night.learning.mining import mine_runs
 from tenet.night.report import tonight
 from tenet.store import ledger, runs
 from tenet.store.queue import nights

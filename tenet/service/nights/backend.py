@@ -14,13 +14,12 @@ from ...github.client import Repo
 from ...github.markdown import render
 from ...github.writes.asker import Asker
 from ...github.writes.dashboard import Dashboard
-from ...night import history
-from ...night.config import NightTable, table_at
+from ...night.backend import Backend, Ended
+from ...night.learning import history
 from ...night.linear import KEY
 from ...night.report import Report
 from ...night.scorecard import scorecard
 from ...night.state import Build, Night
-from ...night.venue import Ended, Venue
 from ...store.queue import nights, outbox, tickets
 from ...store.tables import OutboxRow, RepositoryRow, TicketRow
 from ...text import one_line
@@ -30,7 +29,7 @@ from ..repos.origins import fetch, origin_of
 from .backlog import labelled
 
 
-class ServiceVenue(Venue):
+class ServiceBackend(Backend):
     """Lazy, so that a turn that only starts the next run asks nothing of GitHub."""
 
     def __init__(self, service: Service, repository: RepositoryRow) -> None:
@@ -55,10 +54,6 @@ class ServiceVenue(Venue):
     def repo(self) -> Repo | None:
         return self.service.app().repo(where) if (where := installed(self.repository)) else None
 
-    @property
-    def table(self) -> NightTable:
-        return table_at(self.mirror, self.base)
-
     def queue_answers(self) -> bool:
         return self.service.queues.answers()
 
@@ -69,15 +64,15 @@ class ServiceVenue(Venue):
         for entry, size in zip(entries, self.mirror.sizes(entries), strict=True):
             yield one_line(entry.path), entry.blob, self._lines(entry, size)
 
-    def labelled(self, repo: Repo, night: Night) -> Iterator[Build]:
+    def github_backlog(self, repo: Repo, night: Night) -> Iterator[Build]:
         return labelled(self, repo, night)
 
-    def enlist(self, session: Session, request: Request) -> int:
+    def create_run(self, session: Session, request: Request) -> int:
         name = f"night-{request.shift and request.shift.night}-{request.agent}"
         asker = Asker(name=name, agent=request.agent, issue=request.issue, quiet=True)
         return tickets.add(session, self.repository_id, request, asker.model_dump(mode="json"))
 
-    def launch(self, run_id: int) -> None:
+    def start_run(self, run_id: int) -> None:
         self.service.wake(self.repository_id)
 
     def ended(self, run_id: int) -> Ended | None:

@@ -12,10 +12,9 @@ from ...config.load import AGENTS, DEFAULTS, is_config
 from ...errors import ConfigError
 from ...github.app import Installed
 from ...github.client import Api, Refused, Unavailable
-from ...night.config import OFF, NightTable, night_table
+from ...night.config import OFF, SURVEYED, NightTable, night_table, surveyed_table, with_preferences
 from ...night.schedule import next_after
 from ...night.state import Order
-from ...night.terms import SURVEYED, surveyed_table, terms
 from ...store import memos, preferences
 from ...store.database import Store
 from ...store.queue import nights
@@ -45,7 +44,7 @@ def refresh(session: Session, repository_id: int) -> None:
     """From the files as they were last read, and the settings as they are now."""
     table = surveyed_table(session, repository_id)
     chosen = preferences.of_repository(session, repository_id)
-    config = terms(table, chosen) if table else None
+    config = with_preferences(table, chosen) if table else None
     put(session, repository_id, config, time.time())
 
 

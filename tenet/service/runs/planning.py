@@ -12,7 +12,7 @@ from ...build.spec import Commission, Drafted
 from ...config.load import DEFAULTS, MAX_BYTES, Loaded
 from ...config.models import Agent
 from ...errors import ConfigError
-from ...night.config import table_at
+from ...night.config import night_table
 from ...steer.action import Action
 from ...steer.commits import bare, commits, onto, people
 from ...stop import Stop
@@ -38,8 +38,9 @@ class Starter:
     def plan(self, host: Host, reporter: Reporter, stop: Stop) -> Result | None:
         """A result, where a build ends before it has checks."""
         site, request, mirror = self.site, self.request, self.site.mirror
+        night = night_table(mirror.agent_files(site.base, site.repository.name).defaults)
         with self.log.lease.write() as session:
-            cap_month(session, site.repository.id, table_at(mirror, site.base).month_budget_usd)
+            cap_month(session, site.repository.id, night.month_budget_usd)
         if request.steer.action in AMENDS:
             self._amend(self.required())
             return None

@@ -14,8 +14,8 @@ from ...errors import ConfigError
 from ...github import publish
 from ...github.client import Unavailable
 from ...github.writes.asker import Asker
-from ...night.deadline import give_way
-from ...night.mining import mine_runs
+from ...night.deadline import lower_priority
+from ...night.learning.mining import mine_runs
 from ...steer.action import Action
 from ...steer.amend import Amendment
 from ...steer.veto import Vetoed
@@ -106,7 +106,7 @@ class Runner:
     def _run(self, stop: Stop) -> Result:
         check_sandbox(self.service.settings.home)
         if self.request.shift:
-            give_way()
+            lower_priority()
         reporter, mirror = Reporter(self.service, self.log, self._asker(), stop), self.site.mirror
         host = self.service.host_for(self.repository)
         starter = Starter(self.site, self.log, self.request)

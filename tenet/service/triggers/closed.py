@@ -9,8 +9,8 @@ from ...github import pulls
 from ...github.pulls import Pull
 from ...github.writes.labels import Label, Stage
 from ...github.writes.pull import PullRequest
-from ...night import fates
-from ...night.tuples import Fate
+from ...night.learning import feedback
+from ...night.learning.tuples import BranchStatus
 from ...store import offers
 from ...store.offers import Offer, State
 from ...store.queue import outbox, tickets
@@ -61,13 +61,17 @@ def _move_issues(place: Place, pull: Pull) -> None:
     with place.handling.service.store.read() as session:
         payloads = outbox.sent_to(session, place.id, PullRequest.__name__, pull.number)
     sent = [PullRequest.model_validate(payload) for payload in payloads]
-    label, fate = (Label.REVIEW, Fate.OFFERED) if pull.is_open else (None, Fate.CLOSED)
+    label, fate = (
+        (Label.REVIEW, BranchStatus.OFFERED) if pull.is_open else (None, BranchStatus.CLOSED)
+    )
     if pull.merged_at:
         # A build that was merged with checks still failing leaves its issue unfinished.
-        label, fate = None if sent and sent[-1].partial else Label.DONE, Fate.MERGED
+        label, fate = None if sent and sent[-1].partial else Label.DONE, BranchStatus.MERGED
     place.post(*(Stage(issue=each.issue, label=label) for each in sent if each.issue))
     heads = {each.head for each in sent}
-    place.handling.effects.append(lambda session: fates.decided(session, place.id, heads, fate))
+    place.handling.effects.append(
+        lambda session: feedback.record_decision(session, place.id, heads, fate)
+    )
 
 
 class IssueWithdrawn(RepositoryTrigger):

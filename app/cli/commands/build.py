@@ -1,0 +1,40 @@
+"""tenet build"""
+
+from pathlib import Path
+
+import click
+
+from .. import options
+
+
+@click.command()
+@click.argument("spec", type=click.Path(path_type=Path))
+@options.rounds
+@options.budget
+@click.option("--checks-only", is_flag=True, help="Stop after writing the checks and agent file.")
+@options.pr
+@options.no_sandbox
+@options.as_json
+def command(
+    spec: Path,
+    rounds: int | None,
+    budget: float | None,
+    checks_only: bool,
+    pr: bool,
+    no_sandbox: bool,
+    as_json: bool,
+) -> None:
+    """Write checks for a spec, then build until they pass.
+
+    The checks and the agent file are left under .tenet/, to edit and to run again.
+    """
+    from functools import partial
+
+    from tenet.local.build import read_spec
+    from tenet.local.runner import Local
+
+    from ..local_run import report
+
+    request = read_spec(spec).model_copy(update={"rounds": rounds, "budget_usd": budget})
+    local = Local(sandboxed=not no_sandbox, publish=pr)
+    report(local, partial(local.build, request, checks_only), as_json)

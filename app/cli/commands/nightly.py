@@ -1,0 +1,23 @@
+"""tenet nightly"""
+
+import click
+
+from .. import options
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Print the plan, its reasons and its expected cost.")
+@options.budget
+@options.pr
+@options.no_sandbox
+@options.as_json
+def command(dry_run: bool, budget: float | None, pr: bool, no_sandbox: bool, as_json: bool) -> None:
+    """Spend a night's budget on the agents where it pays.
+
+    It also learns from earlier rounds and builds the backlog. Ctrl-C keeps what was won.
+    """
+    from tenet.night.state import Order
+
+    from ..local_night import conduct
+
+    conduct(Order(budget_usd=budget, dry=dry_run), not no_sandbox, pr, as_json)

@@ -1,0 +1,36 @@
+"""tenet run"""
+
+import click
+
+from .. import options
+
+
+@click.command()
+@click.argument("name")
+@options.rounds
+@options.budget
+@click.option("--task", default="", help="What to work on, beyond the agent file's own task.")
+@options.pr
+@options.no_sandbox
+@options.as_json
+def command(
+    name: str,
+    rounds: int | None,
+    budget: float | None,
+    task: str,
+    pr: bool,
+    no_sandbox: bool,
+    as_json: bool,
+) -> None:
+    """Run one agent, and leave its gain on a branch.
+
+    Ctrl-C stops the run and keeps what was won. A rerun builds on unmerged gains.
+    """
+    from tenet.agents.records import Request
+    from tenet.local.runner import Local
+
+    from ..local_run import run_and_report
+
+    local = Local(sandboxed=not no_sandbox, publish=pr)
+    request = Request(agent=name, rounds=rounds, budget_usd=budget, task=task)
+    run_and_report(local, local.files.load(name), request, as_json)

@@ -1,0 +1,25 @@
+"""tenet swarm"""
+
+import click
+
+from .. import options
+
+
+@click.command()
+@options.rounds
+@options.budget
+@options.pr
+@options.no_sandbox
+@options.as_json
+def command(
+    rounds: int | None, budget: float | None, pr: bool, no_sandbox: bool, as_json: bool
+) -> None:
+    """Share rounds among all agents, one run each.
+
+    More of them go to the agents that gain. Without --rounds, each brings its own share.
+    """
+    from tenet.night.state import Kind, Order
+
+    from ..local_night import conduct
+
+    conduct(Order(kind=Kind.SWARM, rounds=rounds, budget_usd=budget), not no_sandbox, pr, as_json)

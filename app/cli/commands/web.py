@@ -1,0 +1,19 @@
+"""`tenet web`"""
+
+import click
+
+from .serve import host_option, link_option, port_option
+
+
+@click.command("web")
+@host_option
+@port_option
+@link_option
+def command(host: str, port: int, link: bool) -> None:
+    """Take webhooks and serve the pages, for workers that run elsewhere."""
+    from ...processes import service
+
+    if link:
+        click.echo(service.link(host, port))
+    else:
+        service.web(host, port)

@@ -1,0 +1,11 @@
+"""`tenet worker`"""
+
+import click
+
+
+@click.command("worker")
+def command() -> None:
+    """Handle events and runs from a shared queue."""
+    from ...processes.service import worker
+
+    worker()

@@ -1,0 +1,93 @@
+"""`tenet nightly` and `tenet swarm`: see a night through, and show it."""
+
+import json
+import signal
+import sys
+import time
+
+import click
+
+from tenet.agents.records import StopReason
+from tenet.errors import ConfigError
+from tenet.local.runner import Local
+from tenet.night.prepare import Preparation
+from tenet.night.report import Report
+from tenet.night.runner import NightRunner
+from tenet.night.scorecard import scorecard
+from tenet.night.state import Night, Order
+from tenet.stop import Stop
+from tenet.store import leases
+from tenet.store.queue import nights
+from tenet.text import render
+
+from .local_run import stopping_signals
+from .night_backend import LocalBackend
+from .terminal import Terminal
+
+TURN_SECONDS = 5
+
+
+def conduct(order: Order, sandboxed: bool, publish: bool, as_json: bool) -> None:
+    backend, terminal = LocalBackend(Local(sandboxed, publish), as_json), Terminal(as_json)
+    if not (backend.files.names or publish or backend.config.linear_label):
+        raise ConfigError("There are no agents in .tenet/agents/. `tenet init` writes some.")
+    if order.dry:
+        terminal.say(
+            render("night/plan.md", night=(night := Preparation(backend, Night(order=order)).run()))
+        )
+    else:
+        night = _see_through(backend, order, terminal)
+    with backend.store.read() as session:
+        report, card = Report.of(session, night), scorecard(session, backend.repository_id)
+    if as_json:
+        pulls = {id: ended.pull_request for id in night.run_ids if (ended := backend.ended(id))}
+        click.echo(json.dumps(report.as_json(pulls)))
+    elif report.results:
+        terminal.say(card.table)
+    sys.exit(0 if order.dry else _status(backend, report))
+
+
+def _see_through(backend: LocalBackend, order: Order, terminal: Terminal) -> Night:
+    store, stop = backend.store, Stop()
+    with stop.listening(), leases.hold(store, backend.repository_id, nights.LEASE, stop) as lease:
+        with lease.write() as session:
+            id = nights.add(session, backend.repository_id, order, queued=False)
+        (runner := NightRunner(backend, lease, id)).prepare()
+        terminal.say(render("night/plan.md", night=(planned := runner.night())))
+        _wait(backend, runner)
+    with store.read() as session:
+        report = Report.of(session, nights.load(session, id))
+    terminal.say(render("night/end.md", night=report.night, planned=planned, cost=report.cost_usd))
+    return report.night
+
+
+def _wait(backend: LocalBackend, runner: NightRunner) -> None:
+    """Ctrl-C stops each run as it would stop `tenet run`, and no other is started."""
+    asked: list[int] = []
+    for number in stopping_signals():
+        signal.signal(number, lambda number, _: asked.append(number))
+    while not runner.advance():
+        running, again = backend.count_running(), time.monotonic() + TURN_SECONDS
+        while (
+            running
+            and running == backend.count_running()
+            and time.monotonic() < again
+            and not asked
+        ):
+            time.sleep(0.05)
+        if asked:
+            asked.pop()
+            runner.stop()
+            backend.stop_runs()
+
+
+def _status(backend: LocalBackend, report: Report) -> int:
+    """One broken agent does not fail a night in which others ran."""
+    night, results = report.night, report.results.values()
+    if any(result.stop_reason is not StopReason.ERROR for result in results):
+        return int(
+            any(backend.failed(id) and result.branch for id, result in report.results.items())
+        )
+    if results or not night.steps["plan"].ok:
+        return 1
+    return 2 if night.faulty else 0

@@ -1,0 +1,103 @@
+"""A night in a developer's checkout: its runs are processes of their own."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from sqlalchemy.orm import Session
+
+from tenet.agents.records import Request
+from tenet.config.load import AgentFiles
+from tenet.config.models import Agent
+from tenet.github.client import Repo
+from tenet.local.freeze import freeze_eval
+from tenet.local.runner import Local
+from tenet.night.backend import Backend, Ended
+from tenet.night.learning import history
+from tenet.night.linear import KEY
+from tenet.night.state import Build, Night
+from tenet.store import memos, runs
+from tenet.text import one_line
+from tenet.workspace.mirror import Mirror
+
+
+class LocalBackend(Backend):
+    def __init__(self, local: Local, as_json: bool = False) -> None:
+        self.local, self.settings, self.store = local, local.settings, local.store
+        self.repository_id, self.mirror = (
+            local.repository_id,
+            Mirror(local.settings.home, local.checkout.key),
+        )
+        self.linear_key, self.sandboxed = os.environ.get(KEY, ""), local.host.sandboxed
+        self._flags = [str(int(flag)) for flag in (self.sandboxed, bool(local.publisher), as_json)]
+        self._children: dict[int, subprocess.Popen[bytes]] = {}
+
+    @cached_property
+    def base(self) -> str:
+        publisher = self.local.publisher
+        return self.local.checkout.default(
+            self.mirror, publisher.remote if publisher else None
+        ).commit
+
+    @property
+    def files(self) -> AgentFiles:
+        return self.local.files
+
+    @property
+    def repo(self) -> Repo | None:
+        return self.local.publisher.repo if self.local.publisher else None
+
+    def commits_of(self, agent: Agent) -> tuple[str, str]:
+        base = self.local.checkout.head(self.mirror).commit if agent.builds else self.base
+        return base, freeze_eval(self.local.checkout, self.mirror, agent, base)
+
+    def is_dropped(self, branch: str) -> bool:
+        if repo := self.repo:
+            head = f"{repo.name.partition('/')[0]}:{branch}"
+            if pulls := repo.api.get(f"{repo.path}/pulls", head=head, state="all", per_page=1):
+                return bool(pulls[0]["state"] == "closed" and not pulls[0]["merged_at"])
+        return not self.local.checkout.git(
+            "for-each-ref", f"refs/heads/{branch}", f"refs/remotes/*/{branch}"
+        )
+
+    def history(self) -> Iterator[tuple[str, str, Iterable[bytes]]]:
+        for path in history.files_in(root := self.local.checkout.path):
+            version = f"{path.stat().st_size} {path.stat().st_mtime_ns}"
+            yield one_line(path.relative_to(root).as_posix()), version, history.lines_of(path)
+
+    def github_backlog(self, repo: Repo, night: Night) -> Iterator[Build]:
+        from tenet.service.nights.backlog import labelled
+
+        return labelled(self, repo, night)
+
+    def create_run(self, session: Session, request: Request) -> int:
+        return runs.create(session, self.repository_id, request).id
+
+    def start_run(self, run_id: int) -> None:
+        # -P keeps the checkout's own modules off the path. In a session of its own, a run hears
+        # of Ctrl-C only once, from this process.
+        module = [sys.executable, "-P", "-m", f"{__package__}.night_process"]
+        command = [*module, str(os.getpid()), str(run_id), *self._flags]
+        self._children[run_id] = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, start_new_session=True
+        )
+
+    def ended(self, run_id: int) -> Ended | None:
+        if (status := self._children[run_id].poll()) is None:
+            return None
+        with self.store.write() as session:
+            runs.abandon(session, run_id, f"Its process ended with status {status}.")
+            return Ended(**memos.get(session, self.repository_id, f"night/ended/{run_id}") or {})
+
+    def count_running(self) -> int:
+        return sum(child.poll() is None for child in self._children.values())
+
+    def failed(self, run_id: int) -> bool:
+        return bool(self._children[run_id].poll())
+
+    def stop_runs(self) -> None:
+        for child in self._children.values():
+            child.send_signal(signal.SIGTERM)

@@ -1,0 +1,97 @@
+"""What a night needs from where it runs: a developer's checkout, or the service."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from ..agents.records import Request
+from ..config.load import AgentFiles
+from ..config.models import Agent
+from ..github.client import Repo
+from ..settings import Settings
+from ..store import memos, preferences
+from ..store.database import Store
+from ..store.tables import Json
+from ..workspace.mirror import Mirror
+from .config import NightTable, night_table, with_preferences
+from .state import Build, Night
+
+
+@dataclass(frozen=True)
+class Ended:
+    """A run that has finished and is published."""
+
+    pull_request: str | None = None
+
+
+class Backend(ABC):
+    settings: Settings
+    store: Store
+    repository_id: int
+    mirror: Mirror
+    linear_key: str
+    sandboxed: bool = True
+
+    @property
+    @abstractmethod
+    def base(self) -> str:
+        """The default branch's commit. It is in the mirror."""
+
+    @property
+    @abstractmethod
+    def files(self) -> AgentFiles: ...
+
+    @property
+    @abstractmethod
+    def repo(self) -> Repo | None:
+        """None where GitHub is not to be asked."""
+
+    @abstractmethod
+    def history(self) -> Iterator[tuple[str, str, Iterable[bytes]]]:
+        """TENET's files: a path, something that changes when the file does, and its lines."""
+
+    @abstractmethod
+    def github_backlog(self, repo: Repo, night: Night) -> Iterator[Build]:
+        """The issues labelled `tenet/backlog`, the most urgent first."""
+
+    @abstractmethod
+    def create_run(self, session: Session, request: Request) -> int:
+        """Make a run's row, in the transaction that notes it in the night."""
+
+    @abstractmethod
+    def start_run(self, run_id: int) -> None: ...
+
+    @abstractmethod
+    def ended(self, run_id: int) -> Ended | None:
+        """None while the run is going on or being published."""
+
+    def commits_of(self, agent: Agent) -> tuple[str, str]:
+        """The base that a run would have, and the commit of its eval."""
+        return self.base, self.base
+
+    def is_dropped(self, branch: str) -> bool:
+        """Whether a person threw it away. On GitHub, its pull request tells that."""
+        return False
+
+    def queue_answers(self) -> bool | None:
+        """None where there is no queue."""
+        return None
+
+    @property
+    def preferences(self) -> preferences.RepositoryPreferences:
+        with self.store.read() as session:
+            return preferences.of_repository(session, self.repository_id)
+
+    @property
+    def config(self) -> NightTable:
+        return with_preferences(night_table(self.files.defaults), self.preferences)
+
+    def recall(self, key: str) -> Json:
+        with self.store.read() as session:
+            return memos.get(session, self.repository_id, key) or {}
+
+    def remember(self, key: str, value: Json) -> None:
+        with self.store.write() as session:
+            memos.put(session, self.repository_id, key, value)

@@ -1,0 +1,1 @@
+"""What earlier rounds teach: tuples, the product context and the policy head."""

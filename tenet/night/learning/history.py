@@ -1,0 +1,186 @@
+"""Reading TENET's journals, training buffer and build learnings, untidy as they are."""
+
+import json
+import math
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from ...errors import ConfigError
+from ...text import one_line
+from .tuples import RECENT, Idea, Source, State, Tuple, share
+
+FILES = (".tenet/training-buffer.jsonl", ".tenet/build-learnings.jsonl")
+JOURNALS = ".tenet/journal"
+MAX_BYTES = 64 * 1024 * 1024
+LONGEST_TEXT = 1000
+LATEST = 4e9  # seconds; a larger time is in milliseconds
+TASK = re.compile(r"\s*Task:(.*?)(?:\n\s*Result:|\Z)", re.S | re.I)
+SCORE = re.compile(r"Score:\s*(-?\d+(?:\.\d+)?)", re.I)
+LESSONS = ("learned", "learning", "lesson", "hint", "message", "insight", "text")
+WON = {"confirmed": True, "kept": True, "rejected": False, "reverted": False}
+
+
+def is_history(path: str) -> bool:
+    return path in FILES or (
+        posixpath.dirname(path) == JOURNALS and path.lower().endswith(".jsonl")
+    )
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Those of a checkout, or else all in the folder. Buffers come first, as they say more."""
+    if not (folder / ".tenet").is_dir():
+        return sorted(folder.glob("*.jsonl"), reverse=True) + sorted(folder.glob("journal/*.jsonl"))
+    found = [
+        path
+        for path in (*folder.glob(".tenet/*"), *sorted(folder.glob(f"{JOURNALS}/*")))
+        if path.is_file()
+    ]
+    return [path for path in found if is_history(path.relative_to(folder).as_posix())]
+
+
+def check_size(name: object, size: int) -> None:
+    if size > MAX_BYTES:
+        raise ConfigError(f"{name} is over the limit of {MAX_BYTES >> 20} MB. Split it.")
+
+
+def lines_of(path: Path) -> Iterator[bytes]:
+    try:
+        check_size(path, path.stat().st_size)
+        with path.open("rb") as file:
+            yield from file
+    except OSError as error:
+        raise ConfigError(f"{path} can't be read: {error.strerror}.") from None
+
+
+def read(lines: Iterable[bytes], minimizers: Collection[str] = ()) -> Iterator[Tuple | None]:
+    """A tuple for each line, or None for a bad one. A line's shape says what kind it is."""
+    for line in chain.from_iterable(map(bytes.splitlines, lines)):
+        if text := line.decode("utf-8-sig", "replace").strip():
+            try:
+                yield _parse(Fields.of(json.loads(text)), minimizers)
+            except (ValueError, OverflowError, RecursionError):
+                yield None
+
+
+@dataclass(frozen=True)
+class Fields:
+    """A JSON object, in which a value of the wrong kind counts as absent."""
+
+    values: dict[str, Any]
+
+    @classmethod
+    def of(cls, value: object) -> "Fields":
+        items = value.items() if isinstance(value, dict) else ()
+        return cls({key.strip().lower(): item for key, item in items})
+
+    def table(self, key: str) -> "Fields":
+        return Fields.of(self.values.get(key))
+
+    def items(self, key: str) -> list[Any]:
+        value = self.values.get(key)
+        return value if isinstance(value, list) else [value]
+
+    def texts(self, key: str) -> list[str]:
+        lines = (one_line(item, LONGEST_TEXT) for item in self.items(key) if isinstance(item, str))
+        return [line for line in lines if line]
+
+    def text(self, *keys: str) -> str:
+        return next(
+            (one_line("; ".join(t), LONGEST_TEXT) for k in keys if (t := self.texts(k))), ""
+        )
+
+    def number(self, key: str) -> float | None:
+        return _number(self.values.get(key))
+
+    def flag(self, key: str) -> bool | None:
+        spelled = str(self.values.get(key)).strip().lower()
+        return {"true": True, "1": True, "false": False, "0": False}.get(spelled)
+
+    def time(self) -> float:
+        key = "ts" if "ts" in self.values else "timestamp"
+        if (at := self.number(key)) is None and (text := self.text(key)):
+            moment = datetime.fromisoformat(text.upper())
+            at = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        if not 0 <= (at := at or 0) < LATEST * 1000:
+            raise ValueError("not a time")
+        return round(at if at < LATEST else at / 1000, 3)
+
+
+def _number(value: object) -> float | None:
+    with suppress(ValueError):
+        if math.isfinite(number := float(str(value))):
+            return number
+    return None
+
+
+def _parse(line: Fields, minimizers: Collection[str]) -> Tuple:
+    agent = (line.text("agent", "agent_id") or line.table("state").text("agent"))[:100]
+    minimizes = agent.lower() in minimizers
+    if line.table("action").values:
+        found = _buffered(line, agent, minimizes)
+    elif line.text("title", "summary"):
+        found = _journaled(line, agent, minimizes)
+    else:
+        idea, state = Idea(description=line.text(*LESSONS)), State(agent=agent)
+        found = Tuple(
+            source=Source.LEARNING, at=line.time(), state=state, idea=idea, lesson=idea.description
+        )
+    if not found.idea.description:
+        raise ValueError("it describes nothing")
+    return found
+
+
+def _buffered(line: Fields, agent: str, minimizes: bool) -> Tuple:
+    state, action, reward = map(line.table, ("state", "action", "reward"))
+    recent = [n for item in state.items("recent_deltas") if (n := _number(item)) is not None]
+    score, played = state.number("composite_score"), int(state.number("trajectory_length") or 0)
+    # What Tenet exported is read back exactly.
+    outcome = line.table("metadata").table("tenet").values or _outcome(
+        reward.number("composite_delta"), score, reward.flag("improved"), minimizes
+    )
+    fields = {
+        "at": line.time(),
+        "state": State(agent=agent, score=score, played=played, recent=tuple(recent[-RECENT:])),
+        "idea": _idea(action.text("description"), action.texts("files_affected")),
+        "branch": action.text("branch"),
+    }
+    return Tuple.model_validate({"source": Source.BUFFER, **outcome, **fields})
+
+
+def _journaled(line: Fields, agent: str, minimizes: bool) -> Tuple:
+    delta, said = line.number("score_delta"), SCORE.search(line.text("summary"))
+    before = float(said[1]) - delta if said and delta is not None else None
+    task = TASK.match(str(line.values.get("detail")))
+    description = one_line(task[1], LONGEST_TEXT) if task else line.text("title", "summary")
+    return Tuple(
+        source=Source.JOURNAL,
+        at=line.time(),
+        state=State(agent=agent, score=before),
+        idea=_idea(description, line.texts("files")),
+        lesson=line.text("learned"),
+        **_outcome(delta, before, WON.get(line.text("outcome").lower()), minimizes),
+    )
+
+
+def _idea(description: str, files: list[str]) -> Idea:
+    return Idea(description=description, files=tuple(files[:50]))
+
+
+def _outcome(
+    raw: float | None, before: float | None, improved: bool | None, minimizes: bool
+) -> dict[str, Any]:
+    """The measurement decides: TENET has marked falling scores as improved."""
+    if raw is None:
+        return {}
+    # Where less is better, a delta may have been signed already. The flag tells.
+    delta = raw if not minimizes or improved == (raw > 0) else -raw
+    start = 1.0 if before is None else before
+    measured = share(delta, start, start + (-delta if minimizes else delta))
+    return {"delta": delta, "measured": measured, "kept": delta > 0 and improved is not False}

@@ -1,0 +1,162 @@
+"""A tuple is the state, action and reward of a round: ours, or one from TENET's files."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+from pydantic import ConfigDict
+
+from ...agents.records import Record, Round, Verdict
+
+RECENT = 5
+TWIN_SECONDS = 5  # TENET writes an experiment to its journal and its buffer a moment apart
+
+
+class Source(StrEnum):
+    ROUND = "round"
+    BUFFER = "buffer"
+    JOURNAL = "journal"
+    LEARNING = "learning"
+
+
+class BranchStatus(StrEnum):
+    """What became of a kept round."""
+
+    WITHHELD = "withheld"  # the run's whole gain was not confirmed
+    OFFERED = "offered"
+    MERGED = "merged"
+    CLOSED = "closed"
+    REVERTED = "reverted"
+
+
+class State(Record):
+    agent: str = ""
+    score: float | None = None
+    played: int = 0  # earlier rounds of the run
+    recent: tuple[float, ...] = ()  # their gains, newest last
+
+
+class Idea(Record):
+    description: str
+    files: tuple[str, ...] = ()
+
+
+class Tuple(Record):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    source: Source
+    at: float
+    state: State
+    idea: Idea
+    delta: float | None = None  # in the metric's own unit; above 0 is better
+    measured: float | None = None  # the same as a share of the score, from -1 to 1
+    kept: bool | None = None  # None where nothing was judged
+    fate: BranchStatus | None = None
+    lesson: str = ""
+    branch: str = ""
+    cost_usd: float = 0
+    seconds: float = 0
+
+    @property
+    def won(self) -> bool:
+        return bool(self.kept) and self.fate in (None, BranchStatus.OFFERED, BranchStatus.MERGED)
+
+    @property
+    def reward(self) -> float | None:
+        """A better score earns nothing unless the change stood, and a revert costs it again."""
+        if self.measured is None or self.won:
+            return self.measured
+        return (
+            -abs(self.measured) if self.fate is BranchStatus.REVERTED else min(0.0, self.measured)
+        )
+
+    @property
+    def identity(self) -> str:
+        """With the time, this tells tuples apart. TENET's own ids don't: they repeat."""
+        size = None if self.delta is None else f"{abs(self.delta):.9g}"
+        parts = [self.state.agent, " ".join(self.idea.description.split()), size]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+    def repeats(self, at: float, source: str) -> bool:
+        """Whether a tuple with the same identity, of that time and source, is this one."""
+        twins = (self.source == Source.JOURNAL) != (source == Source.JOURNAL)
+        return abs(self.at - at) < (TWIN_SECONDS if twins else 0.0005)
+
+    def exported(self) -> dict[str, Any]:
+        """A line of TENET's training-buffer.jsonl."""
+        state, stamp = self.state, datetime.fromtimestamp(self.at + 0.0005, UTC)
+        stamped = stamp.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        ours = {"source", "delta", "measured", "kept", "fate", "lesson", "cost_usd", "seconds"}
+        return {
+            "id": f"tb_{hashlib.sha256(f'{self.identity}{stamped}'.encode()).hexdigest()[:12]}",
+            "v": 1,
+            "ts": stamped,
+            "agent": state.agent,
+            "state": {
+                "composite_score": state.score,
+                "dimension_scores": {},
+                "tests_passing": 0,
+                "tests_total": 0,
+                "trajectory_length": state.played,
+                "recent_deltas": list(state.recent),
+                "agent": state.agent,
+            },
+            "action": {
+                "type": "experiment",
+                "description": self.idea.description,
+                "files_affected": list(self.idea.files),
+                "scope": ("small", "medium", "large")[
+                    sum(len(self.idea.files) > n for n in (2, 9))
+                ],
+                "branch": self.branch,
+            },
+            "reward": {
+                "composite_delta": self.reward,
+                "dimension_deltas": {},
+                "tests_added": 0,
+                "quality_score": float(self.won),
+                "improved": self.won,
+            },
+            "metadata": {"source": "tenet", "tenet": self.model_dump(mode="json", include=ours)},
+        }
+
+
+def share(delta: float, before: float, after: float) -> float:
+    """Comparable across metrics, and finite for a score that starts at 0."""
+    return max(-1.0, min(1.0, delta / max(abs(before), abs(after), abs(delta)))) if delta else 0.0
+
+
+def gain_of(round: Round, sign: int) -> float:
+    if round.verdict is not Verdict.KEPT or round.after is None:
+        return 0.0
+    return share(sign * (round.after - round.before), round.before, round.after)
+
+
+def state_after(agent: str, sign: int, score: float, rounds: Sequence[Round]) -> State:
+    recent = tuple(gain_of(round, sign) for round in rounds[-RECENT:])
+    return State(agent=agent, score=score, played=len(rounds), recent=recent)
+
+
+def of_rounds(
+    agent: str, sign: int, branch: str, rounds: Sequence[Round], times: Sequence[float]
+) -> Iterator[Tuple]:
+    for index, (played, at) in enumerate(zip(rounds, times, strict=True)):
+        delta = measured = None
+        if played.after is not None:
+            delta = sign * (played.after - played.before)
+            measured = share(delta, played.before, played.after)
+        yield Tuple(
+            source=Source.ROUND,
+            at=round(at, 3),
+            state=state_after(agent, sign, played.before, rounds[:index]),
+            idea=Idea(description=played.idea or played.task, files=played.files[:50]),
+            delta=delta,
+            measured=measured,
+            kept=played.verdict is Verdict.KEPT,
+            branch=branch,
+            cost_usd=played.cost_usd,
+            seconds=played.seconds,
+        )

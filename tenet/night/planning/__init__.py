@@ -1,0 +1,1 @@
+"""Which agents run, and for how many rounds."""
