@@ -15,12 +15,14 @@ demo serve: setup
 test: lint
 	$(BIN)/pytest -n 3 $(ARGS)
 
+# The slow checks of tally would ask the base image's registry.
 lint: setup-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy app jobs tenet
 	$(BIN)/mypy eval
 	$(BIN)/lint-imports
+	$(BIN)/tally lint --slow-checks=off --context . Dockerfile
 
 bench: setup-test
 	$(BIN)/python -m bench.speed $(ARGS)
