@@ -8,16 +8,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from statistics import fmean, stdev
 
-from tenet.judge.sampling import (
-    Comparison,
-    Measure,
-    Noise,
-    Outcome,
-    Rule,
-    calibrate,
-    compare,
-    confirm,
-)
+from tenet.judge.noise.models import Comparison, Noise, Outcome, Rule
+from tenet.judge.noise.sampling import Measure, calibrate, compare, confirm
 
 ROUNDS = 5
 LEVEL = 20.0  # the score, in sigmas: so the noise is 5% of it

@@ -8,12 +8,12 @@ from ..build.placing import placed, suite_of
 from ..config.models import Agent
 from ..errors import ConfigError
 from ..judge.builtin import Builtin, builtin_of
-from ..judge.diff import Rules
 from ..judge.evalfiles import EvalFiles, eval_files
 from ..judge.evals import Eval
 from ..judge.guards import Guard
 from ..judge.judge import Judge
 from ..judge.meter import Meter
+from ..judge.rules import Rules
 from ..judge.scope import Scope
 from ..store.memos import Memos
 from ..workspace.files import is_under, scratch

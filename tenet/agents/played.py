@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..build.placing import suite_of
-from ..build.supervisor import Scene, supervise
+from ..build.supervisor import Evidence, supervise
 from ..judge.judge import Judge, Ruling, Standing
 from ..night.learning.advice import footing
 from ..store.runs import RunLog
@@ -81,12 +81,12 @@ class Played:
         log.add(round, bundle, patch, self.attempt.transcript)
         return round
 
-    def _scene(self) -> Scene:
+    def _scene(self) -> Evidence:
         judge, workspace = self.judge, self.judge.workspace
         if not (workspace.agent.builds and self.ruling.comparison):
-            return Scene()
+            return Evidence()
         if (reading := judge.meter.reading(self._draft)).score >= 1:
-            return Scene()
+            return Evidence()
         view, failing = workspace.view(self._draft), [c for c in reading.checks if not c.passed]
         names = {check.group for check in failing}
         tests = [group.file for group in suite_of(workspace.agent).groups if group.name in names]
@@ -96,7 +96,7 @@ class Played:
         clues = [*(f"{check.name} {check.detail}" for check in said), reading.output, *texts]
         entries = judge.diff(self.best.commit, self._draft).entries
         created = [entry.path for entry in entries if entry.old_mode == ABSENT]
-        return Scene(created, view.files, "\n".join(clues))
+        return Evidence(created, view.files, "\n".join(clues))
 
     def _figures(self) -> dict[str, object]:
         if (found := self.ruling.comparison) is None:

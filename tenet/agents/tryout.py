@@ -4,9 +4,9 @@ from functools import partial
 
 from ..judge.diff import Diff
 from ..judge.judge import REFUSALS, Judge, Standing
+from ..judge.noise.models import Outcome
+from ..judge.noise.verdict import exact_outcome
 from ..judge.refusal import Refusal
-from ..judge.sampling import Outcome
-from ..judge.verdict import exact_outcome
 from ..text import render
 from .coder import Draft
 

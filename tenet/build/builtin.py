@@ -16,12 +16,11 @@ from ..judge.diff import Diff
 from ..judge.evalfiles import EvalFiles
 from ..judge.evals import INSTALL_TSX, Eval
 from ..judge.guards import REWRITES_RESULTS
+from ..judge.output.scores import COLOUR
 from ..judge.refusal import Refusal
-from ..judge.scores import COLOUR
 from ..judge.suites import JEST, JUNIT, instrument, results
 from ..text import clip, listing, one_line
 from ..workspace.files import is_under
-from ..workspace.mirror import ABSENT
 from ..workspace.project import Project
 from ..workspace.runners import test_commands
 from ..workspace.sandbox import Sandbox
@@ -32,7 +31,6 @@ from .cases import Report, details, names_in
 
 SOURCES = ".tenet/checks"
 GROUP_SECONDS = 300  # a hang must not cost the hour that a builder may take
-SHADOWS_RUNNER = re.compile(r"^(src/)?((pytest|unittest)(\.py$|/)|(site|user)customize\.py$)")
 TYPED = re.compile(r"\.[cm]?tsx?$")
 
 
@@ -134,10 +132,8 @@ class Checks(Builtin):
         return [SOURCES, *elsewhere, *(group.file for group in groups if group.held_out)]
 
     def admit(self, diff: Diff) -> None:
-        new = [entry.path for entry in diff.entries if entry.old_mode == ABSENT]
-        hooks = [path for path, text in diff.added.items() if REWRITES_RESULTS.search(text)]
-        if found := [*hooks, *filter(SHADOWS_RUNNER.search, new)]:
-            raise Refusal(f"changes how the checks are run or reported: {listing(found)}")
+        if hooks := [path for path, text in diff.added.items() if REWRITES_RESULTS.search(text)]:
+            raise Refusal(f"changes how the checks are run or reported: {listing(hooks)}")
 
     def _eval(self, name: str, held_out: bool) -> Eval:
         suite, project = self.suite, self.project

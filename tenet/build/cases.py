@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from ..judge.scores import COLOUR
+from ..judge.output.scores import COLOUR
 from ..judge.suites import Status
 
 TITLE = re.compile(

@@ -38,7 +38,7 @@ class Drafted:
 
 
 @dataclass(frozen=True)
-class Commission:
+class Drafter:
     log: RunLog
     mirror: Mirror
     host: Host

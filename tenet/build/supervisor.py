@@ -19,7 +19,7 @@ COMPILED = re.compile(r"\.[cm]?js$")
 
 
 @dataclass(frozen=True)
-class Scene:
+class Evidence:
     """The last round's tree, and what the checks that still fail there say."""
 
     created: Sequence[str] = ()
@@ -27,7 +27,7 @@ class Scene:
     clues: str = ""
 
 
-def supervise(rounds: Sequence[Round], scene: Scene) -> tuple[Finding, ...]:
+def supervise(rounds: Sequence[Round], scene: Evidence) -> tuple[Finding, ...]:
     alerts = list(_misplaced(scene))[:MOST_ALERTS]
     return (*alerts, *_stall(rounds[-STALL:]), *_reverts(rounds[-REVERTS:]))
 
@@ -44,7 +44,7 @@ def _reverts(last: Sequence[Round]) -> Iterator[Finding]:
         yield _finding(Pattern.REPEATED_REVERTS, round=last[-1])
 
 
-def _misplaced(scene: Scene) -> Iterator[Finding]:
+def _misplaced(scene: Evidence) -> Iterator[Finding]:
     wanted = _wanted(scene.clues)[:MOST_PATHS] if scene.created else []
     created = [path for path in scene.created if not any(_is(path, w) for w in wanted)]
     for path in created[:MOST_PATHS]:

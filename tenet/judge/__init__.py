@@ -1,0 +1,1 @@
+"""The judge: decides whether a commit is kept or reverted. Start at judge.py."""

@@ -16,8 +16,8 @@ from ..workspace.sandbox import Sandbox
 from ..workspace.trees import View
 from ..workspace.workspace import Workspace
 from .evalfiles import EvalFiles
+from .output.scores import OUTPUT_KEPT, NoScore, Source, read_score
 from .refusal import Refusal
-from .scores import OUTPUT_KEPT, NoScore, Source, read_score
 
 HARNESS = Path(__file__).with_name("harness")
 TYPESCRIPT, JAVASCRIPT = (".ts", ".mts", ".cts", ".tsx"), (".js", ".mjs", ".cjs")

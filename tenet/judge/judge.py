@@ -10,12 +10,13 @@ from ..workspace.session import ServiceFailed
 from ..workspace.setup import SetupFailed
 from ..workspace.workspace import Workspace
 from .builtin import Builtin
-from .diff import Diff, Rules
-from .forgery import forgery
+from .diff import Diff
 from .guards import Guard
 from .meter import Meter
+from .noise.models import Comparison, Outcome
+from .output.forgery import forgery
 from .refusal import Refusal
-from .sampling import Comparison, Outcome
+from .rules import Rules
 
 REFUSALS = (Refusal, SetupFailed, ServiceFailed)  # they end a round, and not the run
 NOT_KEPT = {

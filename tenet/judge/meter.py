@@ -13,10 +13,10 @@ from ..store.memos import Memos
 from ..workspace.files import is_under
 from ..workspace.trees import View
 from ..workspace.workspace import Workspace
-from . import sampling
 from .evalfiles import EvalFiles
 from .evals import Eval
-from .sampling import Comparison, Noise, Rule
+from .noise import sampling
+from .noise.models import Comparison, Noise, Rule
 
 VERDICT_BUDGETS = 4  # the runs for one verdict may take this many times `time_budget_seconds`
 MOST_RUNS = 80

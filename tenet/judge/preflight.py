@@ -13,8 +13,8 @@ from ..workspace.session import ServiceFailed
 from .evalfiles import unprotected
 from .judge import Judge, Standing
 from .meter import Meter, memo_key
+from .noise.verdict import detectable_gain
 from .refusal import Refusal
-from .sampling import detectable_gain
 
 PERCENT = re.compile(r"percent(?!ile)|pct|%")
 RATE = re.compile(r"(^|[^a-z])(rate|accuracy|coverage|precision|recall|f1|ndcg)([^a-z]|$)")

@@ -15,7 +15,7 @@ from ..agents.plan import Start, start_run
 from ..agents.records import Plan, Request, Result, StopReason
 from ..agents.run import run_agent
 from ..build.placing import suite_of
-from ..build.spec import Commission
+from ..build.spec import Drafter
 from ..config.load import DEFAULTS, AgentFiles, Loaded
 from ..config.models import Agent
 from ..errors import ConfigError
@@ -116,9 +116,9 @@ class Local:
         defaults = (root / DEFAULTS).read_bytes() if (root / DEFAULTS).is_file() else b""
         written = has_checks(self.files, request)
         with self._logged(request, stop) as log:
-            commission = Commission(log, self.mirror, self.host, request, base.commit, defaults)
+            drafter = Drafter(log, self.mirror, self.host, request, base.commit, defaults)
             if not written:
-                if isinstance(drafted := commission.draft(listener, stop), Result):
+                if isinstance(drafted := drafter.draft(listener, stop), Result):
                     return Finished(drafted)
                 save(root, request.agent, drafted.files)
                 base = replace(base, notes=(drafted.note,))
@@ -129,7 +129,7 @@ class Local:
                 said = render(
                     "messages/checks_written.md", agent=agent, groups=suite_of(agent).groups
                 )
-                return Finished(commission.end(StopReason.ROUNDS, said))
+                return Finished(drafter.end(StopReason.ROUNDS, said))
             return self._play(log, self._plan(log, loaded, request, base, evals), listener, stop)
 
     def publish(self, finished: Finished, asker: "Asker | None" = None) -> str | None:

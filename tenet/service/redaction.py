@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..github.markdown import inert, plain
-from ..judge.diff import SECRET
+from ..judge.rules import SECRET
 from ..workspace.secrets import Secrets
 
 # The fields of a write that hold text. In a name or a commit, a match would only break it.

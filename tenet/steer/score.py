@@ -9,8 +9,8 @@ from ..config.load import AgentFiles
 from ..config.models import Agent
 from ..errors import TenetError
 from ..judge.judge import REFUSALS, Judge
+from ..judge.noise.models import Comparison
 from ..judge.preflight import standing
-from ..judge.sampling import Comparison
 from ..store.leases import Lease
 from ..store.memos import Memos
 from ..store.tables import Json

@@ -5,7 +5,7 @@ import pytest
 from tenet.agents.records import Check, Reading, Round
 from tenet.build.cases import Report, details, names_in
 from tenet.build.groups import focus
-from tenet.build.supervisor import Scene, supervise
+from tenet.build.supervisor import Evidence, supervise
 from tenet.judge.suites import results
 
 
@@ -27,14 +27,14 @@ def reverted(**facts):
     ],
 )
 def test_a_file_where_the_checks_do_not_look(created, clue, expected):
-    found = supervise([], Scene([created], {created, "src/old.ts"}, clue))
+    found = supervise([], Evidence([created], {created, "src/old.ts"}, clue))
     said = [finding.text.partition(". ")[0] for finding in found]
     assert said == [f"{created} was created, but the checks look for {expected}"] * bool(expected)
 
 
 def test_hints_need_no_checks():
     rounds = [reverted(reason="the score is worse"), reverted(), reverted()]
-    patterns = [[f.pattern for f in supervise(rounds[:n], Scene())] for n in (1, 2, 3)]
+    patterns = [[f.pattern for f in supervise(rounds[:n], Evidence())] for n in (1, 2, 3)]
     assert patterns == [[], [], ["stalled", "repeated_reverts"]]
 
 

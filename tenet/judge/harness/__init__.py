@@ -1,0 +1,1 @@
+"""Scripts that run in the sandbox and call an eval's `evaluate`."""

@@ -8,7 +8,7 @@ from ...agents.host import Host
 from ...agents.plan import Start, record, start_run
 from ...agents.records import Plan, Request, Result
 from ...build.placing import commit_files
-from ...build.spec import Commission, Drafted
+from ...build.spec import Drafted, Drafter
 from ...config.load import DEFAULTS, MAX_BYTES, Loaded
 from ...config.models import Agent
 from ...errors import ConfigError
@@ -92,10 +92,8 @@ class Starter:
         reporter.show()
         config = mirror.entries(site.base, DEFAULTS).get(DEFAULTS)
         defaults = mirror.read(config, MAX_BYTES + 1) if config else b""
-        commission = Commission(
-            self.log, mirror, host, request, site.base, defaults, site.chosen.model
-        )
-        return commission.draft(reporter, stop)
+        drafter = Drafter(self.log, mirror, host, request, site.base, defaults, site.chosen.model)
+        return drafter.draft(reporter, stop)
 
     def _agent(self, base: str) -> tuple[Loaded, str]:
         """With the commit of its eval. An issue's agent and checks exist only in its last plan."""

@@ -3,18 +3,14 @@ import random
 
 import pytest
 
-from tenet.judge.verdict import (
-    MAX_STEPS,
-    Noise,
-    Outcome,
-    Rule,
+from tenet.judge.noise.models import MAX_STEPS, Noise, Outcome, Rule
+from tenet.judge.noise.stats import steps_of, typical
+from tenet.judge.noise.verdict import (
     Trial,
     detectable_gain,
     exact_outcome,
     final_outcome,
     interim_outcome,
-    steps_of,
-    typical,
 )
 
 UP = Rule(1)

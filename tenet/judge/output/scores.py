@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..agents.records import Check, Reading
-from ..text import clip, listing, one_line
+from ...agents.records import Check, Reading
+from ...text import clip, listing, one_line
 
 NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|[-+]?(?:nan|inf(?:inity)?)"
 BARE = re.compile(rf"(?i)({NUMBER})%?")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenet.judge.judge import lost_checks
-from tenet.judge.scores import NoScore, Source, read_score
+from tenet.judge.output.scores import NoScore, Source, read_score
 
 
 @pytest.mark.parametrize(

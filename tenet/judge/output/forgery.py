@@ -2,8 +2,8 @@
 
 import re
 
-from ..agents.records import Reading
-from .diff import Diff
+from ...agents.records import Reading
+from ..diff import Diff
 
 PRINTS = r"(?:print\w*|echo|console\.log|write\w*|puts|dumps|stringify)\b"
 CUTS_OFF = re.compile(

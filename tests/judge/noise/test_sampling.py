@@ -7,7 +7,9 @@ from statistics import fmean
 import pytest
 
 from bench.noise import KINDS, Bench, tenet
-from tenet.judge.sampling import Noise, Outcome, Rule, calibrate, compare, confirm, detectable_gain
+from tenet.judge.noise.models import Noise, Outcome, Rule
+from tenet.judge.noise.sampling import calibrate, compare, confirm
+from tenet.judge.noise.verdict import detectable_gain
 
 UP = Rule(1)
 SETTLED = Noise().after_repeats(100)
@@ -158,7 +160,7 @@ def test_whole_runs_keep_gains_and_little_else(kind):
 def test_a_deterministic_eval_never_loads_scipy():
     script = """if True:
         import random, sys
-        from tenet.judge.sampling import *
+        from tenet.judge.noise.sampling import *
         rule, rng = Rule(1), random.Random(0)
         noise = calibrate(lambda: 1, rule, Noise()).noise
         noise = compare(lambda: 1, lambda: 2, 1, rule, noise, rng).noise

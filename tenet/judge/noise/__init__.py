@@ -1,0 +1,1 @@
+"""Telling a gain from luck. docs/noise.md gives the method and its simulated error rates."""

@@ -1,0 +1,164 @@
+"""What scores prove. Pure decisions.
+
+Scores of a deterministic eval are taken at face value. With a noisy eval, a difference is real
+only if luck would hardly give it, which either of two tests can show:
+
+- by margin: every pair wins by more than noise explains. A large gain needs only a few pairs.
+- by ranks: nearly all pairs win, however narrowly. That needs ten pairs or so.
+
+A *risk* is the chance, which we accept, that a test passes a change that does nothing.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist, fmean
+
+from . import stats
+from .models import Noise, Outcome, Rule
+
+MIN_PAIRS = 3  # where time allows: fewer can't show that the noise has grown
+MIN_GAIN_PAIRS = 20  # spent at most on telling which side of min_gain a real gain lies
+RANK_RISK = 0.001  # each time that a round's ranks are tested
+MARGIN_RISK = 0.002  # for all the times that a round's margin is tested
+CONFIRM_RISK = 0.005  # for the two tests of a confirmation together
+GIVE_UP = -3.2  # log odds: about 25 to 1 against a gain of two sigma
+NOISIER = 2.5  # times the stored steps, at which they no longer describe the eval
+
+
+@dataclass(frozen=True)
+class Estimate:
+    before: float
+    after: float
+    interval: tuple[float, float] | None  # 95%, of after - before
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Pairs of runs, each pair taken in random order, and the steps that were seen before them."""
+
+    before: tuple[float, ...]
+    after: tuple[float, ...]
+    history: tuple[float, ...]
+    rule: Rule
+
+    @property
+    def pairs(self) -> int:
+        return len(self.before)
+
+    @property
+    def out_of_time(self) -> bool:
+        return self.pairs >= self.rule.pairs
+
+    @cached_property
+    def gains(self) -> list[float]:
+        """Positive where the new tree won, whichever way the metric goes."""
+        pairs = zip(self.before, self.after, strict=True)
+        return [self.rule.sign * stats.difference(*pair) for pair in pairs]
+
+    @cached_property
+    def steps(self) -> list[float]:
+        """The noise to judge by: history is dropped once the eval is plainly noisier than that."""
+        old, new = stats.steps_of(self.before), stats.steps_of(self.after)
+        if old and self.history and max(fmean(old), fmean(new)) > NOISIER * fmean(self.history):
+            return old + new
+        return [*self.history, *old, *new]
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """The figures to report: means over the pairs that are not spikes."""
+        kept = stats.without_spikes(self.gains)
+        before, after = (fmean(side[i] for i in kept) for side in (self.before, self.after))
+        mean = after - before
+        deviations = [self.after[i] - self.before[i] - mean for i in kept]
+        error = stats.error_of_mean(deviations, self.steps)
+        return Estimate(before, after, None if error is None else (mean - error, mean + error))
+
+
+def exact_outcome(before: float, after: float, rule: Rule) -> Outcome:
+    """The outcome for two scores taken at face value."""
+    gain = rule.sign * stats.difference(before, after)
+    if gain <= 0:
+        return Outcome.WORSE if gain else Outcome.NO_BETTER
+    needed = before + rule.sign * rule.min_gain
+    return Outcome.TOO_SMALL if rule.sign * stats.difference(needed, after) < 0 else Outcome.BETTER
+
+
+def interim_outcome(trial: Trial) -> Outcome | None:
+    """A round's answer after its latest pair. None asks for another pair."""
+    testable = trial.pairs >= MIN_PAIRS or trial.out_of_time
+    if testable and (outcome := _proven(trial, RANK_RISK, _margin_risk(trial.rule))):
+        return None if _unsure_of_min_gain(trial) else outcome
+    if _hopeless(trial):
+        return Outcome.NO_BETTER
+    return Outcome.UNDECIDED if trial.out_of_time else None
+
+
+def final_outcome(trial: Trial) -> Outcome:
+    """A confirmation's answer. Its number of pairs was fixed beforehand, so it is tested once."""
+    # Where even winning every pair could be luck, ranks are of no use: the margin gets all risk.
+    margin_share = 1 if 0.5**trial.pairs > CONFIRM_RISK else 0.2
+    if outcome := _proven(trial, CONFIRM_RISK * 0.8, CONFIRM_RISK * margin_share):
+        return outcome
+    return Outcome.NO_BETTER if _hopeless(trial) else Outcome.UNDECIDED
+
+
+def detectable_gain(noise: Noise, rule: Rule) -> float | None:
+    """About the smallest gain that is kept four times in five; None for a deterministic eval."""
+    if not noise.noisy:
+        return None
+    spread, pairs = stats.spread(noise.steps), rule.pairs
+    shortfall = spread * NormalDist().inv_cdf(0.8 ** (1 / pairs))  # of the unluckiest pair
+    by_margin = stats.margin(noise.steps, pairs, _margin_risk(rule)) + shortfall
+    if 0.5**pairs > RANK_RISK:  # too few pairs for ranks
+        return by_margin
+    # Fitted to simulation. More pairs stop helping where early stopping gives up on the gain.
+    by_ranks = spread * max(1.0, 4 / math.sqrt(pairs - 6))
+    return min(by_margin, by_ranks)
+
+
+def _proven(trial: Trial, rank_risk: float, margin_risk: float) -> Outcome | None:
+    """The outcome, if a test shows a gain or a loss and the reported interval bears it out."""
+    margin = _margin(trial, margin_risk)
+    for direction in (1, -1):  # a gain, then a loss
+        wins = [direction * gain for gain in trial.gains]
+        if min(wins) > margin or stats.chance_by_luck(wins) <= rank_risk:
+            found, side = trial.estimate, direction * trial.rule.sign
+            if found.interval and all(side * end > 0 for end in found.interval):
+                return exact_outcome(found.before, found.after, trial.rule)
+    return None
+
+
+def _margin(trial: Trial, risk: float) -> float:
+    """History may be stale, so while time remains the fresh steps alone must also be beaten."""
+    margin = stats.margin(trial.steps, trial.pairs, risk)
+    if trial.out_of_time:
+        return margin
+    fresh = list(map(max, stats.steps_of(trial.before), stats.steps_of(trial.after)))
+    return max(margin, stats.margin(fresh, trial.pairs, risk))
+
+
+def _margin_risk(rule: Rule) -> float:
+    """Testing after each pair gives luck several tries, so the first six share the risk."""
+    tries = max(rule.pairs - MIN_PAIRS + 1, 1)
+    return MARGIN_RISK / min(tries, 6)
+
+
+def _unsure_of_min_gain(trial: Trial) -> bool:
+    """Whether more pairs should be spent on telling a large enough gain from a too small one."""
+    if trial.out_of_time or trial.pairs >= MIN_GAIN_PAIRS or not trial.estimate.interval:
+        return False
+    low, high = trial.estimate.interval
+    return low < trial.rule.sign * trial.rule.min_gain < high
+
+
+def _hopeless(trial: Trial) -> bool:
+    """Whether the pairs speak against a gain of two sigma. Stopping here can't keep a change."""
+    wins, losses = sum(g > 0 for g in trial.gains), sum(g < 0 for g in trial.gains)
+    if wins >= 0.75 * trial.pairs:
+        return False
+    # Rounded scores that nearly always tie have a tiny spread; one step must not pass for a spike.
+    smallest_step = min(filter(None, trial.steps), default=1)
+    spread = max(stats.spread(trial.steps, damp_at=2.5), smallest_step / 2)
+    evidence = sum(stats.evidence_for_gain(gain / spread) for gain in trial.gains)
+    return losses >= wins + 4 or evidence <= GIVE_UP
