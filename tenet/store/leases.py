@@ -42,7 +42,7 @@ class Lease:
     @contextmanager
     def write(self) -> Iterator[Session]:
         with self.store.write() as session:
-            row = session.get_one(LeaseRow, (self.repository_id, self.agent), with_for_update=True)
+            row = session.get_one(LeaseRow, (self.repository_id, self.agent))
             if row.epoch != self.epoch:
                 raise LeaseLost
             yield session
@@ -69,7 +69,7 @@ def is_held(session: Session, repository_id: int, agent: str) -> bool:
 
 def acquire(store: Store, repository_id: int, agent: str) -> Lease:
     with store.write() as session:
-        row = session.get(LeaseRow, (repository_id, agent.lower()), with_for_update=True)
+        row = session.get(LeaseRow, (repository_id, agent.lower()))
         if row is None:
             session.add(row := LeaseRow(repository_id=repository_id, agent=agent.lower(), epoch=0))
         elif is_live(row):

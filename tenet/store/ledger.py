@@ -39,6 +39,7 @@ class Room:
 
 
 def month_caps(session: Session, repository_id: int, at: float) -> list[Cap]:
+    """The installation's, and the repository's."""
     month = _month(at)
     if (month_usd := Settings().month_budget_usd) is None:
         month_usd = preferences.of_installation(session).month_budget_usd
@@ -52,9 +53,8 @@ def month_caps(session: Session, repository_id: int, at: float) -> list[Cap]:
 
 def spent_this_month(session: Session, repository_id: int | None = None) -> float:
     """By a repository, or else by the whole installation."""
-    return spent_under(
-        session, _month(time.time()) + (f"/{repository_id}" if repository_id else "")
-    )
+    month = _month(time.time())
+    return spent_under(session, f"{month}/{repository_id}" if repository_id else month)
 
 
 def cap_month(session: Session, repository_id: int, usd: float | None) -> None:
@@ -108,9 +108,8 @@ class Ledger:
             caps = self._caps(session, now := time.time())
             usd = min(most, self._left(session, caps, least))
             _add(session, caps, usd)
-            session.add(
-                charge := ChargeRow(run_id=self.run_id, model=model, usd=usd, created_at=now)
-            )
+            charge = ChargeRow(run_id=self.run_id, model=model, usd=usd, created_at=now)
+            session.add(charge)
             session.flush()
             return charge.id, usd
 
@@ -130,6 +129,7 @@ class Ledger:
         return [*months, *(shift.caps if shift else ())]
 
     def _left(self, session: Session, caps: list[Cap], least: float) -> float:
+        """What the tightest budget has left. Raises OverBudget if that is under `least`."""
         allowed = preferences.of_repository(session, self.lease.repository_id).run_budget_usd
         own = Cap(scope="", name="The budget", usd=_least(self.budget_usd, allowed))
         shared = tightest(session, caps)

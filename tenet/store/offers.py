@@ -65,7 +65,7 @@ def save(session: Session, repository_id: int, offer: Offer) -> None:
 
 def amend(session: Session, offer: Offer, **changes: object) -> Offer:
     """Change only these fields, whatever a run has saved since the offer was read."""
-    row = session.get_one(OfferRow, offer.id, with_for_update=True)
+    row = session.get_one(OfferRow, offer.id)
     save(session, row.repository_id, changed := _offer(row).but(**changes))
     return changed
 
@@ -86,10 +86,14 @@ def live(session: Session, repository_id: int, agent: str) -> Offer | None:
 
 
 def of_pull(session: Session, repository_id: int, branch: str, number: int) -> Offer | None:
-    agent = re.sub(r"--\d+$", "", name := branch.removeprefix("tenet/"))
-    known = [o for each in {agent, name} for o in find(session, repository_id, list(State), each)]
-    pushed = (offer for offer in known if offer.branch == branch and offer.tip)
-    return next((o for o in pushed if o.after < number == (o.number or number)), None)
+    """The offer behind a pull request, whose number Tenet may not have stored yet."""
+    name = branch.removeprefix("tenet/")
+    for agent in {name, re.sub(r"--\d+$", "", name)}:
+        for offer in find(session, repository_id, list(State), agent):
+            is_pushed = offer.branch == branch and offer.tip
+            if is_pushed and offer.after < number and offer.number in (None, number):
+                return offer
+    return None
 
 
 def scheduled_open(session: Session, repository_id: int) -> int:

@@ -74,12 +74,16 @@ def _stored(session: Session, scope: int) -> Json:
     return row.value if row else {}
 
 
-def _save(session: Session, scope: int, who: str, unset: Preferences, values: Json) -> None:
-    inherited, stored = unset.model_dump(mode="json"), _stored(session, scope)
-    before = inherited | stored
-    after = unset.model_validate(before | values).model_dump(mode="json")
-    changed = {name: after[name] for name in values if after[name] != before[name]}
-    for name, value in changed.items():
-        record(session, scope, who, name, before=before[name], after=value)
-    own = {n: v for n, v in (stored | changed).items() if n not in values or v != inherited[n]}
+def _save(session: Session, scope: int, who: str, defaults: Preferences, values: Json) -> None:
+    """Store the values that differ from the defaults, and record those that change."""
+    inherited, own = defaults.model_dump(mode="json"), dict(_stored(session, scope))
+    before = inherited | own
+    after = defaults.model_validate(before | values).model_dump(mode="json")
+    for name in values:
+        if after[name] != before[name]:
+            record(session, scope, who, name, before=before[name], after=after[name])
+        if after[name] == inherited[name]:
+            own.pop(name, None)
+        else:
+            own[name] = after[name]
     session.merge(PreferenceRow(scope=scope, value=own))

@@ -115,20 +115,20 @@ class RunLog:
         return list(dict.fromkeys(texts))[:most]
 
     def _earlier(self, most: int, own: bool) -> list[tuple[str, Round]]:
+        """Rounds of earlier runs with their agents, newest first."""
         with self.lease.store.read() as session:
             run = session.get_one(RunRow, self.run_id)
+            query = select(RunRow.agent, RoundRow.record).join(RoundRow)
+            query = query.where(RunRow.repository_id == run.repository_id, RunRow.id < run.id)
+            if own:
+                query = query.where(RunRow.agent == run.agent)
             # What was written under an outsider's task reaches only runs whose CI is held too.
-            trusted = RunRow.request["steer", "outsider"].as_boolean().is_not(True)
-            held = Request.model_validate(run.request).steer.outsider
-            records = (
-                select(RunRow.agent, RoundRow.record)
-                .join(RoundRow)
-                .where(RunRow.repository_id == run.repository_id, RunRow.id < run.id)
-                .where(*[RunRow.agent == run.agent] * own, *[trusted] * (not held))
-                .order_by(RunRow.id.desc(), RoundRow.number.desc())
-                .limit(most)
+            if not Request.model_validate(run.request).steer.outsider:
+                query = query.where(RunRow.request["steer", "outsider"].as_boolean().is_not(True))
+            found = session.execute(
+                query.order_by(RunRow.id.desc(), RoundRow.number.desc()).limit(most)
             )
-            return [(agent, Round.model_validate(r)) for agent, r in session.execute(records)]
+            return [(agent, Round.model_validate(record)) for agent, record in found]
 
     def failed(self) -> bool:
         """Whether the queue gave it up."""

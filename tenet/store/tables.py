@@ -86,6 +86,8 @@ class LeaseRow(Base):
 
 
 class ChargeRow(Base):
+    """One request to a model."""
+
     __tablename__ = "charges"
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -97,7 +99,7 @@ class ChargeRow(Base):
 
 
 class SpendingRow(Base):
-    """The sum of the charges under one cap. Locking it makes their reservations take turns."""
+    """The sum of the charges under one cap, so that no reservation adds them up again."""
 
     __tablename__ = "spending"
 
@@ -150,7 +152,7 @@ class ScheduleRow(Base):
 
 
 class MemoRow(Base):
-    """What measuring has shown, under a hash of everything that it depended on."""
+    """A key and its value. A measurement's key is a hash of everything that it depended on."""
 
     __tablename__ = "memos"
 
@@ -171,7 +173,7 @@ class DeliveryRow(QueuedWork, Base):
 
 
 class TicketRow(QueuedWork, Base):
-    """A run that the queue owes, until it is published. Runs of the CLI have none."""
+    """A run's place in the queue, until it is published. Runs of the CLI have none."""
 
     __tablename__ = "tickets"
 
@@ -212,6 +214,8 @@ class OutboxRow(QueuedWork, Base):
 
 
 class ErrandRow(QueuedWork, Base):
+    """Slow work for a repository that is no run, such as its onboarding."""
+
     __tablename__ = "errands"
     __table_args__ = (UniqueConstraint("repository_id", "kind"),)
 
@@ -226,6 +230,8 @@ class ErrandRow(QueuedWork, Base):
 
 
 class OfferRow(Base):
+    """An agent's gain, from waiting for a pull request to that one's end."""
+
     __tablename__ = "offers"
     __table_args__ = (Index(None, "repository_id", "state", "agent"),)
 
@@ -244,6 +250,8 @@ class PreferenceRow(Base):
 
 
 class ChangeRow(Base):
+    """Who changed a setting or a secret."""
+
     __tablename__ = "changes"
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -264,6 +272,8 @@ class SecretRow(Base):
 
 
 class VisitRow(Base):
+    """A browser that is signed in, or a one-time link."""
+
     __tablename__ = "visits"
 
     digest: Mapped[str] = mapped_column(primary_key=True)

@@ -39,9 +39,9 @@ def crowds_out(session: Session, repository_id: int) -> bool:
 
 def running(session: Session) -> Counter[int]:
     """How many runs each repository has on a living worker."""
-    owed = select(RunRow.repository_id, RunRow.agent).join(TicketRow).where(TicketRow.due_at >= 0)
-    agents = {(repository, agent.lower()) for repository, agent in session.execute(owed)}
-    return Counter(key[0] for key in agents if leases.is_held(session, *key))
+    queued = select(RunRow.repository_id, RunRow.agent).join(TicketRow).where(TicketRow.is_open())
+    agents = {(id, agent.lower()) for id, agent in session.execute(queued)}
+    return Counter(id for id, agent in agents if leases.is_held(session, id, agent))
 
 
 def _served_at(session: Session, repository_id: int) -> float:

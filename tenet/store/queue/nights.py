@@ -33,15 +33,15 @@ def save(session: Session, night_id: int, night: Night) -> None:
 
 @contextmanager
 def editing(session: Session, night_id: int) -> Iterator[Night]:
-    """Its runs write to a night too, so this locks it."""
-    row = session.get_one(NightRow, night_id, with_for_update=True, populate_existing=True)
+    """Its runs write to a night too, so change it only as it is read here, in one transaction."""
+    row = session.get_one(NightRow, night_id)
     yield (night := Night.model_validate(row.state))
     save(session, night_id, night)
 
 
 def first_open(session: Session) -> dict[int, NightRow]:
-    """By repository. A sort of our own: SQLite would otherwise read every closed night too."""
-    rows = session.scalars(select(NightRow).where(NightRow.due_at >= 0))
+    """The oldest unfinished night of each repository."""
+    rows = session.scalars(select(NightRow).where(NightRow.is_open()))
     return {row.repository_id: row for row in sorted(rows, key=lambda row: -row.id)}
 
 
@@ -56,7 +56,7 @@ def due(session: Session, repository_id: int | None = None) -> list[int]:
 
 
 def wake(session: Session, night_id: int) -> None:
-    """One of its runs has ended."""
-    row = session.get_one(NightRow, night_id, with_for_update=True)
+    """Make it due now, as one of its runs has ended."""
+    row = session.get_one(NightRow, night_id)
     if row.due_at is not None:
         row.due_at = time.time()

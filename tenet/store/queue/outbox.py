@@ -1,10 +1,10 @@
-"""Writes that GitHub is owed. A repository's go out in order, one sender at a time."""
+"""Writes that wait to be sent to GitHub. A repository's go out in order, one sender at a time."""
 
 import time
 from collections.abc import Iterable
 from typing import Any, Protocol
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from ..leases import is_held
@@ -12,7 +12,6 @@ from ..tables import Json, OutboxRow
 from .work import MAX_WAITS
 
 LEASE = "/outbox"  # no agent can have this name
-UNSENT = OutboxRow.due_at >= 0
 PARKED = "It waits until Tenet may write to the repository again."
 
 
@@ -28,7 +27,7 @@ def put(session: Session, repository_id: int, writes: Iterable[Keyed]) -> None:
     for write in writes:
         payload, kind = write.model_dump(mode="json"), type(write).__name__
         place = {"repository_id": repository_id, "key": write.key}
-        row = session.scalar(select(OutboxRow).filter_by(**place).with_for_update())
+        row = session.scalar(select(OutboxRow).filter_by(**place))
         if row is None:
             session.add(OutboxRow(**place, kind=kind, payload=payload))
         elif row.payload != payload or row.problem:
@@ -40,19 +39,18 @@ def put(session: Session, repository_id: int, writes: Iterable[Keyed]) -> None:
 
 def first(session: Session, repository_id: int) -> OutboxRow | None:
     """The next write to send, unless it has to wait: those behind it then wait too."""
-    unsent = select(OutboxRow).filter_by(repository_id=repository_id).where(UNSENT)
     # Somebody is waiting for a reaction, and nothing depends on its place.
     order = (OutboxRow.kind != "Reaction", OutboxRow.queued_at, OutboxRow.id)
-    row = session.scalar(unsent.order_by(*order).limit(1))
+    row = session.scalar(_unsent(repository_id).order_by(*order).limit(1))
     return row if row and row.is_due() else None
 
 
 def due(session: Session, repository_id: int | None = None) -> list[int]:
     """The repositories with something to send and no living sender."""
-    owing = set(session.scalars(select(OutboxRow.repository_id).where(UNSENT)))
+    waiting = set(session.scalars(select(OutboxRow.repository_id).where(OutboxRow.is_open())))
     return [
         repository
-        for repository in sorted(owing)
+        for repository in sorted(waiting)
         if repository_id in (None, repository)
         and first(session, repository)
         and not is_held(session, repository, LEASE)
@@ -74,8 +72,8 @@ def resend_if_different(session: Session, repository_id: int, seen: Keyed) -> No
 
 
 def park(session: Session, repository_id: int) -> None:
-    unsent = select(OutboxRow).filter_by(repository_id=repository_id).where(UNSENT)
-    for row in session.scalars(unsent):
+    """Set the unsent writes aside, while Tenet may not write to the repository."""
+    for row in session.scalars(_unsent(repository_id)):
         row.close(PARKED)
 
 
@@ -91,3 +89,7 @@ def sent_to(session: Session, repository_id: int, kind: str, remote_id: int) -> 
         repository_id=repository_id, kind=kind, remote_id=remote_id
     )
     return list(session.scalars(found.order_by(OutboxRow.id)))
+
+
+def _unsent(repository_id: int) -> Select[OutboxRow]:
+    return select(OutboxRow).filter_by(repository_id=repository_id).where(OutboxRow.is_open())

@@ -1,4 +1,4 @@
-"""Runs that the queue owes. Those for one agent of one repository take turns, oldest first."""
+"""A ticket is a run's place in the queue. An agent's runs take turns, oldest first."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -20,18 +20,21 @@ def due(session: Session, repository_id: int | None = None) -> list[int]:
     query = select(TicketRow, RunRow.repository_id, RunRow.agent).join(RunRow)
     if repository_id is not None:
         query = query.where(RunRow.repository_id == repository_id)
-    # A range and a sort of our own: SQLite would otherwise read every closed ticket too.
-    rows = session.execute(query.where(TicketRow.due_at >= 0))
+    rows = session.execute(query.where(TicketRow.is_open()))
     first: dict[tuple[int, str], TicketRow] = {}
     for ticket, repository, agent in sorted(rows, key=lambda row: row[0].run_id):
         first.setdefault((repository, agent.lower()), ticket)
-    return [t.run_id for key, t in first.items() if t.is_due() and not is_held(session, *key)]
+    return [
+        ticket.run_id
+        for (repository, agent), ticket in first.items()
+        if ticket.is_due() and not is_held(session, repository, agent)
+    ]
 
 
 def unfinished(session: Session, repository_id: int) -> dict[int, Request]:
     """The runs that are queued or under way."""
     query = select(RunRow.id, RunRow.request).filter_by(repository_id=repository_id)
-    rows = session.execute(query.join(TicketRow).where(TicketRow.due_at >= 0))
+    rows = session.execute(query.join(TicketRow).where(TicketRow.is_open()))
     return {id: Request.model_validate(request) for id, request in rows}
 
 

@@ -2,6 +2,7 @@
 
 import time
 
+from sqlalchemy import ColumnElement
 from sqlalchemy.orm import Mapped, mapped_column
 
 MAX_ATTEMPTS = 5
@@ -16,6 +17,11 @@ class QueuedWork:
     attempts: Mapped[int] = mapped_column(default=0)  # that crashed, or may yet
     waits: Mapped[int] = mapped_column(default=0)  # for an outage to end
     problem: Mapped[str] = mapped_column(default="")  # why it is waiting, or was given up
+
+    @classmethod
+    def is_open(cls) -> ColumnElement[bool]:
+        """A query's condition. With IS NOT NULL or ORDER BY id, SQLite reads closed rows too."""
+        return cls.due_at >= 0
 
     def is_due(self) -> bool:
         return self.due_at is not None and self.due_at <= time.time()
