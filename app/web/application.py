@@ -1,6 +1,6 @@
 """The Flask app. A new group of routes is a module here and a line in one of these lists."""
 
-from flask import Flask, g, render_template, request, session
+from flask import Flask, abort, g, render_template, request, session
 from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError, CSRFProtect
@@ -15,11 +15,11 @@ from tenet.service.context import current
 from tenet.text import resource
 
 from ..processes.supervisor import start_logging
-from . import health, login, metrics, operator, repositories, runs, settings, setup, webhook
+from . import login, monitoring, operator, repositories, runs, settings, setup, webhook
 from .display import FILTERS
 from .visitor import over_tls, visitor
 
-FOR_MACHINES = (health, metrics, webhook)
+FOR_MACHINES = (monitoring, webhook)
 PAGES = (repositories, runs, settings, login, setup, operator)
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -37,7 +37,7 @@ CONFIG = {
 
 class Sessions(SecureCookieSessionInterface):
     def get_cookie_secure(self, app: Flask) -> bool:
-        return session.modified and over_tls()  # asked on every answer, a webhook's too
+        return session.modified and over_tls()  # asked on every answer, and reads SQL
 
 
 def create() -> Flask:
@@ -47,8 +47,12 @@ def create() -> Flask:
     application = Flask(__name__, static_folder=folder / "static", template_folder=folder)
     application.config.update(CONFIG, SECRET_KEY=service.vault.derived("cookies"))
     application.session_interface = Sessions()
-    _dress(application)
+    _set_up_templates(application)
+    application.after_request(_add_security_headers)
+    application.register_error_handler(HTTPException, _refused)
+    application.register_error_handler(TenetError, _failed)
     protection = CSRFProtect(application)
+    application.before_request(_refuse_other_origins)
     for module in (*FOR_MACHINES, *PAGES):
         application.register_blueprint(module.blueprint)
     for module in FOR_MACHINES:
@@ -56,17 +60,21 @@ def create() -> Flask:
     return application
 
 
-def _dress(application: Flask) -> None:
+def _set_up_templates(application: Flask) -> None:
     jinja = application.jinja_env
     jinja.undefined, jinja.trim_blocks, jinja.lstrip_blocks = StrictUndefined, True, True
     jinja.filters.update(FILTERS)
     jinja.globals.update(visitor=visitor, service=current, Role=Role)
-    application.after_request(_secure)
-    application.register_error_handler(HTTPException, _refused)
-    application.register_error_handler(TenetError, _failed)
 
 
-def _secure(response: Response) -> Response:
+def _refuse_other_origins() -> None:
+    """A page on a sibling host or port can plant its own session cookie, with a token to match."""
+    site = request.headers.get("Sec-Fetch-Site")
+    if request.method == "POST" and site in ("same-site", "cross-site"):
+        abort(403, "This form was sent from another site. Send it from Tenet's own page.")
+
+
+def _add_security_headers(response: Response) -> Response:
     response.headers.update(HEADERS)
     response.headers["Content-Security-Policy"] = f"{POLICY} {g.get('posts_to', '')}".strip()
     response.headers.setdefault("Cache-Control", "no-store")
@@ -78,15 +86,16 @@ def _refused(error: HTTPException) -> ResponseReturnValue:
         return error
     if error.code == 401:
         return render_template("welcome.html"), 401
-    expired = "The form has expired. Go back, load the page again, and send it once more."
-    return _problem(
-        error.code or 500, expired if isinstance(error, CSRFError) else error.description
-    )
+    if isinstance(error, CSRFError):
+        return _problem(
+            400, "The form has expired. Go back, load the page again, and send it once more."
+        )
+    return _problem(error.code or 500, error.description or "")
 
 
 def _failed(error: TenetError) -> ResponseReturnValue:
     return _problem(503 if isinstance(error, Unavailable) else 409, str(error))
 
 
-def _problem(status: int, message: str | None) -> ResponseReturnValue:
-    return render_template("problem.html", status=status, message=message or ""), status
+def _problem(status: int, message: str) -> ResponseReturnValue:
+    return render_template("problem.html", status=status, message=message), status

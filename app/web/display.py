@@ -1,4 +1,4 @@
-"""What all pages share: addresses, paging, and how values read."""
+"""What all pages share: paging, and the templates' filters."""
 
 import re
 import time
@@ -12,13 +12,12 @@ from flask import request
 from markupsafe import Markup, escape
 
 from tenet import text
+from tenet.agents.records import Round, Verdict
 from tenet.service.context import current
 from tenet.store import preferences
 from tenet.store.tables import ChangeRow, RunRow
 
-ID = "int(max=2147483647)"
-ON_GITHUB, LOCAL = "/repos/<owner>/<name>", f"/local/<{ID}:local>"
-CHANGES = 12
+CHANGES = 12  # to a page
 UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
 Row = TypeVar("Row", RunRow, ChangeRow)
 
@@ -30,6 +29,7 @@ class Page(Generic[Row]):
 
     @classmethod
     def of(cls, rows: Sequence[Row], size: int) -> "Page[Row]":
+        """From up to `size` + 1 rows: the last only shows that there are more."""
         return cls(rows[:size], rows[size - 1].id if rows[size:] else None)
 
 
@@ -68,7 +68,10 @@ def prose(message: str) -> Markup:
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(message))))
 
 
-FILTERS = {
-    **{f.__name__: f for f in (duration, ago, clock, prose)},
-    **{f.__name__: f for f in (text.number, text.change, text.dollars, text.one_line, text.clip)},
-}
+def kept(rounds: Sequence[Round]) -> list[Round]:
+    return [round for round in rounds if round.verdict is Verdict.KEPT]
+
+
+OWN_FILTERS = (duration, ago, clock, prose, kept)
+TEXT_FILTERS = (text.number, text.change, text.dollars, text.counted, text.one_line, text.clip)
+FILTERS = {each.__name__: each for each in (*OWN_FILTERS, *TEXT_FILTERS)}

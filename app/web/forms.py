@@ -3,18 +3,21 @@
 from collections.abc import Callable
 from typing import Any
 
+from flask import request
 from flask_wtf import FlaskForm
-from wtforms import BooleanField, StringField, ValidationError
+from wtforms import BooleanField, Field, StringField, ValidationError
 from wtforms.validators import InputRequired
 from wtforms.widgets import PasswordInput, TextArea
 
-from tenet.admin import registration, values
+from tenet.admin import anthropic_key, form_values, registration
 from tenet.errors import TenetError
 from tenet.service.context import current
 from tenet.text import render
 
 
-class Typed(StringField):
+class ParsedField(StringField):
+    """Text that a function of `form_values` turns into a value."""
+
     def __init__(self, label: str, parse: Callable[[str], Any], **options: Any) -> None:
         super().__init__(label, **options)
         self._parse = parse
@@ -33,24 +36,38 @@ class Typed(StringField):
             return str(self.raw_data[0])
         if isinstance(held, float):
             return f"{held:f}".rstrip("0").rstrip(".")
-        return ", ".join(held) if isinstance(held, tuple) else "" if held is None else str(held)
+        if isinstance(held, tuple):
+            return ", ".join(held)
+        return "" if held is None else str(held)
 
 
-class Secret(Typed):
+class SecretField(ParsedField):
     widget = PasswordInput()
 
     def _value(self) -> str:
         return ""
 
 
+class AgentSwitches(Field):
+    """The agents that are off. One that the page did not list stays as it is."""
+
+    data: tuple[str, ...]
+
+    def process_formdata(self, valuelist: list[Any]) -> None:
+        listed, on = set(request.form.getlist("agents")), set(request.form.getlist("agents_on"))
+        lowered = {name.lower() for name in listed}  # a file's name may have changed its case
+        unlisted = {name for name in self.data if name.lower() not in lowered}
+        self.data = tuple(sorted(unlisted | (listed - on - {""})))
+
+
 def _anthropic_key(text: str) -> str:
     if key := text.strip("\"'"):
-        registration.try_key(current().settings, values.line(key))
+        anthropic_key.check(current().settings, form_values.line(key))
     return key
 
 
 def _optional_secret(text: str) -> str:
-    return text and values.secret(values.line(text))
+    return text and form_values.secret(form_values.line(text))
 
 
 class Form(FlaskForm):  # type: ignore[misc]
@@ -59,19 +76,19 @@ class Form(FlaskForm):  # type: ignore[misc]
 
 
 class InstallationForm(Form):
-    anthropic_api_key = Secret("Anthropic API key", _anthropic_key)
-    month_budget_usd = Typed("Monthly cap", values.dollars)
-    accounts = Typed("Other accounts", values.accounts)
+    anthropic_api_key = SecretField("Anthropic API key", _anthropic_key)
+    month_budget_usd = ParsedField("Monthly cap", form_values.dollars)
+    accounts = ParsedField("Other accounts", form_values.accounts)
 
 
 class SetupForm(InstallationForm):
     accounts = None  # type: ignore[assignment]
-    public_url = Typed("Public URL", values.url)
-    organisation = Typed("Organisation", values.account)
-    name = Typed("App name", values.app_name)
-    github_url = Typed("GitHub's address", values.url)
+    public_url = ParsedField("Public URL", form_values.url)
+    organisation = ParsedField("Organisation", form_values.account)
+    name = ParsedField("App name", form_values.app_name)
+    github_url = ParsedField("GitHub's address", form_values.url)
 
-    def validate_public_url(self, field: Typed) -> None:
+    def validate_public_url(self, field: ParsedField) -> None:
         # An Enterprise server may well share a private network with Tenet.
         on_the_internet = self.github_url.data == registration.GITHUB
         if on_the_internet and not field.errors and registration.is_private(field.data or ""):
@@ -80,24 +97,27 @@ class SetupForm(InstallationForm):
 
 class PreferencesForm(Form):
     paused = BooleanField("Pause Tenet")
-    schedule = Typed("Schedule", values.schedule)
-    time_zone = Typed("Time zone", values.time_zone)
-    run_budget_usd = Typed("Each run", values.optional_dollars)
-    night_budget_usd = Typed("Each night", values.dollars)
-    month_budget_usd = Typed("Each month", values.optional_dollars)
-    model = Typed("Model", lambda text: values.model(current().settings, text))
-    max_open_pulls = Typed("Open pull request limit", values.pull_limit)
+    schedule = ParsedField("Schedule", form_values.schedule)
+    time_zone = ParsedField("Time zone", form_values.time_zone)
+    run_budget_usd = ParsedField("Each run", form_values.optional_dollars)
+    night_budget_usd = ParsedField("Each night", form_values.dollars)
+    month_budget_usd = ParsedField("Each month", form_values.optional_dollars)
+    model = ParsedField("Model", lambda text: form_values.model(current().settings, text))
+    agents_off = AgentSwitches()
+    max_open_pulls = ParsedField("Open pull request limit", form_values.pull_limit)
     auto_merge = BooleanField("Auto-merge")
     hold_ci = BooleanField("Always hold CI")
-    linear_label = Typed("Linear label", values.line)
-    linear_team = Typed("Linear team", values.line)
+    linear_label = ParsedField("Linear label", form_values.line)
+    linear_team = ParsedField("Linear team", form_values.line)
 
 
 class KeysForm(Form):
-    anthropic_api_key = Secret("Anthropic API key", _anthropic_key)
-    linear_key = Secret("Linear API key", _optional_secret)
+    anthropic_api_key = SecretField("Anthropic API key", _anthropic_key)
+    linear_key = SecretField("Linear API key", _optional_secret)
 
 
 class NamedSecretForm(Form):
-    secret_name = Typed("Name", values.variable, validators=[InputRequired()])
-    secret_value = Secret("Value", values.secret, validators=[InputRequired()], widget=TextArea())
+    secret_name = ParsedField("Name", form_values.variable, validators=[InputRequired()])
+    secret_value = SecretField(
+        "Value", form_values.secret, validators=[InputRequired()], widget=TextArea()
+    )

@@ -11,7 +11,7 @@ from tenet.service.context import current
 from tenet.store.visits import Kind
 
 from . import tokens
-from .visitor import forget, own_url, remember
+from .visitor import forget, over_tls, own_url, remember
 
 OWN_PAGE = re.compile(r"/(repos/[\w./-]{1,300})?", re.ASCII)
 blueprint = Blueprint("login", __name__)
@@ -33,8 +33,10 @@ def finish() -> Response:
     target = tokens.returned_state("login")
     if not (code := request.args.get("code")):
         abort(403, "GitHub did not sign you in. Try again, and authorise the app when it asks.")
-    visit = access.sign_in(current(), code, _callback())
-    return remember(redirect(target), Kind.PERSON, visit, access.SIGNED_IN_SECONDS)
+    callback = _callback()
+    visit = access.sign_in(current(), code, callback)
+    secure = callback.startswith("https://") or over_tls()  # whatever a proxy made of the request
+    return remember(redirect(target), Kind.PERSON, visit, access.SIGNED_IN_SECONDS, secure)
 
 
 @blueprint.post("/logout")

@@ -3,7 +3,7 @@
 from flask import Blueprint, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
-from tenet.admin.checks import Doctor
+from tenet.admin import doctor
 from tenet.service.context import current
 from tenet.store import ledger, preferences, vault
 from tenet.store.preferences import INSTALLATION, InstallationPreferences
@@ -11,7 +11,8 @@ from tenet.store.visits import Kind
 
 from .display import changes_of
 from .forms import InstallationForm
-from .visitor import forget, require_operator, visitor
+from .permissions import require_operator
+from .visitor import forget, visitor
 
 KEY = "anthropic_api_key"
 blueprint = Blueprint("operator", __name__)
@@ -26,8 +27,14 @@ def page() -> ResponseReturnValue:
     if request.method == "POST" and save_installation(form):
         flash("Saved.")
         return redirect("/operator", 303)
-    shown = {"checks": Doctor(current()).examine(), "changes": changes_of(INSTALLATION)}
-    html = render_template("operator.html", form=form, chosen=chosen, spent=spent, **shown)
+    html = render_template(
+        "operator.html",
+        form=form,
+        chosen=chosen,
+        spent=spent,
+        checks=doctor.examine(current()),
+        changes=changes_of(INSTALLATION),
+    )
     return html, 422 if form.errors else 200
 
 

@@ -1,71 +1,63 @@
 """The first page, and a repository's."""
 
 from flask import Blueprint, render_template
+from sqlalchemy.orm import Session
 
-from tenet.admin import agents
+from tenet.admin import agent_files, overview
 from tenet.admin.access import Role
-from tenet.admin.agents import Listed
-from tenet.admin.charts import Trend
-from tenet.admin.outlook import Outlook
-from tenet.admin.standing import Standing
+from tenet.admin.runs import RunView
 from tenet.service.context import current
-from tenet.service.runs import stopping
-from tenet.store import browse, preferences
+from tenet.store import browse, repositories
 
-from .display import LOCAL, ON_GITHUB, Page, number_in
-from .visitor import repository, visitor
+from .display import Page, number_in
+from .permissions import LOCAL, ON_GITHUB, Repository, needs
+from .visitor import visitor
 
-REPOSITORIES, RUNS, ROUNDS_CHARTED = 50, 15, 60
+REPOSITORIES, RUNS = 50, 15  # to a page
 blueprint = Blueprint("repositories", __name__)
 
 
 @blueprint.get("/")
 def home() -> str:
-    person, start = visitor().person, number_in("from") or 0
+    person = visitor().person
     if not (person or visitor().is_operator):
         return render_template("welcome.html")
-    grants = sorted((person.grants if person else {}).items())
-    entries = [(g.repository_id, g.name, f"/repos/{g.name}") for _, g in grants]
+    grants = sorted(person.grants.items()) if person else []
+    entries = [(grant.repository_id, grant.name, f"/repos/{grant.name}") for _, grant in grants]
+    start = number_in("from") or 0
+    end = start + REPOSITORIES
     with current().store.read() as session:
-        local = browse.on_this_machine(session) if visitor().is_operator else []
-        entries += [(row.id, row.name, f"/local/{row.id}") for row in local]
-        shown = [
-            (name, url, [Standing.of(session, run) for run in browse.runs(session, id, 1, None)])
-            for id, name, url in entries[start : start + REPOSITORIES]
-        ]
-    more = start + REPOSITORIES if entries[start + REPOSITORIES :] else None
+        if visitor().is_operator:
+            entries += [(r.id, r.name, f"/local/{r.id}") for r in repositories.checkouts(session)]
+        shown = [(name, url, _last_run(session, id)) for id, name, url in entries[start:end]]
+    more = end if end < len(entries) else None
     return render_template("home.html", person=person, entries=shown, more=more)
 
 
 @blueprint.get(ON_GITHUB)
 @blueprint.get(LOCAL)
-def page(owner: str = "", name: str = "", local: int | None = None) -> str:
-    service, seen = current(), repository(Role.READER, owner, name, local)
-    listing, id = agents.listing(service, seen.row), seen.row.id
+@needs(Role.READER)
+def page(repo: Repository) -> str:
+    service, id = current(), repo.row.id
+    files = agent_files.read(service, repo.row)
     with service.store.read() as session:
-        runs = Page.of(browse.runs(session, id, RUNS + 1, number_in("before")), RUNS)
-        standings = [Standing.of(session, run) for run in runs.items]
-        listed = _with_former(listing.agents, standings)
-        rounds = [browse.latest_rounds(session, id, each.name, ROUNDS_CHARTED) for each in listed]
-        chosen = preferences.of_repository(session, id)
-        refusal = stopping.refusal(session, id, "")
-        ahead = Outlook.of(session, seen.row, listing)
+        rows = Page.of(browse.runs(session, id, RUNS + 1, number_in("before")), RUNS)
+        runs = [RunView.of(session, row) for row in rows.items]
+        agents = [*files.agents, *overview.former_agents(files, runs)]
+        trends = [(each, overview.trend(session, id, each.name)) for each in agents]
+        summary = overview.Overview.of(session, repo.row, files)
     return render_template(
         "repository.html",
-        seen=seen,
-        chosen=chosen,
-        refusal=refusal,
-        trouble=listing.trouble,
-        agents=[(a, Trend.of(r) if r else None) for a, r in zip(listed, rounds, strict=True)],
-        outlook=ahead,
-        runs=standings,
-        older=runs.older,
+        repo=repo,
+        overview=summary,
+        trouble=files.trouble,
+        agents=trends,
+        runs=runs,
+        older=rows.older,
+        redact=service.redactor(repo.row).text,
     )
 
 
-def _with_former(listed: list[Listed], runs: list[Standing]) -> list[Listed]:
-    """An agent whose file is gone, or can't be read just now, still has its history."""
-    known = {each.name for each in listed}
-    plans = [run.plan for run in runs if run.row.agent not in known and not run.request.from_spec]
-    former = {plan.agent.name: plan.agent for plan in reversed(plans) if plan}
-    return [*listed, *(Listed(name, agent, former=True) for name, agent in former.items())]
+def _last_run(session: Session, repository_id: int) -> RunView | None:
+    rows = browse.runs(session, repository_id, 1, None)
+    return RunView.of(session, rows[0]) if rows else None

@@ -1,85 +1,96 @@
 """A run's page, and the buttons that start and stop one."""
 
-from typing import Any
 from zlib import crc32
 
 from flask import Blueprint, abort, flash, redirect, render_template, request
-from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import Session
+from werkzeug import Response
 
-from tenet.admin import buttons
+from tenet.admin import runs
 from tenet.admin.access import Role
-from tenet.admin.reading import Played
-from tenet.admin.standing import Standing
+from tenet.admin.rounds import RoundView, redacted
+from tenet.admin.runs import RunView
 from tenet.service.context import current
-from tenet.store import browse, ledger, runs
+from tenet.store import browse, ledger
+from tenet.store.runs import rounds_of
 from tenet.store.tables import RunRow
 
-from .display import ID, LOCAL, ON_GITHUB, number_in
-from .visitor import Seen, repository, visitor
+from .display import number_in
+from .permissions import ID, LOCAL, ON_GITHUB, Repository, needs
+from .visitor import visitor
 
-ROUNDS = 10
+ROUNDS = 10  # to a page
 RUN, ROUND = f"/runs/<{ID}:run_id>", f"/rounds/<{ID}:number>"
 blueprint = Blueprint("runs", __name__)
 
 
 @blueprint.post(f"{ON_GITHUB}/runs")
-def start(owner: str, name: str) -> ResponseReturnValue:
-    seen = repository(Role.WRITER, owner, name)
-    run_id = buttons.start(current(), seen.row, request.form.get("agent", ""), visitor().login)
-    return redirect(f"{seen.url}/runs/{run_id}", 303)
+@needs(Role.WRITER)
+def start(repo: Repository) -> Response:
+    run_id = runs.start(current(), repo.row.id, request.form.get("agent", ""), visitor().login)
+    return redirect(f"{repo.url}/runs/{run_id}", 303)
 
 
 @blueprint.post(f"{ON_GITHUB}{RUN}/stop")
-def stop(owner: str, name: str, run_id: int) -> ResponseReturnValue:
-    seen = repository(Role.WRITER, owner, name)
+@needs(Role.WRITER)
+def stop(repo: Repository, run_id: int) -> Response:
     with current().store.read() as session:
-        run = _run(session, seen, run_id)
+        run = _find(session, repo, run_id)
     if run.live and run.ticket:
-        buttons.stop(current(), run.row, visitor().login)
+        runs.stop(current(), run.row, visitor().login)
     flash("Stopping. What was won is kept." if run.live else "The run had already ended.")
-    return redirect(f"{seen.url}/runs/{run_id}", 303)
+    return redirect(f"{repo.url}/runs/{run_id}", 303)
 
 
 @blueprint.get(f"{ON_GITHUB}{RUN}")
 @blueprint.get(f"{ON_GITHUB}{RUN}{ROUND}")
 @blueprint.get(f"{LOCAL}{RUN}")
 @blueprint.get(f"{LOCAL}{RUN}{ROUND}")
-def page(run_id: int, number: int | None = None, **where: Any) -> str:
+@needs(Role.READER)
+def page(repo: Repository, run_id: int, number: int | None = None) -> str:
     """With a number, that round alone and uncut."""
-    service, seen = current(), repository(Role.READER, **where)
-    hidden, whole = service.redactor(seen.row), number is not None
-    first = max(1, number_in("from") or 1) if number is None else number
-    with service.store.read() as session:
-        run = _run(session, seen, run_id)
-        rounds = runs.rounds_of(session, run_id)
+    redactor, whole = current().redactor(repo.row), number is not None
+    first = (number_in("from") or 1) if number is None else number
+    with current().store.read() as session:
+        run = _find(session, repo, run_id)
         rows = browse.rounds_in_full(session, run_id, first, 1 if whole else ROUNDS)
-        if whole and [row.number for row in rows] != [number]:
-            abort(404)
-        pulse, spent = _pulse(session, run), ledger.spent_by(session, run_id)
-    shown = [Played.of(row, hidden, whole) for row in rows]
-    facts = {"rounds": rounds, "shown": shown, "whole": whole, "first": first, "step": ROUNDS}
-    figures = {"pulse": pulse, "spent": spent}
-    return render_template("run.html", seen=seen, run=run, hide=hidden.text, **facts, **figures)
+        rounds = rounds_of(session, run_id)
+        spent, pulse = ledger.spent_by(session, run_id), _pulse(session, run)
+    if whole and [row.number for row in rows] != [number]:
+        abort(404)
+    return render_template(
+        "run.html",
+        repo=repo,
+        run=run,
+        result=redacted(run.result, redactor),
+        redact=redactor.text,
+        rounds=rounds,
+        shown=[RoundView.of(row, redactor, whole) for row in rows],
+        whole=whole,
+        first=first,
+        per_page=ROUNDS,
+        spent=spent,
+        pulse=pulse,
+    )
 
 
 @blueprint.get(f"{ON_GITHUB}{RUN}/pulse")
 @blueprint.get(f"{LOCAL}{RUN}/pulse")
-def pulse(run_id: int, **where: Any) -> dict[str, str]:
+@needs(Role.READER)
+def pulse(repo: Repository, run_id: int) -> dict[str, str]:
     """What a live page asks for. It loads itself again only when this has changed."""
-    seen = repository(Role.READER, **where)
     with current().store.read() as session:
-        return {"pulse": _pulse(session, _run(session, seen, run_id))}
+        return {"pulse": _pulse(session, _find(session, repo, run_id))}
 
 
-def _pulse(session: Session, run: Standing) -> str:
+def _pulse(session: Session, run: RunView) -> str:
     said = (run.ticket.progress, run.ticket.problem) if run.ticket else ()
     done, spent = browse.rounds_done(session, run.row.id), ledger.spent_by(session, run.row.id)
     return f"{run.phase.name} {done} {spent:.2f} {crc32(repr(said).encode())}"
 
 
-def _run(session: Session, seen: Seen, run_id: int) -> Standing:
+def _find(session: Session, repo: Repository, run_id: int) -> RunView:
     row = session.get(RunRow, run_id)
-    if row is None or row.repository_id != seen.row.id:
+    if row is None or row.repository_id != repo.row.id:
         abort(404)
-    return Standing.of(session, row)
+    return RunView.of(session, row)

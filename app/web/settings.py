@@ -3,121 +3,116 @@
 from flask import Blueprint, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
-from tenet.admin import agents, values
+from tenet.admin import agent_files, form_values
 from tenet.admin.access import Role
-from tenet.night.config import PREFERENCE_KEYS
+from tenet.admin.agent_files import Files
 from tenet.service.context import current
 from tenet.service.credentials import NAMED
 from tenet.service.nights import schedules
 from tenet.store import preferences, vault
 from tenet.store.preferences import RepositoryPreferences
-from tenet.store.tables import Json
 
 from .display import changes_of
 from .forms import Form, KeysForm, NamedSecretForm, PreferencesForm
-from .visitor import Seen, repository, visitor
+from .permissions import ON_GITHUB, Repository, needs
+from .visitor import visitor
 
-blueprint = Blueprint("settings", __name__, url_prefix="/repos/<owner>/<name>/settings")
+blueprint = Blueprint("settings", __name__, url_prefix=f"{ON_GITHUB}/settings")
 
 
-@blueprint.route("", methods=["GET", "POST"])
-def page(owner: str, name: str) -> ResponseReturnValue:
-    seen = repository(Role.ADMIN, owner, name)
-    if request.method != "POST":
-        return _show(seen)
-    in_files = _in_files(agents.listing(current(), seen.row))
-    chosen = _chosen(seen, in_files)
-    form, off = PreferencesForm(obj=chosen), _agents_off(chosen)
+@blueprint.get("")
+@needs(Role.ADMIN)
+def page(repo: Repository) -> ResponseReturnValue:
+    return _show(repo)
+
+
+@blueprint.post("")
+@needs(Role.ADMIN)
+def save(repo: Repository) -> ResponseReturnValue:
+    files = agent_files.read(current(), repo.row)
+    form = PreferencesForm(obj=_in_force(repo, files))
     if not form.validate():
-        return _show(seen, off, form=form)
+        return _show(repo, form=form)
     with current().store.write() as session:
-        id, who = seen.row.id, visitor().login
-        preferences.save_repository(session, id, who, in_files, **form.data, agents_off=off)
-        schedules.refresh(session, id)
-    return _done(seen, "Settings saved.")
+        who = visitor().login
+        preferences.save_repository(session, repo.row.id, who, files.settings, **form.data)
+        schedules.refresh(session, repo.row.id)
+    return _done(repo, "Settings saved.")
 
 
 @blueprint.post("/keys")
-def set_keys(owner: str, name: str) -> ResponseReturnValue:
-    seen, form = repository(Role.ADMIN, owner, name), KeysForm()
+@needs(Role.ADMIN)
+def set_keys(repo: Repository) -> ResponseReturnValue:
+    """A good key is kept even if the other has a fault, as the page won't show it again."""
+    form = KeysForm()
     valid = form.validate()
     typed = {field.name: field.data for field in form if field.data and not field.errors}
-    _keep(seen, typed)
+    _store_secrets(repo, typed)
     if not valid:
-        return _show(seen, keys=form)
-    return _done(seen, "Saved. A key is never shown again." if typed else "No key was typed.")
+        return _show(repo, keys=form)
+    return _done(repo, "Saved. A key is never shown again." if typed else "No key was typed.")
 
 
 @blueprint.post("/secrets")
-def set_secret(owner: str, name: str) -> ResponseReturnValue:
-    seen, form = repository(Role.ADMIN, owner, name), NamedSecretForm()
+@needs(Role.ADMIN)
+def set_secret(repo: Repository) -> ResponseReturnValue:
+    form = NamedSecretForm()
     if not form.validate():
-        return _show(seen, named=form)
-    _keep(seen, {f"{NAMED}{form.secret_name.data}": form.secret_value.data or ""})
-    return _done(seen, f"{form.secret_name.data} is saved. It is never shown again.")
+        return _show(repo, named=form)
+    name, value = form.data["secret_name"], form.data["secret_value"]
+    _store_secrets(repo, {NAMED + name: value})
+    return _done(repo, f"{name} is saved. It is never shown again.")
 
 
 @blueprint.post("/secrets/remove")
-def remove_secret(owner: str, name: str) -> ResponseReturnValue:
-    seen = repository(Role.ADMIN, owner, name)
+@needs(Role.ADMIN)
+def remove_secret(repo: Repository) -> ResponseReturnValue:
     with current().store.write() as session:
-        vault.remove(session, seen.row.id, visitor().login, request.form["secret"])
-    return _done(seen, "Removed.")
+        vault.remove(session, repo.row.id, visitor().login, request.form["secret"])
+    return _done(repo, "Removed.")
 
 
-def _in_files(listing: agents.Listing) -> Json:
-    """What `[night]` says, by the names of the settings that would win over it."""
-    night = listing.night
-    return {
-        ours: getattr(night, its)
-        for ours, its in PREFERENCE_KEYS.items()
-        if its in night.model_fields_set
-    }
-
-
-def _chosen(seen: Seen, in_files: Json) -> RepositoryPreferences:
+def _in_force(repo: Repository, files: Files) -> RepositoryPreferences:
+    """What was set on this page, over what the repository's files say."""
     with current().store.read() as session:
-        own = preferences.of_repository(session, seen.row.id).model_dump(exclude_unset=True)
-    return RepositoryPreferences(**in_files | own)
+        own = preferences.of_repository(session, repo.row.id).model_dump(exclude_unset=True)
+    return RepositoryPreferences(**files.settings | own)
 
 
-def _agents_off(chosen: RepositoryPreferences) -> tuple[str, ...]:
-    """An agent that the form did not list stays as it is."""
-    listed, on = (set(request.form.getlist(name)) - {""} for name in ("agents", "agents_on"))
-    return tuple(sorted(set(chosen.agents_off) - listed | listed - on))
-
-
-def _keep(seen: Seen, secrets: dict[str, str]) -> None:
-    service = current()
-    with service.store.write() as session:
+def _store_secrets(repo: Repository, secrets: dict[str, str]) -> None:
+    with current().store.write() as session:
         for name, value in secrets.items():
-            service.vault.put(session, seen.row.id, visitor().login, name, value)
+            current().vault.put(session, repo.row.id, visitor().login, name, value)
 
 
-def _done(seen: Seen, message: str) -> ResponseReturnValue:
+def _done(repo: Repository, message: str) -> ResponseReturnValue:
     flash(message)
-    return redirect(f"{seen.url}/settings", 303)
+    return redirect(f"{repo.url}/settings", 303)
 
 
-def _show(seen: Seen, off: tuple[str, ...] | None = None, **faulty: Form) -> ResponseReturnValue:
-    service, listing = current(), agents.listing(current(), seen.row)
-    chosen = _chosen(seen, in_files := _in_files(listing))
+def _show(repo: Repository, **faulty: Form) -> ResponseReturnValue:
+    """A form with a fault takes the place of the fresh one of its name."""
+    service = current()
+    files = agent_files.read(service, repo.row)
+    chosen = _in_force(repo, files)
     with service.store.read() as session:
-        stored = vault.names(session, seen.row.id)
-    forms = {"form": PreferencesForm(None, obj=chosen), "keys": KeysForm(None)}
+        stored = vault.names(session, repo.row.id)
+    fresh = {
+        "form": PreferencesForm(formdata=None, obj=chosen),
+        "keys": KeysForm(formdata=None),
+        "named": NamedSecretForm(formdata=None),
+    }
     html = render_template(
         "settings.html",
-        **forms | {"named": NamedSecretForm(None)} | faulty,
-        seen=seen,
+        **fresh | faulty,
+        repo=repo,
         chosen=chosen,
         faulty=bool(faulty),
-        off=chosen.agents_off if off is None else off,
-        listing=listing,
-        in_files=in_files,
-        upcoming=values.upcoming(chosen.schedule, chosen.time_zone, 3),
-        zones=values.zones().values(),
+        files=files,
+        upcoming=form_values.upcoming(chosen.schedule, chosen.time_zone, 3),
+        zones=form_values.zones().values(),
         stored=stored,
-        from_environment=list(service.settings.secrets_of(seen.row.name)),
-        changes=changes_of(seen.row.id),
+        from_environment=list(service.settings.secrets_of(repo.row.name)),
+        changes=changes_of(repo.row.id),
     )
     return html, 422 if faulty else 200

@@ -16,7 +16,8 @@ from tenet.store.visits import Kind
 from . import tokens
 from .forms import InstallationForm, SetupForm
 from .operator import save_installation
-from .visitor import own_url, remember, require_operator, visitor
+from .permissions import require_operator
+from .visitor import over_tls, own_url, remember, visitor
 
 blueprint = Blueprint("setup", __name__)
 
@@ -43,7 +44,7 @@ def callback() -> ResponseReturnValue:
     chosen, service = json.loads(tokens.returned_state("setup")), current()
     if service.configured().app_id:
         return redirect("/setup")
-    created = registration.convert(chosen["github_api_url"], request.args.get("code") or "none")
+    created = registration.credentials(chosen["github_api_url"], request.args.get("code") or "none")
     with service.store.write() as session:
         for name, value in (chosen | created).items():
             service.vault.put(session, INSTALLATION, visitor().operator_name, name, value)
@@ -52,7 +53,8 @@ def callback() -> ResponseReturnValue:
 
 def _claim(token: str) -> ResponseReturnValue:
     if visit := operator.claim(current().store, token):
-        return remember(redirect("/setup"), Kind.OPERATOR, visit, operator.OPERATOR_SECONDS)
+        seconds = operator.OPERATOR_SECONDS
+        return remember(redirect("/setup"), Kind.OPERATOR, visit, seconds, over_tls())
     if not visitor().is_operator:
         abort(403, "This link has been used or has expired. For another, run `tenet serve --link`.")
     return redirect("/setup")
@@ -79,7 +81,7 @@ def _hand_over(form: SetupForm) -> str:
     api = settings.github_api_url if fixed else registration.api_url(github)
     chosen = {"public_url": public, "github_url": github, "github_api_url": api}
     state = tokens.new_state("setup", json.dumps(chosen))
-    g.posts_to = github
+    g.posts_to = github  # the content security policy lets this page's form go there
     return render_template(
         "handover.html",
         action=registration.form_url(github, given["organisation"], state),

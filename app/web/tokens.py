@@ -27,7 +27,7 @@ def read(audience: str, token: str) -> str | None:
     from jose import JOSEError, jwt
 
     required = {"require_exp": True, "require_aud": True, "require_sub": True}
-    with suppress(JOSEError):
+    with suppress(JOSEError, RecursionError):  # it parses the header before it verifies anything
         return str(jwt.decode(token, _key(), [ALGORITHM], required, audience)["sub"])
     return None
 
@@ -39,6 +39,7 @@ def new_state(audience: str, carried: str) -> str:
 
 
 def returned_state(audience: str) -> str:
+    """What `new_state` was given to carry."""
     nonce, _, carried = (read(audience, request.args.get("state", "")) or "").partition(" ")
     if not (nonce and hmac.compare_digest(nonce, session.get("nonce", ""))):
         abort(400, "This step has expired, or was begun in another browser. Start it again.")

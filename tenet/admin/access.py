@@ -38,6 +38,9 @@ class Person(BaseModel):
     login: str
     grants: dict[str, Grant]  # by OWNER/NAME in lower case
 
+    def grant_on(self, repository_id: int) -> Grant | None:
+        return next((g for g in self.grants.values() if g.repository_id == repository_id), None)
+
 
 def authorize_url(settings: ServiceSettings, callback: str, state: str) -> str:
     if not (settings.client_id and settings.client_secret):
@@ -68,7 +71,7 @@ def person(service: Service, visit_id: str, max_age: float) -> Person | None:
     if visit.access and time.time() - visit.checked_at < max_age:
         return Person.model_validate(visit.access)
     try:
-        return _ask_again(service, visit, visit_id)
+        return _ask_github(service, visit, visit_id)
     except Unavailable as trouble:
         if "/user/installations with 401:" not in str(trouble):
             raise
@@ -77,25 +80,27 @@ def person(service: Service, visit_id: str, max_age: float) -> Person | None:
     return None
 
 
-def _ask_again(service: Service, visit: VisitRow, visit_id: str) -> Person:
+def _ask_github(service: Service, visit: VisitRow, visit_id: str) -> Person:
     api = Api(service.configured().github_api_url, service.vault.open(visit.token or b""))
+    asked_at = time.time()  # not when the last of a long list arrived
     found, grants = list(_readable(service, api)), {}
     with service.store.write() as session:
-        for installation_id, seen in found:
-            row = enrol(session, Installed(installation_id, seen["id"], seen["full_name"]))
+        for installation_id, repo in found:
+            row = enrol(session, Installed(installation_id, repo["id"], repo["full_name"]))
             grants[row.name.lower()] = Grant(
                 repository_id=row.id,
                 name=row.name,
-                role=_role(seen["permissions"]),
-                default_branch=seen["default_branch"],
+                role=_role(repo["permissions"]),
+                default_branch=repo["default_branch"],
             )
         known = Person(login=visit.login, grants=grants)
         if stored := visits.find(session, Kind.PERSON, visit_id):
-            stored.access, stored.checked_at = known.model_dump(mode="json"), time.time()
+            stored.access, stored.checked_at = known.model_dump(mode="json"), asked_at
     return known
 
 
 def _readable(service: Service, api: Api) -> Iterator[tuple[int, Any]]:
+    """Each repository that the person may read and Tenet serves, with its installation's id."""
     app = service.app()
     for installation in api.pages("/user/installations", "installations"):
         account = installation["account"].get("login", "")
@@ -106,7 +111,7 @@ def _readable(service: Service, api: Api) -> Iterator[tuple[int, Any]]:
             listed = list(api.pages(path, "repositories"))
         except Refused:  # such as an organisation's single sign-on, which bars only its own
             continue
-        yield from ((installation["id"], seen) for seen in listed if seen["permissions"]["pull"])
+        yield from ((installation["id"], repo) for repo in listed if repo["permissions"]["pull"])
 
 
 def _role(may: dict[str, bool]) -> Role:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from ..agents.records import Round, Verdict
-from ..store.browse import Dated
+from ..store.browse import DatedRound
 
 
 @dataclass(frozen=True)
@@ -25,28 +25,29 @@ class Scale:
 
 @dataclass(frozen=True)
 class Mark:
+    dated: DatedRound
     x: float
-    y: float
-    best_y: float  # of what stood after this round
+    y: float  # of the score that it reached, kept or not
     start_y: float
-    of: Dated
+    best_y: float  # of what stood after it
 
 
 @dataclass(frozen=True)
 class Trend:
+    """An agent's score over its rounds."""
+
     marks: list[Mark]
     scale: Scale
 
     @classmethod
-    def of(cls, rounds: Sequence[Dated]) -> "Trend":
-        scores = [score for each in rounds for score in (each.round.before, _tried(each.round))]
-        up, across = Scale.of(scores), Scale(-1, len(rounds) - 1)
-        down = Scale(up.high, up.low)
+    def of(cls, rounds: Sequence[DatedRound]) -> "Trend":
+        scale = Scale.of([s for each in rounds for s in (each.round.before, _tried(each.round))])
+        x, y = Scale(-1, len(rounds) - 1), Scale(scale.high, scale.low)  # SVG counts downwards
         marks = [
-            Mark(across(i), down(_tried(d.round)), down(_best(d.round)), down(d.round.before), d)
-            for i, d in enumerate(rounds)
+            Mark(each, x(index), y(_tried(each.round)), y(each.round.before), y(_best(each.round)))
+            for index, each in enumerate(rounds)
         ]
-        return cls(marks, up)
+        return cls(marks, scale)
 
     @property
     def line(self) -> str:
@@ -56,15 +57,15 @@ class Trend:
 
     @property
     def kept(self) -> int:
-        return sum(mark.of.round.verdict is Verdict.KEPT for mark in self.marks)
+        return sum(mark.dated.round.verdict is Verdict.KEPT for mark in self.marks)
 
     @property
     def first(self) -> float:
-        return self.marks[0].of.round.before
+        return self.marks[0].dated.round.before
 
     @property
     def last(self) -> float:
-        return _best(self.marks[-1].of.round)
+        return _best(self.marks[-1].dated.round)
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,8 @@ class Side:
 
 @dataclass(frozen=True)
 class Samples:
+    """The readings behind a noisy verdict."""
+
     sides: tuple[Side, Side]
     scale: Scale
 

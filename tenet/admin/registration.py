@@ -1,4 +1,4 @@
-"""Creating the GitHub App from app.yml, and trying the Anthropic key."""
+"""Creating the GitHub App from app.yml, through GitHub's manifest flow."""
 
 import ipaddress
 import re
@@ -6,19 +6,15 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
-from ..config.models import DEFAULT_MODEL
-from ..errors import ConfigError, TenetError
+from ..errors import TenetError
 from ..github.client import Unavailable
-from ..model.client import API_URL
-from ..settings import Settings
 from ..text import resource
 
 GITHUB = "https://github.com"
-ANTHROPIC_VERSION = "2026-10-21"
 PRIVATE_NAME = re.compile(r"^[^.]+$|\.(localhost|local|localdomain|internal|lan|home\.arpa)$")
 
 
-def wanted() -> dict[str, Any]:
+def app_yml() -> dict[str, Any]:
     import yaml
 
     return dict(yaml.safe_load((resource("templates") / "app.yml").read_text()))
@@ -26,7 +22,7 @@ def wanted() -> dict[str, Any]:
 
 def manifest(name: str, public_url: str, browser_url: str) -> dict[str, Any]:
     """GitHub sends the operator back to where their browser is, which may not be public."""
-    return wanted() | {
+    return app_yml() | {
         "name": name,
         "url": public_url,
         "hook_attributes": {"url": f"{public_url}/webhook", "active": True},
@@ -49,7 +45,7 @@ def api_url(github_url: str) -> str:
     return f"https://api.{host}" if hosted else f"{github_url}/api/v3"
 
 
-def convert(api: str, code: str) -> dict[str, str]:
+def credentials(api: str, code: str) -> dict[str, str]:
     """The new app's credentials, by the names of their settings. A code works once."""
     import requests
 
@@ -76,23 +72,3 @@ def is_private(url: str) -> bool:
     with suppress(ValueError):
         return not ipaddress.ip_address(host).is_global
     return bool(PRIVATE_NAME.search(host))
-
-
-def try_key(settings: Settings, key: str) -> None:
-    """Looks a model up, which costs nothing. The SDK would add 50 MB to the web process."""
-    import requests
-
-    if not (key.isascii() and key.isprintable()):
-        raise ConfigError("The key holds a character that no key has. Copy it again.")
-    url = settings.anthropic_base_url or API_URL
-    headers = {"x-api-key": key.strip(), "anthropic-version": ANTHROPIC_VERSION}
-    try:
-        answer = requests.get(
-            f"{url}/v1/models/{DEFAULT_MODEL}", headers=headers, timeout=10, allow_redirects=False
-        )
-    except OSError:
-        raise TenetError(f"The key could not be tested: {url} did not answer. Try again.") from None
-    if answer.status_code in (401, 403):
-        raise ConfigError("Anthropic does not accept this key. Copy it again.")
-    if answer.status_code not in (200, 404):  # 404: the key is good, for other models
-        raise TenetError(f"The key could not be tested: {url} answered {answer.status_code}.")

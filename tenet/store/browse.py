@@ -6,11 +6,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session, undefer
 
 from ..agents.records import Round
-from .tables import RepositoryRow, RoundRow, RunRow
+from .tables import RoundRow, RunRow
 
 
 @dataclass(frozen=True)
-class Dated:
+class DatedRound:
     run_id: int
     at: float
     round: Round
@@ -19,15 +19,17 @@ class Dated:
 def runs(session: Session, repository_id: int, most: int, before: int | None) -> list[RunRow]:
     """Newest first."""
     query = select(RunRow).filter_by(repository_id=repository_id).order_by(RunRow.id.desc())
-    return list(session.scalars((query.where(RunRow.id < before) if before else query).limit(most)))
+    if before:
+        query = query.where(RunRow.id < before)
+    return list(session.scalars(query.limit(most)))
 
 
-def newest_run(session: Session, repository_id: int, agent: str) -> int | None:
-    own = select(RunRow.id).filter_by(repository_id=repository_id, agent=agent)
+def newest_run(session: Session, repository_id: int, agent: str) -> RunRow | None:
+    own = select(RunRow).filter_by(repository_id=repository_id, agent=agent)
     return session.scalar(own.order_by(RunRow.id.desc()).limit(1))
 
 
-def latest_rounds(session: Session, repository_id: int, agent: str, most: int) -> list[Dated]:
+def latest_rounds(session: Session, repository_id: int, agent: str, most: int) -> list[DatedRound]:
     """Oldest first."""
     query = (
         select(RoundRow.run_id, RoundRow.created_at, RoundRow.record)
@@ -36,7 +38,10 @@ def latest_rounds(session: Session, repository_id: int, agent: str, most: int) -
         .order_by(RunRow.id.desc(), RoundRow.number.desc())
         .limit(most)
     )
-    found = [Dated(run, at, Round.model_validate(r)) for run, at, r in session.execute(query)]
+    found = [
+        DatedRound(id, at, Round.model_validate(record))
+        for id, at, record in session.execute(query)
+    ]
     return found[::-1]
 
 
@@ -48,9 +53,3 @@ def rounds_in_full(session: Session, run_id: int, first: int, most: int) -> list
 
 def rounds_done(session: Session, run_id: int) -> int:
     return session.scalar(select(func.max(RoundRow.number)).filter_by(run_id=run_id)) or 0
-
-
-def on_this_machine(session: Session) -> list[RepositoryRow]:
-    """The checkouts that the CLI or the demo has worked on, newest first."""
-    local = select(RepositoryRow).where(RepositoryRow.github_id.is_(None))
-    return list(session.scalars(local.order_by(RepositoryRow.id.desc())))

@@ -158,3 +158,17 @@ def test_the_oldest_transcripts_go_first_and_never_those_of_a_run_under_way(stor
     with store.write() as session:
         session.get_one(RoundRow, (4, 1)).created_at = 0
     assert (retention.prune(store, 2500), left()) == (1, [1, 3])
+
+
+def test_a_repository_is_found_by_its_former_names_after_the_present_holder(store):
+    with store.write() as session:
+        repositories.register(session, "key", "acme/widgets").github_id = 7
+        for name in ("acme/Gizmos", "acme/toys"):
+            repositories.register(session, "key", name)
+        repositories.register(session, "new", "acme/gizmos")
+        found = {n: repositories.ever_named(session, f"Acme/{n}") for n in ("gizmos", "toys", "x")}
+        assert {n: [row.key for row in rows] for n, rows in found.items()} == {
+            "gizmos": ["new", "key"],
+            "toys": ["key"],
+            "x": [],
+        }

@@ -2,9 +2,11 @@ import time
 
 from jose import jwt
 
+from tenet.admin import operator
 from tests.web.site import words
 
 REPO = "/repos/acme/widgets"
+NESTED = "W1tb" * 900 + ".e30.AA"  # its header is [[[...
 
 
 def test_access_that_github_withdraws_ends(site, widgets, github):
@@ -37,7 +39,13 @@ def test_only_a_whole_token_of_the_right_kind_counts(site):
     lacking = [{k: v for k, v in good.items() if k != name} for name in good]
     for claims in (*lacking, good | {"exp": time.time() - 5}, good | {"aud": "login"}):
         assert status(jwt.encode(claims, key)) == 401
-    for bad in (jwt.encode(good, key, "HS512"), jwt.encode(good, "another key"), "a.b.c", "é"):
+    for bad in (
+        jwt.encode(good, key, "HS512"),
+        jwt.encode(good, "another key"),
+        "a.b.c",
+        "é",
+        NESTED,
+    ):
         assert status(bad) == 401
     assert status(token, "tenet_operator", "/operator") == 403
     browser.post("/logout")
@@ -68,3 +76,27 @@ def test_an_account_shows_once_the_operator_allows_it(site, github):
     site.operator().post("/operator", accounts=" @Friend;\r\nother ")
     site.let_pass(120)
     assert "toys" in alice.text("/")
+
+
+def test_signing_in_again_ends_the_earlier_visit(site):
+    browser, copy = site.person("alice"), site.visitor()
+    copy.client.set_cookie("tenet_person", browser.client.get_cookie("tenet_person").value)
+    assert copy.get(REPO).status_code == 200
+    browser.sign_in("alice").post("/logout")
+    assert copy.get(REPO).status_code == 401
+
+
+def test_cookies_are_secure_whatever_the_proxies_make_of_the_request(start, github):
+    site = start(**github.env, TENET_PUBLIC_URL="https://tenet.example.com")
+    browser = site.person("alice")  # with another Host, and no X-Forwarded-Proto
+    assert browser.client.get_cookie("tenet_person").secure
+    browser.get(operator.new_link(site.store), headers={"X-Forwarded-Proto": "HTTPS, http"})
+    assert browser.client.get_cookie("tenet_operator").secure
+
+
+def test_a_form_from_another_origin_is_refused_even_with_a_good_token(site):
+    will = site.person("will")
+    for origin, status in (("same-site", 403), ("cross-site", 403), ("same-origin", 303)):
+        will.client.environ_base["HTTP_SEC_FETCH_SITE"] = origin
+        assert will.post(f"{REPO}/runs", agent="points").status_code == status
+        assert will.get(REPO).status_code == 200

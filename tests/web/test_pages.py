@@ -1,9 +1,9 @@
 from sqlalchemy import event
 
-from tenet.admin.reading import files_of
+from tenet.admin.rounds import files_of
 from tenet.agents.records import Request, Round
 from tenet.store import repositories, runs
-from tenet.store.tables import TicketRow
+from tenet.store.tables import RunRow, TicketRow
 from tests.web import example
 from tests.web.site import words
 
@@ -104,3 +104,44 @@ def test_the_operator_sees_a_cli_run_with_no_app(start, counter):
     assert "1 of the last 2" in browser.text("/local/1")
     page = browser.text("/local/1/runs/1")
     assert "Gain confirmed" in page and "Raise <b>it</b>" in page and "src/value.txt +1" in page
+
+
+def test_links_follow_a_renamed_repository_for_its_readers_only(site, widgets, github):
+    rita, alice = site.person("rita"), site.person("alice")
+    rita.get("/")
+    with site.store.write() as session:
+        example.add_history(session, site.row("acme/widgets").id, 1)
+    widgets.rename("acme/gizmos")
+    alice.get("/")  # Tenet learns of it, while what it knows of rita is still fresh
+    assert "cli-speed #1" in rita.text("/repos/acme/gizmos/runs/1")
+    for rest in ("", "/runs/1?from=3", "/runs/1/rounds/2", "/settings"):
+        assert alice.get(f"/repos/Acme/Widgets{rest}").location == f"/repos/acme/gizmos{rest}"
+
+    github.create_repo("acme/widgets", {"a": ""}).grant("omar", "admin")
+    site.let_pass(120)
+    omar = site.person("omar")
+    assert "No runs yet" in omar.text(REPO) and "No runs yet" in alice.text(REPO)
+    assert omar.get(f"{REPO}/runs/1").status_code == 404
+    assert alice.get(f"{REPO}/runs/1").location == "/repos/acme/gizmos/runs/1"
+
+
+def test_what_became_a_secret_later_is_in_no_text_of_a_run(site):
+    alice, secret = site.person("alice"), "not-yet-a-secret"
+    alice.get("/")
+    round = Round(
+        number=1, verdict="kept", before=1, after=2, commit="c" * 40, task=secret, reason=secret,
+        notes=[secret], failing=[secret], secondary={secret: 1},
+        findings=[{"pattern": "stalled", "text": secret}], disputes=[{"check": secret, "reason": secret}],
+    )  # fmt: skip
+    with site.store.write() as session:
+        id = example.add_run(session, site.row("acme/widgets").id, "cli-speed", [round])
+        run = session.get_one(RunRow, id)
+        run.result = run.result | {
+            "notes": [secret],
+            "guards": [{"command": "a", "summary": secret}],
+        }
+    shown = alice.text(f"{REPO}/runs/1").count(secret)
+    for name, value in (("A", secret), ("B", "kept")):
+        alice.post(f"{REPO}/settings/secrets", secret_name=name, secret_value=value)
+    page = alice.text(f"{REPO}/runs/1")
+    assert page.count("[secret]") == shown == 10 and secret not in page and "Kept" in page

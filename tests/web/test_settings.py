@@ -7,6 +7,7 @@ from tenet.service.nights import schedules
 from tenet.service.redaction import RedactingFormatter
 from tenet.store import ledger, preferences
 from tenet.store.tables import ScheduleRow
+from tests.service.harness import Served, until
 from tests.web.site import attribute, beside
 
 REPO = "/repos/acme/widgets"
@@ -130,3 +131,43 @@ def test_secrets_reach_their_repositorys_runs_and_nothing_else(start, github, wi
 
     alice.post(f"{URL}/secrets/remove", secret="env:A")
     assert "A" not in service.host_for(row).secrets and "alice removed A" in alice.text(URL)
+
+
+def test_an_agent_that_is_off_can_be_turned_on_after_its_name_changes_case(site):
+    alice = site.person("alice")
+    alice.post(URL, agents=["Points", "gone"])
+    assert 'value="points" checked' not in alice.get(URL).text
+    alice.post(URL, agents="points", agents_on="points")
+    assert chosen(site).agents_off == ("gone",)
+    assert 'value="points" checked' in alice.get(URL).text
+
+
+def test_the_page_governs_budgets_and_pull_requests(site, github, widgets, tmp_path):
+    alice = site.person("alice")
+
+    def night(**settings):
+        assert alice.post(URL, **settings).status_code == 303
+        widgets.dispatch("tenet-nightly", {})
+        settle()
+
+    def settle():
+        tables = ("deliveries", "tickets", "outbox", "errands", "nights")
+        work = " UNION ".join(f"SELECT 1 FROM {t} WHERE due_at IS NOT NULL" for t in tables)
+        until(lambda: not served.sql(work))
+
+    github.deliveries.clear()  # or Tenet would fetch them
+    with Served(github, tmp_path) as served:
+        night(run_budget_usd="0.25", night_budget_usd="3", max_open_pulls="0")
+        assert "Last night $0.00 of $3.00" in alice.text(REPO)
+        assert "Cost $0.00 of $0.25" in alice.text(f"{REPO}/runs/1")
+        assert widgets.pulls == [] and "waits its turn" in widgets.issues[0].body
+
+        night(max_open_pulls="1", hold_ci="y", auto_merge="y")
+        [pull] = widgets.pulls
+        assert pull.draft and "[skip ci]" in widgets.log(pull.head)[0]
+        pull.comment("/tenet ci")
+        settle()
+        assert not (pull.draft or pull.merged)
+        widgets.run_ci(pull.head_sha)
+        settle()
+        assert pull.merged_by == "tenet[bot]"

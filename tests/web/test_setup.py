@@ -53,7 +53,7 @@ def test_another_process_has_the_new_app_at_once_and_the_environment_wins(start,
     assert worker.webhook_secret() is None
     manifest = create_app(site.operator(), github, public_url="Tenet.Example.com/webhook")
     assert manifest["hook_attributes"]["url"] == "https://tenet.example.com/webhook"
-    assert manifest["default_events"] == registration.wanted()["default_events"]
+    assert manifest["default_events"] == registration.app_yml()["default_events"]
     assert worker.app().owner == "alice"
     assert worker.webhook_secret() == github.app.webhook_secret.encode()
 

@@ -1,16 +1,19 @@
-"""Whether this process can take deliveries and hand them on."""
+"""The routes that a load balancer and Prometheus ask."""
 
-from flask import Blueprint
+from flask import Blueprint, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
 from tenet.service.context import current
+from tenet.service.metrics import Figures
 
-blueprint = Blueprint("health", __name__)
+blueprint = Blueprint("monitoring", __name__)
 
 
 @blueprint.get("/healthz")
 def health() -> tuple[dict[str, str], int]:
+    """Whether this process can take deliveries and hand them on."""
     service = current()
     try:
         with service.store.read() as session:
@@ -20,3 +23,8 @@ def health() -> tuple[dict[str, str], int]:
     if not service.queues.answers():
         return {"status": "Redis does not answer"}, 503
     return {"status": "ok"}, 200
+
+
+@blueprint.get("/metrics")
+def metrics() -> Response:
+    return Response(generate_latest(Figures(current())), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -7,22 +7,23 @@ from functools import cache
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
+from ..config.amounts import parse_dollars
 from ..errors import ConfigError
 from ..model.prices import Tariff
 from ..night.config import OFF, NightTable
 from ..night.schedule import next_after
-from ..service import options
 from ..settings import Settings
 from ..text import did_you_mean
 from ..workspace.secrets import SHORTEST
 
 ACCOUNT = re.compile(r"[a-z0-9][\w-]{0,38}", re.ASCII)
+THOUSANDS_COMMA = re.compile(r"(?<=\d),(?=\d{3}\b)")
 LONGEST_SECRET = 48 * 1024  # as on GitHub
 
 
 def dollars(text: str) -> float:
-    with suppress(ConfigError):
-        return options.budget(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)) or 0.0
+    with suppress(ValueError):
+        return parse_dollars(THOUSANDS_COMMA.sub("", text))
     raise ConfigError("Give an amount in US dollars, such as 15 or 2.50.")
 
 
@@ -37,14 +38,18 @@ def pull_limit(text: str) -> int:
 
 
 def schedule(text: str) -> str:
-    with suppress(ValueError):
-        return NightTable(schedule=" ".join(line(text).split()) or "empty").schedule
+    if cron := " ".join(line(text).split()):  # a file's empty line means off; here it is a slip
+        with suppress(ValueError):
+            return NightTable(schedule=cron).schedule
     raise ConfigError("Give a cron line that comes due, such as `0 2 * * *`, or `off`.")
 
 
 def upcoming(cron: str, zone: str, count: int) -> list[float]:
+    """The next times at which a schedule comes due."""
+    if cron == OFF:
+        return []
     moment = time.time()
-    return [moment := next_after(cron, zone, moment) for _ in range(count) if cron != OFF]
+    return [moment := next_after(cron, zone, moment) for _ in range(count)]
 
 
 @cache

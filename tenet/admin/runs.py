@@ -1,5 +1,6 @@
-"""How a run stands, in one word, from its rows."""
+"""How a run stands, and what the Run and Stop buttons do."""
 
+import uuid
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -7,7 +8,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..agents.records import Plan, Request, Result, StopReason
+from ..errors import TenetError
+from ..github.writes.asker import Asker
+from ..service import options
+from ..service.context import Service
+from ..service.runs import stopping
 from ..store import browse, leases
+from ..store.queue import tickets
 from ..store.tables import OutboxRow, RunRow, RunStatus, TicketRow
 
 
@@ -29,7 +36,7 @@ LIVE = (Phase.QUEUED, Phase.RUNNING, Phase.WAITING, Phase.STOPPING, Phase.PUBLIS
 
 
 @dataclass(frozen=True)
-class Standing:
+class RunView:
     row: RunRow
     ticket: TicketRow | None
     request: Request
@@ -38,12 +45,15 @@ class Standing:
     pull_url: str
 
     @classmethod
-    def of(cls, session: Session, row: RunRow) -> "Standing":
+    def of(cls, session: Session, row: RunRow) -> "RunView":
         ticket = session.get(TicketRow, row.id)
         result = Result.model_validate(row.result) if row.result else None
-        request, pull = Request.model_validate(row.request), _pull(session, row, ticket)
-        unsent = Phase.PUBLISHING if pull and pull.due_at is not None and not pull.url else None
-        phase = _open(session, row, ticket) or unsent or _ended(result, ticket)
+        pull = _pull_request(session, row, ticket)
+        phase = _live_phase(session, row, ticket)
+        if phase is None:
+            is_unsent = pull and pull.due_at is not None and not pull.url
+            phase = Phase.PUBLISHING if is_unsent else _final_phase(result, ticket)
+        request = Request.model_validate(row.request)
         return cls(row, ticket, request, result, phase, pull.url if pull else "")
 
     @property
@@ -55,24 +65,47 @@ class Standing:
         return Plan.model_validate(self.row.plan) if self.row.plan else None
 
 
-def _pull(session: Session, row: RunRow, ticket: TicketRow | None) -> OutboxRow | None:
+def start(service: Service, repository_id: int, agent: str, who: str) -> int:
+    """Returns the run's id. A second click leads to the run of the first."""
+    request = Request(agent=options.agent(agent), sender=who)
+    asker = Asker(name=f"request-{uuid.uuid4()}", agent=request.agent)
+    with service.store.write() as session:
+        newest = browse.newest_run(session, repository_id, request.agent)
+        if newest and RunView.of(session, newest).live:
+            return newest.id
+        if refusal := stopping.refusal(session, repository_id, request.agent):
+            raise TenetError(refusal)
+        run_id = tickets.add(session, repository_id, request, asker.model_dump(mode="json"))
+    service.wake(repository_id)
+    return run_id
+
+
+def stop(service: Service, run: RunRow, who: str) -> None:
+    """Once only: a second stop would leave what was won unconfirmed, and may be a double click."""
+    with service.store.write() as session:
+        if not session.get_one(TicketRow, run.id).stops:
+            stopping.stop(session, run.id, who)
+    service.wake(run.repository_id)
+
+
+def _pull_request(session: Session, row: RunRow, ticket: TicketRow | None) -> OutboxRow | None:
     if not (ticket and ticket.asker):
         return None
     place = {"repository_id": row.repository_id, "key": f"pull:{ticket.asker['name']}"}
     return session.scalar(select(OutboxRow).filter_by(**place))
 
 
-def _open(session: Session, row: RunRow, ticket: TicketRow | None) -> Phase | None:
+def _live_phase(session: Session, row: RunRow, ticket: TicketRow | None) -> Phase | None:
     if ticket is None:  # the CLI's: it lives as long as its process holds the agent
         going = (
             row.status != RunStatus.FINISHED
-            and leases.is_held(session, row.repository_id, row.agent.lower())
-            and browse.newest_run(session, row.repository_id, row.agent) == row.id
+            and leases.is_held(session, row.repository_id, row.agent)
+            and browse.newest_run(session, row.repository_id, row.agent) is row
         )
         return Phase.RUNNING if going else None
     if ticket.due_at is None:
         return None
-    if ticket.problem and not leases.is_held(session, row.repository_id, row.agent.lower()):
+    if ticket.problem and not leases.is_held(session, row.repository_id, row.agent):
         return Phase.WAITING
     if row.result:
         return Phase.PUBLISHING
@@ -81,7 +114,7 @@ def _open(session: Session, row: RunRow, ticket: TicketRow | None) -> Phase | No
     return Phase.RUNNING if ticket.attempts or row.plan else Phase.QUEUED
 
 
-def _ended(result: Result | None, ticket: TicketRow | None) -> Phase:
+def _final_phase(result: Result | None, ticket: TicketRow | None) -> Phase:
     if result is None:
         return Phase.INTERRUPTED
     if result.branch:

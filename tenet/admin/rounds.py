@@ -1,0 +1,123 @@
+"""A round's diff and transcript, cut into the pieces that a page shows."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..agents.records import Round
+from ..service.redaction import Redactor
+from ..store.tables import RoundRow
+from ..text import clip
+from .charts import Samples
+
+DIFF_LINES, DIFF_CHARACTERS = 300, 40_000  # among other rounds; its own page shows all
+STEPS, STEP_CHARACTERS = 60, 1500
+HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+SIGNS = {"+": "added", "-": "removed", " ": "same"}
+SHOWN_HEADERS = ("new file", "deleted file", "rename from", "new mode", "Binary files")
+
+
+@dataclass(frozen=True)
+class DiffLine:
+    kind: str
+    text: str
+    old: int | None = None
+    new: int | None = None
+
+
+@dataclass
+class FileDiff:
+    path: str
+    lines: list[DiffLine] = field(default_factory=list)
+
+    def count(self, kind: str) -> int:
+        return sum(line.kind == kind for line in self.lines)
+
+
+def files_of(patch: str) -> list[FileDiff]:
+    return [_file(part) for part in re.split(r"(?m)^diff --git ", patch)[1:]]
+
+
+def _file(part: str) -> FileDiff:
+    """Until the first hunk, `old` is None and each line is a header."""
+    names, *rest = part.removesuffix("\n").split("\n")
+    file, old, new = FileDiff(re.split(r' "?b/', names)[-1].removesuffix('"')), None, 0
+    for text in rest:
+        if hunk := HUNK.match(text):
+            old, new = int(hunk[1]), int(hunk[2])
+            file.lines.append(DiffLine("hunk", text))
+        elif old is not None and (kind := SIGNS.get(text[:1])):
+            was, stays = kind != "added", kind != "removed"
+            file.lines.append(
+                DiffLine(kind, text[1:], old if was else None, new if stays else None)
+            )
+            old, new = old + was, new + stays
+        elif old is not None or text.startswith(SHOWN_HEADERS):
+            file.lines.append(DiffLine("hunk", text))
+    return file
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: str  # brief, coder, thinking, call, result or error
+    text: str
+    tool: str = ""
+
+
+def steps_of(transcript: list[dict[str, Any]]) -> Iterator[Step]:
+    for message in transcript:
+        for block in message["content"]:
+            match block["type"]:
+                case "text":
+                    yield Step("brief" if message["role"] == "user" else "coder", block["text"])
+                case "thinking" if block["thinking"]:
+                    yield Step("thinking", block["thinking"])
+                case "tool_use":
+                    yield Step("call", _arguments(block["input"]), block["name"])
+                case "tool_result":
+                    yield Step("error" if block.get("is_error") else "result", block["content"])
+
+
+def _arguments(given: dict[str, Any]) -> str:
+    shown = {k: v if isinstance(v, str) else json.dumps(v) for k, v in given.items()}
+    return "\n".join(v if len(shown) == 1 else f"{k}: {v}" for k, v in shown.items())
+
+
+@dataclass(frozen=True)
+class RoundView:
+    round: Round
+    samples: Samples | None
+    files: list[FileDiff]
+    steps: list[Step]
+    shortened: bool
+
+    @classmethod
+    def of(cls, row: RoundRow, redactor: Redactor, whole: bool) -> "RoundView":
+        """It redacts before it cuts, as half a secret would not be recognised."""
+        round = redacted(Round.model_validate(row.record), redactor)
+        patch = redactor.text(row.diff)
+        steps = [replace(step, text=redactor.text(step.text)) for step in steps_of(row.transcript)]
+        shown_patch, shown_steps = (patch, steps) if whole else _shorten(patch, steps)
+        shortened = (shown_patch, shown_steps) != (patch, steps)
+        return cls(round, Samples.of(round), files_of(shown_patch), shown_steps, shortened)
+
+
+def _shorten(patch: str, steps: list[Step]) -> tuple[str, list[Step]]:
+    lines = patch[:DIFF_CHARACTERS].split("\n")[:DIFF_LINES]
+    clipped = [replace(step, text=clip(step.text, STEP_CHARACTERS)) for step in steps[:STEPS]]
+    return "\n".join(lines), clipped
+
+
+def redacted(value: Any, redactor: Redactor) -> Any:
+    """A record with every text in it redacted. One may have become a secret after it was stored."""
+    if isinstance(value, BaseModel):
+        return value.model_copy(update={name: redacted(each, redactor) for name, each in value})
+    if isinstance(value, dict):
+        return {redacted(key, redactor): redacted(each, redactor) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(redacted(each, redactor) for each in value)
+    return redactor.text(value) if type(value) is str else value  # an enum is no text
