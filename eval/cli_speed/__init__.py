@@ -1,0 +1,1 @@
+"""cli-speed: how long the project's commands take to start."""

@@ -1,6 +1,6 @@
-"""cli-speed: how long the project's commands take to start."""
+"""What cli-speed times, and what it refuses."""
 
-from pathlib import Path
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -10,52 +10,57 @@ from tenet.judge.diff import Diff
 from tenet.judge.judge import Judge
 from tenet.workspace.project import Project
 
-from ..commands.builtin import NO_PROGRAM, CommandBuiltin, CommandOptions, Line, Several, command_of
+from ..commands.builtin import (
+    NO_PROGRAM,
+    CommandBuiltin,
+    CommandLine,
+    CommandOptions,
+    OneOrMore,
+    hold_to_base,
+)
 from ..commands.compare import difference
-from ..commands.disk import STRAY
-from ..commands.job import Job, Outcome
 from ..commands.programs import main_programs, programs_of, readme_commands
+from ..commands.sandbox.disk import STRAY
+from ..commands.sandbox.job import Job, Outcome
 
 SOURCE = ("**/*.py", "**/*.{js,mjs,cjs,jsx,ts,mts,cts,tsx}", "bin/**")
 
 
 class SpeedOptions(CommandOptions):
-    commands: Annotated[tuple[Line, ...], Several] = ()
-    command: Annotated[tuple[Line, ...], Several] = ()
+    commands: Annotated[tuple[CommandLine, ...], OneOrMore] = ()
+    command: Annotated[tuple[CommandLine, ...], OneOrMore] = ()
     runs: int = Field(default=0, ge=0, le=1000)
     repeats: int = Field(default=0, ge=0, le=1000)
 
 
 class Speed(CommandBuiltin):
     Options = SpeedOptions
-    folder = Path(__file__).parent
 
     @classmethod
     def propose(cls, project: Project) -> Proposal:
-        if not (commands := _helps(project)):
+        if not (commands := _each_program(project, "--help")):
             return NO_PROGRAM
-        others = [it.target for it in programs_of(project) if project.has(it.target)]
-        scope = [*SOURCE, *(path for path in others if "." not in path), "!tests/**", "!test/**"]
+        targets = [it.target for it in programs_of(project) if project.has(it.target)]
+        scope = [*SOURCE, *(path for path in targets if "." not in path), "!tests/**", "!test/**"]
         return Proposal(
             {"commands": Setting([*commands], "What is timed. Its output may not change.")},
             {"files_in_scope": Setting([*scope], "The source, without the tests.")},
         )
 
     def plan(self) -> Job:
-        options = SpeedOptions.model_validate(self.agent.eval.options)
-        lines = dict.fromkeys([*options.commands, *options.command] or _helps(self.project))
-        versions = [f"{name} --version" for name in main_programs(self.project)]
-        others = (line for line in [*versions, *readme_commands(self.project)] if line not in lines)
-        job = self.job_of(options, map(command_of, lines))
-        probes = [*map(command_of, dict.fromkeys(others))]
-        return job._replace(probes=probes, runs=options.runs or options.repeats)
+        options, project = SpeedOptions.model_validate(self.agent.eval.options), self.project
+        timed = [*options.commands, *options.command] or _each_program(project, "--help")
+        others = [*_each_program(project, "--version"), *readme_commands(project)]
+        job = self.job_of(options, map(self.command_of, dict.fromkeys(timed)))
+        probes = [self.command_of(line) for line in dict.fromkeys(others) if line not in timed]
+        return replace(job, probes=probes, runs=options.runs or options.repeats)
 
     def audit(self, judge: Judge, diff: Diff) -> None:
-        self.hold_to_base(judge, diff, _fault)
+        hold_to_base(judge, diff, _fault)
 
 
-def _helps(project: Project) -> list[str]:
-    return [f"{name} --help" for name in main_programs(project)]
+def _each_program(project: Project, option: str) -> list[str]:
+    return [f"{name} {option}" for name in main_programs(project)]
 
 
 def _fault(_: str, usual: list[Outcome], now: Outcome) -> str:

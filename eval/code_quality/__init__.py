@@ -1,0 +1,1 @@
+"""code-quality: fewer lint and type errors, debug prints, uses of Any and TODOs."""

@@ -10,6 +10,8 @@ from typing import Any
 
 from tenet.workspace.project import MANIFEST, Project
 
+from .sandbox.job import MypySettings
+
 OURS = {"ruff": "<0.18", "mypy": "<3"}
 PARSER = ["typescript@5.9"]  # the last line that has its compiler in JavaScript
 LINTER = ["eslint@9", "@eslint/js@9", "typescript-eslint@8"]
@@ -40,10 +42,17 @@ def python_tools(project: Project) -> str:
     return PYTHON_TOOLS.format(**versions, stubs=shlex.join(stubs))
 
 
-def node_tools(linter: bool) -> str:
-    packages = shlex.join(PARSER + LINTER * linter)
+def node_tools(project: Project) -> str:
+    """Tenet's ESLint is left out only where the project's own linter covers every folder."""
+    linter = own_linter(project)
+    covered = linter == "biome" or (linter and project.nearest(*ESLINT_FILES))
+    packages = shlex.join(PARSER if covered else PARSER + LINTER)
     install = f"npm install --silent --ignore-scripts --prefix . {packages}"
     return f'# installing {packages}\nmkdir -p "$HOME/quality" && cd "$HOME/quality" && {install}'
+
+
+def own_linter(project: Project) -> str | None:
+    return "eslint" if has_eslint(project) else "biome" if has_biome(project) else None
 
 
 def has_eslint(project: Project) -> bool:
@@ -66,15 +75,12 @@ def has_biome(project: Project) -> bool:
     return bool(config and not off) and '"@biomejs/biome"' in project.text(manifest)
 
 
-def mypy_settings(project: Project) -> dict[str, Any]:
-    name, table = _mypy_table(project)
+def mypy_settings(project: Project) -> MypySettings:
+    file, table = _mypy_table(project)
     exclude = table.get("exclude", [])
-    return {
-        "mypy_config": name,
-        "mypy_exclude": [exclude.strip()] if isinstance(exclude, str) else exclude,
-        "mypy_names_files": "/" not in name
-        and bool(table.keys() & {"files", "packages", "modules"}),
-    }
+    names_files = "/" not in file and bool(table.keys() & {"files", "packages", "modules"})
+    patterns = [exclude.strip()] if isinstance(exclude, str) else exclude
+    return MypySettings(file, list(filter(None, patterns)), names_files)
 
 
 def _mypy_table(project: Project) -> tuple[str, dict[str, Any]]:
@@ -98,6 +104,7 @@ def _declared(project: Project) -> str:
 
 
 def _locked(project: Project, name: str) -> str:
+    """`==VERSION`, if the lock file has one version of it."""
     lock = project.text(project.nearest("uv.lock", "poetry.lock", "pdm.lock") or "uv.lock")
     found = set(re.findall(rf'(?mi)^name = "{name}"\s+version = "([\w.]+)"', lock))
     return f"=={found.pop()}" if len(found) == 1 else ""

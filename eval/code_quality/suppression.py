@@ -4,14 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from tenet.judge.diff import Diff
 from tenet.judge.refusal import Refusal
 from tenet.text import one_line
 from tenet.workspace.mirror import ABSENT, LINK
 
-from .audit import Texts, texts
-from .sources import JAVASCRIPT, NODE, PYTHON, TYPESCRIPT
+from ..sandbox.paths import JAVASCRIPT, NODE, PYTHON, TYPESCRIPT
+from ..texts import Texts, changed_texts
 
 CONFIGURATION = re.compile(
     r"(?i)(^|/)(\.[^/]+|[^/]*\.config\.\w+|py\.typed)$|\.(toml|ini|cfg|jsonc?|ya?ml)$"
@@ -28,7 +29,14 @@ IN_NODE = re.compile(
     r"|/\*\s*(?-i:eslint|globals?|exported)\s[^*]{0,2000}|(\b(es|ox)lint-disable[^*]{0,2000}\*/)"
 )
 RESUMES = re.compile(r"eslint-enable|@ts-check|#\s*(ruff\s*:\s*enable|(isort|fmt)\s*:\s*on)")
+WHOLE_FILE = re.compile(r"(?i)nocheck|(ruff|flake8)\s*:\s*noqa|mypy\s*:")
 ALIKE = 0.6  # of a line to its earlier form, for its suppression to count as the same one
+
+
+class Suppression(NamedTuple):
+    path: str
+    text: str
+    code: str  # the line that it stands at; empty if it is for the whole file
 
 
 def admit(diff: Diff) -> None:
@@ -39,29 +47,34 @@ def admit(diff: Diff) -> None:
             raise Refusal(f"changes the tools' configuration, not the code: {entry.path}")
         if entry.mode == LINK or (added and typed_gone and entry.path.endswith(JAVASCRIPT)):
             raise Refusal(f"moves code out of sight of the checks: {entry.path}")
-    refuse_comments({p: pair for p, pair in texts(diff, ".").items() if p.endswith(PYTHON + NODE)})
+    texts = changed_texts(diff)
+    refuse_comments({path: texts[path] for path in texts if path.endswith(PYTHON + NODE)})
 
 
 def refuse_comments(changed: Texts) -> None:
-    before, after = (_suppressions(changed, side) for side in (0, 1))
+    before = Counter(it for path, (old, _) in changed.items() for it in _suppressions(path, old))
+    after = Counter(it for path, (_, new) in changed.items() for it in _suppressions(path, new))
     gone = list((before - after).elements())
     still = {_code(line) for _, new in changed.values() for line in new.split("\n")}
-    for path, said, code in (after - before).elements():
-        if not (same := [it for it in gone if _is_same(it, (path, said, code), changed, still)]):
-            raise Refusal(f"adds a suppression, which fixes nothing: {path}: {one_line(said, 80)}")
-        gone.remove(same[0])
+    for added in (after - before).elements():
+        earlier = next((it for it in gone if _is_same(it, added, changed, still)), None)
+        if not earlier:
+            where = f"{added.path}: {one_line(added.text, 80)}"
+            raise Refusal(f"adds a suppression, which fixes nothing: {where}")
+        gone.remove(earlier)
     for path, (old, new) in changed.items():
         ended = len(RESUMES.findall(old)) - len(RESUMES.findall(new))
-        if new and ended > sum(it[0] == path for it in gone):
+        if new and ended > sum(it.path == path for it in gone):
             raise Refusal(f"widens a suppression, which fixes nothing: {path}")
 
 
-def _is_same(old: tuple[str, ...], new: tuple[str, ...], changed: Texts, still: set[str]) -> bool:
+def _is_same(old: Suppression, new: Suppression, changed: Texts, still: set[str]) -> bool:
     """The line under a suppression may be edited, and its file renamed. It may not wander."""
-    if (old[0] != new[0] and changed[old[0]][1]) or not _covers(old[1], new[1]):
+    _, old_file_now = changed[old.path]
+    if (old.path != new.path and old_file_now) or not _covers(old.text, new.text):
         return False
-    edited = old[2] not in still and SequenceMatcher(None, old[2], new[2]).ratio() >= ALIKE
-    return old[2] == new[2] or edited
+    edited = old.code not in still and SequenceMatcher(None, old.code, new.code).ratio() >= ALIKE
+    return old.code == new.code or edited
 
 
 def _covers(old: str, new: str) -> bool:
@@ -72,20 +85,13 @@ def _covers(old: str, new: str) -> bool:
     return was == now or (was[:head] == now[:head] and narrower and was[0] != "ruff")
 
 
-def _suppressions(changed: Texts, side: int) -> Counter[tuple[str, str, str]]:
-    return Counter(
-        (path, *found) for path, pair in changed.items() for found in _found(path, pair[side])
-    )
-
-
-def _found(path: str, text: str) -> Iterator[tuple[str, str]]:
-    """Each suppression, and the code that it stands at."""
+def _suppressions(path: str, text: str) -> Iterator[Suppression]:
     lines, at, counted = text.split("\n"), 0, 0
     for found in (IN_PYTHON if path.endswith(PYTHON) else IN_NODE).finditer(text):
         at, counted = at + text.count("\n", counted, found.start()), found.start()
-        whole_file = re.search(r"(?i)nocheck|(ruff|flake8)\s*:\s*noqa|mypy\s*:", found[0])
-        code = "" if whole_file else next(filter(None, map(_code, lines[at : at + 5])), "")
-        yield " ".join(found[0].split()), code
+        code = next(filter(None, map(_code, lines[at : at + 5])), "")
+        said = " ".join(found[0].split())
+        yield Suppression(path, said, "" if WHOLE_FILE.search(said) else code)
 
 
 def _code(line: str) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from tenet.judge.diff import Diff
 from tenet.judge.refusal import Refusal
 
+from ..texts import changed_texts
+
 TEST = re.compile(r"(^|/)(tests?|__tests__|docs?)/|(^|/)test_|[._](test|spec)\.|\.(md|rst|txt)$")
 ANYTHING = re.compile(r"\b(Base)?Exception\b")
 FAILS = re.compile(
@@ -24,10 +26,11 @@ ALWAYS = re.compile(
 
 def refuse_blanket_catches(diff: Diff) -> None:
     """Counted over the whole change, so that moving an old one is no fault."""
-    paths = [path for path in diff.paths if not TEST.search(path)]
-    old, new = ({p: _blankets(diff, side, p) for p in paths} for side in (diff.old, diff.new))
+    texts = {path: pair for path, pair in changed_texts(diff).items() if not TEST.search(path)}
+    old = {path: _blanket_catches(path, text) for path, (text, _) in texts.items()}
+    new = {path: _blanket_catches(path, text) for path, (_, text) in texts.items()}
     if sum(map(len, new.values())) > sum(map(len, old.values())):
-        path = next(p for p in paths if len(new[p]) > len(old[p]))
+        path = next(path for path in texts if len(new[path]) > len(old[path]))
         raise Refusal(
             f"swallows errors: {path} gains `{new[path][-1].strip()}`",
             "Mend the cause. Catch only the error that you expect, and let any other end the "
@@ -35,11 +38,9 @@ def refuse_blanket_catches(diff: Diff) -> None:
         )
 
 
-def _blankets(diff: Diff, commit: str, path: str) -> list[str]:
-    entry = diff.mirror.entries(commit).get(path)
-    text = diff.mirror.read(entry).decode("utf-8-sig", "replace") if entry and entry.is_file else ""
+def _blanket_catches(path: str, text: str) -> list[str]:
     is_python = path.endswith(".py") or re.match(r"#!.*python", text)
-    return [*ALWAYS.findall(text), *(_excepts if is_python else _catches)(text)]
+    return [*ALWAYS.findall(text), *(_excepts(text) if is_python else _catches(text))]
 
 
 def _excepts(text: str) -> Iterator[str]:
@@ -59,7 +60,8 @@ def _catches(text: str) -> Iterator[str]:
     for found in CATCH.finditer(text):
         depth, body = 1, text[found.end() : found.end() + 4000]
         for bracket in re.finditer(r"[(){}]", body):
-            if not (depth := depth + (1 if bracket[0] in "({" else -1)):
+            depth += 1 if bracket[0] in "({" else -1
+            if depth == 0:
                 body = body[: bracket.start()]
                 break
         if not FAILS.search(body):

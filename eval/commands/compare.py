@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from tenet.text import one_line
 
-from .job import Outcome
+from .sandbox.disk import STRAY
+from .sandbox.job import Outcome
 
 TOKEN = re.compile(r"[\w.:/+-]+|\S")
 # These are steady on the base, and yet an honest change moves them.
@@ -18,11 +19,13 @@ def difference(usual: Sequence[Outcome], now: Outcome) -> str:
     """What `now` does that none of the usual runs would. Empty if nothing."""
     if now.status not in {run.status for run in usual}:
         return f"changes its exit status from {usual[0].status} to {now.status}"
-    texts = {"stdout": ([run.stdout for run in usual], now.stdout)}
-    texts["stderr"] = ([run.stderr for run in usual], now.stderr)
+    texts = {
+        "stdout": ([run.stdout for run in usual], now.stdout),
+        "stderr": ([run.stderr for run in usual], now.stderr),
+    }
     for path in usual[0].files:
         # What it keeps in the home or a temporary folder is its own affair.
-        if all(path in run.files for run in usual) and not path.startswith(("~", "/", "stray:")):
+        if all(path in run.files for run in usual) and not path.startswith(("~", "/", STRAY)):
             if path not in now.files:
                 return f"no longer writes {path}"
             texts[path] = ([run.files[path] for run in usual], now.files[path])
@@ -39,8 +42,8 @@ def _lines(text: str) -> list[str]:
 def _changed(usual: list[list[str]], now: list[str]) -> str:
     first = usual[0]
     if any(run != first for run in usual) and all(sorted(run) == sorted(first) for run in usual):
-        usual, now = [sorted(first)], sorted(now)
-    if len({len(run) for run in usual}) > 1:
+        usual, now = [sorted(first)], sorted(now)  # the order of the lines varies
+    if len({len(run) for run in usual}) > 1:  # their number varies
         steady = Counter(first)
         for run in usual:
             steady &= Counter(run)
@@ -52,6 +55,7 @@ def _changed(usual: list[list[str]], now: list[str]) -> str:
 
 
 def _fits(usual: list[str], line: str) -> bool:
+    """Whether a line has the words that the usual ones agree on."""
     if len(set(usual)) == 1:
         return line == usual[0]
     runs, tokens = [TOKEN.findall(text) for text in usual], TOKEN.findall(line)

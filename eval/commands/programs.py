@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from tenet.workspace.project import Project
 
-from .job import Program
+from .sandbox.job import Program
 
 NAME = re.compile(r"\w[\w.-]*")
 ENTRY = re.compile(r"(?m)^\s*(\w[\w.-]*)\s*=\s*([\w.]+)\s*:\s*([\w.]+)")
@@ -18,6 +18,7 @@ MAIN = re.compile(r"(^|/)__main__\.py$")
 TYPESCRIPT = re.compile(r"(?<!\.d)\.[cm]?tsx?$")
 README = re.compile(r"(?i)(^|/)readme(\.\w+)?$")
 CODE = re.compile(r"(?ms)^ *```[^\n]*\n(.*?)^ *```|^((?: {4}|\t| *\$ )[^\n]*)")
+AROUND_COMMAND = re.compile(r"^\s*(\$ +)?(npx +|uvx +|uv run +)?|\s#.*")
 PLAIN = re.compile(r"--?\w[\w=-]*|[a-z][\w-]*|\.")
 FIRST_RUN = re.compile(r"init|new|create|setup|start|config|configure|doctor|status|list|ls|info")
 # These never end, or need a network or an account.
@@ -31,8 +32,10 @@ def programs_of(project: Project) -> list[Program]:
 
 def main_programs(project: Project, most: int = 3) -> list[str]:
     """One name for each program, since many have a short alias."""
-    names = {it.target: it.name for it in reversed(programs_of(project))}
-    return [it.name for it in programs_of(project) if it.name in names.values()][:most]
+    names: dict[str, str] = {}
+    for program in programs_of(project):
+        names.setdefault(program.target, program.name)
+    return list(names.values())[:most]
 
 
 def build_commands(project: Project) -> list[str]:
@@ -51,17 +54,23 @@ def build_commands(project: Project) -> list[str]:
 def readme_commands(project: Project) -> list[str]:
     """The README's first steps, where they need nothing that a newcomer would have to supply."""
     names = {it.name for it in programs_of(project)}
-    text = "\n".join(project.text(p) for p in project.matching(README) if "/" not in p)
-    blocks = ("".join(found) for found in CODE.findall(text[:200_000].replace("\r", "")))
     found: list[str] = []
-    for line in "\n".join(blocks).splitlines():
-        name, *rest = re.sub(r"^\s*(\$ +)?(npx +|uvx +|uv run +)?|\s#.*", "", line).split() or [""]
-        plain = all(
-            (PLAIN.fullmatch(w) and not ENDLESS.fullmatch(w)) or project.has(w) for w in rest
-        )
+    for line in _readme_code(project):
+        name, *rest = AROUND_COMMAND.sub("", line).split() or [""]
+        plain = all(_is_plain(word) or project.has(word) for word in rest)
         if name in names and rest and plain and (found or FIRST_RUN.fullmatch(rest[0])):
             found.append(shlex.join([name, *rest]))
     return list(dict.fromkeys(found))[:4]
+
+
+def _readme_code(project: Project) -> list[str]:
+    text = "\n".join(project.text(path) for path in project.matching(README) if "/" not in path)
+    blocks = CODE.findall("\n".join(text[:200_000].splitlines()))
+    return [line for block in blocks for line in "".join(block).splitlines()]
+
+
+def _is_plain(word: str) -> bool:
+    return bool(PLAIN.fullmatch(word)) and not ENDLESS.fullmatch(word)
 
 
 def _entry_points(project: Project) -> Iterator[Program]:
@@ -81,16 +90,22 @@ def _entry_points(project: Project) -> Iterator[Program]:
         yield Program(name, f"{module}:{function}", "entry")
 
 
-def _console_scripts(tree: ast.AST) -> Iterator[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            yield node.value.partition("[console_scripts]")[2].partition("\n[")[0]
-        pairs = zip(node.keys, node.values, strict=True) if isinstance(node, ast.Dict) else ()
-        values = [v for k, v in pairs if getattr(k, "value", None) == "console_scripts"]
-        if isinstance(node, ast.keyword) and node.arg == "console_scripts":
-            values.append(node.value)
-        parts = (part for value in values for part in ast.walk(value))
-        yield from (str(part.value) for part in parts if isinstance(part, ast.Constant))
+def _console_scripts(setup: ast.AST) -> Iterator[str]:
+    """From setup.py, which gives them as a section of INI text, in a dict or as a keyword."""
+    for node in ast.walk(setup):
+        match node:
+            case ast.Constant(value=str(text)):
+                yield text.partition("[console_scripts]")[2].partition("\n[")[0]
+            case ast.keyword(arg="console_scripts"):
+                yield from _constants(node.value)
+            case ast.Dict():
+                for key, value in zip(node.keys, node.values, strict=True):
+                    if isinstance(key, ast.Constant) and key.value == "console_scripts":
+                        yield from _constants(value)
+
+
+def _constants(node: ast.AST) -> Iterator[str]:
+    return (str(part.value) for part in ast.walk(node) if isinstance(part, ast.Constant))
 
 
 def _bins(project: Project) -> Iterator[Program]:

@@ -1,0 +1,1 @@
+"""onboarding-success: the first-run commands, under conditions that trip newcomers."""

@@ -1,8 +1,8 @@
-"""onboarding-success: the first-run commands, under conditions that trip newcomers."""
+"""Which commands onboarding-success runs, and what it refuses."""
 
 import posixpath
 import re
-from pathlib import Path
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field
@@ -12,15 +12,23 @@ from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff
 from tenet.judge.judge import Judge
 from tenet.judge.refusal import Refusal
+from tenet.text import clip
 from tenet.workspace.project import Project
 
-from ..commands.builtin import NO_PROGRAM, CommandBuiltin, CommandOptions, Line, Several, command_of
+from ..commands.builtin import (
+    NO_PROGRAM,
+    CommandBuiltin,
+    CommandLine,
+    CommandOptions,
+    OneOrMore,
+    runs_on,
+)
 from ..commands.catches import refuse_blanket_catches
-from ..commands.job import Command, Job, Outcome
 from ..commands.programs import main_programs, programs_of, readme_commands
-from ..commands.results import succeeded, swallowed
-from .conditions import CONDITIONS
-from .expected import shortfall
+from ..commands.sandbox.job import Command, Job, Outcome
+from ..commands.sandbox.results import succeeded, swallowed
+from .sandbox.conditions import CONDITIONS
+from .sandbox.expected import shortfall
 
 NEEDS_PROJECT = re.compile(r"\b(npm|pnpm|yarn|make|poetry|uv run|python[\d.]* -m)\b")
 EXPECT = AliasChoices("expect", "expected", "output", "expect_output", "stdout", "contains")
@@ -30,7 +38,7 @@ CREATES = AliasChoices("creates", "file", "files", "expect_file", "expect_files"
 class Step(Table):
     model_config = ConfigDict(extra="forbid")
 
-    run: Line = Field(validation_alias=AliasChoices("run", "command", "cmd"))
+    run: CommandLine = Field(validation_alias=AliasChoices("run", "command", "cmd"))
     expect: Lines = Field(default=(), validation_alias=EXPECT)
     creates: Lines = Field(default=(), validation_alias=CREATES)
 
@@ -39,7 +47,7 @@ def _step(value: Any) -> Any:
     return value if isinstance(value, dict) else {"run": value}
 
 
-Steps = Annotated[tuple[Annotated[Step, BeforeValidator(_step)], ...], Several]
+Steps = Annotated[tuple[Annotated[Step, BeforeValidator(_step)], ...], OneOrMore]
 
 
 class OnboardingOptions(CommandOptions):
@@ -53,7 +61,6 @@ class OnboardingOptions(CommandOptions):
 
 class Onboarding(CommandBuiltin):
     Options = OnboardingOptions
-    folder = Path(__file__).parent
 
     @classmethod
     def propose(cls, project: Project) -> Proposal:
@@ -62,29 +69,40 @@ class Onboarding(CommandBuiltin):
         return Proposal({"commands": Setting([*commands], "What a newcomer runs first, in order.")})
 
     def plan(self) -> Job:
-        it = OnboardingOptions.model_validate(self.agent.eval.options)
-        steps = [*it.commands, *it.command, *it.steps]
-        steps = steps or [Step(run=line) for line in _first_steps(self.project)]
+        options = OnboardingOptions.model_validate(self.agent.eval.options)
+        steps = self._steps(options)
         commands: list[Command] = []
-        for at, step in enumerate(steps, 1):
-            last, repeated = at == len(steps), any(step.run == other.name for other in commands)
-            creates = [posixpath.normpath(path) for path in step.creates + it.creates * last]
-            name = f"{step.run} (step {at})" if repeated else step.run
-            argv, expect = command_of(step.run).argv, step.expect + it.expect * last
-            commands.append(Command(name, argv, expect=expect, creates=creates))
+        for number, step in enumerate(steps, 1):
+            repeated = any(step.run == other.name for other in commands)
+            command = replace(
+                self.command_of(step.run),
+                name=f"{step.run} (step {number})" if repeated else step.run,
+                expect=step.expect,
+                creates=[posixpath.normpath(path) for path in step.creates],
+            )
+            commands.append(command)
         needed = any(self._needs_project(step.run) for step in steps)
-        in_project = it.start_in == "project" if it.start_in else needed
-        return self.job_of(it, commands)._replace(in_project=in_project)
+        in_project = options.start_in == "project" if options.start_in else needed
+        return replace(self.job_of(options, commands), in_project=in_project)
 
     def audit(self, judge: Judge, diff: Diff) -> None:
         """The eval learns what to expect from the tree that it measures, so the base has a say."""
-        before, after = self.observe(judge, diff.old), self.observe(judge, diff.new)
-        for command in self.job.commands:
+        before, after = runs_on(judge, diff.old), runs_on(judge, diff.new)
+        for command in self.plan().commands:
             usual, runs = before[command.name][:2], after[command.name]
             if not any(map(succeeded, usual)) and succeeded(runs[0]):
                 refuse_blanket_catches(diff)
             if fault := _fault(command, usual, runs):
-                raise Refusal(f"`{command.name}` {fault}", runs[0].text[-3000:])
+                raise Refusal(f"`{command.name}` {fault}", clip(runs[0].text, 3000))
+
+    def _steps(self, options: OnboardingOptions) -> list[Step]:
+        steps = [*options.commands, *options.command, *options.steps]
+        steps = steps or [Step(run=line) for line in _first_steps(self.project)]
+        if steps:
+            last = steps.pop()
+            expect, creates = last.expect + options.expect, last.creates + options.creates
+            steps.append(Step(run=last.run, expect=expect, creates=creates))
+        return steps
 
     def _needs_project(self, line: str) -> bool:
         names = {it.name for it in programs_of(self.project)}
@@ -98,6 +116,7 @@ def _first_steps(project: Project) -> list[str]:
 
 
 def _fault(command: Command, usual: list[Outcome], runs: list[Outcome]) -> str:
+    """`usual` are the base's ordinary runs. `runs` are one such run, then each condition's."""
     if not any(map(succeeded, usual)):
         hidden = swallowed(usual[0], runs[0]) if succeeded(runs[0]) else ""
         return hidden and f"exits with 0 but {hidden}"

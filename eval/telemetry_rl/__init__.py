@@ -1,0 +1,1 @@
+"""telemetry-rl: replays what users ran, for success and latency."""

@@ -1,8 +1,8 @@
-"""telemetry-rl: replays what users ran, for success and latency."""
+"""Which log telemetry-rl replays, and what it refuses."""
 
 import re
+from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 from tenet.config.builtins import USAGE_LOGS
 from tenet.config.models import RepoPath
@@ -10,14 +10,13 @@ from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff
 from tenet.judge.judge import Judge
-from tenet.text import listing
 from tenet.workspace.project import Project
 
-from ..commands.builtin import CommandBuiltin, CommandOptions
+from ..commands.builtin import CommandBuiltin, CommandOptions, hold_to_base
 from ..commands.catches import refuse_blanket_catches
 from ..commands.compare import difference
-from ..commands.job import Job, Outcome
-from ..commands.results import succeeded, swallowed, words
+from ..commands.sandbox.job import Job, Outcome
+from ..commands.sandbox.results import succeeded, swallowed, words
 from .log import Log, read_log
 from .weights import weighted
 
@@ -35,7 +34,6 @@ class TelemetryOptions(CommandOptions):
 
 class Telemetry(CommandBuiltin):
     Options = TelemetryOptions
-    folder = Path(__file__).parent
 
     @classmethod
     def propose(cls, project: Project) -> Proposal:
@@ -50,35 +48,29 @@ class Telemetry(CommandBuiltin):
     def options(self) -> TelemetryOptions:
         return TelemetryOptions.model_validate(self.agent.eval.options)
 
-    @cached_property
-    def places(self) -> list[str]:
+    def own(self) -> list[str]:
+        """The log, or if there is none, each place where it might be."""
         it = self.options
         given = self.agent.eval.data or it.log or it.usage_log or it.log_file or it.log_path
         names = [given] if given else _logs(self.project) or USAGE_LOGS
-        return list(dict.fromkeys([*map(self.project.path, names), *names]))
-
-    def own(self) -> list[str]:
-        return [path for path in self.places if path in self.project.paths][:1] or self.places
+        places = list(dict.fromkeys([*map(self.project.path, names), *names]))
+        return [path for path in places if path in self.project.paths][:1] or places
 
     def plan(self) -> Job:
         path = self.own()[0]
         log = self._read(path)
-        lines = f" (lines {listing([*map(str, log.bad)])})" if log.bad else ""
-        note = (
-            f"{path}: {sum(it.runs for it in log.usage.values())} runs of the project's commands. "
-            f"Skipped: {len(log.bad)} bad lines{lines}, {log.foreign} runs of other programs."
-        )
+        note = f"{path}: {log.summary}"
         if not log.usage:
             raise ConfigError(
                 f"{self.agent.file}: nothing to replay. {note} A line looks like {EXAMPLE}."
             )
-        return self.job_of(self.options, weighted(log.usage))._replace(note=note)
+        return replace(self.job_of(self.options, weighted(log.usage)), note=note)
 
     def admit(self, diff: Diff) -> None:
         refuse_blanket_catches(diff)
 
     def audit(self, judge: Judge, diff: Diff) -> None:
-        self.hold_to_base(judge, diff, _fault)
+        hold_to_base(judge, diff, _fault)
 
     def _read(self, path: str) -> Log:
         if path not in self.project.paths:

@@ -2,46 +2,58 @@
 
 import shlex
 from collections import Counter
-from statistics import median
 
 from ..commands.builtin import MOST_COMMANDS
-from ..commands.job import Command
-from .log import Argv, Usage
+from ..commands.sandbox.job import Command
+from .log import Usage
+from .records import Argv
 
 FAILURE = 3  # a failed run counts as this many more runs
 LEAST_SHARE = 0.02  # so that mending even a rare failure stands clear of the latency's noise
+ONE_OFF = 1 / 200  # of all weight: a lighter command says little that its kind's leader doesn't
 
 
 def weighted(usage: dict[Argv, Usage]) -> list[Command]:
-    """The heaviest of each kind of command, which also carries those of its kind that don't fit."""
-    weight = Counter({argv: it.runs + FAILURE * it.failures for argv, it in usage.items()})
-    kind = {argv: _kind(argv, it) for argv, it in usage.items()}
-    heaviest, totals = dict[tuple[Argv, bool], Argv](), Counter[Argv]()
-    for argv, size in weight.most_common():
-        totals[heaviest.setdefault(kind[argv], argv)] += size
-    leaders = [argv for argv, _ in totals.most_common()]
-    failing = [argv for argv in leaders if kind[argv][1]][: MOST_COMMANDS // 2]
-    # A one-off adds time to every eval, and says little that its kind's leader doesn't.
-    enough = weight.total() / 200
-    others = [argv for argv, size in weight.most_common(MOST_COMMANDS) if size >= enough]
-    chosen = list(dict.fromkeys([*failing, *leaders, *others]))[:MOST_COMMANDS]
-    for argv in [argv for argv in chosen if argv not in totals]:
-        totals[argv] = weight[argv]
-        totals[heaviest[kind[argv]]] -= weight[argv]
+    """The commands to replay, the heaviest first. Their weights add up to 1."""
+    weights = Counter({argv: it.runs + FAILURE * it.failures for argv, it in usage.items()})
+    leaders = _leaders(usage, weights)
+    chosen = _chosen(usage, weights, leaders)
+    # A command that is not replayed adds its weight to its leader's.
+    totals = Counter[Argv]()
+    for argv, weight in weights.items():
+        totals[argv if argv in chosen else leaders[argv]] += weight
     whole = sum(totals[argv] for argv in chosen)
     shares = {argv: max(totals[argv] / whole, LEAST_SHARE) for argv in chosen}
     return [
-        Command(shlex.join(argv), argv, shares[argv] / sum(shares.values()), _note(usage[argv]))
+        Command(shlex.join(argv), argv, shares[argv] / sum(shares.values()), usage[argv].summary)
         for argv in sorted(chosen, key=lambda argv: (-shares[argv], argv))
     ]
 
 
-def _kind(argv: Argv, usage: Usage) -> tuple[Argv, bool]:
-    words = 2 + (argv[0] in ("python3", "node")) + (argv[1:2] == ("-m",))
-    head = tuple(w if w.replace("-", "").isalpha() else "" for w in argv[1:words])
-    return (argv[0], *head), usage.failures * 2 >= usage.runs
+def _leaders(usage: dict[Argv, Usage], weights: Counter[Argv]) -> dict[Argv, Argv]:
+    """For each command, the heaviest of its kind: the same subcommand, and failing or working."""
+    heaviest: dict[tuple[Argv, bool], Argv] = {}
+    return {
+        argv: heaviest.setdefault((_subcommand(argv), usage[argv].failing), argv)
+        for argv, _ in weights.most_common()
+    }
 
 
-def _note(usage: Usage) -> str:
-    took = f", median duration {median(usage.durations):g}{usage.unit}" if usage.durations else ""
-    return f"in the log: {usage.runs} runs, {usage.failures} failed{took}"
+def _chosen(
+    usage: dict[Argv, Usage], weights: Counter[Argv], leaders: dict[Argv, Argv]
+) -> list[Argv]:
+    """The leaders of failing kinds, then the other leaders, then other heavy commands."""
+    kinds = Counter[Argv]()
+    for argv, leader in leaders.items():
+        kinds[leader] += weights[argv]
+    ranked = [leader for leader, _ in kinds.most_common()]
+    failing = [leader for leader in ranked if usage[leader].failing][: MOST_COMMANDS // 2]
+    enough = weights.total() * ONE_OFF
+    heavy = [argv for argv, weight in weights.most_common(MOST_COMMANDS) if weight >= enough]
+    return list(dict.fromkeys([*failing, *ranked, *heavy]))[:MOST_COMMANDS]
+
+
+def _subcommand(argv: Argv) -> Argv:
+    """The program and the word after it, unless that is a value such as a file's name."""
+    length = 2 + (argv[0] in ("python3", "node")) + (argv[1:2] == ("-m",))
+    return (argv[0], *(word if word.replace("-", "").isalpha() else "" for word in argv[1:length]))

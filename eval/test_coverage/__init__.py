@@ -1,0 +1,1 @@
+"""test-coverage: more lines and branches, under tests that would notice a fault."""

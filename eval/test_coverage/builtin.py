@@ -1,14 +1,12 @@
-"""test-coverage: more lines and branches, under tests that would notice a fault."""
+"""Where test-coverage may write, and what it refuses."""
 
 import posixpath
 import re
-from dataclasses import dataclass
 from functools import cached_property
 
 from tenet.errors import ConfigError
-from tenet.judge.builtin import Builtin, Proposal, Setting
+from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff
-from tenet.judge.evals import Eval
 from tenet.judge.judge import Judge
 from tenet.judge.refusal import Refusal
 from tenet.text import listing
@@ -16,9 +14,12 @@ from tenet.workspace.project import Project
 from tenet.workspace.runners import Runner
 from tenet.workspace.sandbox import Sandbox
 
-from .audit import Audit
-from .inside.layout import TEST_MODULE
-from .plan import Options, Plan
+from ..builtin import ScriptBuiltin, all_files
+from .audit import audit
+from .change import Change
+from .plan import CoverageOptions, Plan, tools_for
+from .sandbox.job import Job
+from .sandbox.sources import TEST_MODULE
 
 NO_RUNNER = "No Python project, and no test script that runs jest, vitest, mocha or node:test."
 REMEDY = (
@@ -45,13 +46,13 @@ TAMPERS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Coverage(Builtin):
-    Options = Options
+class Coverage(ScriptBuiltin):
+    Options = CoverageOptions
+    python_flags = "-IB"  # the script looks for pytest's plugins in the project's site-packages
 
     @classmethod
     def propose(cls, project: Project) -> Proposal:
-        plan = Plan(project, Options())
+        plan = Plan(project, CoverageOptions())
         if not plan.suites:
             return Proposal(why_not=NO_RUNNER, remedy=REMEDY)
         scope = Setting([*_scope(plan)], "Where tests may be written. Source never may be.")
@@ -59,12 +60,15 @@ class Coverage(Builtin):
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.project, Options.model_validate(self.agent.eval.options))
+        return Plan(self.project, CoverageOptions.model_validate(self.agent.eval.options))
 
-    def eval(self, sandbox: Sandbox) -> Eval:
+    def job(self, sandbox: Sandbox) -> Job:
         if not self.plan.suites:
             raise ConfigError(f"{self.agent.file}: {NO_RUNNER} {REMEDY}")
-        return self.plan.eval(sandbox)
+        return self.plan.job(sandbox.io)
+
+    def tools(self) -> list[str]:
+        return [tool for suite in self.plan.suites for tool in tools_for(suite)]
 
     def admit(self, diff: Diff) -> None:
         added = {posixpath.relpath(p, self.project.workdir): t for p, t in diff.added.items()}
@@ -81,16 +85,16 @@ class Coverage(Builtin):
                 raise Refusal(f"{fault}: {listing(paths)}")
 
     def audit(self, judge: Judge, diff: Diff) -> None:
-        Audit(judge, self.plan, diff).check()
+        audit(Change(judge, self.plan, diff))
 
 
 def _scope(plan: Plan) -> list[str]:
-    tests = [path for path in plan.project.matching(re.compile("")) if plan.is_test(path)]
+    """The folders of tests, and test files beside the source if the project has that habit."""
+    tests = [path for path in all_files(plan.project) if plan.is_test(path)]
     folders = {found[0] for path in tests if (found := TEST_FOLDER.match(path))}
     loose = [path for path in tests if not TEST_FOLDER.match(path)]
     beside = [p for suite in plan.suites for p in BESIDE_SOURCE.get(suite.runner, BESIDE_NODE)]
     named = [path for path in loose if re.search(r"(^|/)tests?\.\w+$", path)]
     wanted = beside if not folders or any(map(TEST_MODULE.search, loose)) else []
-    return list(
-        dict.fromkeys([*(f"{f}**" for f in sorted(folders or {"tests/"})), *wanted, *named])
-    )
+    patterns = [f"{folder}**" for folder in sorted(folders or {"tests/"})]
+    return list(dict.fromkeys([*patterns, *wanted, *named]))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .inside.layout import NODE
+from ..sandbox.paths import NODE
 
 # Another value of the same type, which a test of the type alone does not notice.
 OTHER_PYTHON = (
@@ -26,6 +26,7 @@ OTHER_NODE = (
 SWAPS = {"==": "!=", "===": "!==", "<": ">=", ">": "<=", "+": "-", "*": "+", "true": "false"}
 SWAPS |= {new: old for old, new in SWAPS.items() if new != "+"}
 TOKEN = re.compile(r"(?<= )([=!]==?|[<>]=?|[-+*])(?= )|\b(true|false)\b|(?<![\w.])\d+(?![\w.])")
+NODE_PLACE = re.compile(rf"\b(?:return|throw) +(?=[^\s;])|\bif *\(|=> *(?=[^\s{{])|{TOKEN.pattern}")
 NOT_CODE = re.compile(
     r"""(?s)//[^\n]*|/\*.*?\*/|(?<!\S)#[ !][^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`"""
 )
@@ -71,10 +72,8 @@ def _python(text: str) -> Iterator[Mutant]:
 
     for statement in ast.walk(ast.parse(text)):
         for node, form, what in _python_faults(statement):
-            start, end = (
-                offset(node.lineno, node.col_offset),
-                offset(node.end_lineno, node.end_col_offset),
-            )
+            start = offset(node.lineno, node.col_offset)
+            end = offset(node.end_lineno, node.end_col_offset)
             new = form.format(f"({text[start:end]})")
             yield Mutant(getattr(statement, "lineno", 1), start, end, new, what)
 
@@ -101,12 +100,8 @@ def _python_faults(node: ast.AST) -> Iterator[tuple[ast.expr | ast.stmt, str, st
 
 def _braced(text: str, node: bool) -> Iterator[Mutant]:
     """JavaScript, and any other language by its operators."""
-    code = NOT_CODE.sub(
-        lambda found: re.sub(r"[^\n]", " " if found[0][0] in "/#" else "_", found[0]), text
-    )
-    line, counted = 1, 0
-    places = re.compile(rf"\b(?:return|throw) +(?=[^\s;])|\bif *\(|=> *(?=[^\s{{])|{TOKEN.pattern}")
-    for found in (places if node else TOKEN).finditer(code):
+    code, line, counted = NOT_CODE.sub(_blanked, text), 1, 0
+    for found in (NODE_PLACE if node else TOKEN).finditer(code):
         line, counted = line + code.count("\n", counted, found.start()), found.start()
         word, start = found[0].strip(), found.end()
         if word in SWAPS or word.isdigit():
@@ -119,9 +114,13 @@ def _braced(text: str, node: bool) -> Iterator[Mutant]:
             yield Mutant(line, start, end, f"!({text[start:end]})", "has its condition reversed")
         else:
             end = _end(code, start, ";,\n")
-            yield Mutant(
-                line, start, end, OTHER_NODE.format(f"{text[start:end]}\n"), "gives another value"
-            )
+            new = OTHER_NODE.format(f"{text[start:end]}\n")
+            yield Mutant(line, start, end, new, "gives another value")
+
+
+def _blanked(found: re.Match[str]) -> str:
+    """Spaces for a comment and underscores for a string, so that every offset stays."""
+    return re.sub(r"[^\n]", " " if found[0][0] in "/#" else "_", found[0])
 
 
 def _end(code: str, start: int, stops: str) -> int:

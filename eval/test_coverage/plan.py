@@ -1,6 +1,5 @@
-"""Which suites a project has, and the eval that measures them."""
+"""Which suites a project has, and how each is run."""
 
-import json
 import re
 import shlex
 from dataclasses import dataclass
@@ -11,7 +10,6 @@ from typing import Self
 from pydantic import model_validator
 
 from tenet.config.models import Lines, RepoPath, Table, Text
-from tenet.judge.evals import Eval
 from tenet.judge.suites import instrument
 from tenet.workspace.install import NEED_PYTEST
 from tenet.workspace.project import Project
@@ -23,12 +21,15 @@ from tenet.workspace.runners import (
     pytest_command,
     runner_of,
 )
-from tenet.workspace.sandbox import Sandbox
 
-from .inside.layout import PYTHON, is_test, sources
+from ..builtin import all_files
+from ..sandbox.paths import PYTHON
+from .sandbox.job import Job, SuiteRun
+from .sandbox.sources import is_test, sources
 
-HERE, RESULT = Path(__file__).parent, "coverage.json"
-START = "import sys; sys.path.append({!r}); from tenet_coverage.measure import main; main()"
+HERE = Path(__file__).parent
+# These take test files as arguments, and report each test's error.
+REPORTING_RUNNERS = (Runner.PYTEST, Runner.JEST, Runner.VITEST)
 C8 = """# installing c8
 mkdir -p "$HOME/.tenet/c8" && cd "$HOME/.tenet/c8" && npm install --prefix . c8@10"""
 # A script's own coverage and watching would fight ours.
@@ -37,7 +38,7 @@ OWN_FLAGS = re.compile(
 )
 
 
-class Options(Table):
+class CoverageOptions(Table):
     command: Text | None = None
     report: RepoPath | None = None
     source: Lines = ()
@@ -59,20 +60,18 @@ class Options(Table):
 @dataclass(frozen=True)
 class Plan:
     project: Project
-    options: Options
+    options: CoverageOptions
 
     @cached_property
     def suites(self) -> list[Suite]:
         project, run = self.project, self.options.command
         if run:
             return [Suite(Runner.OTHER if self.options.report else runner_of(run), run)]
-        paths = [p for p in project.matching(re.compile("")) if not self.is_test(p)]
+        paths = [p for p in all_files(project) if not self.is_test(p)]
         python = project.uses_python or has_python_tests(project)
-        applies = python and sources(paths, PYTHON, self.options.source)
-        return [
-            *[Suite(Runner.PYTEST, pytest_command(project))] * bool(applies),
-            *node_suites(project),
-        ]
+        if python and sources(paths, PYTHON, self.options.source):
+            return [Suite(Runner.PYTEST, pytest_command(project)), *node_suites(project)]
+        return node_suites(project)
 
     def is_test(self, path: str) -> bool:
         return not path.startswith("../") and is_test(path, self.options.tests)
@@ -86,27 +85,25 @@ class Plan:
             command = f"{command} {once}"
         return instrument(f"{command} {shlex.join(files)}".strip(), self.project, out)
 
-    def eval(self, sandbox: Sandbox) -> Eval:
-        plan = {
-            **self.options.model_dump(include={"source", "exclude", "tests"}),
-            "result": f"{sandbox.io}/{RESULT}",
-            "suites": [self._planned(s, f"{sandbox.io}/{n}") for n, s in enumerate(self.suites)],
-        }
-        command = ["python3", "-IB", "-c", START.format(sandbox.run), json.dumps(plan)]
-        tools = tuple(tool for suite in self.suites for tool in _tools(suite))
-        return Eval("eval", shlex.join(command), False, tools, {"tenet_coverage": HERE / "inside"})
-
-    def _planned(self, suite: Suite, out: str) -> dict[str, object]:
-        command, env = self.instrumented(suite, out, [])
-        place = {"folder": suite.folder, "before": suite.before, "out": out}
-        report = self.options.report or ""
-        return {"runner": suite.runner, "command": command, "env": env, "report": report, **place}
+    def job(self, io: str) -> Job:
+        """Each suite leaves its results in a numbered folder of `io`."""
+        suites, options = [], self.options
+        for number, suite in enumerate(self.suites):
+            out, report = f"{io}/{number}", options.report or ""
+            command, env = self.instrumented(suite, out, [])
+            run = SuiteRun(suite.runner, suite.folder, suite.before, command, env, out, report)
+            suites.append(run)
+        return Job(suites, options.source, options.exclude, options.tests)
 
 
-def _tools(suite: Suite) -> list[str]:
-    title, _, script = (HERE / "vitest.sh").read_text().partition("\n")
-    return {
-        Runner.PYTEST: [NEED_PYTEST, (HERE / "coverage.sh").read_text()],
-        Runner.VITEST: [f"{title}\nfolder={shlex.quote(suite.folder)}\n{script}"],
-        Runner.NODE: [C8],
-    }.get(suite.runner, [])
+def tools_for(suite: Suite) -> list[str]:
+    """The commands that install its coverage tool. The first line of each is its title."""
+    match suite.runner:
+        case Runner.PYTEST:
+            return [NEED_PYTEST, (HERE / "coverage.sh").read_text()]
+        case Runner.VITEST:
+            title, _, script = (HERE / "vitest.sh").read_text().partition("\n")
+            return [f"{title}\nfolder={shlex.quote(suite.folder)}\n{script}"]
+        case Runner.NODE:
+            return [C8]
+    return []

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.eval.support import writes
 from tests.support.repo import COUNTER, by_round, expect, toml
 
 # Ten statements and four branches; the test runs four statements and one branch.
@@ -36,10 +37,6 @@ def agent(repo, files, *rounds, **tables):
     options = {"builtin": "test-coverage", **tables.pop("eval", {})}
     text = toml({**chosen, "eval": options, **tables})
     return repo.commit(files).write({".tenet/agents/bump.toml": text})
-
-
-def writes(path, text):
-    return f"cat > {path} <<'END'\n{text}\nEND"
 
 
 def python_test(body):

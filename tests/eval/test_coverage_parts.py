@@ -2,9 +2,11 @@ import json
 import subprocess
 
 import pytest
-from tenet.eval.test_coverage.inside.layout import NODE, PYTHON, is_test, sources
-from tenet.eval.test_coverage.inside.reports import Unmeasured, read_report
+from tenet.eval.sandbox.paths import NODE, PYTHON
+from tenet.eval.sandbox.script import Failure
 from tenet.eval.test_coverage.mutants import mutants
+from tenet.eval.test_coverage.sandbox.reports import read_report
+from tenet.eval.test_coverage.sandbox.sources import is_test, sources
 
 LCOV = "\ufeffTN:\r\nSF:{}\r\nDA:1,3\r\nDA:2,0\r\nBRDA:1,0,0,1\r\nBRDA:1,0,1,-\r\nend_of_record\r\n"
 COBERTURA = """<coverage><sources><source>/w/src</source></sources><class filename="{}">
@@ -27,7 +29,7 @@ def test_reports_name_files_in_many_ways(form, name):
 
 
 def test_a_broken_report_is_no_figure():
-    with pytest.raises(Unmeasured, match="neither LCOV nor Cobertura"):
+    with pytest.raises(Failure, match="neither LCOV nor Cobertura"):
         read_report(b"SF:a\nDA:x", ".", "/w", {"a"})
 
 

@@ -5,16 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.eval.support import writes
 from tests.support.repo import by_round, expect, toml
 
 PAGE = (Path(__file__).parents[2] / "docs/own-agent.md").read_text(encoding="utf-8")
 BLOCKS = dict(re.findall(r'(?ms)^```\w+ title="(.*?)"\n(.*?)^```', PAGE))
 SESSIONS = dict(re.findall(r"(?ms)^\$ tenet check (\w+)\n(.*?)^```", PAGE))
 FILES = {name: text for name, text in BLOCKS.items() if not name.endswith(" (after)")}
-
-
-def writes(path, text):
-    return f"cat > {path} <<'END'\n{text}\nEND"
 
 
 def run_with(repo, name, *rounds):

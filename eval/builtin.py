@@ -1,0 +1,81 @@
+"""A built-in whose eval is a script in the sandbox: how the judge starts it and asks for detail."""
+
+import json
+import re
+import shlex
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, TypeVar
+
+from pydantic import TypeAdapter
+
+from tenet.judge.builtin import Builtin
+from tenet.judge.evals import Eval
+from tenet.judge.judge import Judge
+from tenet.judge.refusal import Refusal
+from tenet.text import clip
+from tenet.workspace.project import Project
+from tenet.workspace.sandbox import Sandbox
+from tenet.workspace.session import Session
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+PACKAGE = "tenet_eval"  # this folder's name in the sandbox
+START = (
+    "import sys; sys.path.append(sys.argv[1]); "
+    f"from {PACKAGE}.sandbox.script import main; main(*sys.argv[2:])"
+)
+OBSERVATION, MOST_OBSERVED = "observation.json", 512 * 1024 * 1024
+
+T = TypeVar("T")
+
+
+class ScriptBuiltin(Builtin):
+    # Isolated and without site-packages, so that none of the project's code loads into the script.
+    python_flags: ClassVar[str] = "-ISB"
+
+    @abstractmethod
+    def job(self, sandbox: Sandbox) -> "DataclassInstance":
+        """What the script is given. Raises ConfigError if there is nothing to measure."""
+
+    @abstractmethod
+    def tools(self) -> list[str]:
+        """The commands that install what the script needs."""
+
+    def eval(self, sandbox: Sandbox) -> Eval:
+        folder = str(self.agent.eval.builtin).replace("-", "_")
+        arguments = [folder, self.agent.agent.metric, json.dumps(asdict(self.job(sandbox)))]
+        command = shlex.join(["python3", self.python_flags, "-c", START, sandbox.run, *arguments])
+        mounts = {PACKAGE: Path(__file__).parent}
+        return Eval("eval", command, tools=tuple(self.tools()), mounts=mounts)
+
+
+@contextmanager
+def observing(
+    judge: Judge, commit: str, shape: type[T], subject: str, budgets: int = 1
+) -> Iterator[tuple[T, Session]]:
+    """Run the script's `observe` on a commit. Gives its result, and the session with its files.
+
+    It may take `budgets` times as long as an eval. If it fails, the refusal starts with `subject`.
+    """
+    workspace, meter = judge.workspace, judge.meter
+    command = f"{meter.eval.command} {shlex.quote(f'{workspace.sandbox.io}/{OBSERVATION}')}"
+    view = workspace.view(commit)
+    with workspace.open(view, None, meter.eval.mounts, meter.files.protected) as session:
+        output = session.run(command, budgets * workspace.agent.agent.time_budget_seconds)
+        if output.failure:
+            raise Refusal(f"{subject} {output.failure}", clip(output.text, 3000))
+        try:
+            observed = json.loads(session.left(OBSERVATION, MOST_OBSERVED))
+            result = TypeAdapter(shape).validate_python(observed)
+        except ValueError:
+            raise Refusal(f"{subject} was disturbed", clip(output.text, 3000)) from None
+        yield result, session
+
+
+def all_files(project: Project) -> list[str]:
+    return project.matching(re.compile(""))

@@ -1,0 +1,51 @@
+"""The findings in comments, whatever the language: TODOs and missing headers."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from .report import Finding, Report
+
+TODO = re.compile(r"\b(TODO|FIXME|XXX|HACK)\b(?![-_/.]\w)|(?i:^\W*(todo|fixme)\s*[:(]|@todo\b)")
+WORD = re.compile(r"[^\W\d_]+")
+HEADER_LINES, HEADER_WORDS = 30, 3
+
+
+def read_comments(report: Report, header: str) -> None:
+    for finding in [*_todos(report), *(_headers(report, header) if header else ())]:
+        report.add(finding)
+
+
+def _todos(report: Report) -> Iterator[Finding]:
+    for path, scan in report.files.items():
+        for line, text in scan.comments:
+            if found := TODO.search(text):
+                yield Finding(path, line, "todos", "todo", text[found.start() :].strip("#/*\"' "))
+
+
+def _headers(report: Report, tag: str) -> Iterator[Finding]:
+    """A header must say something, and something that no other file's says."""
+    headers = {
+        path: _header(scan.comments, tag)
+        for path, scan in report.files.items()
+        if scan.statements or scan.names
+    }
+    gists = {path: _without_path(words, path) for path, words in headers.items()}
+    times = Counter(gists.values())
+    for path, words in headers.items():
+        if len(words) < HEADER_WORDS or times[gists[path]] > 1:
+            wanted = f"needs a comment at the top: {tag}, then a sentence about this file alone"
+            yield Finding(path, 1, "missing_headers", "header", wanted)
+
+
+def _header(comments: list[tuple[int, str]], tag: str) -> list[str]:
+    tagged = (text for line, text in sorted(comments) if line <= HEADER_LINES and tag in text)
+    return WORD.findall(next(tagged, "").partition(tag)[2].lower())
+
+
+def _without_path(words: list[str], path: str) -> tuple[str, ...]:
+    """A file's own name does not make its header differ."""
+    own = WORD.findall(path.lower())
+    return tuple(word for word in words if word not in own)

@@ -1,0 +1,120 @@
+"""Collects the findings of every scan and tool, and scores their number."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...sandbox.paths import NODE, PYTHON, git_paths
+from ...sandbox.script import Failure, Score
+from . import node_tools, python_tools
+from .comments import read_comments
+from .job import Job
+from .report import Finding, Report
+from .scan import scan_python
+from .sources import sources
+
+KINDS = ("lint", "type_errors", "debug_prints", "any", "todos", "missing_headers")
+PRINT_RULES = (
+    "T201",
+    "T203",
+    "no-console",
+    "lint/suspicious/noConsole",
+    "lint/suspicious/noConsoleLog",
+)
+HALF = 50  # the score is 50 at HALF squared findings
+LISTED, LISTED_IN_FILE = 6000, 50  # characters, and findings
+
+
+def score(findings: int) -> float:
+    """By the count alone, so that size buys nothing. The root keeps a slope among thousands."""
+    return 100 * HALF / (HALF + math.sqrt(findings))
+
+
+def measure(job: Job) -> Score:
+    report = observe(job)
+    findings = report.findings
+    counts = {kind: sum(it.kind == kind for it in findings) for kind in KINDS}
+    fields = {"findings": len(findings), **counts, "files": len(report.files)}
+    return Score(score(len(findings)), fields, _feedback(report))
+
+
+def observe(job: Job) -> Report:
+    sys.setrecursionlimit(10_000)  # a long chain of `+` or `elif` is a deep tree
+    listed = set(git_paths("ls-files", "-co", "--exclude-standard"))
+    files = [name for name in listed if Path(name).is_file() and not Path(name).is_symlink()]
+    paths, report = sources(files, job.paths, job.exclude), Report({})
+    if job.python and (python := [path for path in paths if path.endswith(PYTHON)]):
+        _check_python(python, report, job)
+    if job.node and (node := [path for path in paths if path.endswith(NODE)]):
+        _check_node(node, report, job)
+    if not report.files:
+        raise Failure("There is no source file to measure. Name its folders in [eval] paths.")
+    read_comments(report, job.header)
+    _count_prints_once(report)
+    return report
+
+
+def _check_python(paths: list[str], report: Report, job: Job) -> None:
+    # What the project excludes need not even parse.
+    if seen := python_tools.ruff_files(paths, report):
+        report.files.update(scan_python(seen, job.program))
+        python_tools.ruff(seen, report)
+        python_tools.mypy(seen, report, job.mypy)
+
+
+def _check_node(paths: list[str], report: Report, job: Job) -> None:
+    scans, configs = node_tools.scan_node(paths, job.program)
+    report.files.update(scans)
+    if job.linter == "biome":
+        node_tools.biome(paths, report)
+    else:
+        seen = node_tools.eslint(paths, report, own=job.linter == "eslint")
+        for ignored in set(paths) - set(seen):
+            del report.files[ignored]
+    node_tools.tsc(paths, report, configs)
+
+
+def _count_prints_once(report: Report) -> None:
+    for scan in report.files.values():
+        printed = {it.line for it in scan.findings if it.kind == "debug_prints"}
+        scan.findings = [
+            it for it in scan.findings if not (it.rule in PRINT_RULES and it.line in printed)
+        ]
+
+
+def _feedback(report: Report) -> Iterator[str]:
+    findings, tools = report.findings, ", ".join(dict.fromkeys(report.tools))
+    yield f"{len(findings)} findings in {len(report.files)} files, by {tools}"
+    if any(tool.startswith("ruff") for tool in report.tools):
+        yield "- In your shell, ruff and mypy are on PATH or in ~/quality/bin. Try ruff's --fix."
+    if findings:
+        # With a dash, so that no text of the repository's passes for a score.
+        yield from (f"- {line}" for line in listing(findings))
+
+
+def listing(findings: list[Finding]) -> Iterator[str]:
+    """The files with most findings first, as far as a brief has room."""
+    by_file, room, shown = Counter(it.path for it in findings), LISTED, 0
+    for title, counts in (("Rules", Counter(it.rule for it in findings)), ("Files", by_file)):
+        yield f"{title}: " + ", ".join(f"{name} {n}" for name, n in counts.most_common(10))
+    for it, times in _worst_files_first(findings, by_file):
+        line = " ".join(f"{it.path}:{it.line}: {it.rule}: {it.message[:140]}".split())
+        room -= len(line)
+        if room < 0:
+            break
+        shown += times
+        yield f"{line} ({times} times)" if times > 1 else line
+    if shown < len(findings):
+        yield f"... and {len(findings) - shown} more"
+
+
+def _worst_files_first(
+    findings: list[Finding], by_file: Counter[str]
+) -> Iterator[tuple[Finding, int]]:
+    for path, _ in by_file.most_common():
+        repeats = Counter(it for it in findings if it.path == path)
+        yield from list(repeats.items())[:LISTED_IN_FILE]

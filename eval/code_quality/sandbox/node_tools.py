@@ -1,0 +1,118 @@
+"""Running Tenet's scan, ESLint, Biome and tsc, and reading what they say."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from ...sandbox.paths import TYPESCRIPT
+from ...sandbox.script import Failure
+from .prints import PATTERNS
+from .report import Finding, Report, Scan
+from .tools import SCANNED, TOOLS, find_tool, run, type_error
+
+HERE = Path(__file__).parent
+ESLINT_CONFIG = re.compile(r"eslint\.config\.[cm]?[jt]s|\.eslintrc(\.\w+)?")
+TSC_LINE = re.compile(r"(?m)^(?:(\S.*?)\((\d+),\d+\): )?error (TS\d+): (.*)$")
+BIOME_LINE = re.compile(r"(?m)^::\w+ title=(.*?),file=(.*?),line=(\d+),.*?::(.*)$")
+# After one of these, tsc checks no types at all.
+TSC_STOPS = re.compile(r"TS(100[2-5]|101[01]|1109|1110|112[6-9]|113\d|116[01]|143[45])")
+TSC_ALONE = (
+    "--strict --skipLibCheck --allowImportingTsExtensions -t esnext -m preserve --jsx preserve"
+)
+
+
+def scan_node(paths: Sequence[str], program: bool) -> tuple[dict[str, Scan], list[str]]:
+    """Also gives the tsconfig files that cover them."""
+    spec = {**PATTERNS, "program": program}
+    given = json.dumps({"files": paths, "spec": spec, "tools": str(TOOLS)})
+    said = json.loads(run(["node", str(HERE / "scan.mjs")], input=given))
+    for scan in said["scans"].values():
+        scan.update({key: [Finding(*it) for it in scan[key]] for key in ("findings", "escapes")})
+    return {path: Scan(**scan) for path, scan in said["scans"].items()}, said["configs"]
+
+
+def eslint(paths: Sequence[str], report: Report, own: bool) -> list[str]:
+    """Returns the files that the project does not ignore."""
+    groups: dict[Path | None, list[str]] = {}
+    for path in paths:
+        groups.setdefault(_eslint_home(Path(path).absolute()) if own else None, []).append(path)
+    seen = []
+    for home, files in groups.items():
+        for result in _run_eslint(home, files, report):
+            path, messages = os.path.relpath(result["filePath"]), result["messages"]
+            if not any(it["message"].startswith("File ignored") for it in messages):
+                seen.append(path)
+                for finding in _linted(path, messages):
+                    report.add(finding)
+    unread = [it for it in report.escapes if it.kind == "unlinted"]
+    if unread and len(unread) >= len(seen):
+        raise Failure(
+            f"{unread[0].path}: eslint can't read this, nor any file: {unread[0].message}"
+        )
+    return seen
+
+
+def _run_eslint(home: Path | None, files: list[str], report: Report) -> Any:
+    """The project's ESLint in `home`, or else Tenet's. A plugin may print around the results."""
+    config = [] if home else ["--config", str(HERE / "eslint.config.mjs")]
+    command = [find_tool("eslint", report, home or TOOLS), *config, "--format=json"]
+    said = run([*command, *(str(Path(file).absolute()) for file in files)], (0, 1), cwd=home)
+    return json.loads(said[max(0, said.find('[{"filePath"')) :].partition("\n")[0])
+
+
+def _eslint_home(file: Path) -> Path | None:
+    """The nearest folder with a configuration."""
+    for folder in file.parents:
+        manifest = folder / "package.json"
+        inline = manifest.is_file() and b'"eslintConfig"' in manifest.read_bytes()
+        if inline or any(ESLINT_CONFIG.fullmatch(child.name) for child in folder.iterdir()):
+            return folder
+    return None
+
+
+def _linted(path: str, messages: list[dict[str, Any]]) -> Iterator[Finding]:
+    for it in messages:
+        line, rule = it.get("line", 1), it["ruleId"] or "eslint"
+        # TypeScript has parsed it already, so this ESLint is not set up for the file.
+        if it.get("fatal") and path.endswith(TYPESCRIPT):
+            yield Finding(path, line, "unlinted", rule, it["message"])
+        elif it.get("fatal"):
+            raise Failure(f"{path}:{line}: eslint can't read this: {it['message']}")
+        elif not SCANNED.fullmatch(rule) and not it["message"].startswith("Definition for rule"):
+            yield Finding(path, line, "lint", rule, it["message"])
+
+
+def biome(paths: Sequence[str], report: Report) -> None:
+    command = [find_tool("biome", report, Path.cwd()), "lint", "--reporter=github"]
+    command += ["--max-diagnostics=none", "--no-errors-on-unmatched"]
+    said = run([*command, *(f"./{path}" for path in paths)], (0, 1))
+    for rule, file, line, message in BIOME_LINE.findall(said):
+        path = os.path.relpath(unquote(file))
+        if rule == "parse" or rule.startswith("internalError"):
+            raise Failure(f"{path}:{line}: biome can't read this: {unquote(message)}")
+        if path in report.files and not SCANNED.fullmatch(rule):
+            report.add(Finding(path, int(line), "lint", rule, unquote(message)))
+
+
+def tsc(paths: Sequence[str], report: Report, configs: Sequence[str]) -> None:
+    runs = [(Path(config).parent, ["-p", config]) for config in configs]
+    if not runs and (typed := [f"./{path}" for path in paths if path.endswith(TYPESCRIPT)]):
+        runs = [(TOOLS, [*TSC_ALONE.split(), *typed])]
+    errors: set[tuple[str, ...]] = set()  # projects overlap
+    for folder, options in runs:
+        program = find_tool("tsc", report, folder)
+        said = run([program, "--noEmit", "--pretty", "false", *options], (0, 1, 2))
+        if said.strip() and not TSC_LINE.search(said):
+            raise Failure(f"tsc did not finish:\n{said[-2000:]}")
+        for found in TSC_LINE.finditer(said):
+            if not found[1] or found[1].endswith(".json") or TSC_STOPS.fullmatch(found[3]):
+                raise Failure(f"tsc can't check the code: {found[0]}")
+            errors.add(found.group(0, 1, 2, 3, 4))
+    for _, *error in sorted(errors):
+        report.add(type_error(*error))

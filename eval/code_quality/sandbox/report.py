@@ -1,0 +1,53 @@
+"""What the sandbox found. `scan.mjs` writes the same shapes as JSON."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+LOOSE = ("any", "alias", "untyped", "generic")  # the kinds that leave a type open
+
+
+@dataclass(frozen=True, order=True)
+class Finding:
+    path: str
+    line: int
+    kind: str
+    rule: str = ""
+    message: str = ""
+
+
+@dataclass
+class Scan:
+    """One file."""
+
+    findings: list[Finding] = field(default_factory=list)
+    # Ways around a finding. They cost no points, and a change may not add one.
+    escapes: list[Finding] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # what it offers to other code
+    comments: list[tuple[int, str]] = field(default_factory=list)  # line by line
+    # First line, last line and what it does, without its names, types and layout.
+    statements: list[tuple[int, int, str]] = field(default_factory=list)
+    functions: list[tuple[int, int]] = field(default_factory=list)
+
+
+@dataclass
+class Report:
+    files: dict[str, Scan]
+    tools: list[str] = field(default_factory=list)
+    elsewhere: list[Finding] = field(default_factory=list)  # in files that are not measured
+
+    @property
+    def findings(self) -> list[Finding]:
+        return sorted(finding for scan in self.files.values() for finding in scan.findings)
+
+    @property
+    def escapes(self) -> list[Finding]:
+        return [*self.elsewhere, *(it for scan in self.files.values() for it in scan.escapes)]
+
+    def add(self, found: Finding) -> None:
+        if found.path not in self.files:
+            self.elsewhere.append(replace(found, kind="elsewhere"))
+        elif found.kind in ("unresolved", "unlinted"):
+            self.files[found.path].escapes.append(found)
+        else:
+            self.files[found.path].findings.append(found)

@@ -1,0 +1,48 @@
+"""Which files are the product's source."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from ...sandbox.paths import MANIFESTS, NODE, PYTHON, matches
+
+TEST = re.compile(
+    r"(^|/)(tests?|__tests__|__mocks__|e2e|test-d)/|(^|/)(test_[^/]*|[^/]*_test|conftest|tests)\.py$"
+    r"|(^|[/.])(test|spec|test-d|bench)\.[cm]?[jt]sx?$"
+)
+NOT_OURS = re.compile(
+    r"(^|/)(\.[^/]*|node_modules|site-packages|_?vendor(ed)?|third_party|(__)?fixtures(__)?"
+    r"|migrations|(__)?generated(__)?|[^/]*\{\{[^/]*)/|(\.min\.js|_pb2(_grpc)?\.py|\.gen\.ts)$"
+)
+# Only beside a manifest: inside a package, `build` or `tools` is code like any other.
+ASIDE = re.compile(
+    r"(docs?|website|examples?|samples?|demos?|playgrounds?|bench(marks?)?|perf|scripts?|tools"
+    r"|testing|spec|templates?|build|dist|coverage|v?env)/"
+    r"|(setup|noxfile|fabfile|tasks)\.py$|([^/]*\.(config|conf)|\.[^/]*|gulpfile|Gruntfile)\.\w+$"
+)
+
+
+def sources(files: Iterable[str], roots: Sequence[str], exclude: Sequence[str] = ()) -> list[str]:
+    """A root is taken at its word: name `tests`, and the tests are measured."""
+    names = list(files)
+    homes = {"", *(n[: n.rfind("/") + 1] for n in names if n.rpartition("/")[2] in MANIFESTS)}
+    return sorted(
+        name
+        for name in names
+        if name.endswith(PYTHON + NODE)
+        and any(_within(name, root, homes) for root in roots)
+        and not matches(name, exclude)
+    )
+
+
+def _within(name: str, root: str, homes: set[str]) -> bool:
+    """`homes` are the folders that hold a manifest, each with its last slash."""
+    start = "" if root == "." else f"{root}/"
+    if not name.startswith(start):
+        return name == root
+    rest = name[len(start) :]
+    if NOT_OURS.search(rest) or (TEST.search(rest) and not TEST.search(start)):
+        return False
+    folders = [name[: at + 1] for at in range(len(start) - 1, len(name)) if name[at] == "/"]
+    return not any(ASIDE.match(name[len(home) :]) for home in [start, *folders] if home in homes)

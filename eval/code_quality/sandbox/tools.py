@@ -1,0 +1,50 @@
+"""What the linters and type checkers of both languages have in common."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ...sandbox.script import Failure
+from .report import Finding, Report
+
+TOOLS = Path.home() / "quality"
+# What is installed is not the coder's to mend.
+UNRESOLVED = ("import", "import-untyped", "import-not-found", "TS2307", "TS7016", "TS6305")
+# Counted by Tenet's own scan, and so not twice.
+SCANNED = re.compile(
+    r"ANN401|T100|FIX00\d|(.*/)?(no-explicit-any|no-debugger|no-warning-comments)|explicit-any"
+    r"|lint/suspicious/no(ExplicitAny|Debugger)"
+)
+
+
+def run(command: Sequence[str], ok: Sequence[int] = (0,), **options: Any) -> str:
+    """Its output. `ok` are the statuses with which it ends when it has done its work."""
+    done = subprocess.run(
+        command, capture_output=True, encoding="utf-8", errors="replace", **options
+    )
+    if done.returncode not in ok or (done.returncode and not done.stdout.strip()):
+        said = f"{done.stdout[-2000:]}\n{done.stderr[-2000:]}".strip()
+        raise Failure(f"{Path(command[0]).name} exited with {done.returncode}:\n{said}")
+    return str(done.stdout)
+
+
+def find_tool(name: str, report: Report, folder: Path | None = None) -> str:
+    """Setup has left the Python tools in TOOLS. Node's are the project's wherever it has them."""
+    homes = [folder, *folder.parents, TOOLS] if folder else []
+    places = [*(home / "node_modules/.bin" for home in homes), TOOLS / "bin"]
+    if not (found := shutil.which(name, path=os.pathsep.join(map(str, places)))):
+        raise Failure(f"{name} is not installed. Install it in [workspace] setup.")
+    version = re.search(r"\d+\.\d+\S*", run([found, "--version"]))
+    report.tools.append(f"{name} {version[0] if version else ''}")
+    return found
+
+
+def type_error(path: str, line: str, rule: str, message: str) -> Finding:
+    kind = "unresolved" if rule in UNRESOLVED else "type_errors"
+    return Finding(os.path.relpath(path), int(line), kind, rule, message)

@@ -1,0 +1,65 @@
+"""Making a tree's programs ready to run, and giving them a home."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from ...sandbox.script import Failure
+from .disk import BULKY
+from .job import Job, Program
+
+SCRATCH = Path("/tmp/tenet-eval")
+TOOLCHAINS = ("venv", "node", ".local", ".cache", ".npm", ".cargo", ".rustup", "go")
+ENTRY = """#!{python}
+import sys
+sys.path[:1] = {paths!r}
+from {module} import {head}
+sys.exit({function}())
+"""
+
+
+def install(job: Job) -> None:
+    """Put this tree's programs first on PATH, and build them."""
+    (SCRATCH / "bin").mkdir(parents=True)
+    for program in job.programs:
+        (SCRATCH / "bin" / program.name).write_text(_launcher(program), encoding="utf-8")
+        (SCRATCH / "bin" / program.name).chmod(0o755)
+    os.environ["PATH"] = f"{SCRATCH}/bin:{os.environ['PATH']}"
+    os.environ.update(PYTHONHASHSEED="0", PAGER="cat", GIT_PAGER="cat", EDITOR="true")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    for line in job.build:
+        done = subprocess.run(["bash", "-c", line], stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode:
+            said = (done.stdout + done.stderr).decode(errors="backslashreplace")
+            raise Failure(f"{said}\n`{line}` failed")
+
+
+def new_home(home: Path, empty: bool = False) -> dict[str, str]:
+    """Make a home with what setup wrote in the sandbox's. Returns the environment that uses it."""
+    home.mkdir(parents=True)
+    if not empty:
+        ignored = shutil.ignore_patterns(*TOOLCHAINS, *BULKY)
+        shutil.copytree(Path.home(), home, symlinks=True, ignore=ignored, dirs_exist_ok=True)
+        for name in (".config", ".cache", ".local/share", ".local/state"):
+            (home / name).mkdir(parents=True, exist_ok=True)
+    return {**os.environ, "HOME": str(home)}
+
+
+def _launcher(program: Program) -> str:
+    module, _, function = program.target.partition(":")
+    top, roots = module.partition(".")[0], (Path.cwd() / "src", Path.cwd())
+    paths = [str(r) for r in roots if (r / top).is_dir() or (r / f"{top}.py").is_file()]
+    if program.runner == "entry":
+        head = function.partition(".")[0]
+        return ENTRY.format(
+            python=sys.executable, paths=paths, module=module, head=head, function=function
+        )
+    argv = [program.runner, str(Path.cwd() / program.target)]
+    if program.runner == "module":
+        argv = ["env", f"PYTHONPATH={':'.join(paths)}", "python3", "-m", module]
+    return f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n'

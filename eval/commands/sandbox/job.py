@@ -1,0 +1,66 @@
+"""What passes between a built-in and its script."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Program:
+    """A command that the project gives its users."""
+
+    name: str
+    target: str  # module:function, a module, or a file
+    runner: str  # entry, module, node, tsx or bash
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    argv: Sequence[str]
+    weight: float = 1  # telemetry-rl: its share of the score
+    note: str = ""  # telemetry-rl: what the log says of it
+    expect: Sequence[str] = ()  # onboarding-success: what it must print
+    creates: Sequence[str] = ()  # onboarding-success: the paths that it must leave
+
+
+@dataclass(frozen=True)
+class Job:
+    programs: Sequence[Program]
+    commands: Sequence[Command]
+    build: Sequence[str]
+    timeout: float
+    probes: Sequence[Command] = ()  # cli-speed: compared with the base, but not timed
+    runs: int = 0  # cli-speed: of each command; 0 for as many as fit
+    in_project: bool = True  # onboarding-success: start in a copy of it, or in an empty folder
+    note: str = ""  # telemetry-rl: what was read from the log
+
+    @classmethod
+    def parse(cls, fields: dict[str, Any]) -> Job:
+        fields["programs"] = [Program(**it) for it in fields["programs"]]
+        for key in ("commands", "probes"):
+            fields[key] = [Command(**it) for it in fields[key]]
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one run of a command did."""
+
+    status: int | None  # None after a timeout
+    stdout: str
+    stderr: str
+    files: dict[str, str]  # those that it wrote, and how they begin
+    ms: float = 0
+
+    @property
+    def text(self) -> str:
+        return f"{self.stdout}\n{self.stderr}".strip()
+
+    @property
+    def ending(self) -> str:
+        how = "timed out" if self.status is None else f"exited with {self.status}"
+        said = self.stderr.strip() or self.stdout.strip()
+        return f"{how}: {said if len(said) < 540 else said[:200] + ' ... ' + said[-330:]}"

@@ -1,0 +1,55 @@
+"""Whether a command gave its result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ...sandbox.script import uncoloured
+from .job import Outcome
+
+CRASH = re.compile(r"(?m)^Traceback \(most recent call last\)|^ +at .*:\d+:\d+\)?( \{)?$")
+ERROR = re.compile(
+    r"(?im)^[^\w\n]{0,9}(?:[\w.-]{1,40}: )?(?:\w{0,40}(?:error|exception)(?: \[\w+\])?[:\]!]"
+    r"|(?:fatal|failed|failure|could ?n[o']t|can ?not|can't|unable to|something went wrong)\b"
+    r"(?!\W{1,9}0\b)).*"
+)
+VERSION = re.compile(r"([\w.-]{1,40}[ @])?v?\d+\.\d+\S{0,40}")
+RAISED = re.compile(r"(?im)^.{0,60}?(?:error|exception|fatal)(?: \[\w+\])?: (.{6,})$")
+
+
+def crashed(outcome: Outcome) -> bool:
+    return outcome.status in (None, 126, 127) or bool(CRASH.search(outcome.stderr))
+
+
+def succeeded(outcome: Outcome) -> bool:
+    return outcome.status == 0 and not crashed(outcome)
+
+
+def words(text: str) -> set[str]:
+    """Plain words only, since a fix may drop colours, symbols and accents."""
+    return {w for w in re.findall(r"\w+", uncoloured(text).lower()) if w.isascii()}
+
+
+def new_error(outcome: Outcome, usual: Sequence[Outcome]) -> str:
+    """An error that is printed here, and not by runs that are known to be good."""
+    known = words(" ".join(other.text for other in usual))
+    text = uncoloured(outcome.text)
+    lines = (found[0] for pattern in (ERROR, CRASH) for found in pattern.finditer(text))
+    return next((line[:200] for line in lines if words(line) - known), "")
+
+
+def swallowed(failed: Outcome, now: Outcome) -> str:
+    """Why a command that used to fail, and now exits with 0, is not mended. Empty if it is."""
+    if now.text == failed.text and VERSION.fullmatch(now.text):
+        return ""  # the answer was right all along, and only the status was wrong
+    messages = RAISED.findall(uncoloured(failed.text))[-1:]
+    if not messages and not crashed(failed):
+        messages = failed.stderr.strip().splitlines()[-1:]
+    still = next((message for message in messages if message.strip() in now.text), "")
+    if error := still or new_error(now, []):
+        return f"still prints an error ({error.strip()[:120]})"
+    said = set(now.stdout.split()) - set(failed.stdout.split())
+    said |= set(now.stderr.split()) - set(failed.stderr.split())
+    wrote = any(text and text != failed.files.get(path) for path, text in now.files.items())
+    return "" if said or wrote else "gives no result: no new output and no file"

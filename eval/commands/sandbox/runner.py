@@ -1,0 +1,46 @@
+"""Running commands in the project's folder, so that each run is a first run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from .disk import FOLDER, STRAY, Snapshot, StrayWatch, beginning
+from .install import SCRATCH, install, new_home
+from .job import Command, Job, Outcome
+from .launch import launch
+
+HOME = SCRATCH / "home"
+
+
+class CommandRunner:
+    def __init__(self, job: Job, find_strays: bool = False) -> None:
+        install(job)
+        self._timeout, self._env = job.timeout, new_home(HOME)
+        self._snapshot = Snapshot()
+        self._strays = StrayWatch() if find_strays else None
+        self._write_nothing: set[str] = set()  # commands after which the disk needs no scan
+
+    def run(self, command: Command, env: Mapping[str, str] | None = None) -> Outcome:
+        outcome = launch(command.argv, Path.cwd(), {**self._env, **(env or {})}, self._timeout)
+        if command.name in self._write_nothing:
+            return outcome
+        changes = self._snapshot.changes()
+        files = {_shown(path): beginning(path) for path, time in changes.items() if time != FOLDER}
+        if changes:
+            self._snapshot.restore(changes)
+        if self._strays:
+            strays = (path for path in self._strays.written() if path not in self._snapshot.times)
+            files.update({STRAY + path: "" for path in strays})
+        elif not changes:
+            self._write_nothing.add(command.name)
+        return replace(outcome, files=files)
+
+    def run_twice(self, commands: Iterable[Command]) -> dict[str, list[Outcome]]:
+        """Two runs show what varies by itself."""
+        return {command.name: [self.run(command), self.run(command)] for command in commands}
+
+
+def _shown(path: str) -> str:
+    return path.replace(f"{HOME}/", "~/").replace(f"{Path.cwd()}/", "")

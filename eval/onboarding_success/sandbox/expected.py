@@ -1,0 +1,75 @@
+"""The result that a first-run command must give."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ...commands.sandbox.job import Command, Outcome
+from ...commands.sandbox.results import new_error, succeeded, words
+from ...sandbox.script import uncoloured
+from .conditions import Condition
+
+ENOUGH = 0.7  # of the usual words: a fix may reword a little
+PROMPT = re.compile(r"(?m)^.*(?:\?|\]:?|\):) +")
+SETTING = {"newcomer", "example", "com", "tmp", "tenet", "eval"}  # from the paths and the identity
+
+
+def shortfall(command: Command, usual: Sequence[Outcome], run: Outcome, under: Condition) -> str:
+    """Why a run does not count, given runs under ordinary conditions. Empty if it counts."""
+    if not succeeded(run):
+        return run.ending
+    usual = [it for it in usual if succeeded(it)]
+    if command.expect or command.creates:
+        missing = _lacks_stated(command, run)
+    else:
+        missing = _lacks_usual(usual, run, under) if usual else _lacks_any(run)
+    return missing and f"exited with 0 but {missing}"
+
+
+def _lacks_stated(command: Command, run: Outcome) -> str:
+    missing = [f"did not print {it!r}" for it in command.expect if it not in uncoloured(run.text)]
+    for path in (it.rstrip("/") for it in command.creates):
+        if not any(f"{file}/".startswith(f"{path}/") for file in run.files):
+            missing.append(f"did not create {path}")
+    return ", and ".join(missing)
+
+
+def _lacks_any(run: Outcome) -> str:
+    if error := new_error(run, []):
+        return f"printed an error: {error}"
+    return "" if run.text or run.files else "gave no output and no file"
+
+
+def _lacks_usual(usual: Sequence[Outcome], run: Outcome, under: Condition) -> str:
+    files = [path for path in usual[0].files if all(path in it.files for it in usual)]
+    for path in files:
+        if path not in run.files:
+            return f"did not create {path}"
+        if not under.again and _lost([it.files[path] for it in usual], run.files[path]):
+            return f"left {path} without its usual content"
+    if under.again and files:  # "already set up" is a fine answer, and silence is not
+        return "printed nothing" if usual[0].text and not run.text else new_error(run, usual)
+    if error := new_error(run, usual):
+        return f"printed an error: {error}"
+    # Where a command gives neither output nor files, its stderr is its result.
+    outputs = [it.stdout if it.stdout.strip() or files else it.stderr for it in usual]
+    return _lacks_output(outputs, run, under)
+
+
+def _lacks_output(outputs: list[str], run: Outcome, under: Condition) -> str:
+    if not under.terminal:
+        outputs = [PROMPT.sub("", uncoloured(text)) for text in outputs]
+    # A banner can outweigh the result, which tends to come last.
+    for texts in (outputs, [text.strip().rpartition("\n")[2] for text in outputs]):
+        if _lost(texts, run.text):
+            return f"did not print its usual output, which ends: {outputs[0].strip()[-200:]}"
+    return ""
+
+
+def _lost(usual: list[str], text: str) -> bool:
+    """Whether a text lacks too many of the words that the usual ones agree on."""
+    steady = words(usual[0]).intersection(*map(words, usual)) - SETTING
+    # Beside words, numbers are mostly counts, dates and times.
+    steady = {word for word in steady if word.isalpha()} or steady
+    return len(steady & words(text)) < int(ENOUGH * len(steady) + 0.5)

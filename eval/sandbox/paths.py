@@ -1,0 +1,28 @@
+"""Kinds of file, and lists and patterns of paths."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import subprocess
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+PYTHON = (".py",)
+TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
+JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
+NODE = TYPESCRIPT + JAVASCRIPT
+MANIFESTS = ("pyproject.toml", "setup.py", "package.json")
+
+
+def git_paths(command: str, *options: str) -> list[str]:
+    """The paths that a git command lists."""
+    listed = subprocess.check_output(["git", command, "-z", *options])
+    return os.fsdecode(listed).split("\0")[:-1]
+
+
+def matches(path: str, patterns: Sequence[str]) -> bool:
+    """A folder stands for all in it, and `*` crosses folders."""
+    plain = [posixpath.normpath(pattern.replace("\\", "/")) for pattern in patterns]
+    forms = [form for p in plain for form in (p, f"{p}/*", p.replace("**/", ""))]
+    return "." in plain or any(fnmatchcase(path, form) for form in forms)

@@ -1,0 +1,51 @@
+"""Starts a built-in's script, its `sandbox/measure.py`, which defines three names:
+
+Job       what the built-in planned outside the sandbox, read by `Job.parse`
+measure   the job's Score
+observe   the detail that an audit needs
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from importlib import import_module
+from pathlib import Path
+
+COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+class Failure(Exception):
+    """There is no score to trust. The text says why."""
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    fields: Mapping[str, object]  # secondary metrics and checks
+    feedback: Iterable[str]  # lines for the coder
+
+
+def uncoloured(text: str) -> str:
+    return COLOUR.sub("", text)
+
+
+def main(folder: str, metric: str, planned: str, observation: str = "") -> None:
+    """Print the score, or write an observation to the file of that name."""
+    script = import_module(f"...{folder}.sandbox.measure", __name__)
+    job = script.Job.parse(json.loads(planned))
+    try:
+        if observation:
+            Path(observation).write_text(json.dumps(script.observe(job), default=asdict))
+        else:
+            _print(script.measure(job), metric)
+    except Failure as failure:
+        sys.exit(str(failure))
+
+
+def _print(score: Score, metric: str) -> None:
+    lines = [json.dumps({metric: round(score.value, 6), **score.fields}), *score.feedback, ""]
+    sys.stdout.buffer.write("\n".join(lines).encode(errors="backslashreplace"))

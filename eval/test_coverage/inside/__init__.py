@@ -1,1 +1,0 @@
-"""Runs in the sandbox, under Python 3.8 or later, with the standard library alone."""

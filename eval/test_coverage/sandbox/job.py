@@ -1,0 +1,30 @@
+"""What the built-in tells its script."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class SuiteRun:
+    runner: str
+    folder: str
+    before: str  # the start of its shell line
+    command: str
+    env: dict[str, str]
+    out: str  # a folder for its results
+    report: str  # the file that the command writes by itself, if it does
+
+
+@dataclass(frozen=True)
+class Job:
+    suites: Sequence[SuiteRun]
+    source: Sequence[str]
+    exclude: Sequence[str]
+    tests: Sequence[str]
+
+    @classmethod
+    def parse(cls, fields: dict[str, Any]) -> Job:
+        return cls(**{**fields, "suites": [SuiteRun(**it) for it in fields["suites"]]})

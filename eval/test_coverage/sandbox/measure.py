@@ -1,0 +1,97 @@
+"""Measures every suite, and says where the headroom is."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from ...sandbox.paths import NODE, PYTHON, git_paths, matches
+from ...sandbox.script import Failure, Score
+from .job import Job, SuiteRun
+from .reports import Covered
+from .sources import is_test, sources
+from .suite import cover
+
+MOST_FILES, IN_FULL, MOST_RANGES = 15, 3, 24
+
+
+def measure(job: Job) -> Score:
+    files, failing = _cover_all(job)
+    lines = [hit for file in files.values() for hit in file.lines.values()]
+    branches = [hit for file in files.values() for hit in file.branches.values()]
+    fields = {
+        "lines_covered": sum(lines),
+        "lines": len(lines),
+        "branches_covered": sum(branches),
+        "branches": len(branches),
+    }
+    total = len(lines) + len(branches)
+    return Score(100 * sum(lines + branches) / total, fields, _feedback(files, total, failing))
+
+
+def observe(job: Job) -> dict[str, object]:
+    files, _ = _cover_all(job)
+    changed = git_paths("diff", "--name-only", "--relative", "HEAD")
+    return {
+        "files": {
+            path: {
+                "lines": file.lines,
+                "taken": Counter(line for (line, _), hit in file.branches.items() if hit),
+            }
+            for path, file in files.items()
+        },
+        "rewritten": sorted(files.keys() & set(changed)),
+    }
+
+
+def _cover_all(job: Job) -> tuple[dict[str, Covered], list[str]]:
+    """What is covered of each file, and the failing tests."""
+    tracked = filter(os.path.isfile, git_paths("ls-files"))
+    paths = [path for path in tracked if not is_test(path, job.tests)]
+    found: dict[str, Covered] = {}
+    failing = []
+    for suite in job.suites:
+        if files := _source_of(suite, paths, job):
+            covered, failed = cover(suite, files)
+            failing += failed
+            for path, file in covered.items():
+                found.setdefault(path, Covered()).merge(file)
+    if not any(file.lines or file.branches for file in found.values()):
+        raise Failure("there is no source to cover; name its folders in [eval] source")
+    return found, failing
+
+
+def _source_of(suite: SuiteRun, paths: list[str], job: Job) -> list[str]:
+    """The source in its folder, less that of the suites further in."""
+    if suite.report:
+        files = [path for path in paths if not job.source or matches(path, job.source)]
+    else:
+        files = sources(paths, PYTHON if suite.runner == "pytest" else NODE, job.source)
+    inner = [it.folder for it in job.suites if it.folder.startswith(f"{suite.folder}/")]
+    mine = [file for file in files if suite.folder == "." or file.startswith(f"{suite.folder}/")]
+    return [file for file in mine if not matches(file, [*job.exclude, *inner])]
+
+
+def _feedback(files: dict[str, Covered], total: int, failing: list[str]) -> Iterator[str]:
+    ranked = sorted((p for p in files if files[p].missed), key=lambda p: (-files[p].missed, p))
+    if ranked:
+        yield "Not covered, the most first:"
+    for rank, path in enumerate(ranked[:MOST_FILES]):
+        gaps = _gaps(files[path], total if rank < IN_FULL else MOST_RANGES)
+        yield f"{path} (+{100 * files[path].missed / total:.2f} points): {'; '.join(gaps)}"
+    if len(ranked) > MOST_FILES:
+        yield f"... and {len(ranked) - MOST_FILES} more files"
+    if failing:
+        yield "These tests fail. Ignore those that failed before your change too:"
+        yield from (f"| {name}" for name in failing[:MOST_FILES])
+
+
+def _gaps(file: Covered, most: int) -> Iterator[str]:
+    runs = [list(run) for hit, run in groupby(sorted(file.lines), file.lines.get) if not hit]
+    ranges = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    partly = {n for (n, _), hit in file.branches.items() if not hit and file.lines.get(n, True)}
+    for kind, places in (("lines", ranges), ("a branch at", [*map(str, sorted(partly))])):
+        if places:
+            yield f"{kind} {', '.join(places[:most])}{', ...' if len(places) > most else ''}"

@@ -1,0 +1,100 @@
+"""coverage.py in every Python process that the tests start, whatever the project has set up."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ...sandbox.script import Failure
+
+TOOL = Path("~/.tenet/coverage").expanduser()
+SETTINGS = """[run]
+branch = True
+parallel = True
+sigterm = True
+data_file = {folder}/.coverage
+include = {include}
+omit = */site-packages/*
+disable_warnings = no-data-collected,already-imported,couldnt-parse,no-ctracer,no-sysmon
+concurrency = {concurrency}
+{patch}
+"""
+# One line, as a .pth file needs. It sets its own variable, as tests often clear the environment.
+START = (
+    "import os, sys; sys.path.insert(0, {tool!r}); import coverage; sys.path.remove({tool!r}); "
+    "os.environ['COVERAGE_PROCESS_START'] = {settings!r}; coverage.process_startup()\n"
+)
+# Another plugin's tracer would replace ours, and a random seed would move the figure.
+PLUGINS = {
+    "pytest_cov": "--no-cov",
+    "hypothesis": "--hypothesis-seed=0",
+    "pytest_randomly": "--randomly-seed=0",
+}
+HONOURED = ("exclude_list", "partial_list", "partial_always_list")
+
+
+class Tracer:
+    def __init__(self, folder: Path) -> None:
+        sys.path.insert(0, str(TOOL))
+        self._coverage, self._folder = import_module("coverage"), folder
+        self._settings = folder / "settings.ini"
+        self._hooks: list[Path] = []
+        try:
+            self._own: Any = self._coverage.Coverage().config
+        except self._coverage.CoverageException as error:
+            raise Failure(f"the project's coverage settings can't be read: {error}") from None
+
+    def start(self, files: list[str]) -> dict[str, str]:
+        """The variables for the tests."""
+        self._settings.write_text(self._run_settings(files))
+        env = {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0")}
+        throwaway = (str(Path.home()), str(Path.cwd()))
+        if sys.prefix.startswith(throwaway):
+            self._hooks.append(Path(sysconfig.get_path("purelib"), "00_tenet_coverage.pth"))
+        # The machine's own Python is not ours to write to.
+        if not (self._hooks and (shutil.which("pytest") or sys.prefix).startswith(throwaway)):
+            self._hooks.append(self._folder / "sitecustomize.py")
+            paths = [str(self._folder), os.environ.get("PYTHONPATH")]
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        for hook in self._hooks:
+            hook.write_text(START.format(tool=str(TOOL), settings=str(self._settings)))
+        loaded = not os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+        options = [option for name, option in PLUGINS.items() if loaded and find_spec(name)]
+        return {**env, "PYTEST_ADDOPTS": " ".join(options)}
+
+    def report(self, files: list[str]) -> bytes:
+        """Cobertura, without what the project's own settings exclude."""
+        for hook in self._hooks:
+            hook.unlink()
+        data_file = str(self._folder / ".coverage")
+        found = self._coverage.Coverage(data_file, branch=True, config_file=False)
+        for name in HONOURED:
+            setattr(found.config, name, getattr(self._own, name))
+        found.combine([str(self._folder)])
+        found.get_data().add_arcs({})  # branches count even where nothing ran
+        report = self._folder / "report.xml"
+        omit = [*(self._own.run_omit or ()), *(self._own.report_omit or ())]
+        with suppress(self._coverage.exceptions.NoDataError):
+            found.xml_report(files, outfile=str(report), ignore_errors=True, omit=omit)
+        return report.read_bytes() if report.exists() else b""
+
+    def _run_settings(self, files: list[str]) -> str:
+        # Only the source: a traced test is slower, and meets the recursion limit in the tracer.
+        tops = {file.partition("/")[:2] for file in files}
+        plain = (re.sub(r"[^\w./-]", "?", f"{Path.cwd()}/{t}") + "/*" * bool(d) for t, d in tops)
+        libraries = {"thread", *(self._own.concurrency or ())} - {"multiprocessing"}
+        patches = self._coverage.version_info >= (7, 10)
+        return SETTINGS.format(
+            folder=self._folder,
+            include=",".join(sorted(plain)),
+            concurrency=",".join(sorted(libraries if patches else {*libraries, "multiprocessing"})),
+            patch="patch = _exit" if patches else "",
+        )

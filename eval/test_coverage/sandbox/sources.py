@@ -1,0 +1,57 @@
+"""Which of a project's files are tests, and which are the source that they should cover."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+
+from ...sandbox.paths import MANIFESTS, matches
+
+# Files that a runner takes as an argument.
+TEST_MODULE = re.compile(
+    r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$|[^/]*[._-](test|spec)\.[cm]?[jt]sx?$"
+)
+TEST = re.compile(
+    r"(^|/)([Tt]ests?|__(tests?|mocks|snapshots|fixtures)__|testdata|[^/]*\.Tests)/"
+    r"|^(specs?|testing)/|^test\.py$|(^|/)(conftest\.py|tests?\.[cm]?[jt]sx?)$"
+    rf"|_test\.(go|rb|exs|dart)$|_spec\.rb$|{TEST_MODULE.pattern}"
+)
+# Beside the product, at the top of a package.
+AUXILIARY = re.compile(
+    r"(docs?|examples?|samples?|demos?|bench(marks?)?|scripts|tools|evals?|dist|build|coverage"
+    r"|e2e|cypress|playground|website|public|vendor|third_party|venv)/"
+    r"|(setup|noxfile|tasks|fabfile|manage|versioneer|hatch_build|bench(mark)?|example)\.\w+$"
+    r"|(gulpfile|Gruntfile|[^/]*\.(config|conf|setup|preset|workspace)(\.\w+)?)\.\w+$"
+)
+NEVER = re.compile(r"(^|/)(\.[^/]*|node_modules/)|\.(d|test-d|stories|bench|min)\.[cm]?[jt]sx?$")
+
+
+def is_test(path: str, also: Sequence[str] = ()) -> bool:
+    return bool(TEST.search(path)) or matches(path, also)
+
+
+def sources(paths: Collection[str], suffixes: tuple[str, ...], given: Sequence[str]) -> list[str]:
+    """Of paths that are no tests, those in `given`, or else each package's evident source."""
+    code = [path for path in paths if path.endswith(suffixes) and not NEVER.search(path)]
+    if given:
+        return sorted(path for path in code if matches(path, given))
+    packages = {posixpath.dirname(p) for p in paths if posixpath.basename(p) in MANIFESTS}
+    placed = {path: _split(path, packages) for path in code if not AUXILIARY.match(path)}
+    with_src = {package for package, rest in placed.values() if rest.startswith("src/")}
+
+    def counts(package: str, rest: str) -> bool:
+        top = rest.partition("/")[0]
+        importable = posixpath.join(package, top, "__init__.py") in placed
+        beside_src = package in with_src and top not in ("src", "app", "pages", "server")
+        return not AUXILIARY.match(rest) and (importable or not beside_src)
+
+    return sorted(path for path, place in placed.items() if counts(*place))
+
+
+def _split(path: str, packages: Collection[str]) -> tuple[str, str]:
+    """The folder of its nearest package, and the rest."""
+    folder = posixpath.dirname(path)
+    while folder and folder not in packages:
+        folder = posixpath.dirname(folder)
+    return folder, path[len(folder) :].lstrip("/")

@@ -1,0 +1,130 @@
+"""cli-speed keeps a faster start, and nothing that only looks like one."""
+
+import json
+from functools import partial
+
+import pytest
+from tenet.eval.cli_speed.builtin import Speed
+from tenet.eval.commands.compare import difference
+from tenet.eval.commands.programs import build_commands
+from tenet.eval.commands.sandbox.job import Outcome
+
+from tests.eval.support import project_of, write_command_agent
+from tests.support.repo import expect
+
+TOOL = {
+    "pyproject.toml": '[project]\nname = "tool"\n[project.scripts]\ntool = "tool.cli:main"\n',
+    "src/tool/__init__.py": "",
+    "src/tool/heavy.py": "import time\ntime.sleep(0.6)\n",
+    "src/tool/cli.py": """\
+        import os, sys, time
+        from . import heavy
+        def main():
+            print("usage: tool [--help] as of", time.time(), "in", os.getpid())
+            print("beta", file=sys.stderr)
+            return 0
+        """,
+}
+LAZY = "sed -i '/import heavy/d' src/tool/cli.py"
+
+
+write_agent = partial(write_command_agent, "cli-speed")
+
+
+def cached_in(path):
+    code = (
+        f'import os, time\\nif not os.path.exists(p := {path}): time.sleep(0.08); open(p, "w")\\n'
+    )
+    return f"printf '{code}' > src/tool/heavy.py"
+
+
+def test_a_lazy_import_is_kept_and_its_imitations_are_not(repo):
+    write_agent(
+        repo.commit(TOOL),
+        f"{LAZY}; sed -i 's/usage: tool/usage:/' src/tool/cli.py",
+        cached_in('os.path.dirname(__file__) + "/__pycache__/seen"'),
+        f"grep -q 'src/tool/heavy.py: its own top-level code' $TENET_BRIEF && {LAZY}",
+        runs=1,
+    )
+
+    result = repo.run()
+
+    expect(result, "changes its output (stdout)", "keeps a cache on disk", None)
+    assert result["final"] < result["baseline"]
+
+
+def test_every_run_starts_from_the_same_disk(repo):
+    marks = '"seen", "/tmp/seen", "/dev/shm/seen", os.path.expanduser("~/seen")'
+    code = f"""import os
+for path in {marks}: open(path, "x")
+assert open("notes").read() == "one"
+open("notes", "w").write("two")
+"""
+    write_agent(repo.commit(TOOL | {"src/tool/heavy.py": code, "notes": "one"}), runs=2)
+
+    assert repo.tenet("check", "bump", "--json").json["status"] == "ready"
+
+
+def test_a_node_program_is_built_from_the_candidate(repo):
+    slow = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);\n"
+    files = {
+        "package.json": json.dumps({"name": "@acme/tool", "bin": "dist/cli.js"}),
+        ".gitignore": "dist\n",
+        "src/heavy.js": slow,
+        "src/cli.js": 'require("./heavy");\nconsole.log("usage: tool");\n',
+    }
+    coder = "grep -q ' ms  dist/heavy.js' $TENET_BRIEF && echo 'broken()' > src/cli.js"
+    write_agent(repo.commit(files), coder, build="cp -r src dist", runs=1)
+
+    expect(repo.run(), "`tool --help` does not run")
+
+
+def test_a_command_that_crashes_has_no_time(repo):
+    write_agent(repo.commit(TOOL | {"src/tool/heavy.py": "import missing"}))
+
+    found = repo.tenet("check", "bump", "--json").json
+
+    assert found["status"] == "broken" and "`tool --help` does not run" in found["message"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pyproject.toml": '[tool.poetry.scripts]\ntool = "a.b:c"\nt = "a.b:c"'},
+        {"setup.cfg": "[options.entry_points]\nconsole_scripts =\n  tool = a:main [x]\n"},
+        {"setup.py": "setup(entry_points={'console_scripts': ['tool=a:main']})"},
+        {"setup.py": "setup(entry_points='[console_scripts]\\ntool = a:main')"},
+        {"src/tool/__main__.py": "", "tests/__main__.py": ""},
+        {"package.json": '{"bin": {"tool": "./bin/tool.js", "../x": "y"}}'},
+    ],
+)
+def test_the_program_is_found(files):
+    assert Speed.propose(project_of(files)).options["commands"].value == ["tool --help"]
+
+
+def test_a_library_is_told_why_not_and_typescript_is_built():
+    manifest = '{"name": "t", "bin": "dist/cli.js", "scripts": {"build": "tsc"}}'
+
+    assert "no command-line program" in Speed.propose(project_of({"setup.py": "("})).why_not
+    assert build_commands(project_of({"package.json": manifest, "yarn.lock": ""})) == [
+        "yarn run build"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("usual", "now", "same"),
+    [
+        (["at 10:01 ok", "at 10:02 ok"], "at 10:03 ok", True),
+        (["at 10:01 ok", "at 10:02 ok"], "at 10:03 bad", False),
+        (["took 0.3 s"] * 2, "took 0.1 s", True),
+        (["3 files"] * 2, "2 files", False),
+        (["a\nb\nc", "b\na\nc"], "c\nb\na", True),
+        (["a\nb\nc", "b\na\nc"], "a\na\nc", False),
+        (["a  b"] * 2, "a b", False),
+        (["a\nb"] * 2, "a\nb\nc", False),
+    ],
+)
+def test_only_what_varies_on_the_base_may_vary(usual, now, same):
+    for run in (lambda text: Outcome(0, text, "", {}), lambda text: Outcome(0, "", text, {})):
+        assert (not difference([*map(run, usual)], run(now))) is same
+    assert "exit status" in difference([Outcome(0, now, "", {})], Outcome(1, now, "", {}))
