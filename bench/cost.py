@@ -20,7 +20,8 @@ from tenet.agents.claude import ClaudeCoder
 from tenet.agents.coder import Attempt, draft_of
 from tenet.agents.deliver import Delivery
 from tenet.agents.records import Request
-from tenet.local.runner import Local
+from tenet.local.context import Local
+from tenet.local.runner import LocalRunner
 from tenet.model.conversation import Conversation
 from tenet.model.tools import bash_tool
 from tenet.stop import Stop
@@ -81,7 +82,7 @@ def play(task, folder):
             Path(name).write_text(text)
     local, stop, request = Local(), Stop(), Request(agent="task", rounds=1)
     with stop.listening(signal.SIGINT):
-        return local.run(local.files.load("task"), request, lambda _: None, stop).result
+        return LocalRunner(local, lambda _: None, stop).run(request).result
 
 
 def main(task, coder):

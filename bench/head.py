@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from tenet.config.models import Policy
-from tenet.night.learning.head import RETRAIN_AFTER, Head, train
+from tenet.night.learning.head import Head
+from tenet.night.learning.training import RETRAIN_AFTER, train
 from tenet.night.learning.tuples import Idea, Source, State, Tuple
 
 VERBS = ("cache", "inline", "rewrite", "batch", "remove", "split", "memoize", "vectorize")

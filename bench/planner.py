@@ -89,7 +89,7 @@ def planner(agents: list[Agent], left: float) -> None:
     """As a night goes: two runs at a time, one run an agent, and a new plan after each round."""
     by_name = {agent.name: agent for agent in agents}
     awake = [c for agent in agents if not (c := agent.candidate()).skipped]
-    live = {c.name: replace(c, owed=c.audition) for c in awake}
+    live = {c.name: replace(c, owed=c.first_rounds) for c in awake}
     rounds, running = sum(c.share for c in awake), list[str]()
     while True:
         given = [a.agent for a in allot(list(live.values()), rounds, left) if a.rounds]

@@ -1,4 +1,4 @@
-"""`tenet nightly` and `tenet swarm`: see a night through, and show it."""
+"""`tenet nightly` and `tenet swarm`: run a night, and show it."""
 
 import json
 import signal
@@ -8,9 +8,10 @@ import time
 import click
 
 from tenet.agents.records import StopReason
+from tenet.config.load import NO_AGENTS
 from tenet.errors import ConfigError
-from tenet.local.runner import Local
-from tenet.night.prepare import Preparation
+from tenet.local.context import Local
+from tenet.night.prepare import prepare
 from tenet.night.report import Report
 from tenet.night.runner import NightRunner
 from tenet.night.scorecard import scorecard
@@ -20,23 +21,21 @@ from tenet.store import leases
 from tenet.store.queue import nights
 from tenet.text import render
 
-from .local_run import stopping_signals
 from .night_backend import LocalBackend
-from .terminal import Terminal
+from .terminal import Terminal, stopping_signals
 
 TURN_SECONDS = 5
 
 
-def conduct(order: Order, sandboxed: bool, publish: bool, as_json: bool) -> None:
+def run_night_and_exit(order: Order, sandboxed: bool, publish: bool, as_json: bool) -> None:
     backend, terminal = LocalBackend(Local(sandboxed, publish), as_json), Terminal(as_json)
     if not (backend.files.names or publish or backend.config.linear_label):
-        raise ConfigError("There are no agents in .tenet/agents/. `tenet init` writes some.")
+        raise ConfigError(NO_AGENTS)
     if order.dry:
-        terminal.say(
-            render("night/plan.md", night=(night := Preparation(backend, Night(order=order)).run()))
-        )
+        prepare(backend, night := Night(order=order))
+        terminal.say(render("night/plan.md", night=night))
     else:
-        night = _see_through(backend, order, terminal)
+        night = _run(backend, order, terminal)
     with backend.store.read() as session:
         report, card = Report.of(session, night), scorecard(session, backend.repository_id)
     if as_json:
@@ -44,15 +43,16 @@ def conduct(order: Order, sandboxed: bool, publish: bool, as_json: bool) -> None
         click.echo(json.dumps(report.as_json(pulls)))
     elif report.results:
         terminal.say(card.table)
-    sys.exit(0 if order.dry else _status(backend, report))
+    sys.exit(0 if order.dry else _exit_status(backend, report))
 
 
-def _see_through(backend: LocalBackend, order: Order, terminal: Terminal) -> Night:
+def _run(backend: LocalBackend, order: Order, terminal: Terminal) -> Night:
     store, stop = backend.store, Stop()
     with stop.listening(), leases.hold(store, backend.repository_id, nights.LEASE, stop) as lease:
         with lease.write() as session:
             id = nights.add(session, backend.repository_id, order, queued=False)
-        (runner := NightRunner(backend, lease, id)).prepare()
+        runner = NightRunner(backend, lease, id)
+        runner.prepare()
         terminal.say(render("night/plan.md", night=(planned := runner.night())))
         _wait(backend, runner)
     with store.read() as session:
@@ -67,27 +67,28 @@ def _wait(backend: LocalBackend, runner: NightRunner) -> None:
     for number in stopping_signals():
         signal.signal(number, lambda number, _: asked.append(number))
     while not runner.advance():
-        running, again = backend.count_running(), time.monotonic() + TURN_SECONDS
-        while (
-            running
-            and running == backend.count_running()
-            and time.monotonic() < again
-            and not asked
-        ):
-            time.sleep(0.05)
+        _pause(backend, asked)
         if asked:
             asked.pop()
             runner.stop()
             backend.stop_runs()
 
 
-def _status(backend: LocalBackend, report: Report) -> int:
+def _pause(backend: LocalBackend, signals: list[int]) -> None:
+    """Until a run ends, a signal comes, or it is time for another turn."""
+    running, until = backend.count_running(), time.monotonic() + TURN_SECONDS
+    while running and running == backend.count_running():
+        if signals or time.monotonic() >= until:
+            return
+        time.sleep(0.05)
+
+
+def _exit_status(backend: LocalBackend, report: Report) -> int:
     """One broken agent does not fail a night in which others ran."""
     night, results = report.night, report.results.values()
     if any(result.stop_reason is not StopReason.ERROR for result in results):
-        return int(
-            any(backend.failed(id) and result.branch for id, result in report.results.items())
-        )
+        unpublished = (r.branch and backend.failed(id) for id, r in report.results.items())
+        return 1 if any(unpublished) else 0
     if results or not night.steps["plan"].ok:
         return 1
     return 2 if night.faulty else 0

@@ -1,46 +1,34 @@
-"""A local run, as the commands show it."""
+"""`tenet run` and `tenet build`: make one run, and show it."""
 
 import json
-import signal
 import sys
-from collections.abc import Callable
-from functools import partial
 
 import click
 
-from tenet.agents.events import Listener
-from tenet.agents.records import Request, StopReason
-from tenet.config.load import Loaded
-from tenet.local.runner import Finished, Local
+from tenet.agents.records import Request, Result, StopReason
+from tenet.local.context import Local
+from tenet.local.runner import LocalRunner
 from tenet.stop import Stop
 
-from .terminal import Terminal
-
-STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+from .terminal import Terminal, stopping_signals
 
 
-def stopping_signals() -> list[signal.Signals]:
-    """Under nohup, a hang-up is meant to pass unnoticed."""
-    return [s for s in STOPPING if s != signal.SIGHUP or signal.getsignal(s) != signal.SIG_IGN]
-
-
-def run_and_report(local: Local, loaded: Loaded, request: Request, as_json: bool) -> None:
-    report(local, partial(local.run, loaded, request), as_json)
-
-
-def report(local: Local, work: Callable[[Listener, Stop], Finished], as_json: bool) -> None:
+def run_and_exit(local: Local, request: Request, as_json: bool, checks_only: bool = False) -> None:
     stop, url = Stop(), None
     with Terminal(as_json) as terminal, stop.listening(*stopping_signals()):
-        finished = work(terminal, stop)
-        terminal.summary(finished.result)
+        runner = LocalRunner(local, terminal, stop)
+        finished = runner.run(request, checks_only)
+        terminal.summary(result := finished.result)
         try:
-            if url := local.publish(finished):
+            if url := runner.publish(finished):
                 terminal.say(f"Pull request: {url}")
-        finally:
+        finally:  # the run is reported even where publishing fails
             if as_json:
-                click.echo(
-                    json.dumps(finished.result.model_dump(mode="json") | {"pull_request": url})
-                )
-    if finished.result.questions:
-        sys.exit(2)
-    sys.exit(1 if finished.result.stop_reason is StopReason.ERROR else 0)
+                click.echo(json.dumps(result.model_dump(mode="json") | {"pull_request": url}))
+    sys.exit(_exit_status(result))
+
+
+def _exit_status(result: Result) -> int:
+    if result.questions:
+        return 2
+    return 1 if result.stop_reason is StopReason.ERROR else 0

@@ -13,34 +13,35 @@ from tenet.agents.records import Request
 from tenet.config.load import AgentFiles
 from tenet.config.models import Agent
 from tenet.github.client import Repo
+from tenet.local.context import Local
 from tenet.local.freeze import freeze_eval
-from tenet.local.runner import Local
 from tenet.night.backend import Backend, Ended
 from tenet.night.learning import history
 from tenet.night.linear import KEY
 from tenet.night.state import Build, Night
-from tenet.store import memos, runs
+from tenet.store import runs
 from tenet.text import one_line
 from tenet.workspace.mirror import Mirror
+
+ENDED = "night/ended/{}"  # the key of the memo in which a run's process leaves its pull request
 
 
 class LocalBackend(Backend):
     def __init__(self, local: Local, as_json: bool = False) -> None:
-        self.local, self.settings, self.store = local, local.settings, local.store
-        self.repository_id, self.mirror = (
-            local.repository_id,
-            Mirror(local.settings.home, local.checkout.key),
-        )
-        self.linear_key, self.sandboxed = os.environ.get(KEY, ""), local.host.sandboxed
+        self.local = local
+        self.settings, self.store = local.settings, local.store
+        self.repository_id = local.repository_id
+        # Not `local.mirror`, which needs a sandbox: planning and scoring run no code.
+        self.mirror = Mirror(local.settings.home, local.checkout.key)
+        self.linear_key = os.environ.get(KEY, "")
+        self.sandboxed = local.host.sandboxed
         self._flags = [str(int(flag)) for flag in (self.sandboxed, bool(local.publisher), as_json)]
         self._children: dict[int, subprocess.Popen[bytes]] = {}
 
     @cached_property
     def base(self) -> str:
-        publisher = self.local.publisher
-        return self.local.checkout.default(
-            self.mirror, publisher.remote if publisher else None
-        ).commit
+        remote = self.local.publisher.remote if self.local.publisher else None
+        return self.local.checkout.default(self.mirror, remote).commit
 
     @property
     def files(self) -> AgentFiles:
@@ -50,9 +51,11 @@ class LocalBackend(Backend):
     def repo(self) -> Repo | None:
         return self.local.publisher.repo if self.local.publisher else None
 
-    def commits_of(self, agent: Agent) -> tuple[str, str]:
-        base = self.local.checkout.head(self.mirror).commit if agent.builds else self.base
-        return base, freeze_eval(self.local.checkout, self.mirror, agent, base)
+    def base_of(self, agent: Agent) -> str:
+        return self.local.checkout.head(self.mirror).commit if agent.builds else self.base
+
+    def eval_commit(self, agent: Agent, base: str) -> str:
+        return freeze_eval(self.local.checkout, self.mirror, agent, base)
 
     def is_dropped(self, branch: str) -> bool:
         if repo := self.repo:
@@ -64,7 +67,7 @@ class LocalBackend(Backend):
         )
 
     def history(self) -> Iterator[tuple[str, str, Iterable[bytes]]]:
-        for path in history.files_in(root := self.local.checkout.path):
+        for path in history.files_in_checkout(root := self.local.checkout.path):
             version = f"{path.stat().st_size} {path.stat().st_mtime_ns}"
             yield one_line(path.relative_to(root).as_posix()), version, history.lines_of(path)
 
@@ -90,7 +93,7 @@ class LocalBackend(Backend):
             return None
         with self.store.write() as session:
             runs.abandon(session, run_id, f"Its process ended with status {status}.")
-            return Ended(**memos.get(session, self.repository_id, f"night/ended/{run_id}") or {})
+        return Ended(**self.recall(ENDED.format(run_id)))
 
     def count_running(self) -> int:
         return sum(child.poll() is None for child in self._children.values())

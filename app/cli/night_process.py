@@ -1,26 +1,30 @@
-"""One run of a local night: `python -m tenet.app.cli.night_process`."""
+"""One run of a local night, in a process of its own.
+
+python -m tenet.app.cli.night_process PARENT RUN SANDBOXED PUBLISH JSON
+"""
 
 import sys
 
 from tenet.agents.records import Request
 from tenet.errors import TenetError
 from tenet.github.writes.asker import Asker
-from tenet.local.runner import Local
+from tenet.local.context import Local
+from tenet.local.runner import LocalRunner
 from tenet.night.deadline import lower_priority
 from tenet.stop import Stop
 from tenet.store import memos, runs
 from tenet.store.tables import RunRow
 
 from ..processes.children import die_with
-from .local_run import STOPPING
-from .terminal import Terminal
+from .night_backend import ENDED
+from .terminal import STOPPING, Terminal
 
 
 def main(parent: int, run_id: int, sandboxed: int, publish: int, as_json: int) -> int:
     die_with(parent)
     lower_priority()
     with (stop := Stop()).listening(*STOPPING):
-        local = Local(bool(sandboxed), bool(publish), run_id)
+        local = Local(bool(sandboxed), bool(publish))
         with local.store.read() as session:
             request = Request.model_validate(session.get_one(RunRow, run_id).request)
         terminal = Terminal(bool(as_json), request.agent)
@@ -35,16 +39,14 @@ def main(parent: int, run_id: int, sandboxed: int, publish: int, as_json: int) -
 
 
 def _play(local: Local, run_id: int, request: Request, terminal: Terminal, stop: Stop) -> None:
-    if request.from_spec:
-        finished = local.build(request, False, terminal, stop)
-    else:
-        finished = local.run(local.files.load(request.agent), request, terminal, stop)
+    runner = LocalRunner(local, terminal, stop, run_id)
+    finished = runner.run(request)
     terminal.summary(finished.result)
     asker = Asker(name=request.agent, agent=request.agent, issue=request.issue)
-    if url := local.publish(finished, asker if request.issue else None):
+    if url := runner.publish(finished, asker if request.issue else None):
         terminal.say(f"Pull request: {url}")
         with local.store.write() as session:
-            memos.put(session, local.repository_id, f"night/ended/{run_id}", {"pull_request": url})
+            memos.put(session, local.repository_id, ENDED.format(run_id), {"pull_request": url})
 
 
 if __name__ == "__main__":

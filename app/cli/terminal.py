@@ -1,5 +1,6 @@
 """A run as a person at a terminal sees it."""
 
+import signal
 import sys
 from contextlib import suppress
 from typing import Self
@@ -10,6 +11,13 @@ from rich.text import Text
 from tenet.agents.events import BaselineMeasured, Event, Note, Progress, RoundFinished
 from tenet.agents.records import Result, Round, StopReason, Verdict
 from tenet.text import change, number, printable, render
+
+STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def stopping_signals() -> list[signal.Signals]:
+    """Under nohup, a hang-up is meant to pass unnoticed."""
+    return [s for s in STOPPING if s != signal.SIGHUP or signal.getsignal(s) != signal.SIG_IGN]
 
 
 class Terminal:
@@ -35,23 +43,21 @@ class Terminal:
             case Progress(text):
                 self._print(self._errors, Text(f"{text} ...", "dim"))
             case Note(text):
-                self._print(self._errors, Text.assemble(("Note: ", "yellow"), text))
+                self._remark("Note", text)
             case BaselineMeasured(score, sigma):
                 noise = "deterministic" if sigma is None else f"noise about {number(sigma)} a run"
                 self.say(f"Baseline {number(score)} ({noise})")
             case RoundFinished(round):
                 self._print(self._lines, _line(round))
                 for finding in round.findings:
-                    self._print(
-                        self._errors, Text.assemble(("Supervisor: ", "yellow"), finding.text)
-                    )
+                    self._remark("Supervisor", finding.text)
 
     def say(self, text: str) -> None:
         for line in text.split("\n"):  # each with its label, as runs side by side take turns
             self._print(self._lines, Text(line))
 
     def error(self, text: str) -> None:
-        self._print(self._errors, Text.assemble(("Error: ", "red"), text))
+        self._remark("Error", text, "red")
 
     def summary(self, result: Result) -> None:
         if result.stop_reason is StopReason.ERROR:
@@ -62,6 +68,9 @@ class Terminal:
             self.say(result.message)
         for question in result.questions:
             self.say(f"- {question}")
+
+    def _remark(self, kind: str, text: str, colour: str = "yellow") -> None:
+        self._print(self._errors, Text.assemble((f"{kind}: ", colour), text))
 
     def _print(self, console: Console, text: Text) -> None:
         self._pause()

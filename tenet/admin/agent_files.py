@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ..config.load import AGENTS, DEFAULTS, MAX_BYTES, AgentFiles, is_config
+from ..config.load import AGENTS, DEFAULTS, AgentFiles, is_config
 from ..config.models import Agent
+from ..config.tables import MAX_BYTES
 from ..errors import ConfigError, TenetError
 from ..github.app import Installed
 from ..github.client import Refused, Repo

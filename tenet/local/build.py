@@ -46,7 +46,7 @@ def has_checks(files: AgentFiles, request: Request) -> bool:
     return agent.task.description == request.spec
 
 
-def save(root: Path, name: str, files: dict[str, str]) -> None:
+def save_checks(root: Path, name: str, files: dict[str, str]) -> None:
     """The checks of an earlier spec are moved aside, since a person may have edited them."""
     try:
         (sources := root / SOURCES).mkdir(parents=True, exist_ok=True)
@@ -58,10 +58,11 @@ def save(root: Path, name: str, files: dict[str, str]) -> None:
             (root / file).parent.mkdir(parents=True, exist_ok=True)
             (root / file).write_bytes(text.encode())
     except OSError as error:
-        raise ConfigError(f"The checks can't be saved: {error}. Mend that and run again.") from None
+        raise ConfigError(f"The checks can't be saved: {error}. Fix that and run again.") from None
 
 
-def learn(root: Path, agent: str, round: Round) -> None:
+def record_learnings(root: Path, agent: str, round: Round) -> None:
+    """Append the supervisor's findings to the file where TENET keeps them."""
     facts = {
         "ts": datetime.now(UTC).isoformat(timespec="seconds"),
         "agent": agent,

@@ -1,15 +1,22 @@
 """Trying an agent's eval without a coder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 
-from ..agents.events import Listener
+from ..agents.assemble import Subject, open_judge
+from ..agents.events import Listener, Progress
 from ..agents.records import GuardReport, Record
+from ..config.models import Agent
 from ..errors import ConfigError, TenetError
 from ..judge.judge import Judge
 from ..judge.preflight import Preflight, preflight
 from ..stop import Stop
+from ..store import leases
+from ..store.memos import Memos
 from .checkout import Base
-from .runner import Local
+from .context import Local
+from .freeze import freeze_eval
 
 
 class Health(StrEnum):
@@ -44,7 +51,7 @@ def check(
     try:
         loaded = local.files.load(name)
         start = Base(_commit(local, base), base) if base else local.base_of(loaded.agent)
-        with local.judge(loaded.agent, start.commit, listener, stop) as judge, stop.allowed():
+        with _judge(local, loaded.agent, start.commit, listener, stop) as judge, stop.allowed():
             found = preflight(judge)
             checkup = _checkup(judge, found, start, (*loaded.warnings, *start.notes))
             if not head:
@@ -55,6 +62,22 @@ def check(
     except TenetError as error:
         status = Health.MISCONFIGURED if isinstance(error, ConfigError) else Health.BROKEN
         return Checkup(agent=name, status=status, message=str(error))
+
+
+@contextmanager
+def _judge(
+    local: Local, agent: Agent, base: str, listener: Listener, stop: Stop
+) -> Iterator[Judge]:
+    """A judge with no coder. In a sandbox, it can work beside a run of the same agent."""
+    subject = Subject(agent, base, freeze_eval(local.checkout, local.mirror, agent, base))
+    held = f"check:{agent.name}" if local.host.sandboxed else agent.name
+    with (
+        leases.hold(local.store, local.repository_id, held, stop) as lease,
+        open_judge(
+            subject, local.mirror, local.host, Memos(lease), lambda text: listener(Progress(text))
+        ) as judge,
+    ):
+        yield judge
 
 
 def _checkup(judge: Judge, found: Preflight, base: Base, notes: tuple[str, ...]) -> Checkup:

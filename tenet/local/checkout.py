@@ -13,10 +13,20 @@ from ..workspace.git import GitError, Repository
 from ..workspace.mirror import Mirror, Remote
 
 ASK_SECONDS = 20
+# Fetch objects, and touch nothing else of the user's.
+QUIET_FETCH = (
+    "-q",
+    "--no-tags",
+    "--no-write-fetch-head",
+    "--no-recurse-submodules",
+    "--no-auto-gc",
+)
 
 
 @dataclass(frozen=True)
 class Base:
+    """Where a run starts."""
+
     commit: str
     branch: str
     notes: tuple[str, ...] = ()
@@ -66,6 +76,25 @@ class Checkout(Repository):
         except GitError:
             if remote:
                 raise
+        return self._last_fetched(mirror)
+
+    def deliver(self, mirror: Mirror, agent: str, wanted: str, commit: str, old: str | None) -> str:
+        """Point a branch at `commit`: `wanted`, unless a person is using it. Returns its name."""
+        self.git("-c", "protocol.version=2", "fetch", *QUIET_FETCH, mirror.path, commit)
+        in_use = self.git("worktree", "list", "--porcelain").splitlines()
+        for name in chain([wanted], branch_names(agent)):
+            if (tip := self.resolve(ref := f"refs/heads/{name}")) == commit:
+                return name
+            loses_nothing = tip is None or tip == old or self._contains(commit, tip)
+            if loses_nothing and f"branch {ref}" not in in_use:
+                self.git("update-ref", "-m", "tenet run", ref, commit, tip or "")
+                return name
+        raise AssertionError("the names never end")
+
+    def _contains(self, commit: str, ancestor: str) -> bool:
+        return self.git("merge-base", ancestor, commit, ok=(0, 1)) == ancestor
+
+    def _last_fetched(self, mirror: Mirror) -> Base:
         for name in ("HEAD", self._local_default(), "main", "master"):
             if commit := self.copy(mirror, ref := f"refs/remotes/{self.remote}/{name}"):
                 branch = self.git("rev-parse", "--abbrev-ref", ref).removeprefix(f"{self.remote}/")
@@ -74,29 +103,6 @@ class Checkout(Repository):
         name = self._local_default() or "HEAD"
         note = f"{self.remote} has no branch within reach, so this starts at the local {name}."
         return Base(self.copy(mirror, name) or self.head(mirror).commit, name, (note,))
-
-    def deliver(self, mirror: Mirror, agent: str, wanted: str, commit: str, old: str | None) -> str:
-        """Point a branch at `commit`: `wanted`, unless a person is using it. Returns its name."""
-        options = (
-            "-q",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-            "--no-auto-gc",
-        )
-        self.git("-c", "protocol.version=2", "fetch", *options, mirror.path, commit)
-        in_use = self.git("worktree", "list", "--porcelain").splitlines()
-        for name in chain([wanted], branch_names(agent)):
-            tip = self.resolve(ref := f"refs/heads/{name}")
-            free = tip in (None, old) or (
-                tip and self.git("merge-base", tip, commit, ok=(0, 1)) == tip
-            )
-            if tip == commit:
-                return name
-            if free and f"branch {ref}" not in in_use:
-                self.git("update-ref", "-m", "tenet run", ref, commit, tip or "")
-                return name
-        raise AssertionError("the names never end")
 
     def _ask_remote(self, mirror: Mirror, remote: Remote | None) -> Base:
         assert self.remote

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ..agents.events import Listener
 from ..config.builtins import USAGE_LOGS
-from ..config.load import MAX_BYTES, AgentFiles, is_config
+from ..config.load import AgentFiles, is_config
+from ..config.tables import MAX_BYTES
 from ..errors import ConfigError, TenetError
 from ..onboard.cost import Cost, run_cost
 from ..onboard.folders import MARKS
@@ -17,7 +18,7 @@ from ..stop import Stop
 from ..workspace.git import nul_split
 from ..workspace.project import Project
 from .check import Checkup, Health, check
-from .runner import Local
+from .context import Local
 
 
 @dataclass(frozen=True)

@@ -67,9 +67,13 @@ class Backend(ABC):
     def ended(self, run_id: int) -> Ended | None:
         """None while the run is going on or being published."""
 
-    def commits_of(self, agent: Agent) -> tuple[str, str]:
-        """The base that a run would have, and the commit of its eval."""
-        return self.base, self.base
+    def base_of(self, agent: Agent) -> str:
+        """Where its run would start."""
+        return self.base
+
+    def eval_commit(self, agent: Agent, base: str) -> str:
+        """Where its run would take the eval's files from."""
+        return base
 
     def is_dropped(self, branch: str) -> bool:
         """Whether a person threw it away. On GitHub, its pull request tells that."""

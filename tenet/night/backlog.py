@@ -10,7 +10,7 @@ from ..steer.action import Steer
 from ..store import runs
 from ..store.tables import RunRow
 from .backend import Backend, Ended
-from .linear import Linear
+from .linear import Issue, Linear
 from .state import Build, Night
 
 MOST_BUILDS = 20  # from each source; no budget reaches further
@@ -26,33 +26,30 @@ def from_github(backend: Backend, night: Night) -> str:
 
 
 def from_linear(backend: Backend, night: Night) -> str:
-    if not (label := night.config.linear_label):
-        return ""
-    builds = []
-    for issue in _linear(backend).issues(label):
-        if (team := night.config.linear_team) and not issue.identifier.upper().startswith(
-            f"{team.upper()}-"
-        ):
-            continue
-        task = f"{issue.title}\n\n{markdown.visible(issue.description or '')}".strip()
-        name = re.sub(r"[^a-z0-9]+", "-", issue.identifier.lower()).strip("-")
-        request = Request(
-            agent=f"linear-{name}", task=task, from_spec=True, steer=Steer(outsider=True)
-        )
-        order = (int(issue.priority) - 1 if issue.priority else UNRANKED, issue.createdAt)
-        builds.append(
-            Build(name=issue.identifier, order=order, request=request, linear_id=issue.id)
-        )
+    team = night.config.linear_team.upper()
+    builds = [
+        _linear_build(issue)
+        for issue in _linear(backend).issues(night.config.linear_label)
+        if not team or issue.identifier.upper().startswith(f"{team}-")
+    ]
     return _add(backend, night, sorted(builds, key=lambda build: build.order))
 
 
-def report(backend: Backend, build: Build, ended: Ended) -> str:
-    """Tell Linear. On GitHub, the run has answered on the issue itself."""
+def comment_on_linear(backend: Backend, build: Build, ended: Ended) -> str:
+    """On GitHub, the run answers on the issue itself."""
     with backend.store.read() as session:
         result = Result.model_validate(session.get_one(RunRow, build.run_id).result)
     body = markdown.render("linear.md", result=result, url=ended.pull_request)
     _linear(backend).comment(build.linear_id, f"{backend.mirror.folder.name}/{build.run_id}", body)
     return "made"
+
+
+def _linear_build(issue: Issue) -> Build:
+    name = re.sub(r"[^a-z0-9]+", "-", issue.identifier.lower()).strip("-")
+    task = f"{issue.title}\n\n{markdown.visible(issue.description or '')}".strip()
+    request = Request(agent=f"linear-{name}", task=task, from_spec=True, steer=Steer(outsider=True))
+    order = (int(issue.priority) - 1 if issue.priority else UNRANKED, issue.createdAt)
+    return Build(name=issue.identifier, order=order, request=request, linear_id=issue.id)
 
 
 def _add(backend: Backend, night: Night, builds: Iterable[Build]) -> str:

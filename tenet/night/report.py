@@ -12,7 +12,7 @@ from ..config.models import Agent
 from ..store import preferences
 from ..store.tables import NightRow, RunRow
 from .config import NightTable, surveyed_table, with_preferences
-from .planning.candidates import TURNED_OFF, Roster
+from .planning.plan import TURNED_OFF, plan_night
 from .state import Night, Order
 
 
@@ -37,9 +37,7 @@ class Report:
                 result.model_dump(mode="json") | {"pull_request": pull_requests.get(id)}
                 for id, result in self.results.items()
             ],
-            "plan": [
-                {"agent": s.candidate.name} | s.model_dump(include=planned) for s in night.seats
-            ],
+            "plan": [{"agent": s.name} | s.model_dump(include=planned) for s in night.seats],
             "backlog": [build.name for build in night.builds],
             "skipped": [{"name": name, "reason": why} for name, why in night.skipped.items()],
             "steps": [{"name": name} | step.model_dump() for name, step in night.steps.items()],
@@ -63,11 +61,6 @@ def tonight(session: Session, repository_id: int, agents: Sequence[Agent]) -> Ni
     chosen = preferences.of_repository(session, repository_id)
     table = surveyed_table(session, repository_id) or NightTable()
     night = Night(order=Order(dry=True), config=with_preferences(table, chosen))
-    roster = Roster(session, repository_id, agents, lambda *_: False)
-    for agent in agents:
-        if chosen.is_off(agent.name):
-            night.skipped[agent.name] = TURNED_OFF
-        else:
-            roster.seat(night, agent)
-    roster.plan(night)
+    night.skipped = {agent.name: TURNED_OFF for agent in agents if chosen.is_off(agent.name)}
+    plan_night(session, repository_id, night, agents, files_changed=lambda *_: False)
     return night

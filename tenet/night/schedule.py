@@ -1,4 +1,4 @@
-"""When a repository's night is due, by the clock on its own wall."""
+"""When a repository's night is due, by the wall clock of its time zone."""
 
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -17,8 +17,12 @@ def next_after(cron: str, zone: str, moment: float) -> float:
 
 
 def _first_reached(wall: datetime, place: ZoneInfo) -> float:
-    while datetime.fromtimestamp(at := wall.replace(tzinfo=place).timestamp(), place).replace(
-        tzinfo=None
-    ) != wall.replace(fold=0):
+    while not _exists(wall, place):
         wall += timedelta(minutes=1)
-    return at
+    return wall.replace(tzinfo=place).timestamp()
+
+
+def _exists(wall: datetime, place: ZoneInfo) -> bool:
+    """False for a time that the clocks skip, as it doesn't survive a round trip."""
+    back = datetime.fromtimestamp(wall.replace(tzinfo=place).timestamp(), place)
+    return back.replace(tzinfo=None) == wall

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from ..agents.records import Record
 from ..store.tables import TallyRow
 from ..text import columns, dollars, number
-from .learning.mining import BUILDS, own_tuples
+from .learning import queries
 from .planning.planner import PLATEAU
 
 COLUMNS = ["Agent", "Rounds", "Kept", "Signal", "Gain", "Cost", "Cost per merged PR"]
@@ -27,9 +27,11 @@ class Line(Record):
     @property
     def cells(self) -> list[str]:
         each = self.cost_per_merged_usd
-        counts = [self.agent, str(self.rounds), str(self.kept), "yes" if self.signal else "no"]
         return [
-            *counts,
+            self.agent,
+            str(self.rounds),
+            str(self.kept),
+            "yes" if self.signal else "no",
             number(self.gain),
             dollars(self.cost_usd),
             "-" if each is None else dollars(each),
@@ -70,12 +72,12 @@ def scorecard(session: Session, repository_id: int, names: Iterable[str] = ()) -
 
 
 def _line(session: Session, tally: TallyRow) -> Line:
-    recent = own_tuples(session, tally.repository_id, tally.agent, PLATEAU)
+    recent = queries.of_agent(session, tally.repository_id, tally.agent, PLATEAU)
     return Line(
         agent=tally.agent,
         rounds=tally.rounds,
         kept=tally.kept,
-        signal=bool(tally.kept) if tally.agent == BUILDS else any(t.won for t in recent),
+        signal=bool(tally.kept) if tally.agent == queries.BUILDS else any(t.won for t in recent),
         gain=round(tally.gain, 12),
         cost_usd=round(tally.cost_usd, 6),
         merged=tally.merged,

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ..agents.records import Cap, Record, Request
 from .config import NightTable
 from .planning.planner import Allotment, Candidate
+from .step import Step
 
 
 class Kind(StrEnum):
@@ -16,6 +17,8 @@ class Kind(StrEnum):
 
 
 class Order(Record):
+    """What a person or a schedule asked for."""
+
     kind: Kind = Kind.NIGHTLY
     rounds: int | None = None
     budget_usd: float | None = None
@@ -24,17 +27,12 @@ class Order(Record):
     dry: bool = False
 
 
-class Step(Record):
-    ok: bool
-    text: str
-
-
-class Changing(BaseModel):
+class Mutable(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-class Seat(Changing):
-    """An agent that is awake tonight."""
+class Seat(Mutable):
+    """An agent's place in the night. Only agents that are awake have one."""
 
     candidate: Candidate
     sign: int
@@ -46,11 +44,15 @@ class Seat(Changing):
     claimed: int = 0  # rounds that it has begun
     closed: bool = False  # it has been refused a round, and is delivering
 
+    @property
+    def name(self) -> str:
+        return self.candidate.name
+
     def take(self, plan: Allotment) -> None:
         self.rounds, self.expected_usd, self.reason = plan.rounds, plan.expected_usd, plan.reason
 
 
-class Build(Changing):
+class Build(Mutable):
     """An issue of the backlog."""
 
     name: str
@@ -62,7 +64,7 @@ class Build(Changing):
     reported: bool = False
 
 
-class Night(Changing):
+class Night(Mutable):
     order: Order
     config: NightTable = Field(default_factory=NightTable)
     deadline: float | None = None  # set as the runs may begin
@@ -71,7 +73,7 @@ class Night(Changing):
     seats: list[Seat] = []
     builds: list[Build] = []
     skipped: dict[str, str] = {}  # with the reason
-    faulty: list[str] = []  # those of them that a person must mend
+    faulty: list[str] = []  # those of them that a person must fix
     stopped: bool = False
 
     @property

@@ -14,7 +14,8 @@ from pathlib import Path
 
 from gitdb import IStream, LooseObjectDB  # type: ignore[import-untyped]
 
-from ..config.load import MAX_BYTES, AgentFiles, is_config
+from ..config.load import AgentFiles, is_config
+from ..config.tables import MAX_BYTES
 from .files import locked
 from .git import ISOLATED, GitError, Repository, nul_joined, nul_split
 from .stale import clear_stale_locks

@@ -3,7 +3,7 @@
 from sqlalchemy import event, text
 
 from tenet.config.load import AgentFiles
-from tenet.night.learning import feedback, mining
+from tenet.night.learning import feedback, mining, queries
 from tenet.night.report import tonight
 from tenet.night.scorecard import scorecard
 from tenet.store import leases
@@ -47,7 +47,7 @@ def test_planning_scoring_and_reserving_read_no_more_of_a_long_history(counter):
         with store.write() as session:
             assert tonight(session, 1, [agent]).seats and scorecard(session, 1).agents[0].signal
             feedback.record_decision(session, 1, [], feedback.BranchStatus.MERGED)
-            session.scalars(mining.newest(1, True, 500)).all()
+            session.scalars(queries.newest(1, True, 500)).all()
         return steps[0]
 
     event.listen(store.engine, "checkout", lambda raw, *_: raw.set_progress_handler(count, 100))

@@ -2,7 +2,8 @@ import random
 
 from bench.head import World
 from tenet.config.models import Policy
-from tenet.night.learning.head import Head, Linear, train
+from tenet.night.learning.head import Head, Linear
+from tenet.night.learning.training import train
 from tenet.night.learning.tuples import Idea, State
 
 

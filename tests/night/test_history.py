@@ -3,7 +3,8 @@ import json
 import pytest
 
 from tenet.night.learning.context import Sources
-from tenet.night.learning.history import read
+from tenet.night.learning.export import exported
+from tenet.night.learning.history import BadLine, read
 from tenet.night.learning.tuples import BranchStatus
 
 
@@ -49,7 +50,7 @@ def one(line, minimizers=()):
 def test_rewards_are_measured_signed_and_comparable(line, reward):
     found = one(line, {"latency"})
     assert found.reward == pytest.approx(reward)
-    assert one(found.exported(), {"latency"}) == found
+    assert one(exported(found), {"latency"}) == found
 
 
 def test_what_people_did_amends_the_reward():
@@ -74,7 +75,10 @@ def test_bad_lines_are_marked_and_untidy_ones_are_read():
         b'{"title": "x", "ts": "soon"}',
     ]
     found = list(read([b"\xef\xbb\xbf" + good + b"\r\n", b" \r\n", *bad]))
-    assert found == [one(buffered(50)), *[None] * len(bad)]
+    assert found[0] == one(buffered(50)) and all(isinstance(line, BadLine) for line in found[1:])
+    assert [line.number for line in found[1:]] == [3, 4, 5, 6, 7, 8]
+    assert "JSON object" in found[1].cause and "no description" in found[4].cause
+    assert "SOON" in found[6].cause
 
 
 def test_the_context_is_bounded_and_leaves_out_clutter():

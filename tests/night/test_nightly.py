@@ -55,6 +55,31 @@ def test_agents_sleep_until_their_files_change_or_what_they_consume_is_produced(
     assert re.search(r"top: \d+ rounds; woken, as its files changed", shown)
 
 
+def test_no_budget_is_planned_for_an_agent_that_cannot_start(counter):
+    faults = {
+        "script": ({"eval": {"script": "eval/x.sh"}}, "script eval/x.sh does not exist"),
+        "holdout": ({"eval": {"holdout": "eval/x.sh"}}, "holdout eval/x.sh does not exist"),
+        "spec": ({"task": {"spec": "x.md"}}, "spec x.md does not exist"),
+        "workdir": ({"workspace": {"workdir": "x"}}, "not a committed folder"),
+        "model": ({"coder": {"model": "unpriced"}}, "TENET_MODEL_PRICES"),
+    }
+    for name, (tables, _) in faults.items():
+        counter.agent(name=name, **tables)
+    report = night(counter.agent(name="sound"), "nightly", "--dry-run")
+
+    [planned], skipped = report["plan"], by_agent(report, "skipped")
+    assert (planned["agent"], planned["expected_usd"]) == ("sound", report["expected_usd"])
+    assert all(said in skipped[name]["reason"] for name, (_, said) in faults.items())
+
+
+def test_a_projects_own_data_is_not_taken_for_history(counter):
+    counter.write({"messages.jsonl": '{"text": "A customer wrote this"}'})
+
+    assert counter.tenet("tuples", "export").stdout == ""
+    assert "No journal" in counter.tenet("tuples", "import").stderr
+    assert night(counter, "tuples", "import", ".")["added"] == 1
+
+
 def test_the_deadline_and_ctrl_c_deliver_what_was_won(counter):
     agent(counter, "slow", f"[ $TENET_ROUND = 1 ] || sleep 600; {UP}")
     started = counter.start("nightly", "--json")
@@ -120,6 +145,7 @@ def test_history_is_mined_once_and_the_head_chooses_the_next_idea(counter, claud
     report = night(counter, "nightly", "--budget", "0.001", **claude.env)
     steps = {name: step["text"] for name, step in by_agent(report, "steps").items()}
     assert steps["tuples"].startswith("61 new tuples, 2 duplicates, 1 bad lines")
+    assert "training-buffer.jsonl: line 62: it is not one whole JSON object" in steps["tuples"]
     assert "is adopted" in steps["head"] and "too little for a round of bump" in steps["plan"]
     counter.tenet("tuples", "export", "out.jsonl")
     assert "out.jsonl exists" in counter.tenet("tuples", "export", "out.jsonl").stderr

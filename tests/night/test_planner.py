@@ -46,7 +46,7 @@ def test_ten_rounds_without_a_gain_put_an_agent_to_sleep_until_there_is_news():
     assert flat.skipped and not replace(flat, trials=flat.trials[:-1]).skipped
     woken = replace(flat, news="its files changed")
     [_, second] = allot(
-        [Candidate("a", trials=(WIN,) * 9), replace(woken, owed=woken.audition)], 10, 15
+        [Candidate("a", trials=(WIN,) * 9), replace(woken, owed=woken.first_rounds)], 10, 15
     )
     assert second.rounds == 2 and second.reason.startswith("woken, as its files changed")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
-    ["tests.support.cli", "tenet.local.check", "anthropic", "genai_prices"]
+    ["tests.support.cli", "tenet.local.check", "tenet.local.runner", "anthropic", "genai_prices"]
 )
 
 

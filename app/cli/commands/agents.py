@@ -1,10 +1,14 @@
 """tenet agents"""
 
 import json
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from tenet.errors import ConfigError
+from tenet.text import columns, one_line, printable
 
 from .. import options
 
@@ -20,8 +24,9 @@ def command(as_json: bool) -> None:
     """List this repository's agents."""
     from tenet.config.load import AgentFiles
     from tenet.local.root import checkout_root
-    from tenet.text import printable
 
+    # Looking for plugins reads every installed package's metadata. This command starts no other.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
     files = AgentFiles.in_folder(checkout_root())
     found = [_describe(files, name) for name in files.names]
     click.echo(json.dumps({"agents": found}) if as_json else printable(_table(found)))
@@ -33,14 +38,14 @@ def command(as_json: bool) -> None:
 
 
 def _describe(files: "AgentFiles", name: str) -> dict[str, Any]:
-    from tenet.errors import ConfigError
-
     try:
         loaded = files.load(name)
     except ConfigError as error:
         return {"name": name, "error": str(error)}
     agent = loaded.agent
-    return agent.agent.model_dump(mode="json") | {
+    # Through the whole agent, as its table alone would have a second schema built.
+    table: dict[str, Any] = agent.model_dump(mode="json")["agent"]
+    return table | {
         "direction": "maximize" if agent.sign > 0 else "minimize",
         "eval": agent.eval.script or agent.eval.command or f"builtin {agent.eval.builtin}",
         "warnings": loaded.warnings,
@@ -48,8 +53,6 @@ def _describe(files: "AgentFiles", name: str) -> dict[str, Any]:
 
 
 def _table(agents: list[dict[str, Any]]) -> str:
-    from tenet.text import columns, one_line
-
     if not agents:
         return "There are no agents. Run `tenet init`, or write one in .tenet/agents/NAME.toml."
     rows = [[one_line(agent.get(key) or "-", 60) for key in COLUMNS] for agent in agents]

@@ -28,13 +28,10 @@ def command(
 
     The checks and the agent file are left under .tenet/, to edit and to run again.
     """
-    from functools import partial
-
     from tenet.local.build import read_spec
-    from tenet.local.runner import Local
+    from tenet.local.context import Local
 
-    from ..local_run import report
+    from ..local_run import run_and_exit
 
     request = read_spec(spec).model_copy(update={"rounds": rounds, "budget_usd": budget})
-    local = Local(sandboxed=not no_sandbox, publish=pr)
-    report(local, partial(local.build, request, checks_only), as_json)
+    run_and_exit(Local(sandboxed=not no_sandbox, publish=pr), request, as_json, checks_only)

@@ -20,9 +20,10 @@ def command(name: str | None, base: str, head: str, no_sandbox: bool, as_json: b
 
     Shows its score, noise, headroom and time, with advice. Without NAME, tries every agent.
     """
+    from tenet.config.load import NO_AGENTS
     from tenet.errors import ConfigError
     from tenet.local.check import Health, check
-    from tenet.local.runner import Local
+    from tenet.local.context import Local
     from tenet.stop import Cancelled, Stop
     from tenet.text import render
 
@@ -30,7 +31,7 @@ def command(name: str | None, base: str, head: str, no_sandbox: bool, as_json: b
 
     local, stop, found = Local(sandboxed=not no_sandbox), Stop(), []
     if not (names := [name] if name else local.files.names):
-        raise ConfigError("There are no agents in .tenet/agents/. `tenet init` writes some.")
+        raise ConfigError(NO_AGENTS)
     try:
         with Terminal(as_json) as terminal, stop.listening(signal.SIGINT, signal.SIGTERM):
             for each in names:

@@ -1,9 +1,9 @@
-"""`tenet demo`"""
+"""tenet demo"""
 
 import click
 
 
-@click.command("demo")
+@click.command()
 def command() -> None:
     """Run an agent on a bundled example. No account is needed."""
     from ..demo import demo

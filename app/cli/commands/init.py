@@ -26,7 +26,7 @@ def command(yes: bool, no_sandbox: bool, as_json: bool) -> None:
     """
     from tenet.local import init
     from tenet.local.check import Health
-    from tenet.local.runner import Local
+    from tenet.local.context import Local
     from tenet.stop import Cancelled, Stop
     from tenet.text import render
 

@@ -18,6 +18,6 @@ def command(dry_run: bool, budget: float | None, pr: bool, no_sandbox: bool, as_
     """
     from tenet.night.state import Order
 
-    from ..local_night import conduct
+    from ..local_night import run_night_and_exit
 
-    conduct(Order(budget_usd=budget, dry=dry_run), not no_sandbox, pr, as_json)
+    run_night_and_exit(Order(budget_usd=budget, dry=dry_run), not no_sandbox, pr, as_json)

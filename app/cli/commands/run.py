@@ -27,10 +27,9 @@ def command(
     Ctrl-C stops the run and keeps what was won. A rerun builds on unmerged gains.
     """
     from tenet.agents.records import Request
-    from tenet.local.runner import Local
+    from tenet.local.context import Local
 
-    from ..local_run import run_and_report
+    from ..local_run import run_and_exit
 
-    local = Local(sandboxed=not no_sandbox, publish=pr)
     request = Request(agent=name, rounds=rounds, budget_usd=budget, task=task)
-    run_and_report(local, local.files.load(name), request, as_json)
+    run_and_exit(Local(sandboxed=not no_sandbox, publish=pr), request, as_json)

@@ -1,4 +1,4 @@
-"""`tenet serve`"""
+"""tenet serve"""
 
 import click
 
@@ -18,7 +18,7 @@ link_option = click.option(
 )
 
 
-@click.command("serve")
+@click.command()
 @host_option
 @port_option
 @link_option

@@ -20,6 +20,8 @@ def command(
     """
     from tenet.night.state import Kind, Order
 
-    from ..local_night import conduct
+    from ..local_night import run_night_and_exit
 
-    conduct(Order(kind=Kind.SWARM, rounds=rounds, budget_usd=budget), not no_sandbox, pr, as_json)
+    run_night_and_exit(
+        Order(kind=Kind.SWARM, rounds=rounds, budget_usd=budget), not no_sandbox, pr, as_json
+    )

@@ -1,9 +1,12 @@
 """tenet tuples"""
 
+import json
 from pathlib import Path
 from typing import TextIO
 
 import click
+
+from tenet.errors import ConfigError
 
 from .. import options
 
@@ -19,24 +22,22 @@ def command() -> None:
 @options.database
 def export(file: TextIO, repo: str | None, database: str | None) -> None:
     """Write every tuple as a line of TENET's training buffer, to FILE or stdout."""
-    import json
+    from tenet.night.learning.export import exported
+    from tenet.night.learning.queries import every_tuple
+    from tenet.night.learning.steps import mine
 
-    from tenet.errors import ConfigError
-    from tenet.night.learning import mining, steps
-
-    from ..target import Stored
+    from ..target import open_target
 
     if Path(file.name).is_file() and Path(file.name).stat().st_size:
         raise ConfigError(
             f"{file.name} exists, and may hold lines that Tenet has not. Name a new file."
         )
-    stored = Stored.find(repo, database)
-    mining.mine_rounds(stored.store, stored.repository_id)
-    if stored.backend:
-        click.echo(f"Mined {steps.mine(stored.backend)}.", err=True)
-    with stored.store.read() as session:
-        found = mining.every_tuple(session, stored.repository_id)
-        file.writelines(f"{json.dumps(each.exported())}\n" for each in found)
+    target = open_target(repo, database)
+    if target.backend:
+        click.echo(f"Mined {mine(target.backend)}.", err=True)
+    with target.store.read() as session:
+        found = every_tuple(session, target.repository_id)
+        file.writelines(f"{json.dumps(exported(each))}\n" for each in found)
 
 
 @command.command("import")
@@ -46,28 +47,23 @@ def export(file: TextIO, repo: str | None, database: str | None) -> None:
 @options.as_json
 def import_(paths: tuple[Path, ...], repo: str | None, database: str | None, as_json: bool) -> None:
     """Read journals and training buffers: PATHS, or else those under .tenet/ here."""
-    import json
-    from dataclasses import asdict
-
     from tenet.config.load import AgentFiles
-    from tenet.errors import ConfigError
-    from tenet.night.learning import history, mining, steps
+    from tenet.local.root import find_root
+    from tenet.night.learning import history
+    from tenet.night.learning.mining import Mined, mine_lines
+    from tenet.text import one_line
 
-    from ..target import Stored
+    from ..target import open_target
 
-    stored, mined = Stored.find(repo, database), mining.Mined()
-    root = stored.backend.local.checkout.path if stored.backend else Path.cwd()
-    files = [
-        f
-        for path in paths or (root,)
-        for f in (history.files_in(path) if path.is_dir() else [path])
-    ]
-    if not files:
+    target, root = open_target(repo, database), find_root() or Path.cwd()
+    named = [file for path in paths for file in history.files_at(path)]
+    if not (files := named if paths else history.files_in_checkout(root)):
         raise ConfigError("No journal or training buffer was found. Name the .jsonl files.")
-    minimizers = steps.minimizers(AgentFiles.in_folder(root))
-    mining.mine_rounds(stored.store, stored.repository_id)
+    minimizers, mined = history.minimizers_among(AgentFiles.in_folder(root)), Mined()
     for file in files:
-        mining.mine_lines(
-            stored.store, stored.repository_id, history.lines_of(file), minimizers, mined
-        )
-    click.echo(json.dumps(asdict(mined)) if as_json else f"Imported {mined}.")
+        name, lines = one_line(str(file)), history.lines_of(file)
+        mined += mine_lines(target.store, target.repository_id, name, lines, minimizers)
+    click.echo(f"Imported {mined}.", err=as_json)
+    if as_json:
+        counts = {"added": mined.added, "duplicates": mined.duplicates, "bad": mined.bad}
+        click.echo(json.dumps(counts))

@@ -1,11 +1,11 @@
-"""`tenet web`"""
+"""tenet web"""
 
 import click
 
 from .serve import host_option, link_option, port_option
 
 
-@click.command("web")
+@click.command()
 @host_option
 @port_option
 @link_option

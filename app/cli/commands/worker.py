@@ -1,9 +1,9 @@
-"""`tenet worker`"""
+"""tenet worker"""
 
 import click
 
 
-@click.command("worker")
+@click.command()
 def command() -> None:
     """Handle events and runs from a shared queue."""
     from ...processes.service import worker

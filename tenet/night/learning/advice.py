@@ -1,4 +1,4 @@
-"""What the nights have learned, put into a round's brief: context, dead ends and an idea."""
+"""What the nights have learned, put into a round's brief: context, failed ideas and a new one."""
 
 import hashlib
 import random
@@ -33,7 +33,7 @@ class Proposals(BaseModel):
 
 
 def footing(view: View, files: Sequence[str]) -> str:
-    """A change that touched no file rested on all of them."""
+    """A digest of the code that a change was made to. With no files, that is the whole tree."""
     blobs = [view.files[path].blob if path in view.files else "" for path in files]
     return hashlib.sha256(" ".join(blobs or [view.tree]).encode()).hexdigest()[:16]
 
@@ -56,19 +56,22 @@ class Adviser:
         stable = _joined(brief.stable, render("night/about.md", context=self.context))
         if self.judge.workspace.agent.builds:  # its failing checks say what to do
             return replace(brief, stable=stable)
-        view = self.judge.workspace.view(best.commit)
-        failed = [
+        failed = self._failed(self.judge.workspace.view(best.commit), rounds)
+        shown = list(dict.fromkeys(round.idea or round.task for round in failed))[-MOST_SHOWN:]
+        text = _joined(brief.round, render("night/failed.md", failed=shown))
+        idea = self._idea(_joined(stable, text), best, rounds, failed)
+        text = _joined(text, render("night/idea.md", idea=idea))
+        return replace(brief, stable=stable, round=text, idea=idea.description if idea else "")
+
+    def _failed(self, view: View, rounds: list[Round]) -> list[Round]:
+        """The reverted rounds whose files have not changed since."""
+        return [
             round
             for round in (*self.earlier, *rounds)
             if round.verdict is Verdict.REVERTED
             and (round.idea or round.files)
             and round.footing == footing(view, round.files)
         ]
-        shown = list(dict.fromkeys(round.idea or round.task for round in failed))[-MOST_SHOWN:]
-        text = _joined(brief.round, render("night/failed.md", failed=shown))
-        idea = self._idea(_joined(stable, text), best, rounds, failed)
-        text = _joined(text, render("night/idea.md", idea=idea))
-        return replace(brief, stable=stable, round=text, idea=idea.description if idea else "")
 
     def _idea(
         self, brief: str, best: Standing, rounds: list[Round], failed: list[Round]
@@ -80,17 +83,17 @@ class Adviser:
             answer = self.model.parse(render("night/ideas.md", count=MOST_IDEAS), brief, Proposals)
         except ModelError:
             return None
-        dead = [words(text) for round in failed for text in (round.idea, round.task)]
-        ideas = [idea for p in (answer.ideas if answer else []) if (idea := self._usable(p, dead))]
+        tried = [words(text) for round in failed for text in (round.idea, round.task)]
+        ideas = [idea for p in (answer.ideas if answer else []) if (idea := self._usable(p, tried))]
         agent = self.judge.workspace.agent
         state = state_after(agent.name, agent.sign, best.score, rounds)
         return self.head.choose(state, ideas, agent.policy, random.Random()) if ideas else None
 
-    def _usable(self, proposal: Proposal, dead: list[set[str]]) -> Idea | None:
+    def _usable(self, proposal: Proposal, tried: list[set[str]]) -> Idea | None:
         description = one_line(self.judge.rules.redact(proposal.description), 300)
         files = tuple(one_line(path, 500).removeprefix("./") for path in proposal.files[:50])
         own = words(description)
-        if not own or any(len(own & other) >= ALIKE * len(own | other) for other in dead):
+        if not own or any(len(own & other) >= ALIKE * len(own | other) for other in tried):
             return None
         allowed = all(map(self.judge.rules.may_write, files))
         return Idea(description=description, files=files) if allowed else None

@@ -2,11 +2,22 @@
 
 import hashlib
 import re
+from functools import cache
 
 from ...agents.records import Record
+from ...github.client import Repo
+from ...github.markdown import visible
 from ...text import one_line, render
+from ...workspace.git import nul_split
+from ...workspace.mirror import Mirror
+from ..backend import Backend
+from . import queries
+from .tuples import Source, Tuple
 
+README = re.compile(r"readme(\.(md|rst|txt|markdown))?", re.I)
 README_CHARACTERS = 1200
+RECENT = 50  # tuples, commits or pull requests
+PULLS_READ = 5
 MOST_LINES, LINE_CHARACTERS = 6, 160
 # Code, comments, markup, badges, tables and underlines say little about what a project is for.
 CLUTTER = re.compile(
@@ -23,6 +34,18 @@ class Sources(Record):
     journal: tuple[str, ...] = ()
     lessons: tuple[str, ...] = ()
     reviews: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, backend: Backend) -> "Sources":
+        log = backend.mirror.raw("log", "--no-merges", f"-{RECENT}", "--format=%s", backend.base)
+        tuples = _recent_tuples(backend)
+        return cls(
+            readme=_readme(backend.mirror, backend.base),
+            commits=tuple(log.decode(errors="replace").splitlines()),
+            journal=tuple(t.idea.description for t in tuples if t.source is Source.JOURNAL),
+            lessons=tuple(t.lesson for t in tuples if t.lesson),
+            reviews=_reviews(backend.repo) if backend.repo else (),
+        )
 
     @property
     def digest(self) -> str:
@@ -43,3 +66,35 @@ class Sources(Record):
 
 def _newest(lines: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(one_line(line, LINE_CHARACTERS) for line in lines))[:MOST_LINES]
+
+
+def _readme(mirror: Mirror, commit: str) -> str:
+    at_root = nul_split(mirror.git("ls-tree", "-z", "--name-only", commit))
+    if not (names := [name for name in at_root if README.fullmatch(name)]):
+        return ""
+    files = [entry for entry in mirror.entries(commit, *names).values() if entry.is_file]
+    return mirror.read(files[0]).decode("utf-8-sig", "replace") if files else ""
+
+
+def _recent_tuples(backend: Backend) -> list[Tuple]:
+    with backend.store.read() as session:
+        found = [
+            Tuple.model_validate(row.record)
+            for judged in (False, True)
+            for row in session.scalars(queries.newest(backend.repository_id, judged, RECENT))
+        ]
+    return sorted(found, key=lambda each: -each.at)
+
+
+def _reviews(repo: Repo) -> tuple[str, ...]:
+    """On Tenet's newest pull requests. Only writers may steer, so only their words count."""
+    pulls = repo.api.get(f"{repo.path}/pulls", state="all", per_page=RECENT)
+    ours = [pull["number"] for pull in pulls if pull["head"]["ref"].startswith("tenet/")]
+    may_write, said = cache(repo.may_write), []
+    for number in ours[:PULLS_READ]:
+        for kind in ("reviews", "comments"):
+            for each in reversed(list(repo.api.pages(f"{repo.path}/pulls/{number}/{kind}"))):
+                user, text = each["user"] or {}, visible(each["body"] or "")
+                if text and user.get("type") == "User" and may_write(user["login"]):
+                    said.append(text)
+    return tuple(said)

@@ -1,100 +1,103 @@
 """What people did with a run's branch amends its tuples."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from dataclasses import dataclass
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ...agents.branch import holds
 from ...store import runs
-from ...store.database import Store
 from ...store.tables import RunRow, TupleRow
-from ...workspace.mirror import Mirror
-from .mining import lock, mine_runs, tally_of
+from ..backend import Backend
+from .mining import mine_runs
+from .queries import lock, tally_of
 from .tuples import BranchStatus, Tuple
 
-# How many of the newest runs with each fate are still watched.
+# How many of the newest runs with each status are still watched.
 WATCHED = {BranchStatus.OFFERED: 100, BranchStatus.CLOSED: 20, BranchStatus.MERGED: 20}
 
 
+@dataclass(frozen=True)
+class _Delivered:
+    run_id: int
+    status: BranchStatus
+    branch: str
+    base: str
+    head: str
+
+
 def record_decision(
-    session: Session, repository_id: int, heads: Collection[str], fate: BranchStatus
+    session: Session, repository_id: int, heads: Collection[str], status: BranchStatus
 ) -> None:
-    """A pull request was merged or closed, which had offered these commits in turn."""
+    """A pull request was merged, closed or reopened, which had offered these commits in turn."""
     mine_runs(session, repository_id)
-    undecided = [run for run in _watched(session, repository_id) if run.fate != BranchStatus.MERGED]
-    _amend(session, [run for run in undecided if _said(run, "head") in heads], fate)
+    unmerged = (r for r in _watched(session, repository_id) if r.status is not BranchStatus.MERGED)
+    _amend(session, [run.run_id for run in unmerged if run.head in heads], status)
 
 
-def observe(
-    store: Store,
-    repository_id: int,
-    mirror: Mirror,
-    base: Callable[[], str],
-    dropped: Callable[[str], bool],
-) -> int:
-    """Read fates from the default branch itself, whatever the kind of merge. Returns how many."""
-    with store.read() as session:
-        watched = _watched(session, repository_id)
+def observe(backend: Backend) -> int:
+    """Read the default branch itself, so any kind of merge counts. Returns how many changed."""
+    with backend.store.read() as session:
+        watched = _watched(session, backend.repository_id)
     found: dict[tuple[str, BranchStatus], list[int]] = defaultdict(list)
     for run in watched:
-        today = base()
-        if _fetched(store, mirror, run) and (fate := _fate(mirror, run, today, dropped)):
-            found[_said(run, "branch"), fate].append(run.id)
-    for (_, fate), ids in found.items():
-        with store.write() as session:
-            lock(session, repository_id)
-            _amend(session, [session.get_one(RunRow, id) for id in ids], fate)
+        if status := _new_status(backend, run):
+            found[run.branch, status].append(run.run_id)
+    for (_, status), run_ids in found.items():
+        with backend.store.write() as session:
+            lock(session, backend.repository_id)
+            _amend(session, run_ids, status)
     return len(found)
 
 
-def _watched(session: Session, repository_id: int) -> list[RunRow]:
-    newest = select(RunRow).filter_by(repository_id=repository_id).order_by(RunRow.id.desc())
-    queries = (newest.filter_by(fate=fate).limit(most) for fate, most in WATCHED.items())
-    return [run for query in queries for run in session.scalars(query)]
+def _watched(session: Session, repository_id: int) -> list[_Delivered]:
+    results = select(RunRow.id, RunRow.result).filter_by(repository_id=repository_id)
+    newest = results.order_by(RunRow.id.desc())
+    return [
+        _Delivered(id, status, result["branch"], result["base"], result["head"])
+        for status, most in WATCHED.items()
+        for id, result in session.execute(newest.filter_by(fate=status).limit(most))
+        if result
+    ]
 
 
-def _said(run: RunRow, key: str) -> str:
-    return str((run.result or {})[key])
-
-
-def _fetched(store: Store, mirror: Mirror, run: RunRow) -> bool:
-    if not mirror.resolve(_said(run, "base")):
-        return False
-    if not mirror.resolve(_said(run, "head")):
-        with store.read() as session:
-            mirror.unbundle(runs.bundles_of(session, run.id))
-    return True
-
-
-def _fate(
-    mirror: Mirror, run: RunRow, today: str, dropped: Callable[[str], bool]
-) -> BranchStatus | None:
-    base, head = _said(run, "base"), _said(run, "head")
-    if run.fate == BranchStatus.MERGED:
-        return BranchStatus.REVERTED if holds(mirror, today, head, base) else None
-    arrived = today != base and (
-        mirror.is_ancestor(head, today) or holds(mirror, today, base, head)
+def _new_status(backend: Backend, run: _Delivered) -> BranchStatus | None:
+    mirror, today = backend.mirror, backend.base
+    if not mirror.resolve(run.base):
+        return None
+    if not mirror.resolve(run.head):
+        with backend.store.read() as session:
+            mirror.unbundle(runs.bundles_of(session, run.run_id))
+    if run.status is BranchStatus.MERGED:
+        return BranchStatus.REVERTED if holds(mirror, today, run.head, run.base) else None
+    arrived = today != run.base and (
+        mirror.is_ancestor(run.head, today) or holds(mirror, today, run.base, run.head)
     )
     if arrived:
         return BranchStatus.MERGED
-    # A change that conflicts may have been squashed and then edited, so it stays undecided.
-    gone = arrived is False and run.fate == BranchStatus.OFFERED and dropped(_said(run, "branch"))
-    return BranchStatus.CLOSED if gone else None
+    # A change that conflicts (None) may have been squashed and then edited, so it stays undecided.
+    if arrived is False and run.status is BranchStatus.OFFERED and backend.is_dropped(run.branch):
+        return BranchStatus.CLOSED
+    return None
 
 
-def _amend(session: Session, of_one_pull: list[RunRow], fate: BranchStatus) -> None:
-    changed = [run for run in of_one_pull if run.fate != fate]
+def _amend(session: Session, run_ids: list[int], status: BranchStatus) -> None:
+    """The runs share one pull request, so its merge counts once."""
+    changed = [run for id in run_ids if (run := session.get_one(RunRow, id)).fate != status]
     for run in changed:
-        run.fate, tally = fate, tally_of(session, run)
-        rows = select(TupleRow).filter_by(
-            repository_id=run.repository_id, agent=run.agent, run_id=run.id
-        )
-        for row in session.scalars(rows).all():
-            if (was := Tuple.model_validate(row.record)).kept:
-                now = was.model_copy(update={"fate": fate})
-                row.record = now.model_dump(mode="json")
-                tally.gain += (was.delta or 0) * (now.won - was.won)
-    if changed and fate is BranchStatus.MERGED:
+        _amend_run(session, run, status)
+    if changed and status is BranchStatus.MERGED:
         tally_of(session, changed[0]).merged += 1
+
+
+def _amend_run(session: Session, run: RunRow, status: BranchStatus) -> None:
+    run.fate = status
+    tally = tally_of(session, run)
+    own = select(TupleRow).filter_by(repository_id=run.repository_id, agent=run.agent)
+    for row in session.scalars(own.filter_by(run_id=run.id)).all():
+        if (was := Tuple.model_validate(row.record)).kept:
+            now = was.model_copy(update={"fate": status})
+            row.record = now.model_dump(mode="json")
+            tally.gain += (was.delta or 0) * (now.won - was.won)

@@ -1,30 +1,37 @@
 """Reading TENET's journals, training buffer and build learnings, untidy as they are."""
 
 import json
-import math
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from ...config.load import AgentFiles
 from ...errors import ConfigError
 from ...text import one_line
+from .fields import LONGEST_TEXT, Fields
 from .tuples import RECENT, Idea, Source, State, Tuple, share
 
 FILES = (".tenet/training-buffer.jsonl", ".tenet/build-learnings.jsonl")
 JOURNALS = ".tenet/journal"
 MAX_BYTES = 64 * 1024 * 1024
-LONGEST_TEXT = 1000
-LATEST = 4e9  # seconds; a larger time is in milliseconds
 TASK = re.compile(r"\s*Task:(.*?)(?:\n\s*Result:|\Z)", re.S | re.I)
 SCORE = re.compile(r"Score:\s*(-?\d+(?:\.\d+)?)", re.I)
 LESSONS = ("learned", "learning", "lesson", "hint", "message", "insight", "text")
 WON = {"confirmed": True, "kept": True, "rejected": False, "reverted": False}
+
+
+@dataclass(frozen=True)
+class BadLine:
+    number: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f"line {self.number}: {self.cause}"
 
 
 def is_history(path: str) -> bool:
@@ -33,16 +40,29 @@ def is_history(path: str) -> bool:
     )
 
 
-def files_in(folder: Path) -> list[Path]:
-    """Those of a checkout, or else all in the folder. Buffers come first, as they say more."""
-    if not (folder / ".tenet").is_dir():
-        return sorted(folder.glob("*.jsonl"), reverse=True) + sorted(folder.glob("journal/*.jsonl"))
-    found = [
-        path
-        for path in (*folder.glob(".tenet/*"), *sorted(folder.glob(f"{JOURNALS}/*")))
-        if path.is_file()
-    ]
-    return [path for path in found if is_history(path.relative_to(folder).as_posix())]
+def files_in_checkout(root: Path) -> list[Path]:
+    """Buffers come first, as they say more about an experiment than a journal does."""
+    found = (*root.glob(".tenet/*"), *sorted(root.glob(f"{JOURNALS}/*")))
+    return [p for p in found if p.is_file() and is_history(p.relative_to(root).as_posix())]
+
+
+def files_at(path: Path) -> list[Path]:
+    """What a person means by a path: that file, a checkout's files, or all in the folder."""
+    if not path.is_dir():
+        return [path]
+    if (path / ".tenet").is_dir():
+        return files_in_checkout(path)
+    return sorted(path.glob("*.jsonl"), reverse=True) + sorted(path.glob("journal/*.jsonl"))
+
+
+def minimizers_among(files: AgentFiles) -> set[str]:
+    """The agents for which less is better. TENET's files don't say."""
+    found = set()
+    for name in files.names:
+        with suppress(ConfigError):
+            if files.load(name).agent.sign < 0:
+                found.add(name.lower())
+    return found
 
 
 def check_size(name: object, size: int) -> None:
@@ -59,87 +79,39 @@ def lines_of(path: Path) -> Iterator[bytes]:
         raise ConfigError(f"{path} can't be read: {error.strerror}.") from None
 
 
-def read(lines: Iterable[bytes], minimizers: Collection[str] = ()) -> Iterator[Tuple | None]:
-    """A tuple for each line, or None for a bad one. A line's shape says what kind it is."""
-    for line in chain.from_iterable(map(bytes.splitlines, lines)):
-        if text := line.decode("utf-8-sig", "replace").strip():
-            try:
-                yield _parse(Fields.of(json.loads(text)), minimizers)
-            except (ValueError, OverflowError, RecursionError):
-                yield None
-
-
-@dataclass(frozen=True)
-class Fields:
-    """A JSON object, in which a value of the wrong kind counts as absent."""
-
-    values: dict[str, Any]
-
-    @classmethod
-    def of(cls, value: object) -> "Fields":
-        items = value.items() if isinstance(value, dict) else ()
-        return cls({key.strip().lower(): item for key, item in items})
-
-    def table(self, key: str) -> "Fields":
-        return Fields.of(self.values.get(key))
-
-    def items(self, key: str) -> list[Any]:
-        value = self.values.get(key)
-        return value if isinstance(value, list) else [value]
-
-    def texts(self, key: str) -> list[str]:
-        lines = (one_line(item, LONGEST_TEXT) for item in self.items(key) if isinstance(item, str))
-        return [line for line in lines if line]
-
-    def text(self, *keys: str) -> str:
-        return next(
-            (one_line("; ".join(t), LONGEST_TEXT) for k in keys if (t := self.texts(k))), ""
-        )
-
-    def number(self, key: str) -> float | None:
-        return _number(self.values.get(key))
-
-    def flag(self, key: str) -> bool | None:
-        spelled = str(self.values.get(key)).strip().lower()
-        return {"true": True, "1": True, "false": False, "0": False}.get(spelled)
-
-    def time(self) -> float:
-        key = "ts" if "ts" in self.values else "timestamp"
-        if (at := self.number(key)) is None and (text := self.text(key)):
-            moment = datetime.fromisoformat(text.upper())
-            at = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        if not 0 <= (at := at or 0) < LATEST * 1000:
-            raise ValueError("not a time")
-        return round(at if at < LATEST else at / 1000, 3)
-
-
-def _number(value: object) -> float | None:
-    with suppress(ValueError):
-        if math.isfinite(number := float(str(value))):
-            return number
-    return None
+def read(lines: Iterable[bytes], minimizers: Collection[str] = ()) -> Iterator[Tuple | BadLine]:
+    """A tuple for each line. A line's shape says what kind it is."""
+    for number, line in enumerate(chain.from_iterable(map(bytes.splitlines, lines)), 1):
+        if not (text := line.decode("utf-8-sig", "replace").strip()):
+            continue
+        try:
+            yield _parse(Fields.of(json.loads(text)), minimizers)
+        except (json.JSONDecodeError, RecursionError):
+            yield BadLine(number, "it is not one whole JSON object in UTF-8")
+        except (ValueError, OverflowError) as error:
+            yield BadLine(number, one_line(str(error), 100))
 
 
 def _parse(line: Fields, minimizers: Collection[str]) -> Tuple:
     agent = (line.text("agent", "agent_id") or line.table("state").text("agent"))[:100]
     minimizes = agent.lower() in minimizers
     if line.table("action").values:
-        found = _buffered(line, agent, minimizes)
+        found = _from_buffer(line, agent, minimizes)
     elif line.text("title", "summary"):
-        found = _journaled(line, agent, minimizes)
+        found = _from_journal(line, agent, minimizes)
     else:
         idea, state = Idea(description=line.text(*LESSONS)), State(agent=agent)
         found = Tuple(
             source=Source.LEARNING, at=line.time(), state=state, idea=idea, lesson=idea.description
         )
     if not found.idea.description:
-        raise ValueError("it describes nothing")
+        raise ValueError("it has no description, title or lesson")
     return found
 
 
-def _buffered(line: Fields, agent: str, minimizes: bool) -> Tuple:
+def _from_buffer(line: Fields, agent: str, minimizes: bool) -> Tuple:
     state, action, reward = map(line.table, ("state", "action", "reward"))
-    recent = [n for item in state.items("recent_deltas") if (n := _number(item)) is not None]
+    recent = state.numbers("recent_deltas")
     score, played = state.number("composite_score"), int(state.number("trajectory_length") or 0)
     # What Tenet exported is read back exactly.
     outcome = line.table("metadata").table("tenet").values or _outcome(
@@ -154,7 +126,7 @@ def _buffered(line: Fields, agent: str, minimizes: bool) -> Tuple:
     return Tuple.model_validate({"source": Source.BUFFER, **outcome, **fields})
 
 
-def _journaled(line: Fields, agent: str, minimizes: bool) -> Tuple:
+def _from_journal(line: Fields, agent: str, minimizes: bool) -> Tuple:
     delta, said = line.number("score_delta"), SCORE.search(line.text("summary"))
     before = float(said[1]) - delta if said and delta is not None else None
     task = TASK.match(str(line.values.get("detail")))

@@ -3,9 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any
 
 from pydantic import ConfigDict
 
@@ -23,7 +21,7 @@ class Source(StrEnum):
 
 
 class BranchStatus(StrEnum):
-    """What became of a kept round."""
+    """What became of a kept round. Rows and records keep it under the name `fate`."""
 
     WITHHELD = "withheld"  # the run's whole gain was not confirmed
     OFFERED = "offered"
@@ -84,44 +82,6 @@ class Tuple(Record):
         """Whether a tuple with the same identity, of that time and source, is this one."""
         twins = (self.source == Source.JOURNAL) != (source == Source.JOURNAL)
         return abs(self.at - at) < (TWIN_SECONDS if twins else 0.0005)
-
-    def exported(self) -> dict[str, Any]:
-        """A line of TENET's training-buffer.jsonl."""
-        state, stamp = self.state, datetime.fromtimestamp(self.at + 0.0005, UTC)
-        stamped = stamp.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        ours = {"source", "delta", "measured", "kept", "fate", "lesson", "cost_usd", "seconds"}
-        return {
-            "id": f"tb_{hashlib.sha256(f'{self.identity}{stamped}'.encode()).hexdigest()[:12]}",
-            "v": 1,
-            "ts": stamped,
-            "agent": state.agent,
-            "state": {
-                "composite_score": state.score,
-                "dimension_scores": {},
-                "tests_passing": 0,
-                "tests_total": 0,
-                "trajectory_length": state.played,
-                "recent_deltas": list(state.recent),
-                "agent": state.agent,
-            },
-            "action": {
-                "type": "experiment",
-                "description": self.idea.description,
-                "files_affected": list(self.idea.files),
-                "scope": ("small", "medium", "large")[
-                    sum(len(self.idea.files) > n for n in (2, 9))
-                ],
-                "branch": self.branch,
-            },
-            "reward": {
-                "composite_delta": self.reward,
-                "dimension_deltas": {},
-                "tests_added": 0,
-                "quality_score": float(self.won),
-                "improved": self.won,
-            },
-            "metadata": {"source": "tenet", "tenet": self.model_dump(mode="json", include=ours)},
-        }
 
 
 def share(delta: float, before: float, after: float) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-MEMORY = 0.93  # the weight that a round keeps with each later one: agents run dry
+MEMORY = 0.93  # the weight that a round keeps with each later one: agents run out of ideas
 PRIOR_KEEP, PRIOR_ROUNDS = 0.35, 4.0
 PRIOR_GAIN, PRIOR_USD = 0.02, 0.30
 LEAST_GAIN, LEAST_COST = 1e-6, 1e-3
@@ -13,18 +13,21 @@ LEAST_GAIN, LEAST_COST = 1e-6, 1e-3
 BETWEEN, WITHIN, DRIFT = 1.0, 0.5, 0.02
 RATE_DOUBT = 0.4  # a rate is bounded, so its logarithm has no long upper tail
 OPTIMISM = 2.0  # standard deviations
+PRIOR_COSTS = 0.3  # how many rounds' weight the typical cost has
 DECAY = 0.97  # what one more round tonight is expected to leave of an agent's promise
 
 
 @dataclass(frozen=True)
 class Trial:
+    """A past round."""
+
     gain: float  # as a share of the score; 0 unless the round was kept
     cost: float  # dollars, or a command coder's seconds
 
 
 @dataclass(frozen=True)
 class Typical:
-    """What is assumed of an agent until it shows otherwise: that it is like its fellows."""
+    """What is assumed of an agent until it shows otherwise: that it is like the others."""
 
     log_gain: float
     cost: float
@@ -60,14 +63,14 @@ class Belief:
         return cls(
             keep_rate=(kept + PRIOR_KEEP * PRIOR_ROUNDS) / (rounds + PRIOR_ROUNDS),
             gain=math.exp((logs + prior * typical.log_gain) / (kept + prior)),
-            cost=(cost + 0.3 * typical.cost) / (rounds + 0.3),
+            cost=(cost + PRIOR_COSTS * typical.cost) / (rounds + PRIOR_COSTS),
             rounds=rounds + PRIOR_ROUNDS,
             gains=kept + prior,
             idle_days=idle_days,
         )
 
     def promise(self, later: float = 0) -> float:
-        """A hopeful guess at the gain of a round, `later` rounds from now. Hope explores."""
+        """An upper estimate of a round's gain, `later` rounds from now. Optimism explores."""
         rate = self.keep_rate
         doubt = RATE_DOUBT * (1 - rate) / (rate * (self.rounds + later))
         # The size of its gains can only be learned from an agent that has some.

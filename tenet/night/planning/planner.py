@@ -11,7 +11,7 @@ SHARE = 5
 PLATEAU = 10  # rounds without a gain
 REMEMBERED = 40  # rounds of an agent; older ones would weigh next to nothing
 JITTER_SECONDS = 10  # counted with every round, so that a busy moment decides nothing
-AUDITION = 2  # rounds that a new or woken agent has before it must compete
+FIRST_ROUNDS = 2  # rounds that a new or woken agent has before it must compete
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,10 @@ class Candidate:
         return bool(self.asleep and not self.news)
 
     @property
-    def audition(self) -> int:
-        return min(self.share, AUDITION if self.asleep else max(0, AUDITION - len(self.trials)))
+    def first_rounds(self) -> int:
+        """How many rounds it should get before it must compete."""
+        tried = 0 if self.asleep else len(self.trials)
+        return min(self.share, max(0, FIRST_ROUNDS - tried))
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,12 @@ def allot(candidates: Sequence[Candidate], rounds: int, usd: float) -> list[Allo
     given = [0] * len(candidates)
 
     def entry(at: int) -> tuple[int, float, int]:
+        """Its place in the queue: owed rounds come first, then the highest promise."""
         candidate, later = candidates[at], given[at]
         # A larger share makes an agent's promise fade more slowly, so equals get their shares.
         promise = beliefs[at].promise((later + 0.5) * SHARE / candidate.share) * worth[at]
         done = candidate.played + later
-        return (done if done < candidate.owed else AUDITION, -promise, at)
+        return (done if done < candidate.owed else FIRST_ROUNDS, -promise, at)
 
     order = sorted(map(entry, range(len(candidates))), key=lambda found: found[1:])
     queue, short = sorted(order), set[int]()
@@ -77,10 +80,6 @@ def allot(candidates: Sequence[Candidate], rounds: int, usd: float) -> list[Allo
         given[at], rounds, usd = given[at] + 1, rounds - 1, usd - price
         heapq.heappush(queue, entry(at))
     return [_allotment(candidates[at], beliefs[at], given[at], at in short) for *_, at in order]
-
-
-def why_skipped(candidate: Candidate) -> str:
-    return f"{candidate.asleep}; it waits for its files to change, or for something it consumes"
 
 
 def _beliefs(candidates: Sequence[Candidate]) -> tuple[list[Belief], list[float]]:
@@ -99,7 +98,7 @@ def _beliefs(candidates: Sequence[Candidate]) -> tuple[list[Belief], list[float]
 
 
 def _allotment(candidate: Candidate, belief: Belief, rounds: int, short: bool) -> Allotment:
-    reason = _record(candidate, belief)
+    reason = _track_record(candidate, belief)
     if candidate.asleep and candidate.news:
         reason = f"woken, as {candidate.news}; {reason}"
     if not rounds:
@@ -109,7 +108,7 @@ def _allotment(candidate: Candidate, belief: Belief, rounds: int, short: bool) -
     return Allotment(candidate.name, rounds, expected, reason, short and not rounds)
 
 
-def _record(candidate: Candidate, belief: Belief) -> str:
+def _track_record(candidate: Candidate, belief: Belief) -> str:
     if not (recent := candidate.trials[-PLATEAU:]):
         return f"it is new, with a starting share of {candidate.share}"
     cost = dollars(belief.cost) if candidate.paid else f"{belief.cost:.1f} s"

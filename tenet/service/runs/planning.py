@@ -9,8 +9,9 @@ from ...agents.plan import Start, record, start_run
 from ...agents.records import Plan, Request, Result
 from ...build.placing import commit_files
 from ...build.spec import Drafted, Drafter
-from ...config.load import DEFAULTS, MAX_BYTES, Loaded
+from ...config.load import DEFAULTS, Loaded
 from ...config.models import Agent
+from ...config.tables import MAX_BYTES
 from ...errors import ConfigError
 from ...night.config import night_table
 from ...steer.action import Action

@@ -1,0 +1,67 @@
+"""Reading and writing the stored tuples, and each agent's tally of them."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from ...store.tables import RepositoryRow, RunRow, TallyRow, TupleRow
+from .tuples import TWIN_SECONDS, Tuple
+
+BATCH = 200  # tuples to a transaction, so that the webhook never waits long
+BUILDS = "(builds)"  # issues and specs share one line of the scorecard
+
+
+def lock(session: Session, repository_id: int) -> None:
+    """A repository's tuples and tallies have one writer at a time."""
+    session.get_one(RepositoryRow, repository_id, with_for_update={"key_share": True})
+
+
+def add(session: Session, repository_id: int, found: Tuple, run_id: int | None = None) -> None:
+    row = TupleRow(
+        repository_id=repository_id,
+        run_id=run_id,
+        agent=found.state.agent,
+        identity=found.identity,
+        at=found.at,
+        source=found.source,
+        judged=found.kept is not None,
+        record=found.model_dump(mode="json"),
+    )
+    session.add(row)
+
+
+def is_known(session: Session, repository_id: int, found: Tuple) -> bool:
+    near = (
+        select(TupleRow.at, TupleRow.source)
+        .filter_by(repository_id=repository_id, identity=found.identity)
+        .where(TupleRow.at.between(found.at - TWIN_SECONDS, found.at + TWIN_SECONDS))
+    )
+    return any(found.repeats(at, source) for at, source in session.execute(near))
+
+
+def of_agent(session: Session, repository_id: int, agent: str, most: int) -> list[Tuple]:
+    """From the agent's own newest rounds, oldest first."""
+    own = select(TupleRow.record).filter_by(repository_id=repository_id, agent=agent)
+    newest = own.where(TupleRow.run_id > 0).order_by(TupleRow.run_id.desc(), TupleRow.id.desc())
+    return [Tuple.model_validate(record) for record in session.scalars(newest.limit(most))][::-1]
+
+
+def newest(repository_id: int, judged: bool, most: int) -> Select[TupleRow]:
+    rows = select(TupleRow).filter_by(repository_id=repository_id, judged=judged)
+    return rows.order_by(TupleRow.at.desc()).limit(most)
+
+
+def every_tuple(session: Session, repository_id: int) -> Iterator[Tuple]:
+    rows = select(TupleRow.record).filter_by(repository_id=repository_id)
+    ordered = rows.order_by(TupleRow.at, TupleRow.id).execution_options(yield_per=BATCH)
+    return map(Tuple.model_validate, session.scalars(ordered))
+
+
+def tally_of(session: Session, run: RunRow) -> TallyRow:
+    agent = BUILDS if run.request.get("from_spec") else run.agent
+    if (tally := session.get(TallyRow, (run.repository_id, agent))) is None:
+        counts = {"rounds": 0, "kept": 0, "merged": 0, "gain": 0, "cost_usd": 0}
+        session.add(tally := TallyRow(repository_id=run.repository_id, agent=agent, **counts))
+        session.flush()
+    return tally

@@ -1,0 +1,94 @@
+"""A night's plan: made before anything is spent, and made again as results arrive."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from sqlalchemy.orm import Session
+
+from ...agents.records import Cap, Round
+from ...config.models import Agent
+from ...store import runs
+from ...store.ledger import Room, month_caps, tightest
+from ...store.tables import RunRow, RunStatus
+from ...text import counted, listing
+from ..learning.tuples import gain_of
+from ..state import Kind, Night, Seat
+from .belief import Trial
+from .candidates import Candidates, FilesChanged
+from .planner import Allotment, Candidate, allot
+
+TURNED_OFF = "it is turned off in the repository's settings"
+
+
+def plan_night(
+    session: Session,
+    repository_id: int,
+    night: Night,
+    agents: Sequence[Agent],
+    files_changed: FilesChanged,
+) -> str:
+    """Seat each agent that is awake and not yet skipped, and share the rounds among them."""
+    candidates = Candidates(session, repository_id, agents, files_changed)
+    for agent in agents:
+        if agent.name not in night.skipped:
+            _seat(night, agent, candidates.of(agent))
+    night.rounds = night.order.rounds or sum(seat.candidate.share for seat in night.seats)
+    room = room_left(session, repository_id, night.agents_caps(0))  # no night has the id 0
+    plan = replan(session, night, room)
+    night.seats.sort(key=lambda seat: list(plan).index(seat.name))
+    for seat in night.seats:
+        seat.take(plan[seat.name])
+    return _summary(plan, room)
+
+
+def replan(session: Session, night: Night, room: Room) -> dict[str, Allotment]:
+    """What is left, shared among the agents whose runs have not ended. The best come first."""
+    live, left = [], night.rounds
+    for seat in night.seats:
+        rounds = runs.rounds_of(session, seat.run_id) if seat.run_id else []
+        run = session.get_one(RunRow, seat.run_id) if seat.run_id else None
+        if seat.closed or (run and run.status == RunStatus.FINISHED):
+            left -= len(rounds)
+        else:
+            live.append(candidate := _after(seat, rounds))
+            left -= candidate.played
+    return {allotment.agent: allotment for allotment in allot(live, left, room.usd)}
+
+
+def room_left(session: Session, repository_id: int, caps: Iterable[Cap]) -> Room:
+    """Under the tightest of these caps and the monthly ones."""
+    return tightest(session, [*caps, *month_caps(session, repository_id, time.time())])
+
+
+def _seat(night: Night, agent: Agent, candidate: Candidate) -> None:
+    if candidate.skipped:
+        night.skipped[agent.name] = (
+            f"{candidate.asleep}; it waits for its files to change, or for something it consumes"
+        )
+        return
+    # A swarm gives each agent a run, where the rounds suffice.
+    owed = max(candidate.first_rounds, 1 if night.order.kind is Kind.SWARM else 0)
+    budget = night.budget_usd if agent.agent.budget_usd is None else agent.agent.budget_usd
+    night.seats.append(
+        Seat(candidate=replace(candidate, owed=owed), sign=agent.sign, budget_usd=budget)
+    )
+
+
+def _after(seat: Seat, rounds: Sequence[Round]) -> Candidate:
+    """The seat's candidate, with tonight's rounds in its record."""
+    was = seat.candidate
+    new = [Trial(gain_of(r, seat.sign), r.cost_usd if was.paid else r.seconds) for r in rounds]
+    return replace(
+        was,
+        trials=(*was.trials, *new),
+        played=max(seat.claimed, len(rounds)),
+        idle_days=0 if rounds else was.idle_days,
+    )
+
+
+def _summary(plan: dict[str, Allotment], room: Room) -> str:
+    given = [allotment.rounds for allotment in plan.values() if allotment.rounds]
+    short = [name for name, allotment in plan.items() if allotment.unaffordable]
+    lack = f". {room}, too little for a round of {listing(short)}" if short else ""
+    return f"{counted(sum(given), 'round')} for {counted(len(given), 'agent')}{lack}"

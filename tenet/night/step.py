@@ -1,0 +1,30 @@
+"""A step of the night. One that fails is reported, and the rest go on."""
+
+import logging
+from collections.abc import Callable
+
+from ..agents.records import Record
+from ..errors import TenetError
+from ..text import one_line
+
+log = logging.getLogger(__name__)
+
+
+class Step(Record):
+    ok: bool
+    text: str
+
+
+def attempt(work: Callable[[], str]) -> Step:
+    try:
+        return Step(ok=True, text=work())
+    except Exception as error:
+        return Step(ok=False, text=explain(error))
+
+
+def explain(error: Exception) -> str:
+    """One line for the report. An error that nobody foresaw is also logged in full."""
+    if isinstance(error, TenetError):
+        return one_line(str(error), 1000)
+    log.error("A step of the night failed", exc_info=error)
+    return one_line(f"{type(error).__name__}: {error}", 1000)
