@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import tomllib
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from pydantic import TypeAdapter
 
-from tenet.judge.builtin import Builtin
+from tenet.judge.builtin import Builtin, Proposal
 from tenet.judge.evals import Eval
 from tenet.judge.judge import Judge
 from tenet.judge.refusal import Refusal
@@ -75,6 +76,18 @@ def observing(
         except ValueError:
             raise Refusal(f"{subject} was disturbed", clip(output.text, 3000)) from None
         yield result, session
+
+
+def not_applicable(project: Project, why_not: str, remedy: str) -> Proposal:
+    """A manifest that can't be read may well declare what seems to be missing, so that is said."""
+    for name, parse in (("pyproject.toml", tomllib.loads), ("package.json", json.loads)):
+        try:
+            if project.has(name):
+                parse(project.text(name))
+        except (ValueError, RecursionError) as error:
+            fault = f"{project.path(name)} can't be read: {error}."
+            return Proposal(why_not=fault, remedy="Mend it and commit it.")
+    return Proposal(why_not=why_not, remedy=remedy)
 
 
 def all_files(project: Project) -> list[str]:

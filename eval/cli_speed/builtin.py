@@ -11,12 +11,12 @@ from tenet.judge.judge import Judge
 from tenet.workspace.project import Project
 
 from ..commands.builtin import (
-    NO_PROGRAM,
     CommandBuiltin,
     CommandLine,
     CommandOptions,
     OneOrMore,
     hold_to_base,
+    no_program,
 )
 from ..commands.compare import difference
 from ..commands.programs import main_programs, programs_of, readme_commands
@@ -39,7 +39,7 @@ class Speed(CommandBuiltin):
     @classmethod
     def propose(cls, project: Project) -> Proposal:
         if not (commands := _each_program(project, "--help")):
-            return NO_PROGRAM
+            return no_program(project)
         targets = [it.target for it in programs_of(project) if project.has(it.target)]
         scope = [*SOURCE, *(path for path in targets if "." not in path), "!tests/**", "!test/**"]
         return Proposal(

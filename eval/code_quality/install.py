@@ -8,6 +8,9 @@ import shlex
 from contextlib import suppress
 from typing import Any
 
+import json5
+import yaml
+
 from tenet.workspace.project import MANIFEST, Project
 
 from .sandbox.job import MypySettings
@@ -69,10 +72,14 @@ def has_eslint(project: Project) -> bool:
 
 def has_biome(project: Project) -> bool:
     """As its linter: many projects have Biome only to format."""
-    config = project.nearest("biome.json", "biome.jsonc")
-    manifest = posixpath.join(posixpath.dirname(config or ""), "package.json")
-    off = config and re.search(r'"linter"\s*:\s*\{\s*"enabled"\s*:\s*false', project.text(config))
-    return bool(config and not off) and '"@biomejs/biome"' in project.text(manifest)
+    if not (config := project.nearest("biome.json", "biome.jsonc")):
+        return False
+    with suppress(ValueError, RecursionError):  # Biome reports a broken file itself
+        match json5.loads(project.text(config)):
+            case {"linter": {"enabled": False}}:
+                return False
+    manifest = posixpath.join(posixpath.dirname(config), "package.json")
+    return '"@biomejs/biome"' in project.text(manifest)
 
 
 def mypy_settings(project: Project) -> MypySettings:
@@ -113,9 +120,19 @@ def _locked(project: Project, name: str) -> str:
 def _version(project: Project, name: str) -> str:
     """Where setup does not install the tool, the project may still say which version it uses."""
     asked = rf"""(?m)(?:^|["']){name}(?:\[\w+\])? *((?:[=~<>!]=|[<>]) *\d[\d.*, =<>!]*)"""
-    rev = r"rev: *(?:\w{40} +# frozen: *)?\W?v?(\d+\.[\d.]+)"
-    hook = rf"/(?:{name}-pre-commit|mirrors-{name})\S*\s+{rev}"
-    stated = re.search(asked, _declared(project))
-    hooked = re.search(hook, project.text(project.nearest(".pre-commit-config.yaml") or "-"))
-    said = stated[1].strip(", ") if stated else f"=={hooked[1]}" if hooked else OURS[name]
-    return _locked(project, name) or said
+    stated = found[1].strip(", ") if (found := re.search(asked, _declared(project))) else ""
+    return _locked(project, name) or stated or _hooked(project, name) or OURS[name]
+
+
+def _hooked(project: Project, name: str) -> str:
+    """`==VERSION`, if the project runs it as a pre-commit hook."""
+    file = project.nearest(".pre-commit-config.yaml")
+    text = project.text(file) if file else ""
+    with suppress(yaml.YAMLError, TypeError, KeyError, RecursionError):
+        for hook in yaml.load(text, yaml.BaseLoader)["repos"]:  # as text, or 1.10 would be 1.1
+            if re.search(rf"/({name}-pre-commit|mirrors-{name})", hook["repo"]):
+                # A hook that is pinned to a commit has its version in a comment.
+                frozen = re.search(rf"{re.escape(hook['rev'])}\W+frozen: *(\S+)", text)
+                version = re.match(r"v?(\d+\.[\d.]+)", frozen[1] if frozen else hook["rev"])
+                return f"=={version[1]}" if version else ""
+    return ""

@@ -18,19 +18,20 @@ from tenet.judge.evals import INSTALL_TSX
 from tenet.judge.judge import Judge
 from tenet.judge.refusal import Refusal
 from tenet.text import clip
+from tenet.workspace.project import Project
 from tenet.workspace.sandbox import Sandbox
 
-from ..builtin import ScriptBuiltin, observing
+from ..builtin import ScriptBuiltin, not_applicable, observing
 from .programs import build_commands, programs_of
 from .sandbox.job import Command, Job, Outcome
 
 NEEDS_SHELL = re.compile(r"[|&;<>$`*?~()\n]|^\w+=|^cd ")
 MOST_COMMANDS, MOST_BYTES = 20, 100_000
 RETRIES = 2
-NO_PROGRAM = Proposal(
-    why_not="The project declares no command-line program.",
-    remedy="Add one to [project.scripts] or to package.json's bin, or list what users run: "
-    '[eval] commands = ["python cli.py --help"].',
+NO_PROGRAM = "The project declares no command-line program."
+REMEDY = (
+    "Add one to [project.scripts] or to package.json's bin, or list what users run: "
+    '[eval] commands = ["python cli.py --help"].'
 )
 
 Runs = dict[str, list[Outcome]]  # by the name of the command
@@ -62,7 +63,8 @@ class CommandBuiltin(ScriptBuiltin):
     def job(self, sandbox: Sandbox) -> Job:
         job = self.plan()
         if not job.commands:
-            raise ConfigError(f"{self.agent.file}: {NO_PROGRAM.why_not} {NO_PROGRAM.remedy}")
+            refused = no_program(self.project)
+            raise ConfigError(f"{self.agent.file}: {refused.why_not} {refused.remedy}")
         if len(job.commands) > MOST_COMMANDS or len(json.dumps(asdict(job))) > MOST_BYTES:
             raise ConfigError(
                 f"{self.agent.file}: [eval] commands is over the limit of {MOST_COMMANDS} "
@@ -86,6 +88,10 @@ class CommandBuiltin(ScriptBuiltin):
                 f"{self.agent.file}: [eval] commands: {error} in {line!r}. Mend the quotes."
             ) from None
         return Command(line, ["bash", "-c", line] if NEEDS_SHELL.search(line) or not argv else argv)
+
+
+def no_program(project: Project) -> Proposal:
+    return not_applicable(project, NO_PROGRAM, REMEDY)
 
 
 def runs_on(judge: Judge, commit: str) -> Runs:

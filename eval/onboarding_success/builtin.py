@@ -16,11 +16,11 @@ from tenet.text import clip
 from tenet.workspace.project import Project
 
 from ..commands.builtin import (
-    NO_PROGRAM,
     CommandBuiltin,
     CommandLine,
     CommandOptions,
     OneOrMore,
+    no_program,
     runs_on,
 )
 from ..commands.catches import refuse_blanket_catches
@@ -65,7 +65,7 @@ class Onboarding(CommandBuiltin):
     @classmethod
     def propose(cls, project: Project) -> Proposal:
         if not (commands := _first_steps(project)):
-            return NO_PROGRAM
+            return no_program(project)
         return Proposal({"commands": Setting([*commands], "What a newcomer runs first, in order.")})
 
     def plan(self) -> Job:

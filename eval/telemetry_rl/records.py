@@ -19,7 +19,7 @@ GOOD = ("true", "yes", "y", "ok", "success", "succeeded", "passed")
 BAD = ("false", "no", "n", "error", "fail", "failed", "failure")
 # Quoted text, or else the first thing that only a shell would understand.
 SYNTAX = re.compile(
-    r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?P<end>\s\d>|[|&;>])|(?P<input>[<`]|\$[({])"""
+    r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?P<end>\s\d>|[|&;>\n])|(?P<input>[<`]|\$[({])"""
 )
 UNDECODED = re.compile(r"[\ufffd\ud800-\udfff]")
 LONGEST = 2000
@@ -70,10 +70,13 @@ def _argv(command: Any) -> Argv:
         command = shlex.join(map(str, command))
     if not isinstance(command, str):
         raise BadLine('has no "command"')
-    if len(command) > LONGEST or "\0" in command:
-        raise BadLine(f"has a command of over {LONGEST} characters, or with a NUL")
+    if len(command) > LONGEST:
+        raise BadLine(f"has a command of over {LONGEST} characters")
+    if "\0" in command:
+        raise BadLine("has a NUL character in its command")
     if UNDECODED.search(command):
         raise BadLine("is not UTF-8")
+    command = command.strip().replace("\\\n", " ")
     if syntax := next((it for it in SYNTAX.finditer(command) if it.lastgroup), None):
         if syntax["input"]:
             raise BadLine(f"has a command that needs a shell, for {syntax[0]}")

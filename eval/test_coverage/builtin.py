@@ -14,7 +14,7 @@ from tenet.workspace.project import Project
 from tenet.workspace.runners import Runner
 from tenet.workspace.sandbox import Sandbox
 
-from ..builtin import ScriptBuiltin, all_files
+from ..builtin import ScriptBuiltin, all_files, not_applicable
 from .audit import audit
 from .change import Change
 from .plan import CoverageOptions, Plan, tools_for
@@ -54,7 +54,7 @@ class Coverage(ScriptBuiltin):
     def propose(cls, project: Project) -> Proposal:
         plan = Plan(project, CoverageOptions())
         if not plan.suites:
-            return Proposal(why_not=NO_RUNNER, remedy=REMEDY)
+            return not_applicable(project, NO_RUNNER, REMEDY)
         scope = Setting([*_scope(plan)], "Where tests may be written. Source never may be.")
         return Proposal(constraints={"files_in_scope": scope})
 
@@ -64,7 +64,8 @@ class Coverage(ScriptBuiltin):
 
     def job(self, sandbox: Sandbox) -> Job:
         if not self.plan.suites:
-            raise ConfigError(f"{self.agent.file}: {NO_RUNNER} {REMEDY}")
+            refused = not_applicable(self.project, NO_RUNNER, REMEDY)
+            raise ConfigError(f"{self.agent.file}: {refused.why_not} {refused.remedy}")
         return self.plan.job(sandbox.io)
 
     def tools(self) -> list[str]:

@@ -1,13 +1,11 @@
 """From a repository's files to the agents that suit it. Nothing here runs or writes anything."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, product
 
-from pydantic import JsonValue
+import tomli_w
 
 from ..config.builtins import OFFERED
 from ..config.load import AGENTS, DEFAULTS, AgentFiles, is_config
@@ -47,34 +45,40 @@ class Survey:
 def survey(project: Project) -> Survey:
     """`project.workdir` is where to start looking. Its paths include what `.tenet/` has."""
     existing = AgentFiles({p: project.read(p) for p in project.paths if is_config(p)})
-    present, taken = dict(_builtins_of(existing)), {name.lower() for name in existing.names}
+    present, taken = _present(existing), {name.lower() for name in existing.names}
+    has_defaults = DEFAULTS in project.paths
+    files = {} if has_defaults else {DEFAULTS: render("init/config.toml") + "\n"}
     folders, offers = project_folders(project), []
-    files = {} if DEFAULTS in project.paths else {DEFAULTS: render("init/config.toml") + "\n"}
-    for folder, builtin in ((folder, builtin) for folder in folders for builtin in OFFERED):
+    for folder, builtin in product(folders, OFFERED):
         if name := present.get((builtin, folder)) or present.get((builtin, "")):
             offers.append(Offer(name, builtin, folder, exists=True))
             continue
         name = next(n for n in _names(builtin, folder, len(folders) > 1) if n not in taken)
         proposal = kind_of(builtin).propose(replace(project, workdir=folder))
-        offers.append(Offer(name, builtin, folder, False, proposal.why_not, proposal.remedy))
-        if proposal.applies:
+        offer = Offer(name, builtin, folder, why_not=proposal.why_not, remedy=proposal.remedy)
+        offers.append(offer)
+        if offer.applies:
             taken.add(name)
-            files[offers[-1].file] = _agent_file(offers[-1], proposal, DEFAULTS not in files)
+            files[offer.file] = _agent_file(offer, proposal, has_defaults)
     return Survey(tuple(offers), files)
 
 
-def _builtins_of(files: AgentFiles) -> Iterator[tuple[tuple[str, str], str]]:
+def _present(files: AgentFiles) -> dict[tuple[str, str], str]:
+    """The names of the agents that are there, by built-in and working folder."""
+    present = {}
     for name in files.names:
-        with suppress(ConfigError):
+        try:
             agent = files.load(name).agent
-            yield (agent.eval.builtin or name, agent.workspace.workdir), name
-            continue
-        yield (name.lower(), ""), name  # a broken file is to be mended, not doubled
+            present[agent.eval.builtin or name, agent.workspace.workdir] = name
+        except ConfigError:
+            present[name.lower(), ""] = name  # a broken file is to be mended, not doubled
+    return present
 
 
 def _names(builtin: str, folder: str, several: bool) -> Iterator[str]:
     slug = "-".join(re.findall(r"[a-z0-9]+", folder.lower()))[:60].strip("-") or "root"
-    yield from [builtin] * (not several)
+    if not several:
+        yield builtin
     yield f"{builtin}-{slug}"
     yield from (f"{builtin}-{slug}-{number}" for number in count(2))
 
@@ -89,15 +93,5 @@ def _agent_file(offer: Offer, proposal: Proposal, has_defaults: bool) -> str:
     }
     stub = AgentFiles({offer.file: f'[eval]\nbuiltin = "{offer.builtin}"'.encode()})
     about = stub.load(offer.name).agent.agent
-    return render("init/agent.toml", about=about, tables=tables, toml=toml) + "\n"
-
-
-def toml(value: JsonValue) -> str:
-    if isinstance(value, dict):
-        pairs = (f"{toml(k)} = {toml(v)}" for k, v in value.items() if v is not None)
-        return f"{{ {', '.join(pairs)} }}"
-    if isinstance(value, list):
-        line = f"[{', '.join(items := [toml(item) for item in value])}]"
-        return line if len(line) < 80 else "[\n" + "".join(f"  {it},\n" for it in items) + "]"
-    text = json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
+    text = render("init/agent.toml", about=about, tables=tables, toml=tomli_w.dumps) + "\n"
+    return text.encode(errors="replace").decode()  # a file's name need not be UTF-8

@@ -102,6 +102,12 @@ def test_the_program_is_found(files):
     assert Speed.propose(project_of(files)).options["commands"].value == ["tool --help"]
 
 
+def test_a_broken_manifest_is_named():
+    proposal = Speed.propose(project_of({"web/package.json": '{"bin": "cli.js",}'}, "web"))
+
+    assert "web/package.json can't be read" in proposal.why_not and "line 1" in proposal.why_not
+
+
 def test_a_library_is_told_why_not_and_typescript_is_built():
     manifest = '{"name": "t", "bin": "dist/cli.js", "scripts": {"build": "tsc"}}'
 

@@ -29,6 +29,7 @@ def total(prices: list[Any], tax: Any, extra: dict[str, Any]) -> int:
 def label(count: int) -> str:
     return str(count)
 """
+HOOK = "repos:\n- repo: local\n- repo: https://x/ruff-pre-commit"
 TODO = "# TODO: refuse a negative tax"
 
 
@@ -193,7 +194,9 @@ def test_every_fix_shows_in_the_score():
     [
         ("uv.lock", '[[package]]\nname = "ruff"\nversion = "0.6.9"\n'),
         ("requirements-lint.txt", "ruff==0.6.9\r\n"),
-        (".pre-commit-config.yaml", "- repo: https://x/ruff-pre-commit\n  rev: 'v0.6.9'\n"),
+        (".pre-commit-config.yaml", f"{HOOK}\n  rev: 'v0.6.9'\n"),
+        (".pre-commit-config.yaml", f"{HOOK}  # lint\n  hooks: []\n  # Ruff's.\n  rev: v0.6.9\n"),
+        (".pre-commit-config.yaml", f"{HOOK}\n  rev: {'1a' * 20}  # frozen: v0.6.9\n"),
     ],
 )
 def test_the_projects_own_version_is_installed(name, text):
@@ -214,7 +217,13 @@ def replay(tool, output):
 
 
 @pytest.mark.parametrize(
-    ("config", "lints"), [("{}", True), ('{"linter": { "enabled": false }}', False)]
+    ("config", "lints"),
+    [
+        ("{}", True),
+        ('{"linter": { "enabled": false }}', False),
+        ('{"linter": {"rules": {}, /* not yet */ "enabled": false,}}', False),
+        ('{"overrides": [{"linter": {"enabled": false}}]}', True),
+    ],
 )
 def test_biome_is_the_linter_where_the_project_has_it(config, lints):
     files = {"biome.json": config, "package.json": '{"devDependencies": {"@biomejs/biome": "2"}}'}

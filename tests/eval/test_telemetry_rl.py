@@ -100,9 +100,24 @@ def test_an_untidy_log():
 
 
 @pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (f"[\n{line('tool a')}]".encode(), "is not one whole JSON object"),
+        ('{"command": "tool café", "success": true}'.encode("cp1252"), "is not UTF-8"),
+        (b'{"action": "tool a", "success": true}', 'has no "command"'),
+        (b'{"command": "tool a", "result": "ok"}', 'has no "success"'),
+        (line("tool it's").encode(), "has a command with an open quote"),
+    ],
+)
+def test_a_bad_line_is_explained(content, cause):
+    assert f"Line 1 {cause}" in read_log(content, PROJECT).summary
+
+
+@pytest.mark.parametrize(
     ("logged", "replayed"),
     [
         ("tool a; touch x", ("tool", "a")),
+        ("tool \\\n a\ntouch x", ("tool", "a")),
         ("tool 'a; b' 2>&1 | head", ("tool", "a; b")),
         ("python3.12 -m tool a", ("python3", "-m", "tool", "a")),
         ("node bin/x.js a", ("node", "bin/x.js", "a")),

@@ -9,14 +9,10 @@ from tenet.config.load import AgentFiles
 from tenet.judge.builtin import builtin_of
 from tenet.judge.scope import Scope
 from tenet.onboard.folders import project_folders
-from tenet.onboard.survey import survey, toml
-from tenet.workspace.project import Project
+from tenet.onboard.survey import survey
+from tests.eval.support import project_of
 
 PACKAGE = {"pyproject.toml": "[project]\nname = 'shop'\n", "src/shop/cart.py": "import os\n"}
-
-
-def project(files, at="."):
-    return Project(files, lambda path: files[path].encode(), at)
 
 
 def under(folder, files):
@@ -36,32 +32,30 @@ def under(folder, files):
     ],
 )
 def test_where_the_projects_are(files, at, wanted):
-    assert project_folders(project(files, at)) == wanted
+    assert project_folders(project_of(files, at)) == wanted
 
 
 def test_names_stay_text_and_a_second_look_adds_nothing():
     folder = 'a "b"\\\n[coder]\x7f é😀'
     files = under("api", PACKAGE) | {f"api/{folder}/x.py": ""}
-    first = survey(project(files))
+    first = survey(project_of(files))
 
     written = tomllib.loads(first.files[".tenet/agents/code-quality.toml"])
     assert written["eval"]["paths"] == [folder, "src"] and "coder" not in written
     assert written["workspace"] == {"workdir": "api"}
     assert all(offer.remedy for offer in first.offers if not offer.applies)
-    assert survey(project(files | dict(first.files))).files == {}
-    value = {"a b": [1.5, True, folder] * 9}
-    assert tomllib.loads(f"x = {toml(value)}") == {"x": value}
+    assert survey(project_of(files | dict(first.files))).files == {}
 
 
 def test_another_project_gets_agents_of_its_own():
     files = under("api", PACKAGE) | under("jobs", PACKAGE)
-    files |= survey(project(files, "api")).files
-    assert ".tenet/agents/code-quality-jobs.toml" in survey(project(files, "jobs")).files
+    files |= survey(project_of(files, "api")).files
+    assert ".tenet/agents/code-quality-jobs.toml" in survey(project_of(files, "jobs")).files
 
 
 def test_a_file_that_only_names_the_built_in_has_a_scope():
     files = AgentFiles({".tenet/agents/q.toml": b'[eval]\nbuiltin = "code-quality"'})
-    found = project(PACKAGE | {"src/shop/test_cart.py": "", "tests/test_a.py": ""})
+    found = project_of(PACKAGE | {"src/shop/test_cart.py": "", "tests/test_a.py": ""})
     scope = Scope(builtin_of(files.load("q").agent, found).agent)
     assert [path for path in found.paths if path in scope] == ["src/shop/cart.py"]
 
