@@ -3,15 +3,16 @@
 import os
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from ..agents.events import Listener
 from ..config.builtins import USAGE_LOGS
 from ..config.load import AgentFiles, is_config
 from ..config.tables import MAX_BYTES
 from ..errors import ConfigError, TenetError
-from ..onboard.cost import Cost, run_cost
+from ..onboard.cost import NightCost, check_price, night_cost
 from ..onboard.folders import MARKS
 from ..onboard.survey import Offer, Survey, survey
 from ..stop import Stop
@@ -22,10 +23,32 @@ from .context import Local
 
 
 @dataclass(frozen=True)
-class Trial:
-    offer: Offer
-    checkup: Checkup
-    cost: Cost
+class InitReport:
+    survey: Survey
+    checkups: Mapping[str, Checkup]  # of the offers that apply, by name
+    night: NightCost
+
+    @property
+    def ready(self) -> list[str]:
+        return [name for name, it in self.checkups.items() if it.status is Health.READY]
+
+    @property
+    def exit_status(self) -> int:
+        statuses = {checkup.status for checkup in self.checkups.values()}
+        return 2 if Health.MISCONFIGURED in statuses else int(Health.BROKEN in statuses)
+
+    def as_json(self) -> dict[str, Any]:
+        offers = self.survey.offers
+        return {
+            "written": list(self.survey.files),
+            "agents": [self._agent(offer) for offer in offers if offer.applies],
+            "skipped": [asdict(offer) for offer in offers if not offer.applies],
+            "night": asdict(self.night.total) | {"method": self.night.method},
+        }
+
+    def _agent(self, offer: Offer) -> dict[str, Any]:
+        checkup = self.checkups[offer.name].model_dump(mode="json")
+        return asdict(offer) | checkup | asdict(self.night.of(offer.name))
 
 
 def look(local: Local) -> Survey:
@@ -68,12 +91,18 @@ def write(local: Local, files: Mapping[str, str]) -> None:
     local.files = AgentFiles.in_folder(root)
 
 
-def try_out(local: Local, offer: Offer, listener: Listener, stop: Stop) -> Trial:
-    checkup = check(local, offer.name, listener, stop)
-    if checkup.status is not Health.READY:  # its run would stop before the first round
-        return Trial(offer, checkup, Cost())
+def try_out(local: Local, name: str, listener: Listener, stop: Stop) -> Checkup:
+    checkup = check(local, name, listener, stop)
     try:
-        return Trial(offer, checkup, run_cost(local.files.load(offer.name).agent, local.settings))
-    except TenetError as error:  # a model with no known price, which a run refuses too
-        refused = {"status": Health.MISCONFIGURED, "message": str(error)}
-        return Trial(offer, checkup.model_copy(update=refused), Cost())
+        if checkup.status is Health.READY:
+            check_price(local.files.load(name).agent, local.settings)
+    except TenetError as error:
+        return checkup.model_copy(update={"status": Health.MISCONFIGURED, "message": str(error)})
+    return checkup
+
+
+def report(local: Local, found: Survey, checkups: Mapping[str, Checkup]) -> InitReport:
+    idle = [name for name, checkup in checkups.items() if checkup.status is not Health.READY]
+    repository_id = local.repository_id
+    with local.store.read() as session:
+        return InitReport(found, checkups, night_cost(session, repository_id, local.files, idle))

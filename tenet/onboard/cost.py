@@ -1,13 +1,22 @@
-"""What a night of runs may cost, before there is any run to go by."""
+"""What the first night will cost, by the night's own plan."""
 
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
-from ..config.models import Agent
-from ..model.prices import Tariff, Usage
-from ..settings import Settings
+from sqlalchemy.orm import Session
 
-# An assumed round, in turns and tokens. Each turn reads the earlier ones from the cache.
-TURNS, BRIEF, ADDED, WRITTEN = 8, 12_000, 2_500, 700
+from ..config.load import AgentFiles
+from ..config.models import Agent
+from ..errors import ConfigError
+from ..model.prices import Tariff
+from ..night.config import night_table, with_preferences
+from ..night.planning.belief import PRIOR_USD
+from ..night.planning.plan import plan_night
+from ..night.state import Night, Order
+from ..settings import Settings
+from ..store import preferences
+from ..text import render
 
 
 @dataclass(frozen=True)
@@ -16,17 +25,42 @@ class Cost:
     most_usd: float = 0
 
 
-def run_cost(agent: Agent, settings: Settings) -> Cost:
-    if agent.coder.command:
-        return Cost()
-    tariff, rounds = Tariff.of(settings, agent.coder.model), agent.agent.rounds
-    turns = (
-        Usage(
-            output=WRITTEN,
-            cache_write=ADDED if turn else BRIEF,
-            cache_read=BRIEF + ADDED * (turn - 1) if turn else 0,
-        )
-        for turn in range(min(TURNS, agent.max_turns))
-    )
-    most = agent.budget_for(rounds)
-    return Cost(round(min(most, rounds * sum(map(tariff.cost, turns))), 2), most)
+@dataclass(frozen=True)
+class NightCost:
+    total: Cost
+    agents: dict[str, Cost]
+
+    def of(self, name: str) -> Cost:
+        return self.agents.get(name, Cost())
+
+    @property
+    def method(self) -> str:
+        return render("messages/init_cost.md", round_usd=PRIOR_USD)
+
+
+def night_cost(
+    session: Session, repository_id: int, files: AgentFiles, idle: Collection[str]
+) -> NightCost:
+    """`idle` agents will stop before their first round. Their rounds then go to the others."""
+    agents = []
+    for name in files.names:
+        with suppress(ConfigError):  # the night skips it too
+            agents.append(files.load(name).agent)
+    if all(agent.name in idle for agent in agents):
+        return NightCost(Cost(), {})
+    chosen = preferences.of_repository(session, repository_id)
+    table = with_preferences(night_table(files.defaults), chosen)
+    night = Night(order=Order(dry=True), config=table)
+    plan_night(session, repository_id, night, agents, files_changed=lambda *_: False)
+    costs = {
+        seat.name: Cost(round(seat.expected_usd, 2), min(seat.budget_usd, night.budget_usd))
+        for seat in night.seats
+        if seat.candidate.paid
+    }
+    return NightCost(Cost(round(night.expected_usd, 2), night.budget_usd), costs)
+
+
+def check_price(agent: Agent, settings: Settings) -> None:
+    """Raises for a model with no known price, which a run refuses."""
+    if not agent.coder.command:
+        Tariff.of(settings, agent.coder.model)

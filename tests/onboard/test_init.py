@@ -66,13 +66,18 @@ def test_init_asks_then_writes_and_tries_and_overwrites_nothing(repo):
     assert refused.status == 2 and "tenet init --yes" in refused.stderr
     assert not (repo.path / ".tenet").exists()
 
-    config = "[agent]\nrounds = 10\n[workspace.env]\nUV_COMPILE_BYTECODE = 0\n"
+    config = (
+        "[agent]\nrounds = 10\n[night]\nbudget_usd = 12\n[workspace.env]\nUV_COMPILE_BYTECODE = 0\n"
+    )
     repo.write({".tenet/config.toml": config})
     ran = repo.tenet("init", "--yes", "--json")
     (quality,) = (agent for agent in ran.json["agents"] if agent["name"] == "code-quality")
     assert quality["status"] == "ready" and quality["deterministic"]
     assert quality["score"] == pytest.approx(5000 / 51) == 100 - quality["headroom"]
-    assert 0 < quality["expected_usd"] < quality["most_usd"] == 10
+    assert 0 < quality["expected_usd"] < quality["most_usd"] == 12
+    night, planned = ran.json["night"], repo.tenet("nightly", "--dry-run", "--json").json
+    assert night["expected_usd"] == pytest.approx(planned["expected_usd"])
+    assert night["most_usd"] == planned["budget_usd"]
     assert "cli-speed does not apply" in ran.stderr
 
     mine = {".tenet/agents/code-quality.toml": "not TOML"}

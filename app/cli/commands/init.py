@@ -3,16 +3,10 @@
 import json
 import signal
 import sys
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
 
 import click
 
 from .. import options
-
-if TYPE_CHECKING:
-    from tenet.local.init import Trial
-    from tenet.onboard.survey import Survey
 
 
 @click.command()
@@ -25,14 +19,13 @@ def command(yes: bool, no_sandbox: bool, as_json: bool) -> None:
     Overwrites nothing, and needs no API key.
     """
     from tenet.local import init
-    from tenet.local.check import Health
     from tenet.local.context import Local
     from tenet.stop import Cancelled, Stop
     from tenet.text import render
 
     from ..terminal import Terminal
 
-    local, stop, trials = Local(sandboxed=not no_sandbox), Stop(), []
+    local, stop, checkups = Local(sandboxed=not no_sandbox), Stop(), {}
     found = init.look(local)
     try:
         with Terminal(as_json) as terminal:
@@ -41,17 +34,16 @@ def command(yes: bool, no_sandbox: bool, as_json: bool) -> None:
                 _ask()
             init.write(local, found.files)
             with stop.listening(signal.SIGINT, signal.SIGTERM):
-                for offer in (offer for offer in found.offers if offer.applies):
-                    trials.append(init.try_out(local, offer, terminal, stop))
-                    terminal.say("\n" + render("messages/checkup.md", it=trials[-1].checkup))
-            night = _night(trials)
-            terminal.say("\n" + render("messages/init_done.md", trials=trials, night=night))
+                for name in (offer.name for offer in found.offers if offer.applies):
+                    checkups[name] = init.try_out(local, name, terminal, stop)
+                    terminal.say("\n" + render("messages/checkup.md", it=checkups[name]))
+            report = init.report(local, found, checkups)
+            terminal.say("\n" + render("messages/init_done.md", report=report))
     except Cancelled:
         raise click.Abort from None
     if as_json:
-        click.echo(json.dumps(_as_json(found, trials) | {"night": night}))
-    statuses = {trial.checkup.status for trial in trials}
-    sys.exit(2 if Health.MISCONFIGURED in statuses else int(Health.BROKEN in statuses))
+        click.echo(json.dumps(report.as_json()))
+    sys.exit(report.exit_status)
 
 
 def _ask() -> None:
@@ -60,20 +52,3 @@ def _ask() -> None:
     if not (sys.stdin and sys.stdin.isatty()):
         raise ConfigError("Nothing was written: there is no terminal to ask. Run: tenet init --yes")
     click.confirm("Write these files and try the agents?", default=True, abort=True, err=True)
-
-
-def _night(trials: "list[Trial]") -> dict[str, object]:
-    from tenet.onboard import cost
-    from tenet.text import render
-
-    return {
-        "expected_usd": round(sum(trial.cost.expected_usd for trial in trials), 2),
-        "most_usd": sum(trial.cost.most_usd for trial in trials),
-        "method": render("messages/init_cost.md", cost=cost),
-    }
-
-
-def _as_json(found: "Survey", trials: "list[Trial]") -> dict[str, Any]:
-    tried = [asdict(t.offer) | t.checkup.model_dump(mode="json") | asdict(t.cost) for t in trials]
-    skipped = [asdict(offer) for offer in found.offers if not offer.applies]
-    return {"written": list(found.files), "agents": tried, "skipped": skipped}

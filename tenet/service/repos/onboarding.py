@@ -1,6 +1,6 @@
 """The onboarding pull request: what `tenet init` would write, with each agent tried."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...agents.assemble import Subject, open_judge
 from ...build.placing import commit_files
@@ -10,8 +10,7 @@ from ...github.client import Refused
 from ...github.markdown import render
 from ...github.writes.pull import PullRequest
 from ...judge.preflight import Preflight, preflight
-from ...onboard import cost
-from ...onboard.cost import Cost
+from ...onboard.cost import check_price, night_cost
 from ...onboard.survey import Survey, survey
 from ...steer.commits import people
 from ...stop import Stop
@@ -33,7 +32,6 @@ class Trial:
     metric: str = ""
     found: Preflight | None = None
     headroom: float | None = None
-    cost: Cost = field(default_factory=Cost)
     notes: tuple[str, ...] = ()
 
 
@@ -86,7 +84,11 @@ class Onboarding:
 
     def _body(self, found: Survey, head: str) -> str:
         trials = [self._try(offer.name, head) for offer in found.offers if offer.applies]
-        facts = {"base": self.site.base, "notes": self.site.submodules(head), "cost": cost}
+        site, idle = self.site, [it.name for it in trials if not it.found or it.found.ceiling]
+        files = site.mirror.agent_files(head, site.repository.name)
+        with site.service.store.read() as session:
+            night = night_cost(session, site.repository.id, files, idle)
+        facts = {"base": site.base, "notes": site.submodules(head), "night": night}
         return render("onboarding.md", trials=trials, offers=found.offers, **facts)
 
     def _try(self, name: str, head: str) -> Trial:
@@ -104,7 +106,7 @@ class Onboarding:
             if found.ceiling:
                 return Trial(name, agent.agent.metric, found, 0, notes=(f"{found.ceiling}.",))
             room = None if found.best is None else abs(found.best - found.base.score)
-            price = cost.run_cost(agent, host.settings)
+            check_price(agent, host.settings)
         except TenetError as error:
             return Trial(name, notes=(str(error),))
-        return Trial(name, agent.agent.metric, found, room, price, found.advice)
+        return Trial(name, agent.agent.metric, found, room, found.advice)
