@@ -7,7 +7,6 @@ from importlib import import_module
 import click
 
 from tenet.errors import TenetError
-from tenet.text import did_you_mean, printable
 
 from . import commands
 
@@ -27,6 +26,8 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if (name := cmd_name.strip().lower()) not in (known := self.list_commands(ctx)):
+            from tenet.text import did_you_mean
+
             ctx.fail(f"There is no command {cmd_name}.{did_you_mean(name, known)}")
         command: click.Command = import_module(f"{commands.__name__}.{name}").command
         command.name = name
@@ -49,5 +50,7 @@ def main() -> None:
     try:
         cli(prog_name="tenet")
     except TenetError as error:
+        from tenet.text import printable
+
         click.echo(f"Error: {printable(str(error))}", err=True)
         sys.exit(error.exit_status)

@@ -4,7 +4,10 @@ import json
 import re
 import signal
 
+from tenet.store import repositories
+from tenet.store.database import Store
 from tests.standins.anthropic import bash, say, structured
+from tests.support.cli import Started
 
 UP = "echo $(($(cat src/value.txt) + 1)) > src/value.txt; echo Raise it at nice $(nice)"
 DOWN = "echo 0 > src/value.txt; echo Lower it"
@@ -78,6 +81,17 @@ def test_a_projects_own_data_is_not_taken_for_history(counter):
     assert counter.tenet("tuples", "export").stdout == ""
     assert "No journal" in counter.tenet("tuples", "import").stderr
     assert night(counter, "tuples", "import", ".")["added"] == 1
+
+
+def test_a_checkouts_history_is_imported_into_the_service_from_any_folder(counter):
+    with Store(f"sqlite:///{counter.home}/tenet.db").write() as session:
+        repositories.register(session, "1", "acme/widgets").github_id = 1
+    counter.write({".tenet/journal/main.jsonl": '{"title": "Cache it"}'})
+    args = ["tuples", "import", "--repo", "acme/widgets"]
+
+    ran = Started(args, counter.path / "src", counter.env, counter.home).wait()
+
+    assert "1 new tuples" in ran.stdout, ran.text
 
 
 def test_the_deadline_and_ctrl_c_deliver_what_was_won(counter):

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tenet.errors import ConfigError
-from tenet.text import columns, one_line, printable
 
 from .. import options
 
@@ -24,6 +23,7 @@ def command(as_json: bool) -> None:
     """List this repository's agents."""
     from tenet.config.load import AgentFiles
     from tenet.local.root import checkout_root
+    from tenet.text import printable
 
     # Looking for plugins reads every installed package's metadata. This command starts no other.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
@@ -53,6 +53,8 @@ def _describe(files: "AgentFiles", name: str) -> dict[str, Any]:
 
 
 def _table(agents: list[dict[str, Any]]) -> str:
+    from tenet.text import columns, one_line
+
     if not agents:
         return "There are no agents. Run `tenet init`, or write one in .tenet/agents/NAME.toml."
     rows = [[one_line(agent.get(key) or "-", 60) for key in COLUMNS] for agent in agents]

@@ -85,11 +85,16 @@ def read(lines: Iterable[bytes], minimizers: Collection[str] = ()) -> Iterator[T
         if not (text := line.decode("utf-8-sig", "replace").strip()):
             continue
         try:
-            yield _parse(Fields.of(json.loads(text)), minimizers)
-        except (json.JSONDecodeError, RecursionError):
-            yield BadLine(number, "it is not one whole JSON object in UTF-8")
-        except (ValueError, OverflowError) as error:
+            yield _parse(_json_object(text), minimizers)
+        except (ValueError, OverflowError, RecursionError) as error:
             yield BadLine(number, one_line(str(error), 100))
+
+
+def _json_object(text: str) -> Fields:
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), dict):
+            return Fields.of(value)
+    raise ValueError("it is not one whole JSON object in UTF-8")
 
 
 def _parse(line: Fields, minimizers: Collection[str]) -> Tuple:

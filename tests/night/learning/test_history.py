@@ -77,8 +77,8 @@ def test_bad_lines_are_marked_and_untidy_ones_are_read():
     found = list(read([b"\xef\xbb\xbf" + good + b"\r\n", b" \r\n", *bad]))
     assert found[0] == one(buffered(50)) and all(isinstance(line, BadLine) for line in found[1:])
     assert [line.number for line in found[1:]] == [3, 4, 5, 6, 7, 8]
-    assert "JSON object" in found[1].cause and "no description" in found[4].cause
-    assert "SOON" in found[6].cause
+    assert all("JSON object" in found[at].cause for at in (1, 2, 3, 5))
+    assert "no description" in found[4].cause and "SOON" in found[6].cause
 
 
 def test_the_context_is_bounded_and_leaves_out_clutter():
