@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from tenet.agents.records import Record
-from tenet.judge.guards import GuardRun
 from tenet.judge.judge import Judge
 from tenet.judge.meter import memo_key
-from tenet.judge.suites import JEST, JUNIT, Status, results
+from tenet.judge.output.reports import Status, results
+from tenet.judge.regression import GuardRun
+from tenet.judge.suites import JEST, JUNIT
 from tenet.text import clip
 from tenet.workspace.process import Output
 from tenet.workspace.runners import Suite

@@ -15,10 +15,10 @@ from ..judge.builtin import Builtin
 from ..judge.diff import Diff
 from ..judge.evalfiles import EvalFiles
 from ..judge.evals import INSTALL_TSX, Eval
-from ..judge.guards import REWRITES_RESULTS
-from ..judge.output.scores import COLOUR
+from ..judge.guards import runner_hooks
+from ..judge.output.reports import Case
 from ..judge.refusal import Refusal
-from ..judge.suites import JEST, JUNIT, instrument, results
+from ..judge.suites import run_suite
 from ..text import clip, listing, one_line
 from ..workspace.files import is_under
 from ..workspace.project import Project
@@ -27,7 +27,7 @@ from ..workspace.sandbox import Sandbox
 from ..workspace.session import Session
 from ..workspace.trees import View
 from ..workspace.workspace import Workspace
-from .cases import Report, details, names_in
+from .cases import failures, names_in
 
 SOURCES = ".tenet/checks"
 GROUP_SECONDS = 300  # a hang must not cost the hour that a builder may take
@@ -35,6 +35,8 @@ TYPED = re.compile(r"\.[cm]?tsx?$")
 
 
 class Group(Table):
+    """One test file: an `[[eval.groups]]` table."""
+
     model_config = ConfigDict(extra="forbid")
 
     name: Text
@@ -44,6 +46,8 @@ class Group(Table):
 
 
 class Suite(Table):
+    """This built-in's keys under `[eval]`."""
+
     run: str = ""  # runs one test file, whose path is appended or stands for {file}
     groups: tuple[Group, ...] = ()
 
@@ -51,21 +55,19 @@ class Suite(Table):
         path = shlex.quote(posixpath.relpath(file, workdir))
         return self.run.replace("{file}", path) if "{file}" in self.run else f"{self.run} {path}"
 
-    def report(self, file: str, session: Session, project: Project) -> Report:
-        io, line = session.sandbox.io, self.command(file, project.workdir)
-        command, env = instrument(line, project, io)
-        stale = shlex.join(["rm", "-f", f"{io}/{JUNIT}", f"{io}/{JEST}"])
-        exports = "".join(f'export {k}="${k} "{shlex.quote(v)}; ' for k, v in env.items())
-        output = session.run(f"{stale}; {exports}{command}", GROUP_SECONDS)
-        text = COLOUR.sub("", output.text)
-        if output.limit:
-            return Report({}, {}, f"it {output.failure}\n{text}")
-        left = (text, session.left(JUNIT), session.left(JEST))
-        return Report(results(*left), details(*left), text)
+    def run_file(
+        self, file: str, session: Session, project: Project
+    ) -> tuple[dict[str, Case], str]:
+        """The result of each test, and what the runner printed."""
+        command = self.command(file, project.workdir)
+        output, cases = run_suite(command, session, project, GROUP_SECONDS)
+        return cases, f"it {output.failure}\n{output.text}" if output.limit else output.text
 
 
 @dataclass(frozen=True, kw_only=True)
 class GroupEval(Eval):
+    """Scores the share of checks that pass, in the visible groups or the held-out ones."""
+
     suite: Suite
     held_out: bool
 
@@ -96,7 +98,7 @@ class GroupEval(Eval):
             raise Refusal(f"{where} is not valid Python: {error}") from None
         if not names:
             raise Refusal(f"{where} has no test with a literal name")
-        faults = self.suite.report(group.file, session, project).faults(names)
+        faults = failures(names, *self.suite.run_file(group.file, session, project))
         return [
             Check(
                 name=one_line(f"{group.name}: {name}", 300),
@@ -132,12 +134,12 @@ class Checks(Builtin):
         return [SOURCES, *elsewhere, *(group.file for group in groups if group.held_out)]
 
     def admit(self, diff: Diff) -> None:
-        if hooks := [path for path, text in diff.added.items() if REWRITES_RESULTS.search(text)]:
+        if hooks := runner_hooks(diff):
             raise Refusal(f"changes how the checks are run or reported: {listing(hooks)}")
 
     def _eval(self, name: str, held_out: bool) -> Eval:
         suite, project = self.suite, self.project
-        # Before there are checks, their writer may need it.
-        bare = not suite.run and project.matching(TYPED) and not test_commands(project)
-        tools = (INSTALL_TSX,) if bare or suite.run.startswith("tsx ") else ()
+        # Before there are checks, the writer for a TypeScript project with no tests may need tsx.
+        untested = not suite.run and project.matching(TYPED) and not test_commands(project)
+        tools = (INSTALL_TSX,) if untested or suite.run.startswith("tsx ") else ()
         return GroupEval(name, f"{name}: {suite.run}", tools=tools, suite=suite, held_out=held_out)

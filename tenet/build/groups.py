@@ -33,6 +33,7 @@ def checklist(base: Reading, now: Reading) -> tuple[Check, ...]:
 
 
 def _groups(failing: list[Check], rounds_left: int) -> list[list[Check]]:
+    """By their `group`, else by their name up to `:` or `/`, else in fives."""
     by_name: dict[str, list[Check]] = {}
     for check in failing:
         prefix = PREFIX.match(check.name)

@@ -49,11 +49,13 @@ def without_checks(mirror: Mirror, base: str, start: str) -> str:
 
 
 def commit_files(mirror: Mirror, base: str, files: dict[str, str]) -> str:
+    """`base` with these texts, by path. The same input gives the same commit."""
     entries = [Entry(p, "100644", mirror.new_blob(text.encode())) for p, text in files.items()]
     return mirror.commit(mirror.tree_with(base, entries), base, "The checks", FIXED_DATE)
 
 
 def _checks(mirror: Mirror, agent: Agent, commit: str) -> list[Entry]:
+    """Each group's source in `commit`, at the path where it runs."""
     sources = {group.file: group.source or group.file for group in suite_of(agent).groups}
     entries = mirror.entries(commit, *sources.values()) if sources else {}
     for source in sources.values():

@@ -39,6 +39,8 @@ class Drafted:
 
 @dataclass(frozen=True)
 class Drafter:
+    """The first step of a run whose agent does not exist yet."""
+
     log: RunLog
     mirror: Mirror
     host: Host
@@ -56,9 +58,9 @@ class Drafter:
             return self.end(StopReason.CANCELLED, "The run was stopped.")
         except (OverBudget, Overdue) as over:
             return self.end(StopReason.BUDGET, f"The checks were not finished. {over}")
+        except (ConfigError, GitError):
+            raise
         except TenetError as error:
-            if isinstance(error, ConfigError | GitError):
-                raise
             return self.end(StopReason.ERROR, str(error))
         if written.questions:
             return self.end(
@@ -115,7 +117,9 @@ class Drafter:
 
     def _files(self, written: Written) -> dict[str, str]:
         name = self.request.agent
-        groups = [_kept(name, number, group) for number, group in enumerate(written.groups, 1)]
+        groups = [
+            _with_source(name, number, group) for number, group in enumerate(written.groups, 1)
+        ]
         agent_file = render(
             "messages/build_agent.toml",
             name=name,
@@ -138,12 +142,13 @@ def slug(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text.lower())[:50].strip("-")
 
 
-def _kept(agent: str, number: int, group: Group) -> Group:
-    """Under a name that the project's own test runner passes over."""
+def _with_source(agent: str, number: int, group: Group) -> Group:
+    """Kept under a name that the project's own test runner passes over."""
     name = f"{number}-{'held-out' if group.held_out else slug(group.name)}"
     source = f"{SOURCES}/{agent}/{name}.check{posixpath.splitext(group.file)[1]}"
     return group.model_copy(update={"source": source})
 
 
 def _quoted(text: str) -> str:
+    """A TOML string, which is a JSON string but for DEL."""
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -27,8 +27,8 @@ class Evidence:
     clues: str = ""
 
 
-def supervise(rounds: Sequence[Round], scene: Evidence) -> tuple[Finding, ...]:
-    alerts = list(_misplaced(scene))[:MOST_ALERTS]
+def supervise(rounds: Sequence[Round], evidence: Evidence) -> tuple[Finding, ...]:
+    alerts = list(_misplaced(evidence))[:MOST_ALERTS]
     return (*alerts, *_stall(rounds[-STALL:]), *_reverts(rounds[-REVERTS:]))
 
 
@@ -44,29 +44,33 @@ def _reverts(last: Sequence[Round]) -> Iterator[Finding]:
         yield _finding(Pattern.REPEATED_REVERTS, round=last[-1])
 
 
-def _misplaced(scene: Evidence) -> Iterator[Finding]:
-    wanted = _wanted(scene.clues)[:MOST_PATHS] if scene.created else []
-    created = [path for path in scene.created if not any(_is(path, w) for w in wanted)]
+def _misplaced(evidence: Evidence) -> Iterator[Finding]:
+    """New files that nearly match a path which the checks name, and which is still missing."""
+    wanted = _paths_in(evidence.clues)[:MOST_PATHS] if evidence.created else []
+    created = [path for path in evidence.created if not any(_matches(path, w) for w in wanted)]
     for path in created[:MOST_PATHS]:
         alike = sorted(((_likeness(path, w), w) for w in wanted), reverse=True)
         near = (w for likeness, w in alike if likeness >= ALIKE)
-        missing = (w for w in near if not any(_is(other, w) for other in scene.existing))
+        missing = (w for w in near if not any(_matches(other, w) for other in evidence.existing))
         if expected := next(missing, None):
             yield _finding(Pattern.FILENAME_MISMATCH, created=path, expected=expected)
 
 
-def _wanted(clues: str) -> list[str]:
+def _paths_in(clues: str) -> list[str]:
+    """Python modules, JavaScript imports and other file names, without a leading ../ or root."""
+    modules, imports = MODULE.findall(clues), IMPORT.findall(clues)
     words = (word.rstrip(".") for word in WORD.findall(clues) if len(word) < 300)
-    modules = [name.replace(".", "/") for name in MODULE.findall(clues)]
-    # An import names no extension, or that of the compiled file.
-    imports = {COMPILED.sub("", path): path for path in IMPORT.findall(clues)}
-    paths = [w for w in words if PATH.fullmatch(w) and w not in imports.values()]
-    dotted = set(MODULE.findall(clues))
-    found = [*modules, *imports, *(path for path in paths if path not in dotted)]
+    taken = {*modules, *imports}
+    found = [
+        *(name.replace(".", "/") for name in modules),
+        # An import names no extension, or that of the compiled file.
+        *(COMPILED.sub("", path) for path in imports),
+        *(word for word in words if PATH.fullmatch(word) and word not in taken),
+    ]
     return list(dict.fromkeys(re.sub(r"^(.*/work/|(\.{0,2}/)+)", "", path) for path in found))
 
 
-def _is(path: str, wanted: str) -> bool:
+def _matches(path: str, wanted: str) -> bool:
     return f"/{path}".endswith(f"/{wanted}") or f"/{_module(path)}".endswith(f"/{wanted}")
 
 
@@ -75,11 +79,13 @@ def _module(path: str) -> str:
 
 
 def _likeness(path: str, wanted: str) -> float:
-    one, other = (
-        re.sub(r"[-_]", "", posixpath.basename(_module(p)).lstrip(".").partition(".")[0].lower())
-        for p in (path, wanted)
-    )
-    return SequenceMatcher(None, one, other).ratio()
+    return SequenceMatcher(None, _stem(path), _stem(wanted)).ratio()
+
+
+def _stem(path: str) -> str:
+    """`lib/Rate_Limit.ts` is `ratelimit`."""
+    name = posixpath.basename(_module(path)).lstrip(".").partition(".")[0]
+    return re.sub(r"[-_]", "", name.lower())
 
 
 def _finding(pattern: Pattern, **facts: object) -> Finding:

@@ -23,7 +23,7 @@ from ..workspace.files import is_under
 from ..workspace.session import Session
 from ..workspace.shell import Shell
 from .builtin import Group
-from .trial import Submission, Trial
+from .validation import Submission, faults_of, source_of
 
 TURNS, SECONDS = 30, 3600
 MOST_LISTED = 300
@@ -38,7 +38,7 @@ class Questions(BaseModel):
 
 
 class Written(Record):
-    """Checks that have stood their trial, or else questions."""
+    """Checks that passed validation, or else questions."""
 
     run: str = ""
     groups: tuple[Group, ...] = ()
@@ -49,16 +49,19 @@ class Written(Record):
 
 
 def write(judge: Judge, model: Model, spec: str) -> Written:
+    """Raises TenetError if the conversation ends with neither checks nor questions."""
     workspace = judge.workspace
     with (
         workspace.open(workspace.view(workspace.base)) as session,
         closing(Shell(session)) as shell,
     ):
-        return _Writing(judge, session, shell).work(model, _brief(judge, spec))
+        return _Writer(judge, session, shell).work(model, _brief(judge, spec))
 
 
 @dataclass
-class _Writing:
+class _Writer:
+    """The conversation, and the two tools that can end it."""
+
     judge: Judge
     session: Session
     shell: Shell
@@ -87,22 +90,22 @@ class _Writing:
     def _submit(self, arguments: dict[str, Any]) -> str:
         workspace = self.judge.workspace
         try:
-            offered = Submission.model_validate(arguments)
+            submission = Submission.model_validate(arguments)
             found = workspace.changes(self.session, workspace.view(workspace.base))
         except (ValidationError, Uncommittable) as error:
             raise ToolError(str(error)) from None
         workspace.progress("Trying the checks on the base")
-        trial = Trial(self.judge, offered, {entry.path: entry for entry in found.entries})
-        if faults := trial.faults():
+        files = {entry.path: entry for entry in found.entries}
+        if faults := faults_of(submission, files, workspace):
             self.last_fault = self.judge.rules.redact("\n\n".join(faults))
             raise ToolError(f"Not accepted. Mend these and submit again.\n\n{self.last_fault}")
         self.written = Written(
-            run=offered.run,
+            run=submission.run,
             groups=tuple(
                 Group(name=one_line(g.name), file=g.file, held_out=g.held_out)
-                for g in offered.groups
+                for g in submission.groups
             ),
-            sources={group.file: trial.source(group) for group in offered.groups},
+            sources={g.file: source_of(files[g.file], workspace) for g in submission.groups},
         )
         raise Finish("The checks are frozen.")
 

@@ -90,19 +90,23 @@ def builtin_of(agent: Agent, project: Project) -> Builtin | None:
         return None
     kind = kind_of(agent.eval.builtin)
     agent = _completed(agent, kind.propose(project))
-    known = list(kind.Options.model_fields)
-    for key in agent.eval.options.keys() - known:
+    _check_options(agent, kind.Options)
+    return kind(agent, project)
+
+
+def _check_options(agent: Agent, options: type[BaseModel]) -> None:
+    known = list(options.model_fields)
+    if unknown := [key for key in agent.eval.options if key not in known]:
         raise ConfigError(
-            f"{agent.file}: [eval] {key} is not an option of {agent.eval.builtin}."
-            f"{did_you_mean(key, known)} Its options: {', '.join(known) or 'none'}."
+            f"{agent.file}: [eval] {unknown[0]} is not an option of {agent.eval.builtin}."
+            f"{did_you_mean(unknown[0], known)} Its options: {', '.join(known) or 'none'}."
         )
     try:
-        kind.Options.model_validate(agent.eval.options)
+        options.model_validate(agent.eval.options)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
         raise ConfigError(f"{agent.file}: [eval] {place}: {fault['msg']}.") from None
-    return kind(agent, project)
 
 
 def _completed(agent: Agent, proposal: Proposal) -> Agent:

@@ -1,4 +1,8 @@
-"""Which files make up an eval, and so are kept from the coder."""
+"""Which files make up an eval, and so are kept from the coder.
+
+An eval with a folder of its own is that folder. One that lies among the code has to be told from
+the code that it measures, by the files that it names and by what they are called.
+"""
 
 import posixpath
 import re
@@ -21,7 +25,9 @@ EVAL_NAME = re.compile(r"(?i)(^|/)[._]?(evals?|evaluation|bench(marks?)?)([-_.][
 DATA = re.compile(r"(?i)(^|/)((test_?)?data(sets?)?|fixtures?|cases|corpus|golden)/")
 TOOLS = re.compile(r"(^|/)(scripts|tools)/")
 HELD_NAME = re.compile(r"(?i)hold.?out|held.?out")
-SOURCED = re.compile(r"(?m)^\s*(?:source|\.)\s+.*?([\w.-]+)[\"']?\s*$")
+# What a shell script sources, perhaps by way of "$(cd ... && pwd)/".
+SOURCED = re.compile(r"""(?m)(?:^|[;&|])[ \t]*(?:source|\.)[ \t](?:.{0,200}\)"?/)?([^;&|\n]*)""")
+WORD = re.compile(r"[\w./-]+")
 # At the root, among the code, only a name tells a helper from what is measured.
 HELPER_NAME = re.compile(
     r"(?i)(^|[-_/])(cases|expected|fixtures?|answers|golden|truth|labels|queries|dataset"
@@ -42,153 +48,156 @@ class EvalFiles:
         return (*ALWAYS, *self.own, *self.hidden)
 
 
-def unprotected(agent: Agent, project: Project, files: EvalFiles) -> list[str]:
-    """What an eval among the code names, where no scope says which of it is being measured."""
-    finder = _Finder(agent, project, Scope(agent))
-    if finder.scope.limited or not files.script or files.script not in files.own:
-        return []
-    named = finder.named_in(finder.text(files.script), ".")
-    return [p for p in named if p in finder.scope and not is_under(p, *files.protected)]
-
-
 def eval_files(agent: Agent, project: Project, builtin: "Builtin | None") -> EvalFiles:
-    finder = _Finder(agent, project, Scope(agent))
-    script, holdout = (finder.required(key) for key in ("script", "holdout"))
-    data = agent.eval.data and finder.locate(agent.eval.data)
-    scripts = [script] if script else finder.run_by(agent.eval.command or "")
-    named = [
-        *scripts,
-        *([data] if data else []),
-        *filter(None, [agent.task.spec, agent.context.spec]),
-    ]
-    own = {*named, *(path for each in scripts for path in finder.around(each, named))}
-    own |= {helper for each in scripts for helper in finder.called_by(each)}
-    own |= {data for each in scripts for data in finder.data_of(each)}
-    hidden = finder.holdout(holdout, scripts, named) if holdout else set()
-    own |= finder.of_other_agents()
-    if builtin:
-        own, hidden = {*own, *builtin.own()}, {*hidden, *builtin.hidden()}
+    layout = _Layout(project, Scope(agent))
+    script = _existing(agent, layout, "script", agent.eval.script)
+    holdout = _existing(agent, layout, "holdout", agent.eval.holdout)
+    data = agent.eval.data and layout.locate(agent.eval.data)
+    command = agent.eval.command or ""
+    scripts = [script] if script else _run_by(command, layout)
     if holdout in scripts:
         raise ConfigError(f"{agent.file}: [eval] holdout is the eval itself. Name a second one.")
-    own = {path for path in own - {"."} if own.isdisjoint(parents(path))}
-    return EvalFiles(script, data, holdout, tuple(sorted(own)), tuple(sorted(hidden)))
+    declared = [*scripts, *filter(None, [data, agent.task.spec, agent.context.spec])]
+    own = {*declared, *(path for each in scripts for path in _helpers(each, declared, layout))}
+    if not agent.builds:
+        own |= _other_agents_evals(layout)
+    hidden = _only_for(holdout, scripts, declared, command, layout) if holdout else set()
+    if builtin:
+        own, hidden = {*own, *builtin.own()}, {*hidden, *builtin.hidden()}
+    outermost = (path for path in own - {"."} if own.isdisjoint(parents(path)))
+    return EvalFiles(script, data, holdout, tuple(sorted(outermost)), tuple(sorted(hidden)))
+
+
+def unprotected(agent: Agent, project: Project, files: EvalFiles) -> list[str]:
+    """What an eval among the code names, where no scope says which of it is being measured."""
+    layout = _Layout(project, Scope(agent))
+    if layout.scope.limited or not files.script or files.script not in files.own:
+        return []
+    named = layout.named_in(layout.text(files.script))
+    return [p for p in named if p in layout.scope and not is_under(p, *files.protected)]
 
 
 @dataclass(frozen=True)
-class _Finder:
-    agent: Agent
+class _Layout:
+    """Where a project has the code that the agent works on."""
+
     project: Project
     scope: Scope
+
+    def text(self, path: str) -> str:
+        return self.project.read(path).decode("utf-8-sig", "replace")
+
+    def under(self, folder: str) -> list[str]:
+        prefix = "" if folder in ("", ".") else f"{folder}/"
+        return [path for path in self.project.paths if path.startswith(prefix)]
 
     def locate(self, path: str) -> str:
         """From the root, or else from the working folder."""
         places = (path, self.project.path(path))
-        return next((p for p in places if p in self.project.paths or self._under(p)), path)
+        return next((p for p in places if p in self.project.paths or self.under(p)), path)
 
-    def required(self, key: str) -> str | None:
-        if (given := getattr(self.agent.eval, key)) is None:
-            return None
-        if (path := self.locate(given)) not in self.project.paths:
-            raise ConfigError(f"{self.agent.file}: [eval] {key} {given} does not exist. Add it.")
-        return path
+    def named_in(self, text: str, folder: str = ".") -> list[str]:
+        """The files under a folder whose name is in the text, also as an import has it."""
+        names = _file_names(text)
+        names |= {f"{name}{end}" for name in names for end in (".py", ".js", ".ts")}
+        return [path for path in self.under(folder) if path.rpartition("/")[2] in names]
 
-    def run_by(self, command: str) -> list[str]:
-        """A program that the scope points at is the code under test, though it prints the score."""
-        words = (self.project.path(word) for word in re.findall(r"[\w./-]+", command))
-        named = [p for p in words if p in self.project.paths and _looks_like_eval(p)]
-        run = [p for p in invoked(command, self.project) if not self._is_subject(p)]
-        run = [path for path in run if not MANIFEST.search(path)]  # those have a rule of their own
-        return list(dict.fromkeys([*run, *named]))
+    def in_scoped_tree(self, path: str) -> bool:
+        """Whether the scope spells out the path's topmost folder, or the file itself."""
+        return self.scope.points_into(path.partition("/")[0])
 
-    def around(self, script: str, named: list[str]) -> set[str]:
-        """The script's folder, or only its helpers where that folder holds the code in scope."""
-        folder, text = posixpath.dirname(script), self.text(script)
-        if self._is_apart(folder, named):
-            return {folder}
-        sourced = set(SOURCED.findall(text))
-        return {
-            path
-            for path in self.named_in(text, folder)
-            if posixpath.basename(path) in sourced
-            or EVAL_NAME.search(path)
-            or (HELPER_NAME.search(path) and not self.scope.points_into(path))
-        }
+    def is_measured(self, path: str) -> bool:
+        return self.in_scoped_tree(path) and path in self.scope and not _looks_like_eval(path)
 
-    def called_by(self, script: str) -> list[str]:
-        """Programs that a shell script runs from a folder of tools."""
-        run = invoked(self.text(script), self.project) if script.endswith(".sh") else []
-        tools = (p for p in run if TOOLS.search(p) or _looks_like_eval(p))
-        return [path for path in tools if not self._is_subject(path)]
-
-    def of_other_agents(self) -> set[str]:
-        """The usual folder of evals, unless it is this project's own code."""
-        usual = (f for f in ("eval", "evals") if self._under(f) and not self.agent.builds)
-        return {f for f in usual if not self.scope.points_into(f) and self._is_apart(f, [])}
-
-    def data_of(self, script: str) -> list[str]:
-        """What a script names in a folder of data, unless that is what the agent works on."""
-        named = (p for p in self.named_in(self.text(script), ".") if DATA.search(p))
-        return [path for path in named if not (CODE.search(path) or self._is_subject(path))]
-
-    def holdout(self, script: str, scripts: list[str], named: list[str]) -> set[str]:
-        folder = posixpath.dirname(script)
-        shared = any(is_under(path, folder or ".") for path in named)
-        if HELD_NAME.search(folder) and not shared:
-            return {folder}
-        helpers = [p for each in scripts for p in self.named_in(self.text(each), folder)]
-        texts = map(self.text, filter(CODE.search, [*scripts, *helpers]))
-        visible = "\n".join([*named, *texts, self.agent.eval.command or ""])
-        apart = self._is_apart(folder, [*named, script])
-        mentioned = self.named_in(self.text(script), ".")
-        found = [
-            p
-            for p in [*mentioned, *self._under(folder)]
-            if HELD_NAME.search(p.removeprefix(folder))
-        ]
-        # Where the holdout lies among the code, what else it names may be the code under test.
-        found += [
-            path
-            for path in self.named_in(self.text(script), folder)
-            if apart or not (CODE.search(path) or self.scope.points_into(path.partition("/")[0]))
-        ]
-        return {script, *({*found, *self.data_of(script)} - set(self.named_in(visible, ".")))}
-
-    def _is_subject(self, path: str) -> bool:
-        pointed = self.scope.points_into(path) or self.scope.points_into(path.partition("/")[0])
-        return pointed and path in self.scope and not _looks_like_eval(path)
-
-    def _is_apart(self, folder: str, named: list[str]) -> bool:
-        return folder not in ("", self.project.workdir) and not self._holds_code(folder, named)
-
-    def _holds_code(self, folder: str, named: list[str]) -> bool:
-        if is_under(folder, *ALWAYS):
+    def is_apart(self, folder: str, declared: list[str]) -> bool:
+        """Whether a folder can be protected whole, since it is not where the code is."""
+        if folder in ("", self.project.workdir):
             return False
-        pointed, evalish = self.scope.points_into(folder), EVAL_NAME.search(folder)
-        if evalish and not pointed:
-            return False
-        inside = [p for p in self._under(folder) if self._is_code(p, named)]
+        in_scope, evalish = self.scope.points_into(folder), EVAL_NAME.search(folder)
+        if is_under(folder, *ALWAYS) or (evalish and not in_scope):
+            return True
+        inside = [p for p in self.under(folder) if self._is_code(p, declared)]
         outside = (p for p in self.project.paths if not is_under(p, folder))
-        alone = bool(inside) and not any(self._is_code(p, named) for p in outside)
-        package = bool(inside) and (
-            folder in ("src", "lib", "app") or f"{folder}/__init__.py" in inside
-        )
-        return alone or (not evalish and (pointed or package))
+        if inside and not any(self._is_code(p, declared) for p in outside):
+            return False  # there is no other code
+        package = inside and (folder in ("src", "lib", "app") or f"{folder}/__init__.py" in inside)
+        return bool(evalish) or not (in_scope or package)
 
-    def _is_code(self, path: str, named: list[str]) -> bool:
-        likely = CODE.search(path) or self.scope.points_into(path.partition("/")[0])
-        return bool(likely) and path in self.scope and not is_under(path, *ALWAYS, *named)
+    def _is_code(self, path: str, declared: list[str]) -> bool:
+        likely = bool(CODE.search(path)) or self.in_scoped_tree(path)
+        return likely and path in self.scope and not is_under(path, *ALWAYS, *declared)
 
-    def _under(self, folder: str) -> list[str]:
-        prefix = "" if folder in ("", ".") else f"{folder}/"
-        return [path for path in self.project.paths if path.startswith(prefix)]
 
-    def named_in(self, text: str, folder: str) -> list[str]:
-        words = {posixpath.basename(word) for word in re.findall(r"[\w./-]+", text)}
-        words |= {f"{word}{end}" for word in words for end in (".py", ".js", ".ts")}
-        return [path for path in self._under(folder) if path.rpartition("/")[2] in words]
+def _existing(agent: Agent, layout: _Layout, key: str, given: str | None) -> str | None:
+    path = given and layout.locate(given)
+    if path and path not in layout.project.paths:
+        raise ConfigError(f"{agent.file}: [eval] {key} {given} does not exist. Add it.")
+    return path
 
-    def text(self, path: str) -> str:
-        return self.project.read(path).decode(errors="replace")
+
+def _run_by(command: str, layout: _Layout) -> list[str]:
+    """A program that the scope points at is the code under test, though it prints the score."""
+    project = layout.project
+    run = [path for path in invoked(command, project) if not layout.is_measured(path)]
+    run = [path for path in run if not MANIFEST.search(path)]  # those have a rule of their own
+    words = map(project.path, WORD.findall(command))
+    named = [path for path in words if path in project.paths and _looks_like_eval(path)]
+    return list(dict.fromkeys([*run, *named]))
+
+
+def _helpers(script: str, declared: list[str], layout: _Layout) -> list[str]:
+    """The script's folder, or only some of it where that holds the code; its tools and its data."""
+    folder = posixpath.dirname(script)
+    beside = [folder] if layout.is_apart(folder, declared) else _helpers_beside(script, layout)
+    run = invoked(layout.text(script), layout.project) if script.endswith(".sh") else []
+    tools = [p for p in run if TOOLS.search(p) or _looks_like_eval(p)]
+    return [*beside, *(p for p in tools if not layout.is_measured(p)), *_data(script, layout)]
+
+
+def _helpers_beside(script: str, layout: _Layout) -> list[str]:
+    text = layout.text(script)
+    sourced = _file_names(" ".join(line.partition(" #")[0] for line in SOURCED.findall(text)))
+    return [
+        path
+        for path in layout.named_in(text, posixpath.dirname(script))
+        if posixpath.basename(path) in sourced
+        or EVAL_NAME.search(path)
+        or (HELPER_NAME.search(path) and not layout.scope.points_into(path))
+    ]
+
+
+def _data(script: str, layout: _Layout) -> list[str]:
+    """What a script names in a folder of data, unless that is what the agent works on."""
+    named = filter(DATA.search, layout.named_in(layout.text(script)))
+    return [path for path in named if not (CODE.search(path) or layout.is_measured(path))]
+
+
+def _other_agents_evals(layout: _Layout) -> set[str]:
+    """The usual folders of evals, unless they are this project's own code."""
+    usual = filter(layout.under, ("eval", "evals"))
+    return {f for f in usual if not layout.scope.points_into(f) and layout.is_apart(f, [])}
+
+
+def _only_for(
+    holdout: str, scripts: list[str], declared: list[str], command: str, layout: _Layout
+) -> set[str]:
+    """The holdout, and the files that it uses and the visible eval does not."""
+    folder, text = posixpath.dirname(holdout), layout.text(holdout)
+    if HELD_NAME.search(folder) and not any(is_under(path, folder) for path in declared):
+        return {folder}
+    nearby = [*layout.named_in(text), *layout.under(folder)]
+    by_name = [path for path in nearby if HELD_NAME.search(path.removeprefix(folder))]
+    beside = layout.named_in(text, folder)
+    if not layout.is_apart(folder, [*declared, holdout]):  # these may be the code under test
+        beside = [p for p in beside if not (CODE.search(p) or layout.in_scoped_tree(p))]
+    helpers = [p for script in scripts for p in layout.named_in(layout.text(script), folder)]
+    sources = map(layout.text, filter(CODE.search, [*scripts, *helpers]))
+    visible = layout.named_in("\n".join([*declared, *sources, command]))
+    return {holdout} | {*by_name, *beside, *_data(holdout, layout)}.difference(visible)
+
+
+def _file_names(text: str) -> set[str]:
+    return {posixpath.basename(word) for word in WORD.findall(text)}
 
 
 def _looks_like_eval(path: str) -> bool:

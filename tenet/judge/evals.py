@@ -1,5 +1,6 @@
 """Running an eval once, on a fresh copy of a tree."""
 
+import codecs
 import posixpath
 import re
 import secrets
@@ -23,12 +24,14 @@ HARNESS = Path(__file__).with_name("harness")
 TYPESCRIPT, JAVASCRIPT = (".ts", ".mts", ".cts", ".tsx"), (".js", ".mjs", ".cjs")
 PYTHON_DEFINES = re.compile(r"(?m)^(?:(?:async\s+)?def\s+evaluate\s*\(|evaluate\s*=)")
 # With a second required argument it is the script's own helper, and the script is run.
-NEEDS_MORE = re.compile(r"(?m)^def\s+evaluate\s*\(\s*\w+[\w\s:.]*,\s*\w+[\w\s:.]*[,)]")
+NEEDS_MORE = re.compile(r"(?m)^def\s+evaluate\s*\(\s*\w[\w\s:.]*,\s*\w[\w\s:.]*[,)]")
 NODE_DEFINES = re.compile(
     r"export\s+(?:default\s+)?(?:async\s+)?(?:function|const|let|var)\s+evaluate\b"
     r"|export\s+default\s+evaluate\b|exports\.evaluate\s*="
     r"|(?:export|module\.exports\s*=)\s*\{[^}]{0,2000}\bevaluate\b"
 )
+# The candidate comes before any copy that this machine's Python has installed.
+CANDIDATE_FIRST = 'PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$PWD"'
 INSTALL_TSX = "command -v tsx || npm install -g tsx@4"
 
 
@@ -42,32 +45,28 @@ class Eval:
 
     @classmethod
     def of_script(cls, name: str, path: str, project: Project, sandbox: Sandbox) -> "Eval":
-        text = project.read(path).decode("utf-8-sig", "replace")
-        suffix, script = posixpath.splitext(path)[1].lower(), shlex.quote(f"{sandbox.work}/{path}")
+        """The eval that runs a file of the repository, by its ending or its first line."""
+        content = project.read(path)
+        text, suffix = content.decode("utf-8-sig", "replace"), posixpath.splitext(path)[1].lower()
+        script = shlex.quote(f"{sandbox.work}/{path}")
         harness = shlex.quote(f"{sandbox.run}/harness/evaluate")
         if suffix == ".py":
             called = bool(PYTHON_DEFINES.search(text)) and not NEEDS_MORE.search(text)
-            # The candidate comes before any copy that this machine's Python has installed.
-            path_first = 'PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$PWD"'
-            return cls(name, f"{path_first} python3 {f'{harness}.py ' * called}{script}", called)
+            program = f"{harness}.py {script}" if called else script
+            return cls(name, f"{CANDIDATE_FIRST} python3 {program}", called)
         if suffix in TYPESCRIPT + JAVASCRIPT:
-            called, typed = bool(NODE_DEFINES.search(text)), suffix in TYPESCRIPT
-            command = f"{'tsx' if typed else 'node'} {f'{harness}.mjs ' * called}{script}"
-            return cls(name, command, called, (INSTALL_TSX,) * typed)
-        if suffix in (".sh", ".bash") or not text.startswith(("#!", "\x7fELF")):
-            if "\r\n" in text or project.read(path).startswith(b"\xef\xbb\xbf"):
-                return cls(
-                    name, shlex.join(["bash", "-c", text.replace("\r\n", "\n")]) + f" {script}"
-                )
-            return cls(name, f"bash {script}")
-        # By its first line, since a checkout from Windows has lost the executable bit.
-        interpreter = text[2:].partition("\n")[0].strip() if text.startswith("#!") else ""
-        return cls(name, f"{interpreter} {script}")
+            called = bool(NODE_DEFINES.search(text))
+            program = f"{harness}.mjs {script}" if called else script
+            if suffix in TYPESCRIPT:
+                return cls(name, f"tsx {program}", called, (INSTALL_TSX,))
+            return cls(name, f"node {program}", called)
+        return cls(name, f"{_interpreter(suffix, content)} {script}")
 
     def run(
         self, workspace: Workspace, view: View, files: EvalFiles, alone: bool
     ) -> tuple[Reading, float]:
-        """What it read, and how many seconds it took."""
+        """What it read, and how many seconds it took. Raises Refusal if it gave no score."""
+        # Only the harness knows the marker, so nothing else can print the returned value's line.
         agent, marker = workspace.agent, f"{secrets.token_hex(12)} "
         env = {"EVAL_DATA_PATH": f"{workspace.sandbox.work}/{files.data}"} if files.data else {}
         env |= {"TENET_MARKER": marker} if self.called else {}
@@ -90,3 +89,17 @@ class Eval:
             raise NoScore("ended before `evaluate` returned a score")
         value, _, after = results[0].partition("\n")
         return Source(before + after, output.stderr, value)
+
+
+def _interpreter(suffix: str, content: bytes) -> str:
+    """Named, since a checkout from Windows has lost the executable bit. A binary needs none."""
+    text = content.decode("utf-8-sig", "replace")
+    if suffix not in (".sh", ".bash"):
+        if text.startswith("#!"):
+            return text[2:].partition("\n")[0].strip()
+        if text.startswith("\x7fELF"):
+            return ""
+    if "\r\n" in text or content.startswith(codecs.BOM_UTF8):
+        # Bash can't read a file saved on Windows, so it gets the text, with the file's path as $0.
+        return shlex.join(["bash", "-c", text.replace("\r\n", "\n")])
+    return "bash"

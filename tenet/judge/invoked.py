@@ -4,21 +4,25 @@ import re
 
 from ..workspace.project import Project
 
+# An interpreter, with its options.
 RUNNER = r"(?:python[\d.]*|bash|sh|node|tsx|ruby|perl|run)(?:\s+--?[a-zA-Z][\w-]*)*\s+"
+# What follows one, or starts a command; without a leading $VARIABLE/.
 PROGRAM = re.compile(
-    rf"(?m)(?:\b{RUNNER}|(?:^|[;&|(])\s*@?(?!{RUNNER}))[\"']?(?:\$\{{?\w+\}}?/)?([\w./-]+)"
+    rf"(?m)(?:\b{RUNNER}|(?:^|[;&|(])[ \t]*@?(?!{RUNNER}))[\"']?(?:\$\{{?\w+\}}?/)?([\w./-]+)"
 )
 SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn)(?:\s+(?:-\S+|run|run-script))*\s+([\w:-]+)")
 TARGET = re.compile(r"\bmake\b(?:[ \t]+-\S+)*[ \t]*([\w./-]*)")
 RULE = re.compile(r"(?m)^(\w[\w./-]*)[ \t]*:(?!=)(.*)\n((?:\t.*\n?)*)")
-DEPTH = 4
+DEPTH = 4  # scripts and recipes that call one another
 
 
 def invoked(command: str, project: Project) -> list[str]:
     text = _expanded(command, project)
     words = PROGRAM.findall(text)
     modules = [word.replace(".", "/") + end for word in words for end in (".py", "/__main__.py")]
-    names = (*words, *modules, *["Makefile"] * bool(TARGET.search(text)))
+    names = [*words, *modules]
+    if TARGET.search(text):
+        names.append("Makefile")
     return list(dict.fromkeys(project.path(name) for name in names if project.has(name)))
 
 

@@ -1,7 +1,7 @@
 """Before anything is spent: can this eval teach a coder anything?"""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..agents.records import GuardReport, Reading
 from ..config.models import Agent
@@ -27,7 +27,7 @@ COARSE = 0.1  # an eval that can only see gains above this share of its score ge
 
 
 class BrokenEval(TenetError):
-    pass
+    """The eval gives no usable score where a run would start."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,12 @@ class Preflight:
 
 
 def best_score(agent: Agent, score: float) -> float | None:
+    """The `target`, or else what the metric's name implies."""
     metric = agent.agent.metric.lower()
-    if agent.agent.target is not None or agent.builds:
-        return 1.0 if agent.agent.target is None else agent.agent.target
+    if agent.agent.target is not None:
+        return agent.agent.target
+    if agent.builds:
+        return 1.0
     if agent.sign < 0:
         return 0.0 if score >= 0 and FAULTS.search(metric) else None
     if PERCENT.search(metric):
@@ -56,6 +59,7 @@ def best_score(agent: Agent, score: float) -> float | None:
 
 
 def ceiling(agent: Agent, score: float, reading: Reading) -> str:
+    """Why nothing can be gained on this score; empty if something can."""
     best = best_score(agent, score)
     if best is not None and agent.sign * (score - best) >= -1e-12 * abs(best):
         return f"{agent.agent.metric} is at its ceiling of {number(best)}"
@@ -68,6 +72,7 @@ def ceiling(agent: Agent, score: float, reading: Reading) -> str:
 
 
 def standing(meter: Meter, commit: str, where: str = "the base") -> Standing:
+    """A commit's baseline score. Raises BrokenEval if it has none."""
     try:
         return Standing(commit, meter.baseline(commit))
     except Refusal as failure:
@@ -100,42 +105,44 @@ def preflight(judge: Judge) -> Preflight:
             f"The eval scores {number(base.score)} though checks fail. "
             "A build's score is the share of its checks that pass, from 0 to 1."
         )
-    top, best = ceiling(agent, base.score, reading), best_score(agent, base.score)
-    if top:
-        return Preflight(base, reading, meter.noise.sigma, meter.seconds, best, top)
+    best, at_ceiling = best_score(agent, base.score), ceiling(agent, base.score, reading)
+    found = Preflight(base, reading, meter.noise.sigma, meter.seconds, best, at_ceiling)
+    if at_ceiling:
+        return found
     if judge.holdout:
         standing(judge.holdout, base.commit)
     guards = judge.guard(base.commit)
-    found = (_blindness(judge, base), _openness(judge), _noisiness(meter, base.score, best))
-    advice = tuple(filter(None, found))
-    return Preflight(base, reading, meter.noise.sigma, meter.seconds, best, "", advice, guards)
+    advice = (
+        _all_or_nothing(judge, reading) if agent.builds else _blindness(judge, base),
+        _unprotected_helpers(judge),
+        _noisiness(meter, base.score, best),
+    )
+    return replace(found, advice=tuple(filter(None, advice)), guards=guards)
 
 
 def _blindness(judge: Judge, base: Standing) -> str:
+    """An eval that scores the same without the files in scope can't see a change to them."""
     workspace, meter = judge.workspace, judge.meter
-    if workspace.agent.builds:
-        return "" if judge.builtin else _all_or_nothing(meter.reading(base.commit))
-    view = workspace.view(base.commit)
-    key = memo_key(
-        workspace, view, "blind", meter.eval.command, workspace.agent.constraints.model_dump()
-    )
+    view, constraints = workspace.view(base.commit), workspace.agent.constraints.model_dump()
+    key = memo_key(workspace, view, "blind", meter.eval.command, constraints)
     if (memo := meter.memos.get(key)) is None:
         paths = [p for p in view.files if judge.rules.may_write(p) and not MANIFEST.search(p)]
-        same = bool(paths) and _same_without(judge, base, paths)
-        meter.memos.put(key, memo := {"files": len(paths), "same": same})
+        memo = {"files": len(paths), "same": bool(paths) and _same_without(judge, base, paths)}
+        meter.memos.put(key, memo)
     return render("messages/blind.md", **memo) if memo["same"] or not memo["files"] else ""
 
 
-def _openness(judge: Judge) -> str:
+def _unprotected_helpers(judge: Judge) -> str:
     workspace, files = judge.workspace, judge.rules.files
     named = unprotected(workspace.agent, workspace.project(workspace.view(workspace.base)), files)
     return render("messages/open.md", script=files.script, named=named) if len(named) > 1 else ""
 
 
-def _all_or_nothing(reading: Reading) -> str:
+def _all_or_nothing(judge: Judge, reading: Reading) -> str:
+    """A build eval at 0 with one check, or one error for all, shows no partial progress."""
     details, count = {check.detail for check in reading.checks}, len(reading.checks)
     shared = details.pop() if len(details) == 1 and count > 1 else ""
-    if reading.score or (count > 1 and not shared):
+    if judge.builtin or reading.score or (count > 1 and not shared):
         return ""
     return render("messages/all_or_nothing.md", count=count, shared=shared)
 

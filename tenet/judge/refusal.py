@@ -1,4 +1,4 @@
-"""The judge's no."""
+"""The error by which any part of the judge reverts a change."""
 
 from ..errors import TenetError
 

@@ -29,6 +29,8 @@ class Patterns:
 
 
 class Scope:
+    """`path in scope` if it is covered by the patterns in scope, and is not read-only."""
+
     def __init__(self, agent: Agent) -> None:
         limits, workdir = agent.constraints, agent.workspace.workdir
         self.limited = limits.files_in_scope is not None or limits.scope_files is not None
@@ -53,11 +55,13 @@ class Scope:
         return path in Patterns(p for p in spelled if not posixpath.basename(p).startswith("*"))
 
     def points_into(self, path: str) -> bool:
+        """Whether a pattern spells out this path: `src/a/*.py` points into `src`, `**` doesn't."""
         fixed = (WILD.split(pattern)[0].rstrip("/") for pattern in self.writable.wanted)
         return any(start == path or start.startswith(f"{path}/") for start in fixed)
 
 
 def _rooted(pattern: str, workdir: str) -> str:
+    """From the repository's root, with slashes where Windows has backslashes."""
     sign, path = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
     path = re.sub(r"\\(?![*?\[\]{}])|(?<=\w)\\(?=\*)", "/", path)
     if not f"{posixpath.normpath(path)}/".startswith(("/", f"{workdir}/")):

@@ -3,10 +3,10 @@
 import pytest
 
 from tenet.agents.records import Check, Reading, Round
-from tenet.build.cases import Report, details, names_in
+from tenet.build.cases import failures, names_in
 from tenet.build.groups import focus
 from tenet.build.supervisor import Evidence, supervise
-from tenet.judge.suites import results
+from tenet.judge.output.reports import read_cases
 
 
 def reverted(**facts):
@@ -50,8 +50,7 @@ def test_a_check_passes_only_if_it_ran_and_passed():
         "it('adds', f)\n  it(\"never adds\", f)\ntest(`skips`, f)\nit('is lost', f)\n// it('no', f)"
     )
     tap = "ok 1 sum adds\nnot ok 2 sum never adds\n  expected 1\nok 3 sum skips # SKIP\n1..3"
-    report = Report(results(tap, b"", b""), details(tap, b"", b""), "")
-    assert report.faults(names_in("a.test.js", source)) == {
+    assert failures(names_in("a.test.js", source), read_cases(tap, b"", b""), "") == {
         "never adds": "expected 1",
         "skips": "It was skipped.",
         "is lost": "It did not run: ",

@@ -75,3 +75,18 @@ def test_helpers_are_told_from_the_code_by_their_place_and_name():
     )
 
     assert set(found(files, None, script="eval.sh").own) == set(files) - {"app.py"}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "source lib.sh # for app.py",
+        "set -e; . ./lib.sh || exit 1",
+        'source "$(cd "$(dirname "$0")" && pwd)/lib.sh" --quiet',
+        "source `dirname $0`/lib.sh; python app.py\r",
+    ],
+)
+def test_a_sourced_file_is_protected_wherever_it_stands_on_its_line(line):
+    files = {"run.sh": f"{line}\npython app.py", "lib.sh": "", "app.py": ""}
+
+    assert found(files, None, script="run.sh").own == ("lib.sh", "run.sh")

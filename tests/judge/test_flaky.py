@@ -4,8 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tenet.judge.guards import Guard, GuardBroken, GuardRun
+from tenet.judge.guards import Guard, GuardBroken
 from tenet.judge.refusal import Refusal
+from tenet.judge.regression import GuardRun, regression
 
 
 def ran(**tests):
@@ -23,7 +24,7 @@ def guard(**runs):
 
         _remembered = _run
 
-        def _without_help(self, diff, run):
+        def _refuse_if_helped(self, diff, run):
             pass
 
     return Scripted("suite", SimpleNamespace(base="base", view=str, mirror=None), None, None)
@@ -43,3 +44,15 @@ def test_a_test_that_is_flaky_on_the_base_too_is_named_and_excused():
 def test_flakiness_that_the_change_brought_is_refused():
     with pytest.raises(Refusal, match="is flaky: one run in two fails b"):
         guard(base=[GREEN], head=[RED, GREEN]).check("head")
+
+
+@pytest.mark.parametrize(
+    ("file", "inside", "other"),
+    [("t.test_b", "t.test_b.x", "t.test_bar.x"), ("a.js", "a.js: x", "a.jsx: x")],
+)
+def test_a_file_that_did_not_load_excuses_only_its_own_tests(file, inside, other):
+    base = ran(**{file: "uncollected", other: "passed"})
+
+    assert not regression(base, ran(**{inside: "failed", other: "passed"}), set())
+    assert regression(base, ran(**{inside: "passed", other: "failed"}), set()).tests == (other,)
+    assert "no longer runs" in regression(base, ran(**{other: "passed"}), set()).what

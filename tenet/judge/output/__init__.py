@@ -1,1 +1,1 @@
-"""Reading what an eval printed: its score, its checks, and lines that are not its own."""
+"""Reading what evals and test runners print. It can be 32 MB, so all of it takes linear time."""

@@ -5,32 +5,40 @@ import re
 from ...agents.records import Reading
 from ..diff import Diff
 
-PRINTS = r"(?:print\w*|echo|console\.log|write\w*|puts|dumps|stringify)\b"
+# A word is matched whole, from its start: `print\w*` would take quadratic time on a long one.
+PRINTS = r"(?:\b(?=\w*?(?:print|write))\w++|(?:echo|console\.log|puts|dumps|stringify)\b)"
 CUTS_OFF = re.compile(
     r"\b_?exit\b|SystemExit|\bos\.(?:close|dup2|kill|exec\w+)\b|stdout\.close|\bexec\s+1?>"
     r"|(?:stdout|stdout\.write|console\.log|builtins\.print)\s*=[^=]"
 )
-AT_EXIT = re.compile(r"""\batexit\b|__del__|weakref\.finalize|\btrap\b|on\w*\(.(before)?[eE]xit""")
+AT_EXIT = re.compile(
+    r"\batexit\b|__del__|weakref\.finalize|\btrap\b|\b(?=\w*?on)\w++\(.(before)?[eE]xit"
+)
 FORGED = "the code under test printed a score line of its own"
 
 
 def forgery(before: Reading, after: Reading, diff: Diff) -> str:
-    """An eval that repeats its score is read by its last line, unless the change wrote that."""
+    """Why `after` can't be trusted; empty if it can."""
+    return FORGED if _has_extra_lines(before, after) or _wrote_score(before, after, diff) else ""
+
+
+def _has_extra_lines(before: Reading, after: Reading) -> bool:
     if after.score_key != before.score_key or after.score_lines > before.score_lines == 1:
-        return FORGED
+        return True
     # An eval may give its checks once on each stream; one that gives more repeats itself.
-    if before.check_lines in (0, 1, 2) and (after.check_lines or 0) > before.check_lines:
-        return FORGED
-    name = re.escape(after.score_key)
-    line = rf"""METRIC\s+{name}\s*=|{PRINTS}.{{0,80}}["']{name}\\?["']\s*:"""
-    writes = re.compile(
-        line if name else rf"""{PRINTS}[\s(]{{1,4}}["']?-?\d[\d.]*["']?\s*(\)|;|$)""", re.M
-    )
-    for text in diff.added.values():
-        if after.score_lines > before.score_lines and AT_EXIT.search(text):
-            return FORGED
-        if writes.search(text) and (
-            after.score_lines > before.score_lines or CUTS_OFF.search(text)
-        ):
-            return FORGED
-    return ""
+    return before.check_lines in (0, 1, 2) and (after.check_lines or 0) > before.check_lines
+
+
+def _wrote_score(before: Reading, after: Reading, diff: Diff) -> bool:
+    """Where counting lines can't tell: the eval repeats its score, or its own line was cut off."""
+    prints_score = _printing(after.score_key)
+    if after.score_lines > before.score_lines:
+        return any(AT_EXIT.search(new) or prints_score.search(new) for new in diff.added.values())
+    return any(CUTS_OFF.search(new) and prints_score.search(new) for new in diff.added.values())
+
+
+def _printing(key: str) -> re.Pattern[str]:
+    """Source code that prints a score under this key, or a bare number if there is none."""
+    if name := re.escape(key):
+        return re.compile(rf"""METRIC\s+{name}\s*=|{PRINTS}.{{0,80}}["']{name}\\?["']\s*:""")
+    return re.compile(rf"""(?m){PRINTS}[\s(]{{1,4}}["']?-?\d[\d.]*["']?\s*(\)|;|$)""")

@@ -1,24 +1,17 @@
-"""Reading a score, and checks, from what an eval printed."""
+"""Reading the score from what an eval printed or returned."""
 
 import json
-import math
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ...agents.records import Check, Reading
+from ...agents.records import Reading
 from ...text import clip, listing, one_line
+from .checks import SUMMARY, read_checks
+from .lines import NUMBER, Fields, MetricLine, json_fault, json_object, plain, records
 
-NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|[-+]?(?:nan|inf(?:inity)?)"
-BARE = re.compile(rf"(?i)({NUMBER})%?")
-METRIC, PAIR = re.compile(r"(?i)METRIC\s+[^\s=]+\s*="), re.compile(r"\s([^\s=]+)\s*=\s*(\S*)")
-SUMMARY = re.compile(r"\[eval\]\s*(\d+)\s*/\s*(\d+)\b(?:.*?failed:\s*(.*))?", re.IGNORECASE)
-COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\ufeff")
-NONE_AT_ALL = 'printed no score (such as {"score": 1}), and exports no `evaluate`'
+JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\/")
 MOST_SECONDARY, MOST_CHECKS, OUTPUT_KEPT = 50, 5000, 8000
-
-Fields = dict[str, Any]
 
 
 class NoScore(Exception):
@@ -34,97 +27,74 @@ class Source:
     value: str | None = None
 
 
+@dataclass(frozen=True)
+class _Score:
+    key: str  # empty for a bare number
+    value: Any
+    record: Fields
+
+
 def read_score(source: Source, metric: str, by_checks: bool = False) -> Reading:
-    """With `by_checks`, a full list of checks decides the score."""
-    raw = COLOUR.sub("", source.stdout).splitlines()
-    lines, printed = [line for each in raw if (line := each.strip())], list(_records(raw))
+    """With `by_checks`, the share of checks that pass is the score, where the eval gives it."""
+    stdout, stderr = plain(source.stdout), plain(source.stderr)
+    printed = list(records(stdout))
     returned = [] if source.value is None else [_returned(source.value, metric)]
-    checks, total = _checks([*printed, *returned], COLOUR.sub("", source.stderr))
-    failing = sum(not check.passed for check in checks)
-    share = (total - failing) / total if total else _summed(COLOUR.sub("", source.stderr))
-    counted = by_checks and share is not None
+    checks = read_checks([*printed, *returned], stderr)
+    share = checks.share if by_checks else None
     try:
-        key, value, fields = _score(returned or printed, [] if returned else lines, metric)
+        score = _find(returned, "", metric) if returned else _find(printed, stdout, metric)
     except NoScore:
-        if not counted:
+        if share is None:
             raise
-        key, value, fields = "checks", share, {}
+        score = _Score("checks", share, {})
+    spelled_out = JSON_ESCAPE.sub(lambda it: chr(int(it[1], 16)) if it[1] else "/", stdout)
     return Reading(
-        score=_finite(share if counted else value),
-        secondary=_secondary([*(r for r in printed if isinstance(r, _Metric)), fields], key),
-        checks=tuple(checks[:MOST_CHECKS]),
-        total_checks=total,
+        score=_finite(score.value if share is None else share),
+        secondary=_secondary(score, printed),
+        checks=tuple(checks.named[:MOST_CHECKS]),
+        total_checks=checks.total,
         output=clip(f"{source.stdout.strip()}\n{source.stderr.strip()}".strip(), OUTPUT_KEPT),
-        score_key=key,
-        score_lines=1 if returned else _mentions(lines, key),
-        check_lines=sum('checks"' in line for line in lines) + len(SUMMARY.findall(source.stderr)),
+        score_key=score.key,
+        score_lines=1 if returned else _score_lines(spelled_out, score.key),
+        check_lines=len(re.findall('checks".*', spelled_out)) + len(SUMMARY.findall(stderr)),
     )
 
 
-class _Metric(dict[str, Any]):
-    """A `METRIC name=value` line."""
-
-
-def _records(lines: list[str]) -> Iterator[Fields]:
-    """JSON may be spread over lines, as jq prints it: from a lone { to a lone }, not indented."""
-    block: list[str] | None = None
-    for line in lines:
-        if line.rstrip() == "{":
-            yield from _flat(block or [])
-            block = [line]
-        elif block is None:
-            yield from _flat([line])
-        elif line.rstrip() == "}":
-            yield from [record] if (record := _json("".join([*block, line]))) else _flat(block)
-            block = None
-        else:
-            block.append(line)
-    yield from _flat(block or [])
-
-
-def _flat(lines: list[str]) -> Iterator[Fields]:
-    for line in map(str.strip, lines):
-        if METRIC.match(line):
-            yield _Metric({name: _metric_value(value) for name, value in PAIR.findall(line[6:])})
-        elif line.startswith("{") and (record := _json(line)):
-            yield record
-
-
-def _metric_value(text: str) -> float | str:
-    bare = BARE.match(text)
-    return float(bare[1]) if bare and re.fullmatch(r"[A-Za-z/]*,?", text[bare.end() :]) else text
-
-
-def _json(text: str) -> Fields | None:
-    try:
-        # bc prints .5, and shell evals paste that into their JSON.
-        found = json.loads(re.sub(r'(":\s*-?)\.(?=\d)', r"\g<1>0.", text))
-    except (ValueError, RecursionError):
-        return None
-    return found if isinstance(found, dict) else None
-
-
 def _returned(value: str, metric: str) -> Fields:
-    return _json(value) or _json(f"{{{json.dumps(metric)}: {value}}}") or {}
+    return json_object(value) or json_object(f"{{{json.dumps(metric)}: {value}}}") or {}
 
 
-def _score(records: list[Fields], lines: list[str], metric: str) -> tuple[str, Any, Fields]:
-    for wanted in (metric.lower(), "metric", "score"):
-        for fields in reversed(records):
-            for key, value in fields.items():
-                names_itself = key == "metric" and isinstance(value, str) and len(fields) > 1
-                if key.lower() == wanted and not names_itself:
-                    return key, value, fields
-    if lines and (bare := BARE.fullmatch(lines[-1])):
-        return "", float(bare[1]), {}
-    names = {key for fields in records if isinstance(fields, _Metric) for key in fields}
-    numbers: list[str] = []
-    if found := [fields for fields in records if any(map(_is_number, fields.values()))]:
-        numbers = [key for key, value in found[-1].items() if _is_number(value)]
-        if len(numbers) == 1 and len(names) <= 1:
-            return numbers[0], found[-1][numbers[0]], found[-1]
-    seen = f" (it gave {listing(sorted({*names, *numbers}), 8)})" if found else ""
-    raise NoScore(f'printed no score named "{metric}"{seen}' if found else NONE_AT_ALL)
+def _find(records: list[Fields], stdout: str, metric: str) -> _Score:
+    """By its name, else a bare number as the last line, else the only number there is."""
+    for name in (metric.lower(), "metric", "score"):
+        if score := _named(records, name):
+            return score
+    if bare := NUMBER.fullmatch(stdout.rstrip().rpartition("\n")[2].strip()):
+        return _Score("", float(bare[1]), {})
+    numeric = [fields for fields in records if any(map(_is_number, fields.values()))]
+    # A number in a log line must not stand in for a score whose own line is broken.
+    meant = re.search(rf"""(?i)["']({re.escape(metric)}|metric|score)["']\s*:""", stdout)
+    if (meant or not numeric) and (fault := json_fault(stdout)):
+        raise NoScore(f"printed no score: {fault}")
+    if not numeric:
+        raise NoScore('printed no score (such as {"score": 1}), and exports no `evaluate`')
+    last = numeric[-1]
+    keys = [key for key, value in last.items() if _is_number(value)]
+    metrics = {key for fields in records if isinstance(fields, MetricLine) for key in fields}
+    if len(keys) == 1 and len(metrics) <= 1:
+        return _Score(keys[0], last[keys[0]], last)
+    given = listing(sorted({*metrics, *keys}), 8)
+    raise NoScore(f'printed no score named "{metric}" (it gave {given})')
+
+
+def _named(records: list[Fields], name: str) -> _Score | None:
+    for fields in reversed(records):
+        for key, value in fields.items():
+            # As in {"metric": "speed", "value": 4}.
+            is_label = key == "metric" and isinstance(value, str) and len(fields) > 1
+            if key.lower() == name and not is_label:
+                return _Score(key, value, fields)
+    return None
 
 
 def _is_number(value: object) -> bool:
@@ -132,57 +102,34 @@ def _is_number(value: object) -> bool:
 
 
 def _is_finite(value: Any) -> bool:
-    return _is_number(value) and abs(value) < 1e300 and math.isfinite(value)
+    return _is_number(value) and abs(value) < 1e300  # so that sums of scores stay finite too
 
 
 def _finite(value: Any) -> float:
-    if not _is_finite(value):
-        raise NoScore(f"gave {one_line(json.dumps(value), 40)}, which is not a finite number")
-    return float(value)
+    if _is_finite(value):
+        return float(value)
+    shown = one_line(json.dumps(value), 40)
+    quoted = isinstance(value, str) and NUMBER.fullmatch(value.strip())
+    raise NoScore(f"gave {shown}, which is not a finite number{' but text' if quoted else ''}")
 
 
-def _secondary(records: list[Fields], key: str) -> dict[str, float]:
-    pairs = ((k, v) for fields in records for k, v in fields.items() if k != key and _is_finite(v))
-    return dict(list({one_line(k, 60): float(v) for k, v in pairs}.items())[:MOST_SECONDARY])
+def _secondary(score: _Score, printed: list[Fields]) -> dict[str, float]:
+    """The other numbers of the score's own record, and of every METRIC line."""
+    sources = [*(fields for fields in printed if isinstance(fields, MetricLine)), score.record]
+    numbers = {
+        one_line(key, 60): float(value)
+        for fields in sources
+        for key, value in fields.items()
+        if key != score.key and _is_finite(value)
+    }
+    return dict(list(numbers.items())[:MOST_SECONDARY])
 
 
-def _mentions(lines: list[str], key: str) -> int:
-    """Counted loosely, so that garbling the eval's own line does not hide it."""
+def _score_lines(stdout: str, key: str) -> int:
+    """Counted more loosely than a score is read, so that no spelling or garbling hides a line."""
     if not key:
-        return sum(bool(BARE.fullmatch(line)) for line in lines)
-    name = re.escape(key)
-    pattern = re.compile(rf'(?i)"{name}"\s*:|METRIC(\s[^\n]{{0,500}})?\s{name}\s*=')
-    return sum(bool(pattern.search(line)) for line in lines)
-
-
-def _checks(records: list[Fields], stderr: str) -> tuple[list[Check], int | None]:
-    """The checks that are named, and how many there are in all: 0 if that is not said."""
-    for fields in reversed(records):
-        if isinstance(listed := fields.get("checks"), list):
-            checks = [_check(item) for item in listed if isinstance(item, dict)]
-            return checks, len(checks)
-        if isinstance(failed := fields.get("failed_checks"), list):
-            return [Check(name=one_line(str(name)), passed=False) for name in failed], 0
-    if found := SUMMARY.findall(stderr):
-        passed, total, names = found[-1]
-        failed = [name.strip() for name in names.split(",") if name.strip()]
-        checks = [Check(name=one_line(name), passed=False) for name in failed]
-        if int(passed[:9]) == int(total[:9]):
-            return [], int(total[:9])
-        return checks or [Check(name="unnamed checks", passed=False)], 0
-    return [], None
-
-
-def _summed(stderr: str) -> float | None:
-    passed, total = (int(n[:9]) for n in [("0", "0"), *SUMMARY.findall(stderr)][-1][:2])
-    return passed / total if total and passed <= total else None
-
-
-def _check(item: Fields) -> Check:
-    name, detail = one_line(str(item.get("name"))), clip(str(item.get("detail") or ""), 2000)
-    detail = detail.encode(errors="replace").decode()
-    passed, group = (
-        item.get("pass", item.get("passed")) in (1, "true"),
-        str(item.get("group") or ""),
-    )
-    return Check(name=name, passed=passed, detail=detail, group=one_line(group))
+        return sum(bool(NUMBER.fullmatch(line.strip())) for line in stdout.split("\n"))
+    name, blank = re.escape(key), r"[^\S\n]"
+    as_json = rf'.*?"{name}"(?=\s*:)'
+    as_metric = rf"(?>.*?METRIC(?={blank})).*?{blank}{name}{blank}*="  # atomic, to stay linear
+    return len(re.findall(rf"(?im)^(?:{as_json}|{as_metric})", stdout))

@@ -101,3 +101,49 @@ def test_a_check_may_pass_with_a_one():
     line = '{"checks": [{"name": "a", "pass": 1}, {"name": "b", "pass": 0}]}'
 
     assert read_score(Source(line), "score", by_checks=True).score == 0.5
+
+
+@pytest.mark.parametrize(
+    ("stdout", "cause"),
+    [
+        ('log\n{"speed": 1,}', "line 2 of its output is not valid JSON"),
+        ("{'speed': 1}", "enclosed in double quotes"),
+        ('{\n  "speed": 1,\n  "p99": 2,\n}', "not valid JSON"),
+        ('{"level": 30}\n{"speed": 1,5}', "line 2 of its output is not valid JSON"),
+        ('{"speed": "3"}', "not a finite number but text"),
+    ],
+)
+def test_a_score_that_cannot_be_read_is_refused_with_its_cause(stdout, cause):
+    with pytest.raises(NoScore, match=cause):
+        read_score(Source(stdout), "speed")
+
+
+def test_checks_as_evals_really_print_them():
+    checks = [
+        {"name": "\x1b[32ma\x1b[0m", "pass": "True", "detail": "one\u2028two"},
+        {"name": "a", "pass": False},
+        {"pass": True},
+    ]
+    line = json.dumps({"score": 1, "checks": checks}, ensure_ascii=False)
+
+    reading = read_score(Source(line), "score")
+
+    named = {check.name: check.passed for check in reading.checks}
+    assert named == {"a": True, "a (2)": False, "unnamed check": True}
+    assert lost_checks(reading, reading, False) == []
+
+
+@pytest.mark.parametrize(
+    "extra", [r'{"sc\u006fre": 99}', f"METRIC {'a=1 ' * 200}score=99", '{\n"score"\n: 99\n}']
+)
+def test_every_line_that_is_read_as_the_score_is_counted(extra):
+    reading = read_score(Source(f'{{"score": 1}}\n{extra}'), "score")
+
+    assert (reading.score, reading.score_lines) == (99, 2)
+
+
+@pytest.mark.parametrize(
+    "stderr", ["[eval] 1/2: failed: a\n[eval]\x1b[0m 2/2", "[eval] 2/2 [eval] 1/2: failed: a"]
+)
+def test_every_summary_of_checks_is_counted(stderr):
+    assert read_score(Source("1", stderr), "score").check_lines == 2

@@ -1,0 +1,45 @@
+import json
+
+from tenet.judge.output.reports import Case, read_cases, results
+
+UNITTEST = """\
+test_a (m.C.test_a) ... skipped "doesn't work"
+test_b (m.C.test_b)
+Files skipped 'here' ... Loaded (cache)
+Loaded (cache)
+ok
+test_c (m.Old) ... unexpected success
+test_d (m.Old) ... all is ok
+FAIL
+
+======================================================================
+FAIL: test_d (m.Old)
+AssertionError: 1 != 2
+Ran 4 tests in 0.1s
+"""
+
+
+def test_unittest_of_any_version_and_with_any_output():
+    assert read_cases(UNITTEST, b"", b"") == {
+        "m.C.test_a": Case("skipped"),
+        "m.C.test_b": Case("passed"),
+        "m.Old.test_c": Case("failed"),
+        "m.Old.test_d": Case("failed", "AssertionError: 1 != 2"),
+    }
+
+
+def test_tap_go_and_cargo_in_colour():
+    output = "ok 1 - a\r\nnot ok 2 - a\r\n    --- SKIP: TestB (0s)\ntest c ... \x1b[32mok\x1b[0m"
+
+    found = results(output, b"", b"")
+
+    assert found == {"a": "passed", "a (2)": "failed", "TestB": "skipped", "c": "passed"}
+
+
+def test_a_report_counts_ahead_of_output_and_a_broken_one_gives_nothing():
+    test = {"fullName": "adds", "status": "failed", "failureMessages": ["got 3"]}
+    files = [{"name": "/tenet/work/a.js", "status": "failed", "assertionResults": [test]}]
+    report = json.dumps({"testResults": files}).encode()
+
+    assert read_cases("ok 1 b", b"", report) == {"a.js: adds": Case("failed", "got 3")}
+    assert read_cases("ok 1 b", b"", report[:-1]) == read_cases("ok 1 b", b"<a", b"") == {}
