@@ -3,6 +3,7 @@
 import codecs
 import json
 import logging
+import re
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,9 +13,10 @@ from ..build.builtin import SOURCES
 from ..build.spec import LONGEST_SPEC, slug
 from ..config.load import AGENTS, AgentFiles
 from ..errors import ConfigError
-from ..github.markdown import visible
 
 LEARNINGS = ".tenet/build-learnings.jsonl"
+# An HTML comment is no part of a spec, unless it is quoted as code.
+CODE_OR_COMMENT = re.compile(r"(?ms)(^ *```.*?^ *```|`[^`\n]+`)|<!--.*?(?:-->|\Z)")
 log = logging.getLogger(__name__)
 
 
@@ -26,11 +28,14 @@ def read_spec(path: Path) -> Request:
         if len(content) > 4 * LONGEST_SPEC:
             raise ConfigError(f"{path} is over the limit of {LONGEST_SPEC} characters. Split it.")
         wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = visible(content.decode("utf-16" if wide else "utf-8-sig"))
+        text = content.decode("utf-16" if wide else "utf-8-sig")
     except OSError as error:
         raise ConfigError(f"{path} can't be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+    if "\0" in text:
+        raise ConfigError(f"{path} is not plain text: it has a NUL byte. Save it as UTF-8.")
+    text = CODE_OR_COMMENT.sub(r"\1", re.sub(r"\r\n?", "\n", text)).strip()
     if not text:
         raise ConfigError(f"{path} is empty. Say in it what to build.")
     return Request(agent=slug(path.stem) or "spec", task=text, from_spec=True)
