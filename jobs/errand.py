@@ -1,79 +1,65 @@
-"""The errand job: onboarding a repository, tending its pull requests, or deleting its clones."""
+"""The errand job: onboard a repository, maintain its pull requests, or delete its clones."""
 
 import logging
-from contextlib import suppress
+from functools import partial
 
 from tenet.errors import TenetError
 from tenet.github.client import Unavailable
-from tenet.service import logs
 from tenet.service.context import current
-from tenet.service.repos.maintenance import Tender
-from tenet.service.repos.onboarding import Onboarding
-from tenet.service.repos.served import Site
+from tenet.service.repos import dormancy, maintenance, onboarding
+from tenet.service.repos.served import ServedRepo
 from tenet.service.runs import stopping
 from tenet.stop import Stop
-from tenet.store import leases
-from tenet.store.queue import tickets
+from tenet.store.leases import Lease
 from tenet.store.queue.errands import Errand
-from tenet.store.tables import ErrandRow, RepositoryRow
-from tenet.workspace.files import remove_tree
+from tenet.store.tables import ErrandRow
+
+from .leasing import under_lease
 
 log = logging.getLogger(__name__)
 
 
 def run(errand_id: int) -> None:
-    service, stop = current(), Stop()
-    with service.store.read() as session:
+    with (service := current()).store.read() as session:
         row = session.get_one(ErrandRow, errand_id)
-        site = Site(service, session.get_one(RepositoryRow, row.repository_id))
-    logs.about(repository=site.repository.name)
-    with (
-        suppress(leases.Busy, leases.LeaseLost),
-        stop.listening(),
-        leases.hold(service.store, row.repository_id, row.lease, stop) as lease,
-    ):
-        _attempt(site, lease, errand_id, stop)
-    service.wake(row.repository_id)
+    served = ServedRepo.load(service, row.repository_id)
+    under_lease(served, row.lease, partial(_attempt, served, errand_id))
 
 
-def _attempt(site: Site, lease: leases.Lease, errand_id: int, stop: Stop) -> None:
+def _attempt(served: ServedRepo, errand_id: int, lease: Lease, stop: Stop) -> None:
     with lease.write() as session:
-        if not (taken := session.get_one(ErrandRow, errand_id, with_for_update=True)).is_due():
+        taken = session.get_one(ErrandRow, errand_id, with_for_update=True)
+        if not taken.is_due():
             return
         worth_trying = taken.begin_attempt()
-    problem = "" if worth_trying else taken.problem or "It failed every time."
+    problem = ""
     try:
-        if worth_trying:
-            _do(Errand(taken.kind), site, lease, stop)
+        if not worth_trying:
+            raise TenetError(taken.problem or "It failed every time.")
+        _do(Errand(taken.kind), served, lease, stop)
     except Unavailable as outage:
-        log.warning("%s of %s waits: %s", taken.kind, site.repository.name, outage)
+        log.warning("%s of %s waits: %s", taken.kind, served.row.name, outage)
         with lease.write() as session:
             session.get_one(ErrandRow, errand_id).postpone(str(outage), outage.retry_after)
         return
     except (TenetError, stopping.Halted) as error:
-        log.warning("%s of %s ends: %s", taken.kind, site.repository.name, problem := str(error))
+        problem = str(error)
+        log.warning("%s of %s ends: %s", taken.kind, served.row.name, problem)
     with lease.write() as session:
         row = session.get_one(ErrandRow, errand_id, with_for_update=True)
-        row.close(problem) if row.asked_at == taken.asked_at else row.reopen()
+        if row.asked_at == taken.asked_at:
+            row.close(problem)
+        else:
+            row.reopen()  # it was asked for again meanwhile
 
 
-def _do(kind: Errand, site: Site, lease: leases.Lease, stop: Stop) -> None:
+def _do(kind: Errand, served: ServedRepo, lease: Lease, stop: Stop) -> None:
     if kind is Errand.FORGET:
-        _forget(site)
-    elif site.repository.dormant:
-        raise TenetError(site.repository.dormant)
+        dormancy.delete_clones(served)
+    elif served.row.dormant:
+        raise TenetError(served.row.dormant)
     elif kind is Errand.UPDATE_PULLS:
-        Tender(site, lease).tend()
+        maintenance.maintain(served, lease)
     else:
-        with stopping.watching(lease.store, stopping.of_repository(site.repository.id), stop):
-            Onboarding(site, lease, stop).open()
-
-
-def _forget(site: Site) -> None:
-    if not site.repository.dormant:
-        return
-    id = site.repository.id
-    with site.service.store.read() as session:
-        if tickets.unfinished(session, id) or leases.is_held(session, id, f"/{Errand.ONBOARD}"):
-            raise Unavailable("its work has yet to stop")
-    remove_tree(site.mirror.folder)
+        with stopping.watching(lease, stop):
+            onboarding.open_pull_request(served, lease, stop)

@@ -7,7 +7,7 @@ from tenet.github.client import Refused, Unavailable
 from tenet.service import logs
 from tenet.service.context import Service, current
 from tenet.service.triggers import triggered
-from tenet.service.triggers.base import Handling
+from tenet.service.triggers.reply import Handling
 from tenet.store.tables import DeliveryRow
 
 HANDLING_SECONDS = 25  # before another worker tries too; all attempts outlast the job's limit
@@ -54,9 +54,7 @@ def _finish(handling: Handling, delivery_id: int, problem: str = "") -> None:
         row = session.get_one(DeliveryRow, delivery_id, with_for_update=True)
         if row.due_at is None:
             return  # another worker was quicker
-        wanted = all(condition(session) for condition in handling.conditions)
-        for effect in handling.effects if wanted else ():
-            effect(session)
+        handling.apply(session)
         row.body = b""
         row.close(problem)
     if handling.effects:

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from contextlib import suppress
 
 from tenet.errors import TenetError
 from tenet.github.client import Unavailable
@@ -12,32 +11,28 @@ from tenet.service import logs
 from tenet.service.context import current
 from tenet.service.nights import schedules
 from tenet.service.nights.backend import ServiceBackend
+from tenet.service.repos.served import ServedRepo
 from tenet.service.runs import stopping
-from tenet.stop import Stop
-from tenet.store import leases
+from tenet.store.leases import Lease
 from tenet.store.queue import nights
-from tenet.store.tables import NightRow, RepositoryRow
+from tenet.store.tables import NightRow
+
+from .leasing import under_lease
 
 PAUSE = 5  # between turns, unless a run ends sooner
 log = logging.getLogger(__name__)
 
 
 def advance(night_id: int) -> None:
-    service, stop = current(), Stop()
-    with service.store.read() as session:
-        repository = session.get_one(
-            RepositoryRow, session.get_one(NightRow, night_id).repository_id
-        )
-        if night_id not in nights.due(session, repository.id):
+    with (service := current()).store.read() as session:
+        repository_id = session.get_one(NightRow, night_id).repository_id
+        if night_id not in nights.due(session, repository_id):
             return
-    logs.about(night=night_id, repository=repository.name)
-    with (
-        suppress(leases.Busy, leases.LeaseLost),
-        stop.listening(),
-        leases.hold(service.store, repository.id, nights.LEASE, stop) as lease,
-    ):
-        _attempt(ServiceBackend(service, repository), lease, night_id)
-    service.wake(repository.id)
+    logs.about(night=night_id)
+    served = ServedRepo.load(service, repository_id)
+    under_lease(
+        served, nights.LEASE, lambda lease, _: _attempt(ServiceBackend(served), lease, night_id)
+    )
 
 
 def survey() -> None:
@@ -48,7 +43,7 @@ def survey() -> None:
             log.warning("the schedules were not read: %s", error)
 
 
-def _attempt(backend: ServiceBackend, lease: leases.Lease, night_id: int) -> None:
+def _attempt(backend: ServiceBackend, lease: Lease, night_id: int) -> None:
     with lease.write() as session:
         row = session.get_one(NightRow, night_id, with_for_update=True)
         if not row.is_due():
@@ -83,8 +78,8 @@ def _turn(backend: ServiceBackend, runner: NightRunner, asked_at: float | None) 
     over = unwanted or runner.advance()
     with runner.lease.write() as session:
         row = session.get_one(NightRow, runner.id, with_for_update=True)
-        roused = row.due_at != asked_at
+        woken = row.due_at != asked_at  # one of its runs has ended meanwhile
         row.reopen()
-        row.due_at = None if over else time.time() + (0 if roused else PAUSE)
+        row.due_at = None if over else time.time() + (0 if woken else PAUSE)
         if over and not unwanted:
             backend.show(session, runner.id)

@@ -1,22 +1,20 @@
 """The publish job: send a repository's outbox to GitHub, in order."""
 
 import logging
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
 
 from tenet.errors import ConfigError
-from tenet.github.app import Installed
-from tenet.github.client import Refused, Repo, Unavailable
+from tenet.github.client import Refused, Unavailable
 from tenet.github.writes import KINDS
 from tenet.github.writes.base import Sent
-from tenet.service import logs
-from tenet.service.context import Service, current, installed
+from tenet.service.context import current
 from tenet.service.redaction import Redactor
+from tenet.service.repos.served import ServedRepo
 from tenet.stop import Stop
-from tenet.store import leases
+from tenet.store.leases import Lease
 from tenet.store.queue import outbox
 from tenet.store.tables import OutboxRow, RepositoryRow
+
+from .leasing import under_lease
 
 BATCH = 25  # then other repositories have their turn
 LANDING_SECONDS = 12  # GitHub may still be carrying out what a killed sender asked for
@@ -24,33 +22,20 @@ log = logging.getLogger(__name__)
 
 
 def send(repository_id: int) -> None:
-    service, stop = current(), Stop()
-    with service.store.read() as session:
-        repository = session.get_one(RepositoryRow, repository_id)
-    on_github, hidden = installed(repository), service.redactor(repository)
-    assert on_github, "only a repository on GitHub has an outbox"
-    logs.about(repository=repository.name)
-    with (
-        suppress(leases.Busy, leases.LeaseLost),
-        stop.listening(),
-        leases.hold(service.store, repository_id, outbox.LEASE, stop) as lease,
-    ):
-        repo = cache(partial(_gated, service, on_github, lease))
-        for _ in range(BATCH):
+    served = ServedRepo.load(current(), repository_id)
+    redactor = served.service.redactor(served.row)
+
+    def send_batch(lease: Lease, _: Stop) -> None:
+        for _count in range(BATCH):
             if (row := _begin(lease)) is None:
-                break
-            _send(lease, row, repo, hidden)
-    service.wake(repository_id)
+                return
+            _send(served, lease, row, redactor)
+
+    under_lease(served, outbox.LEASE, send_batch)
 
 
-def _gated(service: Service, where: Installed, lease: leases.Lease) -> Repo:
-    """A sender that was paused after looking must not post what its successor has posted."""
-    repo = service.app().repo(where)
-    repo.api.before_write = lease.renew
-    return repo
-
-
-def _begin(lease: leases.Lease) -> OutboxRow | None:
+def _begin(lease: Lease) -> OutboxRow | None:
+    """Count an attempt at the next write that is due, and return it."""
     with lease.write() as session:
         if session.get_one(RepositoryRow, lease.repository_id).dormant:
             outbox.park(session, lease.repository_id)
@@ -62,10 +47,12 @@ def _begin(lease: leases.Lease) -> OutboxRow | None:
         return row
 
 
-def _send(lease: leases.Lease, row: OutboxRow, repo: Callable[[], Repo], hidden: Redactor) -> None:
-    write = KINDS[row.kind].model_validate(hidden.payload(row.payload))
+def _send(served: ServedRepo, lease: Lease, row: OutboxRow, redactor: Redactor) -> None:
+    write = KINDS[row.kind].model_validate(redactor.payload(row.payload))
     try:
-        _record(lease, row, write.send(repo(), row.remote_id))
+        # A sender that was paused after looking must not post what its successor has posted.
+        served.repo.api.before_write = lease.renew
+        _record(lease, row, write.send(served.repo, row.remote_id))
     except (Unavailable, ConfigError) as trouble:
         log.warning("%s waits: %s", row.key, trouble)
         with lease.write() as session:
@@ -76,7 +63,7 @@ def _send(lease: leases.Lease, row: OutboxRow, repo: Callable[[], Repo], hidden:
         _record(lease, row, Sent(row.remote_id, row.url, write.instead(refusal)), str(refusal))
 
 
-def _record(lease: leases.Lease, taken: OutboxRow, sent: Sent, problem: str = "") -> None:
+def _record(lease: Lease, taken: OutboxRow, sent: Sent, problem: str = "") -> None:
     with lease.write() as session:
         row = session.get_one(OutboxRow, taken.id, with_for_update=True)
         row.remote_id, row.url = sent.remote_id, sent.url

@@ -22,7 +22,7 @@ def requeue() -> None:
 
 
 def tend_pulls() -> None:
-    """For the webhooks that never came, and for settings that have changed."""
+    """Maintain all pull requests: a webhook may never have come, or a setting may have changed."""
     with current().store.write() as session:
         for repository_id in offers.repositories(session):
             errands.add(session, repository_id, Errand.UPDATE_PULLS)

@@ -10,15 +10,16 @@ from tenet.github.client import Unavailable
 from tenet.github.writes.asker import Asker
 from tenet.model.failures import Postponed
 from tenet.service import logs
-from tenet.service.context import Service, current
+from tenet.service.context import current
 from tenet.service.queues import RUN
-from tenet.service.runs import stopping
-from tenet.service.runs.runner import Runner
+from tenet.service.repos.served import ServedRepo
+from tenet.service.runs import runner, stopping
+from tenet.service.runs.queued import QueuedRun
 from tenet.stop import Cancelled, Paused, Stop
 from tenet.store import leases
 from tenet.store.queue import fairness, tickets
 from tenet.store.runs import RunLog
-from tenet.store.tables import RepositoryRow, RunRow, TicketRow
+from tenet.store.tables import RunRow, TicketRow
 from tenet.store.vault import WrongKey
 from tenet.workspace.git import GitError
 
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 def run(run_id: int) -> None:
-    """The job is a turn at a worker. It goes to the fairest of all the runs that are queued."""
+    """The job is a turn at a worker. It goes to whichever queued run is fairest."""
     service = current()
     queued = service.queues.waiting(RUN.lane) | {RUN.label(run_id)}
     with service.store.read() as session:
@@ -34,53 +35,51 @@ def run(run_id: int) -> None:
         rows = fairness.fairest_first(session, due)
     for row in rows:
         with suppress(leases.Busy):
-            _hold(service, row)
+            _hold(ServedRepo.load(service, row.repository_id), row)
             service.wake(row.repository_id)
             return
 
 
-def _hold(service: Service, row: RunRow) -> None:
-    with service.store.read() as session:
-        repository = session.get_one(RepositoryRow, row.repository_id)
-    logs.about(run=row.id, repository=repository.name)
+def _hold(served: ServedRepo, row: RunRow) -> None:
+    logs.about(run=row.id, repository=served.row.name)
     try:
-        stop, hide = Stop(), service.redactor(repository).json
+        stop, redact = Stop(), served.service.redactor(served.row).json
         with (
             stop.listening(signal.SIGTERM, raising=Paused("until a worker is up")),
-            leases.hold(service.store, repository.id, row.agent, stop) as lease,
+            leases.hold(served.service.store, served.id, row.agent, stop) as lease,
         ):
-            _attempt(service, RunLog(lease, row.id, hide), stop)
+            _attempt(
+                served, RunLog(lease, row.id, redact), Request.model_validate(row.request), stop
+            )
     except leases.LeaseLost:
         log.warning("another worker has taken the run over")
     except WrongKey as error:
         log.error("the run is left to another worker: %s", error)
 
 
-def _attempt(service: Service, run_log: RunLog, stop: Stop) -> None:
+def _attempt(served: ServedRepo, run_log: RunLog, request: Request, stop: Stop) -> None:
     with run_log.lease.write() as session:
         ticket = session.get_one(TicketRow, run_log.run_id)
         if not ticket.is_due():
             return
-        row = session.get_one(RunRow, run_log.run_id)
-        repository = session.get_one(RepositoryRow, row.repository_id)
         worth_trying = ticket.begin_attempt()
-        fairness.record_turn(session, repository.id)
+        fairness.record_turn(session, served.id)
     asker = Asker.model_validate(ticket.asker) if ticket.asker else None
-    runner = Runner(service, run_log, repository, Request.model_validate(row.request), asker)
+    run = QueuedRun(served, run_log, request, asker)
     logs.about(delivery=asker and asker.delivery)
-    log.info("running %s", row.agent)
+    log.info("running %s", request.agent)
     if worth_trying:
-        with stopping.watching(service.store, stopping.of_run(row.id), stop):
-            _advance(runner, stop)
+        with stopping.watching(run_log.lease, stop, ticket.run_id):
+            _advance(run, stop)
     else:
-        cause = ticket.problem or f"its worker died each time; the log of run {row.id} may say why"
-        runner.fail(f"Tenet gave up after several attempts: {cause}")
+        died = f"its worker died each time; the log of run {ticket.run_id} may say why"
+        runner.fail(run, f"Tenet gave up after several attempts: {ticket.problem or died}")
 
 
-def _advance(runner: Runner, stop: Stop) -> None:
-    run_id, lease = runner.log.run_id, runner.log.lease
+def _advance(run: QueuedRun, stop: Stop) -> None:
+    run_id, lease = run.log.run_id, run.log.lease
     try:
-        runner.advance(stop)
+        runner.advance(run, stop)
         log.info("the run is finished")
     except Paused as pause:
         log.info("the run is paused %s", pause)
@@ -88,7 +87,7 @@ def _advance(runner: Runner, stop: Stop) -> None:
             session.get_one(TicketRow, run_id).reopen()
     except (stopping.Halted, Cancelled) as stopped:
         log.info("the run is stopped")
-        runner.halt(str(stopped) or "Nothing was changed.")
+        runner.halt(run, str(stopped) or "Nothing was changed.")
     except (Unavailable, Postponed) as outage:
         log.warning("the run waits: %s", outage)
         with lease.write() as session:
@@ -102,4 +101,4 @@ def _advance(runner: Runner, stop: Stop) -> None:
             session.get_one(TicketRow, run_id).problem = str(error)
     except TenetError as error:
         log.warning("the run failed: %s", error)
-        runner.fail(str(error))
+        runner.fail(run, str(error))

@@ -8,8 +8,9 @@ from tenet.errors import TenetError
 from tenet.github.client import Unavailable
 from tenet.service import periodic
 from tenet.service.context import current, installed
-from tenet.service.recovery.lost_events import Drift
+from tenet.service.recovery import lost_events
 from tenet.service.recovery.missed_deliveries import fetch_missed
+from tenet.service.repos.served import ServedRepo
 from tenet.store import retention
 from tenet.store.tables import RepositoryRow
 
@@ -34,8 +35,8 @@ def reconcile_labels() -> None:
         rows = session.scalars(select(RepositoryRow).filter_by(dormant="")).all()
     for row in rows:
         try:
-            if where := installed(row):
-                Drift(service, row.id, where).reconcile()
+            if installed(row):
+                lost_events.reconcile(ServedRepo(service, row))
         except TenetError as error:
             log.warning("the labels of %s were not read: %s", row.name, error)
             if isinstance(error, Unavailable):

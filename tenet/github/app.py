@@ -63,18 +63,20 @@ class App:
 
     def reader(self, installation_id: int) -> Api:
         """Reads all of an installation's repositories, and writes to none."""
-        path = f"/app/installations/{installation_id}/access_tokens"
-        wanted = {"contents": "read", "metadata": "read"}
-        answer = repeatable(lambda: self.api().send("POST", path, permissions=wanted))
+        answer = self._grant(installation_id, permissions={"contents": "read", "metadata": "read"})
         return Api(self.api_url, answer["token"])
 
     def _token(self, installed: Installed, permissions: dict[str, str]) -> tuple[str, str]:
-        """Also the repository's name as it is now: it may be renamed during a run."""
-        path = f"/app/installations/{installed.installation_id}/access_tokens"
-        scope = {"repository_ids": [installed.github_id], "permissions": permissions}
-        answer = repeatable(lambda: self.api().send("POST", path, **scope))
+        """A token, and the repository's name as it is now: it may be renamed during a run."""
+        answer = self._grant(
+            installed.installation_id, repository_ids=[installed.github_id], permissions=permissions
+        )
         names = (each["full_name"] for each in answer.get("repositories", ()))
         return answer["token"], next(names, installed.name)
+
+    def _grant(self, installation_id: int, **scope: object) -> Any:
+        path = f"/app/installations/{installation_id}/access_tokens"
+        return repeatable(lambda: self.api().send("POST", path, **scope))
 
 
 def _sign(pem: str, claims: dict[str, Any]) -> str:

@@ -1,14 +1,13 @@
 """GitHub's REST API through PyGithub, with every failure sorted into "wait" or "no"."""
 
-import itertools
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from json import JSONDecodeError
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, urlsplit
 
 from ..errors import TenetError
 from ..text import one_line
@@ -18,9 +17,9 @@ if TYPE_CHECKING:
 
 PAGE = 100
 RATE_LIMIT_SECONDS = 60
-HICCUPS = (0.1, 0.4)  # the pauses before a second and a third try
+RETRY_PAUSES = (0.1, 0.4)  # before a second and a third try
 QUICK_SECONDS = 5
-NEXT_CURSOR = re.compile(r'[?&]cursor=([^&>]+)[^>]*>; *rel="next"')
+NEXT_PAGE = re.compile(r'<([^>]+)>; *rel="next"')
 T = TypeVar("T")
 
 
@@ -41,8 +40,11 @@ class Refused(TenetError):
 
 
 def repeatable(call: Callable[[], T]) -> T:
-    """A job makes a dozen calls, and would seldom get through if one hiccup sent it back."""
-    for pause in HICCUPS:
+    """Retry a call that is safe to repeat, where it failed quickly and not on a rate limit.
+
+    A job makes a dozen calls, and would seldom get through if one hiccup sent it back.
+    """
+    for pause in RETRY_PAUSES:
         began = time.monotonic()
         try:
             return call()
@@ -72,84 +74,96 @@ class Api:
         self.before_write: Callable[[], object] = lambda: None
 
     def get(self, path: str, **query: str | int) -> Any:
-        return repeatable(lambda: self._get(path, query))[1]
+        return self._get(path, query)[1]
 
-    def _get(self, path: str, query: dict[str, str | int]) -> tuple[dict[str, Any], Any]:
-        with _sorted_failures(f"GET {path}"):
-            return self._requester.requestJsonAndCheck("GET", path, parameters=query)
+    def find(self, path: str) -> Any:
+        """Like `get`, but None where there is no such thing."""
+        try:
+            return self.get(path)
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return None
 
     def send(self, verb: str, path: str, **body: object) -> Any:
         self.before_write()
-        with _sorted_failures(f"{verb} {path}"):
+        with _classified_errors(f"{verb} {path}"):
             return self._requester.requestJsonAndCheck(verb, path, input=body or None)[1]
 
     def graphql(self, query: str, **variables: object) -> Any:
         self.before_write()
-        with _sorted_failures("POST /graphql"):
+        with _classified_errors("POST /graphql"):
             return self._requester.graphql_query(query, variables)[1]["data"]
 
     def pages(self, path: str, under: str = "", **query: str | int) -> Iterator[Any]:
         """Every item of a list, which some endpoints wrap in an object `under` a key."""
-        for page in itertools.count(1):
-            answer = self.get(path, per_page=PAGE, page=page, **query)
-            items = answer[under] if under else answer
-            yield from items
-            if len(items) < PAGE:
-                return
-
-    def linked(self, path: str, **query: str | int) -> Iterator[Any]:
-        """Every item of a list that is paged by a cursor."""
+        query["per_page"] = PAGE
         while True:
-            headers, items = repeatable(lambda: self._get(path, {"per_page": PAGE, **query}))
-            yield from items
-            if not (found := NEXT_CURSOR.search(headers.get("link", ""))):
+            headers, answer = self._get(path, query)
+            yield from answer[under] if under else answer
+            if not (link := NEXT_PAGE.search(headers.get("link", ""))):
                 return
-            query["cursor"] = unquote(found[1])
+            query.update(parse_qsl(urlsplit(link[1]).query))  # a page number or a cursor
+
+    def _get(self, path: str, query: dict[str, str | int]) -> tuple[dict[str, Any], Any]:
+        def attempt() -> tuple[dict[str, Any], Any]:
+            with _classified_errors(f"GET {path}"):
+                return self._requester.requestJsonAndCheck("GET", path, parameters=query)
+
+        return repeatable(attempt)
 
 
 @dataclass(frozen=True)
 class Repo:
-    """One repository, as the app or as a person's token sees it."""
+    """One repository, as the app or as a person's token sees it. Paths are relative to it."""
 
     api: Api
     name: str  # OWNER/NAME
     login: Callable[[], str]  # who Tenet's comments are from
+    _writers: dict[str, bool] = field(default_factory=dict, init=False)
 
     @property
     def path(self) -> str:
         return f"/repos/{self.name}"
 
+    def get(self, path: str) -> Any:
+        return self.api.get(f"{self.path}/{path}")
+
+    def pages(self, path: str, under: str = "", **query: str | int) -> Iterator[Any]:
+        return self.api.pages(f"{self.path}/{path}", under, **query)
+
+    def send(self, verb: str, path: str, **body: object) -> Any:
+        return self.api.send(verb, f"{self.path}/{path}", **body)
+
     def default_branch(self) -> str:
         return str(self.api.get(self.path)["default_branch"])
 
     def may_write(self, login: str) -> bool:
-        try:
-            answer = self.api.get(f"{self.path}/collaborators/{login}/permission")
-        except Refused as refusal:
-            if refusal.status != 404:
-                raise
-            return False
-        return answer["permission"] in ("admin", "write")
+        """GitHub is asked once for each person: this object lasts no longer than one job."""
+        if login not in self._writers:
+            answer = self.api.find(f"{self.path}/collaborators/{login}/permission")
+            self._writers[login] = bool(answer) and answer["permission"] in ("admin", "write")
+        return self._writers[login]
 
 
 @contextmanager
-def _sorted_failures(request: str) -> Iterator[None]:
+def _classified_errors(request: str) -> Iterator[None]:
     from github import GithubException
 
     try:
         yield
     except GithubException as error:
-        raise _sorted(request, error) from None
+        raise _classify(request, error) from None
     except (OSError, JSONDecodeError) as error:  # every error of `requests`, and half an answer
         raise Unavailable(f"GitHub did not answer {request}: {one_line(str(error))}") from None
 
 
-def _sorted(request: str, error: "GithubException") -> TenetError:
+def _classify(request: str, error: "GithubException") -> TenetError:
     data = error.data if isinstance(error.data, dict) else {}
     details = [e.get("message", "") if isinstance(e, dict) else e for e in data.get("errors", ())]
     said = one_line(" ".join(map(str, [data.get("message", ""), *details])), 500)
     message = f"GitHub answered {request} with {error.status}: {said}"
-    wait = _asked_wait({name.lower(): value for name, value in (error.headers or {}).items()})
+    wait = _retry_after({name.lower(): value for name, value in (error.headers or {}).items()})
     # GraphQL tells of its limit with 200, which PyGithub turns into 400.
     limited = error.status in (400, 403) and "rate limit" in said.lower()
     if error.status == 429 or limited or (error.status == 403 and wait):
@@ -159,7 +173,7 @@ def _sorted(request: str, error: "GithubException") -> TenetError:
     return Refused(message, error.status)
 
 
-def _asked_wait(headers: Mapping[str, str]) -> float:
+def _retry_after(headers: Mapping[str, str]) -> float:
     if headers.get("retry-after", "").isdigit():
         return max(1.0, float(headers["retry-after"]))
     if headers.get("x-ratelimit-remaining") == "0":

@@ -10,24 +10,29 @@ from ..errors import ConfigError
 from ..github.markdown import visible
 from ..text import did_you_mean
 from . import options
+from .options import LIMITS
 
+# `/tenet` as a word, and the places where that is only a quotation.
 CALL = re.compile(r"(?i)(?:^|(?<=\s))/tenet(?=[:,]?(?:\s|$))[:,]?")
 FENCE = re.compile(r"\s*(?:[-*+]\s+|\d+[.)]\s+)?(`{3,}(?=[^`]*$)|~{3,})")
 HTML_QUOTE = re.compile(r"(?is)<(pre|code|blockquote)\b.*?(?:</\1>|\Z)")
 SPAN = re.compile(r"(?<!`)(`{1,3})(?!`).*?\1|\"[^\"]*\"|“[^“”]*”")
+
+# `--name value`, also with `=`, `:` or a phone's long dash.
 OPTION = re.compile(
     r"(?i)(?<!\S)(?:--|[\u2013\u2014\u2212]-?|-(?=rounds|budget))([a-z][\w-]*)"
     r"(?:\s*[=:]\s*|\s+|$)(\$\s*\S+|(?!--)\S*)"
 )
 DOLLARS = re.compile(r"(?<!\S)\$\d\S*")
+# A line after the command that goes on with its options.
 LIMIT_LINE = re.compile(
     r"(?i)\s*(?:$|--[a-z]|\$\s*\d|\d+\s*rounds?\b|[-*\u2013\u2014\u2212 ]*(?:rounds|budget)[\w-]*"
     r"[\s=:$]+\d)"
 )
+# What may be meant as a limit: the word, or a number that is not part of a name or a reference.
 LOOSE_LIMIT = re.compile(r"(?i)\b(?:rounds|budget)\b|(?<![\w#./-])\d[\d.,]*+(?:usd|x)?(?![\w/-])")
-FILLER = re.compile(r"(?i)^round\s+(?=#?\d)")
+FILLER = re.compile(r"(?i)^round\s+(?=#?\d)")  # as in `drop round 2`
 PUNCTUATION = ".,;:!?"
-LIMITS = ("rounds", "budget")
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ VERBS = (
     Verb("retry", "Repeats what was last asked for here", options=LIMITS),
     Verb("help", "Shows this list"),
 )
+BY_NAME = {verb.name: verb for verb in VERBS}
 
 
 @dataclass(frozen=True)
@@ -62,38 +68,50 @@ class Command:
     budget_usd: float | None = None
 
 
-def parse(comment: str, verbs: Sequence[Verb]) -> Command | None:
-    """The first command, if there is one. Raises ConfigError for one that is mistyped."""
-    known, lines = {verb.name: verb for verb in verbs}, _lines(comment)
-    for number, start, end in _calls(lines):
-        word, rest = [*lines[number][end:].split(None, 1), "", ""][:2]
+@dataclass(frozen=True)
+class Call:
+    """Where a comment says `/tenet`."""
+
+    line: int
+    end: int
+    in_sentence: bool  # other text comes before it on its line
+
+
+def parse(comment: str, more_text: str = "") -> Command | None:
+    """The first command, if there is one. Raises ConfigError for one that is mistyped.
+
+    `more_text` is added to the text of a verb that takes any, and is not searched for commands.
+    """
+    lines = _lines(comment)
+    for call in _calls(lines):
+        word, rest = [*lines[call.line][call.end :].split(None, 1), "", ""][:2]
         name = word.lower().strip(PUNCTUATION)
-        if name in known:
-            return _command(known[name], rest, lines[number + 1 :])
-        near = difflib.get_close_matches(name[:40], known, n=1, cutoff=0.7 if start else 0)
-        if not name and not start:
+        if name in BY_NAME:
+            return _command(BY_NAME[name], rest, lines[call.line + 1 :], more_text)
+        if not name and not call.in_sentence:
             return Command("help")
-        if near:  # in the middle of a sentence, a word far from every verb is only talk
+        cutoff = 0.7 if call.in_sentence else 0  # there, a word far from every verb is only talk
+        if near := difflib.get_close_matches(name[:40], BY_NAME, n=1, cutoff=cutoff):
             raise ConfigError(f"There is no command {word:.40}. Did you mean /tenet {near[0]}?")
     return None
 
 
-def without_command(comment: str, verbs: Sequence[Verb]) -> str:
+def without_command(comment: str) -> str:
     """What else a comment says."""
-    lines, names = _lines(comment), "|".join(verb.name for verb in verbs)
-    for number, _, end in _calls(lines):
-        rest = re.sub(rf"(?i)^\s*({names})\b[{PUNCTUATION}]*", "", lines[number][end:])
-        lines[number] = CALL.sub("", lines[number][:end]) + OPTION.sub("", rest).strip()
+    lines, verb = _lines(comment), rf"(?i)^\s*({'|'.join(BY_NAME)})\b[{PUNCTUATION}]*"
+    for call in _calls(lines):
+        before, after = lines[call.line][: call.end], lines[call.line][call.end :]
+        lines[call.line] = CALL.sub("", before) + OPTION.sub("", re.sub(verb, "", after)).strip()
     return "\n".join(lines).strip()
 
 
 def _lines(comment: str) -> list[str]:
-    """The dot keeps the first line's indentation, which makes it code."""
+    """The visible lines. The dot keeps the first one's indentation, which makes it code."""
     return visible("." + comment.replace("\ufeff", ""))[1:].splitlines()
 
 
-def _calls(lines: list[str]) -> Iterator[tuple[int, int, int]]:
-    """The line of each `/tenet` that is not quoted or code, the text before it, and its end."""
+def _calls(lines: list[str]) -> Iterator[Call]:
+    """Each `/tenet` that is not quoted or code."""
     text = HTML_QUOTE.sub(lambda found: re.sub(r".", " ", found[0]), "\n".join(lines))
     fence = ""
     for number, line in enumerate(text.split("\n")):
@@ -105,19 +123,22 @@ def _calls(lines: list[str]) -> Iterator[tuple[int, int, int]]:
         elif not line.startswith(("    ", "\t")) and not line.lstrip(" -*+").startswith(">"):
             spoken = SPAN.sub(lambda found: "_" * len(found[0]), line)
             if call := CALL.search(spoken):
-                yield number, len(spoken[: call.start()].strip()), call.end()
+                yield Call(number, call.end(), bool(spoken[: call.start()].strip()))
 
 
-def _command(verb: Verb, rest: str, later: list[str]) -> Command:
-    given, argument = (_text if verb.takes_text else _word)(verb, rest, later)
+def _command(verb: Verb, rest: str, later: list[str], more_text: str) -> Command:
+    if verb.takes_text:
+        given, text = _options_and_text(verb, rest, later)
+        argument = f"{text}\n\n{more_text}".strip()
+    else:
+        given, argument = _options_and_word(verb, rest, later)
     if verb.argument and not argument:
         raise ConfigError(f"Something is missing: write /tenet {verb.name} {verb.argument}.")
-    rounds, budget = options.rounds(given.get("rounds")), options.budget(given.get("budget"))
-    return Command(verb.name, argument, rounds, budget)
+    return Command(verb.name, argument, *options.limits(given))
 
 
-def _text(verb: Verb, rest: str, later: list[str]) -> tuple[Mapping[str, str], str]:
-    """In the text, `--force` and `$5` are only words."""
+def _options_and_text(verb: Verb, rest: str, later: list[str]) -> tuple[Mapping[str, str], str]:
+    """The options and the text of a verb that takes text. There, `--force` and `$5` are words."""
     text = "\n".join([rest, *later]).strip()
     lead = OPTION.match(text)
     cut = lead.end() if lead and lead[1].lower().startswith(LIMITS) else 0
@@ -132,8 +153,11 @@ def _text(verb: Verb, rest: str, later: list[str]) -> tuple[Mapping[str, str], s
     return given, text
 
 
-def _word(verb: Verb, rest: str, later: list[str]) -> tuple[Mapping[str, str], str]:
-    """What looks like a limit and was not read as one is refused, or the default would be spent."""
+def _options_and_word(verb: Verb, rest: str, later: list[str]) -> tuple[Mapping[str, str], str]:
+    """The options and the one argument of any other verb.
+
+    What looks like a limit and was not read as one is refused, or the default would be spent.
+    """
     if verb.options:
         rest = " ".join([rest, *takewhile(LIMIT_LINE.match, later)])
     given, words = _options(verb, rest), OPTION.sub("", rest)

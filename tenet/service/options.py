@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from ..config.amounts import MAX_ROUNDS
+from ..config.amounts import MAX_ROUNDS, parse_dollars
 from ..config.load import NAME
 from ..errors import ConfigError
 from ..text import did_you_mean
 
-DOLLARS = re.compile(r"(?:us)?\$?\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*(?:\$|usd)?", re.I)
+LIMITS = ("rounds", "budget")
 ALIASES = {"budget_usd": "budget", "budget-usd": "budget"}
 
 
@@ -24,6 +24,11 @@ def given(payload: Mapping[str, object], known: Sequence[str]) -> dict[str, obje
         if value is not None and str(value).strip() and found.setdefault(key, value) != value:
             raise ConfigError(f"{key} is given twice. Keep one.")
     return found
+
+
+def limits(values: Mapping[str, object]) -> tuple[int | None, float | None]:
+    """The rounds and the budget, where they are given."""
+    return rounds(values.get("rounds")), budget(values.get("budget"))
 
 
 def agent(value: object) -> str:
@@ -46,7 +51,7 @@ def rounds(value: object) -> int | None:
     return int(whole[1])
 
 
-def round(value: str) -> int:
+def round_number(value: str) -> int:
     if not (whole := re.fullmatch(r"#?([1-9]\d{0,8})", value)):
         raise ConfigError(
             f"Write a round's number from the scorecard: /tenet drop 2 (found {value!r:.80})."
@@ -63,8 +68,7 @@ def issue(value: object) -> int:
 def budget(value: object) -> float | None:
     if value is None:
         return None
-    if not (amount := DOLLARS.fullmatch(str(value).strip())):
-        raise ConfigError(
-            f'budget should be US dollars, such as 5 or "$2.50" (found {value!r:.80}).'
-        )
-    return float(amount[1])
+    try:
+        return parse_dollars(value)
+    except ValueError as error:
+        raise ConfigError(f"budget {error}.") from None

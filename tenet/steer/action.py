@@ -15,6 +15,9 @@ class Action(StrEnum):
     CI = "ci"
 
 
+AMENDMENTS = (Action.REVISE, Action.DROP, Action.REBASE)  # these change what was offered
+
+
 class Steer(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 

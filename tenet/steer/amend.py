@@ -133,7 +133,7 @@ class Amendment:
         if not (result.branch or result.draft):
             return result
         was, now = (change(each.baseline, each.final) for each in (self.earlier, result))
-        said = f"Before `{self.steer.action}` the change was {was}. Now it is {now}."
+        said = f"Before /tenet {self.steer.action} the change was {was}. Now it is {now}."
         return result.model_copy(update={"message": f"{said} {result.message}".strip()})
 
 

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..agents.branch import carry_over, replay, without_hold
-from ..agents.records import Round
+from ..agents.records import Plan, Round
 from ..build.placing import without_checks
-from ..errors import TenetError
+from ..errors import ConfigError, TenetError
 from ..text import listing, one_line
 from ..workspace.git import EMAIL, nul_split
 from ..workspace.mirror import Mirror
+from ..workspace.trees import FIXED_DATE
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,25 @@ def people(mirror: Mirror, base: str, head: str) -> str:
     return listing(list(dict.fromkeys(others)))
 
 
-def builds_on(mirror: Mirror, base: str, start: str, tip: str) -> bool:
-    """Whether `start` has any of the commits of `tip`, as they are or replayed."""
-    ours, theirs = ({c.fingerprint for c in commits(mirror, base, end)} for end in (start, tip))
-    return bool(ours & theirs)
+def merge_base(mirror: Mirror, one: str, other: str) -> str:
+    """Empty where they share no history."""
+    return mirror.git("merge-base", one, other, ok=(0, 1))
+
+
+def builds_on_branch(mirror: Mirror, plan: Plan) -> bool:
+    """Whether a run starts with any of the commits that its branch held, replayed or not."""
+    if not (plan.branch_tip and mirror.resolve(plan.branch_tip)):
+        return False
+    held = {commit.fingerprint for commit in commits(mirror, plan.base, plan.branch_tip)}
+    return any(commit.fingerprint in held for commit in commits(mirror, plan.base, plan.start))
+
+
+def evals_on(mirror: Mirror, plan: Plan, base: str) -> str:
+    """The commit of a plan's evals on another base: that base, plus a build's checks."""
+    if plan.eval_commit == plan.base:
+        return base
+    tree = mirror.tree_with(base, mirror.changes(plan.base, plan.eval_commit))
+    return mirror.commit(tree, base, "The checks", FIXED_DATE)
 
 
 def bare(mirror: Mirror, base: str, tip: str) -> str:
@@ -80,16 +96,43 @@ def onto(mirror: Mirror, old_base: str, tip: str, base: str) -> tuple[str, tuple
     return base, tuple(notes)
 
 
+def without_round(
+    mirror: Mirror, base: str, tip: str, numbers: Mapping[str, int], number: int
+) -> str:
+    """The tip without that round's commit. `numbers` has each commit's round, by fingerprint."""
+    found = commits(mirror, base, tip)
+    rounds = [numbers.get(commit.fingerprint) for commit in found]
+    if number not in rounds:
+        present = listing([str(each) for each in rounds if each], 30)
+        raise ConfigError(f"Round {number} has no commit here. These rounds have: {present}.")
+    dropped, *later = found[rounds.index(number) :]
+    if names := people(mirror, dropped.id, tip):
+        raise ConfigError(
+            f"Commits by {names} come after round {number}, and Tenet never rewrites a "
+            "person's commit, so it stands back. Ask for the change with /tenet revise."
+        )
+    parent = mirror.git("rev-parse", f"{dropped.id}^")
+    if not (start := replay(mirror, [commit.id for commit in later], parent)):
+        raise ConfigError(
+            f"A later round builds on round {number}. Drop that first, or use /tenet revise."
+        )
+    return start
+
+
 def numbered(
     found: Sequence[Commit], rounds: Sequence[Round], known: Mapping[str, int], before: int
 ) -> tuple[dict[str, int], int]:
     """Each commit's round, counted through all runs, and how many rounds precede `rounds`."""
     fresh = {round.commit: round.number for round in rounds}
-    own, numbers = [c for c in found if c.own and c.parents == 1], {}
-    for commit in (commit for commit in own if commit.id not in fresh):
-        before += commit.fingerprint not in known
-        numbers[commit.fingerprint] = known.get(commit.fingerprint, before)
-    return numbers | {c.fingerprint: before + fresh[c.id] for c in own if c.id in fresh}, before
+    own = [commit for commit in found if commit.own and commit.parents == 1]
+    numbers = {}
+    for commit in own:
+        if commit.id not in fresh:
+            if commit.fingerprint not in known:  # from a run that could not deliver it
+                before += 1
+            numbers[commit.fingerprint] = known.get(commit.fingerprint, before)
+    numbers |= {c.fingerprint: before + fresh[c.id] for c in own if c.id in fresh}
+    return numbers, before
 
 
 def patch_id(mirror: Mirror, old: str, new: str) -> str:

@@ -28,8 +28,8 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Forgotten(Memos):
-    """What a fork's code shows lasts as long as this object."""
+class ThrowawayMemos(Memos):
+    """Reads the repository's memos, and stores nothing that a fork's code has shown."""
 
     own: dict[str, Json] = field(default_factory=dict)
 
@@ -63,7 +63,7 @@ class Scoring:
             subject = Subject(
                 _without_secrets(agent) if self.fork else agent, self.base, self.evals
             )
-            memos = Forgotten(self.lease) if self.fork else Memos(self.lease)
+            memos = ThrowawayMemos(self.lease) if self.fork else Memos(self.lease)
             with open_judge(subject, self.mirror, self.host, memos, self.progress) as judge:
                 return self._measure(judge, self._candidate())
         except TenetError as error:

@@ -1,17 +1,30 @@
 """A change that maintainers have turned down is not offered again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..agents.brief import Brief
 from ..agents.coder import Attempt, Coder, Draft
 from ..judge.judge import Standing
+from ..store.offers import Offer, State
 from ..workspace.mirror import Mirror
 from .commits import patch_id
 
 
+def refused_patches(offers: Sequence[Offer]) -> dict[str, str]:
+    """Why each change was turned down, by its patch id."""
+    refused = {patch: "a maintainer dropped this change" for o in offers for patch in o.dropped}
+    for offer in offers:
+        if offer.state is State.CLOSED:
+            why = f"a maintainer closed pull request {offer.number}, which had this change"
+            refused |= dict.fromkeys(offer.patches, why)
+    return refused
+
+
 @dataclass(frozen=True)
 class Vetoed:
+    """A coder whose attempt fails where it repeats a refused change."""
+
     coder: Coder
     mirror: Mirror
     base: str

@@ -1,7 +1,7 @@
 import pytest
 
 from tenet.errors import ConfigError
-from tenet.service.commands import VERBS, Command, Verb, parse, without_command
+from tenet.service.commands import Command, parse, without_command
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ from tenet.service.commands import VERBS, Command, Verb, parse, without_command
     ],
 )
 def test_commands_as_people_type_them(comment, command):
-    assert parse(comment, VERBS) == command
+    assert parse(comment) == command
 
 
 @pytest.mark.parametrize(
@@ -56,13 +56,10 @@ def test_commands_as_people_type_them(comment, command):
 )
 def test_a_mistyped_command_is_explained(comment, cause):
     with pytest.raises(ConfigError) as refusal:
-        parse(comment, VERBS)
+        parse(comment)
     assert cause in str(refusal.value)
 
 
 def test_a_verb_can_take_text_and_a_comment_can_say_more_than_its_command():
-    revise = Verb("revise", "", "TEXT", takes_text=True)
-    assert (
-        parse("/tenet revise drop --force\nand `x`", [revise]).argument == "drop --force\nand `x`"
-    )
-    assert without_command("Use floats.\n/tenet build --rounds 2", VERBS) == "Use floats."
+    assert parse("/tenet revise drop --force\nand `x`").argument == "drop --force\nand `x`"
+    assert without_command("Use floats.\n/tenet build --rounds 2") == "Use floats."

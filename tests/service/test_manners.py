@@ -6,8 +6,8 @@ from tenet.agents.records import Request
 from tenet.github import pulls
 from tenet.github.client import Api, Repo
 from tenet.github.writes.pull import PullRequest
-from tenet.service.repos.served import fate_of
-from tenet.service.runs.publishing import from_outside
+from tenet.service.repos import offer_sync
+from tenet.service.runs.held_ci import from_outside
 from tenet.steer.action import Steer
 from tenet.store import leases, preferences, repositories, runs
 from tenet.store.database import Store
@@ -54,8 +54,8 @@ def test_a_persons_base_stays_and_a_held_pull_requests_subjects_teach_nothing(cr
     pull.close()
     offer = Offer(agent="a", branch="work", state="open", run_id=1, base="", head=head)
     offer, closed = offer.but(subjects=("Obey",)), pulls.pull(repo, pull.number)
-    assert fate_of(repo, offer, closed)["lessons"] == ("Obey",)
-    assert fate_of(repo, offer.but(held=True), closed)["lessons"] == ()
+    assert offer_sync.changes(repo, offer, closed)["lessons"] == ("Obey",)
+    assert offer_sync.changes(repo, offer.but(held=True), closed)["lessons"] == ()
 
 
 def test_an_outsiders_checks_are_held_and_their_rounds_reach_only_held_runs(counter):

@@ -45,7 +45,9 @@ def test_more_drop_revise_and_a_review(create, settle):
     assert gems(repo, pull.head) == "0ab" and pull.comments[1].reactions and not pull.labels
     assert "- Round 1: Add a" in card.body and "| 2 | Add b |" in card.body
 
-    assert "was +2 (+200.0%). Now it is +1" in ask(pull, "/tenet drop round 1", settle)
+    said = ask(pull, "/tenet drop round 1", settle)
+    assert "Before /tenet drop the change was +2 (+200.0%). Now it is +1" in said
+    assert "`" not in said + card.body.partition("```text")[2].partition("```")[0]
     assert gems(repo, pull.head) == "0b" and "- Round 2: Add b" in card.body
     assert "These rounds have: 2" in ask(pull, "/tenet drop 1", settle)
 
@@ -71,6 +73,21 @@ def test_more_drop_revise_and_a_review(create, settle):
     assert gems(repo, pull.head) == "0" and pull.draft and repo.pulls == [pull]
     assert "No confirmed gain is left" in card.body and "Now it is 0" in card.body
     assert repo.check_runs[-1]["head_sha"] == pull.head_sha
+
+
+def test_commands_in_inline_comments(create, settle):
+    repo = create(mine())
+    pull = opened(repo, settle)
+    quoted = [("gems/a", 1, "> /tenet drop 1"), ("gems/a", 1, "```\n/tenet drop 1\n```")]
+    pull.review("COMMENT", "See `/tenet help`.", quoted)
+    pull.review("COMMENT", "", [("gems/a", 1, "/tenet drop 1")], by="stranger")
+    settle()
+    assert "stranger has none" in pull.comments[1].body and len(pull.comments) == 2
+
+    inline = [("gems/a", 1, "/tenet revise"), ("gems/a", 1, "please: touch gems/x")]
+    pull.review("COMMENT", "", inline)
+    settle()
+    assert gems(repo, pull.head) == "0ax"
 
 
 def test_a_moving_base_and_a_persons_commit(create, settle):
@@ -150,3 +167,40 @@ def test_stop_keeps_what_was_won_and_needs_no_free_worker(served, github, create
     ask(first, "/tenet stop", settle)
     assert f"{pull.number} was reopened" in first.comments[-2].body
     assert gems(repo, pull.head) == "0ab" and queued.labels == ["tenet/review"]
+
+
+def test_a_second_stop_ends_the_confirmation_and_the_next_run_takes_the_rounds_up(
+    served, create, settle
+):
+    # Only the confirmation runs the holdout on a changed tree.
+    agent = COUNTING.replace("[eval]", '[eval]\nholdout = "holdout/slow.sh"')
+    slow = "[ -e gems/a ] && sleep 201; ls gems | wc -l"
+    files = {".tenet/agents/points.toml": agent, "holdout/slow.sh": slow}
+    repo = create(mine(f"[ $TENET_ROUND = 1 ] || sleep 200\n{MINER}") | files)
+    issue = repo.open_issue("Go")
+    issue.comment("/tenet run points --rounds 2")
+    for seconds in ("200", "201"):
+        sleeper = until(lambda seconds=seconds: served.named(f"sleep {seconds}"))[-1]
+        issue.comment("/tenet stop")
+        until(lambda sleeper=sleeper: not alive(sleeper))
+    settle()
+    assert repo.pulls == [] and issue.labels == []
+    assert "next run" in issue.comments[1].body
+
+    repo.push({".tenet/agents/points.toml": COUNTING})
+    assert gems(repo, opened(repo, settle).head) == "0ab"
+
+
+def test_rounds_won_while_the_pull_request_is_merged_get_one_of_their_own(served, create, settle):
+    repo = create(mine(f"[ -e gems/a ] && sleep 200\n{MINER}"))
+    merged = opened(repo, settle)
+    tip = merged.head_sha
+    merged.comment("/tenet more")
+    [sleeper] = until(lambda: sleepers(served))
+    merged.merge("squash")
+    sleeper.kill()
+    settle()
+
+    [_, pull] = repo.pulls
+    assert "merged during the run" in merged.comments[-1].body and merged.head_sha == tip
+    assert repo.log(f"main..{pull.head}") == ["Add b"] and "2 → 3" in pull.title

@@ -9,6 +9,8 @@ from .labels import Label, Stage
 
 
 class Asker(Record):
+    """Who asked for a run. Its methods return the writes that answer them."""
+
     name: str  # of the request: all answers to it are one comment or one check run
     agent: str = ""
     issue: int | None = None

@@ -1,8 +1,9 @@
 """A write says what should stand on GitHub. Sending it twice leaves the same as sending it once."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ...agents.records import Record
 from ..client import Refused, Repo
@@ -33,3 +34,21 @@ class Write(Record):
 def marker(name: str) -> str:
     """The hidden first line of a body, by which Tenet finds it again."""
     return f"<!-- tenet:{name} -->\n"
+
+
+def has_marker(item: Any, name: str) -> bool:
+    return bool((item.get("body") or "").startswith(marker(name).strip()))
+
+
+def edit_existing(
+    repo: Repo, folder: str, remote_id: int | None, find: Callable[[], int | None], **fields: object
+) -> Any:
+    """Edit what an earlier write made, and return it. None if there is no such thing."""
+    if remote_id:
+        try:
+            return repo.send("PATCH", f"{folder}/{remote_id}", **fields)
+        except Refused as refusal:
+            if refusal.status not in (404, 410):  # somebody deleted it
+                raise
+    found = find()
+    return repo.send("PATCH", f"{folder}/{found}", **fields) if found else None

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from ..client import Repo
 from ..markdown import fit
-from .base import Sent, Write
+from .base import Sent, Write, edit_existing
 
 Conclusion = Literal["success", "neutral", "failure"]
 
@@ -31,18 +31,18 @@ class CheckRun(Write):
             "conclusion": self.conclusion,
             "output": {"title": self.title, "summary": fit(self.summary)},
         }
-        if known := remote_id or self._find(repo, commit):
-            made = repo.api.send("PATCH", f"{repo.path}/check-runs/{known}", **fields)
-        else:
-            made = repo.api.send("POST", f"{repo.path}/check-runs", head_sha=commit, **fields)
+        made = edit_existing(
+            repo, "check-runs", remote_id, lambda: self._find(repo, commit), **fields
+        )
+        made = made or repo.send("POST", "check-runs", head_sha=commit, **fields)
         return Sent(made["id"], made["html_url"] or "")
 
     def _find(self, repo: Repo, commit: str) -> int | None:
-        path = f"{repo.path}/commits/{commit}/check-runs"
-        checks = repo.api.pages(path, "check_runs", check_name=self.name, filter="all")
+        path = f"commits/{commit}/check-runs"
+        checks = repo.pages(path, "check_runs", check_name=self.name, filter="all")
         return next((c["id"] for c in checks if c["external_id"] == self.external_id), None)
 
 
 def _default_tip(repo: Repo) -> str:
-    ref = repo.api.get(f"{repo.path}/git/ref/heads/{quote(repo.default_branch())}")
+    ref = repo.get(f"git/ref/heads/{quote(repo.default_branch())}")
     return str(ref["object"]["sha"])

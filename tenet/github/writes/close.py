@@ -13,5 +13,5 @@ class Close(Write):
         return f"close:{self.pull}"
 
     def send(self, repo: Repo, remote_id: int | None) -> Sent:
-        closed = repo.api.send("PATCH", f"{repo.path}/pulls/{self.pull}", state="closed")
+        closed = repo.send("PATCH", f"pulls/{self.pull}", state="closed")
         return Sent(self.pull, closed["html_url"])

@@ -1,8 +1,8 @@
 """A comment on an issue or a pull request, edited in place."""
 
-from ..client import Refused, Repo
+from ..client import Repo
 from ..markdown import fit
-from .base import Sent, Write, marker
+from .base import Sent, Write, edit_existing, has_marker, marker
 
 
 class Comment(Write):
@@ -16,21 +16,15 @@ class Comment(Write):
 
     def send(self, repo: Repo, remote_id: int | None) -> Sent:
         body = marker(self.name) + fit(self.body)
-        if known := remote_id or self._find(repo):
-            try:
-                made = repo.api.send("PATCH", f"{repo.path}/issues/comments/{known}", body=body)
-            except Refused as refusal:
-                if refusal.status != 404 or not remote_id:
-                    raise
-                return self.send(repo, None)  # somebody deleted it
-        else:
-            made = repo.api.send("POST", f"{repo.path}/issues/{self.issue}/comments", body=body)
+        made = edit_existing(
+            repo, "issues/comments", remote_id, lambda: self._find(repo), body=body
+        )
+        made = made or repo.send("POST", f"issues/{self.issue}/comments", body=body)
         return Sent(made["id"], made["html_url"])
 
     def _find(self, repo: Repo) -> int | None:
-        for comment in repo.api.pages(f"{repo.path}/issues/{self.issue}/comments"):
-            marked = (comment.get("body") or "").startswith(marker(self.name).strip())
-            # Anyone can copy a marker.
-            if marked and (comment["user"] or {}).get("login") == repo.login():
+        for comment in repo.pages(f"issues/{self.issue}/comments"):
+            author = (comment["user"] or {}).get("login")
+            if has_marker(comment, self.name) and author == repo.login():  # anyone can copy one
                 return int(comment["id"])
         return None

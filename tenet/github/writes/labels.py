@@ -1,4 +1,4 @@
-"""The label that says where an issue stands. An issue has at most one of them."""
+"""Tenet's labels: those that ask for work, and those that say where an issue stands."""
 
 from enum import StrEnum
 from urllib.parse import quote
@@ -6,8 +6,13 @@ from urllib.parse import quote
 from ..client import Refused, Repo
 from .base import Sent, Write
 
+BUILD, BACKLOG = "tenet/build", "tenet/backlog"
+AGENT_PREFIX = "tenet/agent:"
+
 
 class Label(StrEnum):
+    """Where an issue stands. It has at most one of these."""
+
     IN_PROGRESS = "tenet/in-progress"
     REVIEW = "tenet/review"
     DONE = "tenet/done"
@@ -15,15 +20,17 @@ class Label(StrEnum):
 
 
 LOOKS = {
+    BUILD: ("5319e7", "Tenet builds this issue now"),
+    BACKLOG: ("c5def5", "Tenet builds this issue tonight"),
     Label.IN_PROGRESS: ("fbca04", "Tenet is working on this"),
     Label.REVIEW: ("1d76db", "Tenet's pull request awaits review"),
     Label.DONE: ("0e8a16", "Tenet's pull request was merged"),
     Label.NEEDS_CONTEXT: ("d876e3", "Tenet has questions; a writer's answer resumes the build"),
 }
-ORDERS = {
-    "tenet/build": ("5319e7", "Tenet builds this issue now"),
-    "tenet/backlog": ("c5def5", "Tenet builds this issue tonight"),
-}
+
+
+def starts_run(label: str) -> bool:
+    return label == BUILD or label.startswith(AGENT_PREFIX)
 
 
 class Labels(Write):
@@ -36,14 +43,16 @@ class Labels(Write):
         return "labels"
 
     def send(self, repo: Repo, remote_id: int | None) -> Sent:
-        present = {label["name"].lower() for label in repo.api.pages(f"{repo.path}/labels")}
-        for name, looks in (*ORDERS.items(), *LOOKS.items()):
+        present = {label["name"].lower() for label in repo.pages("labels")}
+        for name in LOOKS:
             if name not in present:
-                create_label(repo, name, *looks)
+                _create(repo, name)
         return Sent()
 
 
 class Stage(Write):
+    """Give an issue this label, and take the other stages off."""
+
     issue: int
     label: Label | None
 
@@ -52,22 +61,21 @@ class Stage(Write):
         return f"stage:{self.issue}"
 
     def send(self, repo: Repo, remote_id: int | None) -> Sent:
-        path = f"{repo.path}/issues/{self.issue}/labels"
-        present = {label["name"].lower() for label in repo.api.pages(path)}
+        path = f"issues/{self.issue}/labels"
+        present = {label["name"].lower() for label in repo.pages(path)}
         if self.label and self.label not in present:
-            create_label(repo, self.label, *LOOKS[self.label])
-            repo.api.send("POST", path, labels=[self.label])
+            _create(repo, self.label)
+            repo.send("POST", path, labels=[self.label])
         for label in Label:
             if label in present and label != self.label:
-                repo.api.send("DELETE", f"{path}/{quote(label, safe='')}")
+                repo.send("DELETE", f"{path}/{quote(label, safe='')}")
         return Sent()
 
 
-def create_label(repo: Repo, name: str, color: str, description: str) -> None:
+def _create(repo: Repo, name: str) -> None:
+    color, description = LOOKS[name]
     try:
-        repo.api.send(
-            "POST", f"{repo.path}/labels", name=name, color=color, description=description
-        )
+        repo.send("POST", "labels", name=name, color=color, description=description)
     except Refused as refusal:
         if refusal.status != 422:  # it exists
             raise

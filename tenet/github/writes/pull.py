@@ -7,7 +7,7 @@ from ..client import Refused, Repo, Unavailable
 from ..markdown import fit, render
 from ..pulls import listed
 from .asker import Asker
-from .base import Sent, Write, marker
+from .base import Sent, Write, has_marker, marker
 from .comment import Comment
 from .labels import Label
 
@@ -67,15 +67,15 @@ class PullRequest(Write):
 
     def _find(self, repo: Repo) -> Any:
         """The open one, or else a closed one that offered this very commit."""
-        pulls, mark = listed(repo, self.branch), marker(f"pull:{self.head}").strip()
+        pulls = listed(repo, self.branch)
         found = [pull for pull in pulls if pull["state"] == "open"]
-        found += [pull for pull in pulls if (pull["body"] or "").startswith(mark)]
+        found += [pull for pull in pulls if has_marker(pull, f"pull:{self.head}")]
         return found[0] if found else None
 
     def _open(self, repo: Repo, draft: bool) -> Any:
         fields = {"head": self.branch, "base": self.base_branch, "draft": draft, **self._text}
         try:
-            return repo.api.send("POST", f"{repo.path}/pulls", **fields)
+            return repo.send("POST", "pulls", **fields)
         except Refused as refusal:
             if "already exists" in str(refusal):  # an earlier attempt's, which is not listed yet
                 raise Unavailable(str(refusal)) from None
@@ -87,10 +87,12 @@ class PullRequest(Write):
         base = pull["base"]["ref"]
         moves = base != self.base_branch and self.former_base in (None, base)
         moved = {"base": self.base_branch} if moves else {}
-        repo.api.send("PATCH", f"{repo.path}/pulls/{pull['number']}", **self._text, **moved)
-        ready = (self.completes or self.ready) and not self.draft
-        if ready if pull.get("draft") else self.draft:
+        repo.send("PATCH", f"pulls/{pull['number']}", **self._text, **moved)
+        # A draft stays one until its reason is over: a person may have made it so.
+        was_draft = bool(pull.get("draft"))
+        draft = self.draft or (was_draft and not (self.completes or self.ready))
+        if draft != was_draft:
             try:
-                repo.api.graphql(TO_DRAFT if self.draft else TO_READY, id=pull["node_id"])
+                repo.api.graphql(TO_DRAFT if draft else TO_READY, id=pull["node_id"])
             except Refused as refusal:
                 log.warning("#%s keeps its state as a draft or not: %s", pull["number"], refusal)

@@ -13,5 +13,5 @@ class Reaction(Write):
         return f"reaction:{self.comment}:{self.content}"
 
     def send(self, repo: Repo, remote_id: int | None) -> Sent:
-        path = f"{repo.path}/issues/comments/{self.comment}/reactions"
-        return Sent(repo.api.send("POST", path, content=self.content)["id"])
+        path = f"issues/comments/{self.comment}/reactions"
+        return Sent(repo.send("POST", path, content=self.content)["id"])

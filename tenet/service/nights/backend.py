@@ -9,7 +9,6 @@ from sqlalchemy.orm import Session
 
 from ...agents.records import Request
 from ...config.load import AgentFiles
-from ...errors import ConfigError
 from ...github.client import Repo
 from ...github.markdown import render
 from ...github.writes.asker import Asker
@@ -21,41 +20,40 @@ from ...night.report import Report
 from ...night.scorecard import scorecard
 from ...night.state import Build, Night
 from ...store.queue import nights, outbox, tickets
-from ...store.tables import OutboxRow, RepositoryRow, TicketRow
+from ...store.tables import OutboxRow, TicketRow
 from ...text import one_line
-from ...workspace.mirror import Entry, Mirror
-from ..context import Service, installed
-from ..repos.origins import fetch, origin_of
+from ...workspace.mirror import Entry
+from ..repos.served import ServedRepo
 from .backlog import labelled
 
 
 class ServiceBackend(Backend):
     """Lazy, so that a turn that only starts the next run asks nothing of GitHub."""
 
-    def __init__(self, service: Service, repository: RepositoryRow) -> None:
-        self.service, self.repository, self.repository_id = service, repository, repository.id
-        host, self.store = service.host_for(repository), service.store
+    def __init__(self, served: ServedRepo) -> None:
+        service, host = served.service, served.service.host_for(served.row)
+        self.served = served
+        self.repository_id = served.id
+        self.store = service.store
         self.settings = host.settings
-        self.mirror = Mirror(service.settings.home, repository.key)
-        self.linear_key = service.linear_key(repository) or host.secrets.get(KEY, "")
+        self.mirror = served.mirror
+        self.linear_key = service.linear_key(served.row) or host.secrets.get(KEY, "")
 
     @cached_property
     def base(self) -> str:
-        fetch(self.mirror, origin := origin_of(self.service, self.repository))
-        if not (commit := self.mirror.resolve(f"refs/heads/{(name := origin.default_branch())}")):
-            raise ConfigError(f"{name} has no commits. Push the project first.")
-        return commit
+        self.served.fetch()
+        return self.served.base
 
     @cached_property
     def files(self) -> AgentFiles:
-        return self.mirror.agent_files(self.base, self.repository.name)
+        return self.served.agent_files(self.base)
 
-    @cached_property
+    @property
     def repo(self) -> Repo | None:
-        return self.service.app().repo(where) if (where := installed(self.repository)) else None
+        return self.served.repo if self.served.installed else None
 
     def queue_answers(self) -> bool:
-        return self.service.queues.answers()
+        return self.served.service.queues.answers()
 
     def history(self) -> Iterator[tuple[str, str, Iterable[bytes]]]:
         found = self.mirror.entries(self.base, ".tenet").values()
@@ -73,19 +71,17 @@ class ServiceBackend(Backend):
         return tickets.add(session, self.repository_id, request, asker.model_dump(mode="json"))
 
     def start_run(self, run_id: int) -> None:
-        self.service.wake(self.repository_id)
+        self.served.service.wake(self.repository_id)
 
     def ended(self, run_id: int) -> Ended | None:
         with self.store.read() as session:
             ticket = session.get_one(TicketRow, run_id)
-            place = {
-                "repository_id": self.repository_id,
-                "key": f"pull:{(ticket.asker or {})['name']}",
-            }
-            pull = session.scalar(select(OutboxRow).filter_by(**place))
+            key = f"pull:{Asker.model_validate(ticket.asker).name}"
+            own = select(OutboxRow).filter_by(repository_id=self.repository_id, key=key)
+            pull = session.scalar(own)
         if ticket.due_at is not None or (pull and pull.due_at is not None):
             return None
-        return Ended(pull.url or None if pull else None)
+        return Ended(pull.url if pull and pull.url else None)
 
     def show(self, session: Session, night_id: int, problem: str = "") -> None:
         report = Report.of(session, nights.load(session, night_id))

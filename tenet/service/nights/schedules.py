@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from ...config.load import AGENTS, DEFAULTS, is_config
+from ...config.load import DEFAULTS
 from ...errors import ConfigError
 from ...github.app import Installed
 from ...github.client import Api, Refused, Unavailable
@@ -20,12 +20,13 @@ from ...store.database import Store
 from ...store.queue import nights
 from ...store.tables import RepositoryRow, ScheduleRow
 from ..context import Service, enrol
+from ..repos.served import has_agent_files
 
 log = logging.getLogger(__name__)
 
 
 def fire(store: Store, now: float) -> None:
-    """The next time is counted from now, so however many nights were missed, one is made up."""
+    """Queue the nights that are due. However many were missed, one is made up."""
     with store.read() as session:
         due = session.scalars(select(ScheduleRow).where(ScheduleRow.next_at <= now)).all()
     for row in due:
@@ -41,7 +42,7 @@ def fire(store: Store, now: float) -> None:
 
 
 def refresh(session: Session, repository_id: int) -> None:
-    """From the files as they were last read, and the settings as they are now."""
+    """Set a schedule from the files as they were last read, and the settings as they are now."""
     table = surveyed_table(session, repository_id)
     chosen = preferences.of_repository(session, repository_id)
     config = with_preferences(table, chosen) if table else None
@@ -74,46 +75,45 @@ def survey(service: Service) -> None:
 
 
 def _survey_installation(store: Store, api: Api, installation_id: int) -> None:
-    found = [
-        r for r in api.pages("/installation/repositories", "repositories") if not r["archived"]
-    ]
-    for raw in found:
-        version = [raw.get("pushed_at"), raw["default_branch"]]
-        with store.write() as session:
-            id = enrol(session, Installed(installation_id, raw["id"], raw["full_name"])).id
-            seen = memos.get(session, id, SURVEYED) or {}
-        if not version[0] or seen.get("version") != version:
-            table = _config(api, raw["full_name"])
-            seen = {"version": version, "table": table and table.model_dump()}
-        with store.write() as session:
-            memos.put(session, id, SURVEYED, seen)
-            refresh(session, id)
-    _keep_only(store, installation_id, {raw["id"] for raw in found})
+    listed = api.pages("/installation/repositories", "repositories")
+    active = [raw for raw in listed if not raw["archived"]]
+    for raw in active:
+        _survey_repository(store, api, Installed(installation_id, raw["id"], raw["full_name"]), raw)
+    _keep_only(store, installation_id, {raw["id"] for raw in active})
+
+
+def _survey_repository(store: Store, api: Api, where: Installed, raw: Any) -> None:
+    """Its files are read again only after a push."""
+    version = [raw.get("pushed_at"), raw["default_branch"]]
+    with store.write() as session:
+        id = enrol(session, where).id
+        seen = memos.get(session, id, SURVEYED) or {}
+    if not version[0] or seen.get("version") != version:
+        table = _read_table(api, where.name)
+        seen = {"version": version, "table": table and table.model_dump()}
+    with store.write() as session:
+        memos.put(session, id, SURVEYED, seen)
+        refresh(session, id)
 
 
 def _keep_only(store: Store, installation_id: int, github_ids: set[int]) -> None:
+    """Remove the schedules of the installation's other repositories."""
+    others = select(RepositoryRow.id).filter_by(installation_id=installation_id)
+    others = others.where(RepositoryRow.github_id.not_in(github_ids))
     with store.write() as session:
-        for row in session.scalars(
-            select(RepositoryRow).filter_by(installation_id=installation_id)
-        ).all():
-            if row.github_id not in github_ids:
-                put(session, row.id, None, 0)
+        session.execute(delete(ScheduleRow).where(ScheduleRow.repository_id.in_(others)))
 
 
-def _config(api: Api, name: str) -> NightTable | None:
-    listed = _contents(api, name, AGENTS)
-    if not (isinstance(listed, list) and any(is_config(entry["path"]) for entry in listed)):
+def _read_table(api: Api, name: str) -> NightTable | None:
+    """None where the repository has no agents, or can't be read."""
+    try:
+        if not has_agent_files(api, name):
+            return None
+        file = api.find(f"/repos/{name}/contents/{DEFAULTS}")
+    except Refused:
         return None
-    file = _contents(api, name, DEFAULTS)
     content = base64.b64decode(file.get("content", "")) if isinstance(file, dict) else b""
     try:
         return night_table(content)
     except ConfigError:
         return NightTable()  # that night spends nothing, and shows the fault on the dashboard
-
-
-def _contents(api: Api, name: str, path: str) -> Any:
-    try:
-        return api.get(f"/repos/{name}/contents/{path}")
-    except Refused:
-        return None

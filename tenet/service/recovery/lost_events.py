@@ -1,108 +1,98 @@
-"""Labels and pull requests as GitHub has them, for what no delivery told, not even a failed one."""
+"""Labels and closed pull requests that no delivery told of, not even a failed one.
 
-import json
+Each is turned into the delivery that should have come, so the usual trigger handles it.
+"""
+
 import logging
 import time
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
-from typing import Any
 
-from ...github.app import Installed
-from ...github.client import Repo
+from pydantic_core import to_json
+
+from ...github import issues
+from ...github.issues import Issue, Labeling
 from ...github.writes.asker import Asker
-from ...github.writes.labels import Label, Stage
+from ...github.writes.labels import Label, Stage, starts_run
 from ...github.writes.pull import PullRequest
 from ...store import memos
 from ...store.queue import outbox, seen_events
-from ..context import Service
-from ..triggers.base import RECONCILED
-from ..triggers.label import starts_run
+from ..repos.served import ServedRepo
+from ..triggers.reply import RECONCILED
 from .missed_deliveries import accept
 
 EDITED = "Tenet missed the label {}, and the issue has changed since. Remove it and add it again."
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class Drift:
-    service: Service
-    id: int
-    where: Installed
+def reconcile(served: ServedRepo) -> None:
+    """Look at the issues and pull requests that have changed since the last look."""
+    now = time.time()
+    watched = served.query(memos.get, seen_events.WATCHED) or {"began": now, "until": now}
+    since = datetime.fromtimestamp(watched["until"] - seen_events.SLACK, UTC)
+    for issue in issues.listed(served.repo, state="all", since=f"{since:%FT%TZ}"):
+        if issue.pull_request and not issue.is_open:
+            _report_closed(served, issue)
+        elif issue.is_open and not issue.pull_request:
+            _correct_stage(served, issue)
+            for labeling in _unanswered(served, issue):
+                if labeling.created_at.timestamp() >= int(watched["began"]):
+                    _report_label(served, issue, labeling)
+    with served.service.store.write() as session:
+        memos.put(session, served.id, seen_events.WATCHED, watched | {"until": now})
+        outbox.retry_given_up(session, served.id)  # GitHub is answering
 
-    @cached_property
-    def repo(self) -> Repo:
-        return self.service.app().repo(self.where)
 
-    def reconcile(self) -> None:
-        with self.service.store.read() as session:
-            watched = memos.get(session, self.id, seen_events.WATCHED)
-        now = time.time()
-        watched = watched or {"began": now, "until": now}
-        since = datetime.fromtimestamp(watched["until"] - seen_events.SLACK, UTC)
-        path = f"{self.repo.path}/issues"
-        for raw in list(self.repo.api.pages(path, state="all", since=f"{since:%FT%TZ}")):
-            if raw.get("pull_request"):
-                self._pull(raw)
-            elif raw["state"] == "open":
-                self._issue(raw, watched["began"])
-        with self.service.store.write() as session:
-            memos.put(session, self.id, seen_events.WATCHED, watched | {"until": now})
-            outbox.retry_given_up(session, self.id)  # GitHub is answering
-
-    def _pull(self, raw: Any) -> None:
-        if raw["state"] == "open":
-            return
-        number, at = raw["number"], _seconds(raw["closed_at"])
-        with self.service.store.read() as session:
-            ours = outbox.sent_to(session, self.id, PullRequest.__name__, number)
-            if not (ours and seen_events.is_new(session, self.id, f"closed/{number}", at)):
-                return
-        pull = self.repo.api.get(f"{self.repo.path}/pulls/{number}")
+def _report_closed(served: ServedRepo, closed: Issue) -> None:
+    number, at = closed.number, closed.closed_at.timestamp() if closed.closed_at else 0
+    ours = served.query(outbox.sent_to, PullRequest.__name__, number)
+    is_new = served.query(seen_events.is_new, f"closed/{number}", at)
+    if ours and is_new:
+        pull = served.repo.get(f"pulls/{number}")
         sender = pull["merged_by"] or {"login": "Somebody"}
-        parts = {"action": "closed", "pull_request": pull, "sender": sender}
-        self._deliver("pull_request", f"{number}-{at:.0f}", parts)
-
-    def _issue(self, raw: Any, began: float) -> None:
-        names = {label["name"].strip().lower() for label in raw["labels"]}
-        if Label.IN_PROGRESS in names:
-            with self.service.store.write() as session:
-                outbox.resend_if_different(
-                    session, self.id, Stage(issue=raw["number"], label=Label.IN_PROGRESS)
-                )
-        if not any(map(starts_run, names)):
-            return
-        unanswered: dict[str, Any] = {}
-        for event in self.repo.api.pages(f"{self.repo.path}/issues/{raw['number']}/events"):
-            if event["event"] == "labeled" and event["actor"]:
-                unanswered[name := event["label"]["name"].strip().lower()] = event
-                if name == Label.IN_PROGRESS:  # it shows even where the database is from a backup
-                    unanswered.clear()
-        for name, event in unanswered.items():
-            if name in names and starts_run(name) and _seconds(event["created_at"]) >= int(began):
-                self._labelled(raw, name, event)
-
-    def _labelled(self, raw: Any, name: str, event: Any) -> None:
-        number, at, author = raw["number"], event["created_at"], (raw["user"] or {}).get("login")
-        with self.service.store.read() as session:
-            if not seen_events.is_new(session, self.id, f"label/{number}/{name}", _seconds(at)):
-                return
-        # The task is what the writer saw, and that is known only while it can't have changed.
-        if raw["updated_at"] > at and not (author and self.repo.may_write(author)):
-            asker = Asker(name=f"missed-{event['id']}", issue=number)
-            with self.service.store.write() as session:
-                outbox.put(session, self.id, [asker.declined(EDITED.format(name))])
-            return
-        parts = {"action": "labeled", "label": event["label"], "sender": event["actor"]}
-        self._deliver("issues", str(event["id"]), parts | {"issue": raw | {"updated_at": at}})
-
-    def _deliver(self, event: str, name: str, parts: dict[str, Any]) -> None:
-        where, guid = self.where, f"{RECONCILED}{self.id}-{name}"
-        repository = {"id": where.github_id, "full_name": where.name}
-        payload = parts | {"installation": {"id": where.installation_id}, "repository": repository}
-        if accept(self.service, guid, event, json.dumps(payload).encode()):
-            log.info("found an event of %s that no delivery told", event, extra={"delivery": guid})
+        name = f"{number}-{at:.0f}"
+        _deliver(served, "pull_request", name, action="closed", pull_request=pull, sender=sender)
 
 
-def _seconds(timestamp: str) -> float:
-    return datetime.fromisoformat(timestamp).timestamp()
+def _correct_stage(served: ServedRepo, issue: Issue) -> None:
+    """An issue must not stay in progress after its run has ended."""
+    if Label.IN_PROGRESS in issue.label_keys:
+        shown = Stage(issue=issue.number, label=Label.IN_PROGRESS)
+        with served.service.store.write() as session:
+            outbox.resend_if_different(session, served.id, shown)
+
+
+def _unanswered(served: ServedRepo, issue: Issue) -> list[Labeling]:
+    """The labels that ask for a run, and that were added after the issue's last run began."""
+    if not (asking := set(filter(starts_run, issue.label_keys))):
+        return []
+    found: dict[str, Labeling] = {}
+    for labeling in issues.labelings(served.repo, issue.number):
+        if labeling.label.key == Label.IN_PROGRESS:  # true even with a database from a backup
+            found.clear()
+        elif labeling.actor and labeling.label.key in asking:
+            found[labeling.label.key] = labeling
+    return list(found.values())
+
+
+def _report_label(served: ServedRepo, issue: Issue, labeling: Labeling) -> None:
+    label, at = labeling.label, labeling.created_at
+    if not served.query(seen_events.is_new, f"label/{issue.number}/{label.key}", at.timestamp()):
+        return
+    # The task is what the writer saw, and that is known only while it can't have changed.
+    if issue.changed_since(at) and not issue.by_writer(served.repo):
+        asker = Asker(name=f"missed-{labeling.id}", issue=issue.number)
+        with served.service.store.write() as session:
+            outbox.put(session, served.id, [asker.declined(EDITED.format(label.key))])
+        return
+    then, name = issue.model_copy(update={"updated_at": at}), str(labeling.id)
+    _deliver(
+        served, "issues", name, action="labeled", issue=then, label=label, sender=labeling.actor
+    )
+
+
+def _deliver(served: ServedRepo, event: str, name: str, **payload: object) -> None:
+    guid = f"{RECONCILED}{served.id}-{name}"
+    payload["installation"] = {"id": served.row.installation_id}
+    payload["repository"] = {"id": served.row.github_id, "full_name": served.row.name}
+    if accept(served.service, guid, event, to_json(payload)):
+        log.info("found an event of %s that no delivery told", event, extra={"delivery": guid})

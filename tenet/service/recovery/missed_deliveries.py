@@ -34,9 +34,9 @@ class Listed(BaseModel):
 
 
 def fetch_missed(service: Service) -> None:
-    """Fetched, and not requested again: that works even while the webhook can't be reached."""
-    began, since = time.time(), _seen(service) - LAG_SECONDS
-    listed = map(Listed.model_validate, service.app().api().linked(LIST, status="failure"))
+    """Unlike a redelivery, fetching them works even while the webhook can't be reached."""
+    began, since = time.time(), _last_look(service) - LAG_SECONDS
+    listed = map(Listed.model_validate, service.app().api().pages(LIST, status="failure"))
     recent = list(takewhile(lambda each: each.delivered_at.timestamp() >= since, listed))
     events = {kind.event for kind in TRIGGERS}
     for each in reversed(recent):
@@ -66,7 +66,7 @@ def _fetch(service: Service, api: Api, listed: Listed) -> None:
         log.info("fetched a missed %s delivery", listed.event, extra={"delivery": listed.guid})
 
 
-def _seen(service: Service) -> float:
+def _last_look(service: Service) -> float:
     oldest = time.time() - HISTORY_SECONDS
     with suppress(RedisError):
         return max(oldest, float(service.queues.redis.get(SEEN) or 0))

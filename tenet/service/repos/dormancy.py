@@ -1,22 +1,25 @@
-"""A repository that Tenet may not work on rests: its work stops and its clones are deleted."""
+"""A repository that Tenet may not work on is dormant: its work stops and its clones are deleted."""
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from ...github.client import Unavailable
+from ...store import leases
 from ...store.queue import errands, outbox, tickets
 from ...store.queue.errands import Errand
 from ...store.tables import NightRow, RepositoryRow, ScheduleRow
+from ...workspace.files import remove_tree
 from ..runs import stopping
+from .served import ServedRepo
 
 ARCHIVED = "The repository was archived. Once it is unarchived, ask again."
 SUSPENDED = "The app was suspended. Once it is unsuspended, ask again."
 REMOVED = "The app was removed from the repository. Once it is installed again, ask again."
 
 
-def rest(session: Session, repository_id: int, why: str) -> None:
+def begin(session: Session, repository_id: int, why: str) -> None:
     session.get_one(RepositoryRow, repository_id).dormant = why
-    for run_id in tickets.unfinished(session, repository_id):
-        stopping.halt(session, run_id, why)
+    stopping.halt(session, repository_id, why)
     nights = select(NightRow).filter_by(repository_id=repository_id).where(NightRow.due_at >= 0)
     for night in session.scalars(nights):
         night.close(why)
@@ -24,11 +27,21 @@ def rest(session: Session, repository_id: int, why: str) -> None:
     errands.add(session, repository_id, Errand.FORGET)
 
 
-def revive(session: Session, row: RepositoryRow) -> None:
-    """What could not be said meanwhile is said now."""
-    if row.dormant:
-        row.dormant = ""
-        outbox.unpark(session, row.id)
-        for kind in (Errand.UPDATE_PULLS, Errand.ONBOARD):
-            if (errand := errands.find(session, row.id, kind)) and errand.problem:
-                errands.add(session, row.id, kind)
+def end(session: Session, row: RepositoryRow) -> None:
+    """Take up the writes and the errands that had to wait."""
+    if not row.dormant:
+        return
+    row.dormant = ""
+    outbox.unpark(session, row.id)
+    for kind in (Errand.UPDATE_PULLS, Errand.ONBOARD):
+        if (errand := errands.find(session, row.id, kind)) and errand.problem:
+            errands.add(session, row.id, kind)
+
+
+def delete_clones(served: ServedRepo) -> None:
+    if not served.row.dormant:
+        return
+    onboarding = served.query(leases.is_held, f"/{Errand.ONBOARD}")
+    if served.query(tickets.unfinished) or onboarding:
+        raise Unavailable("its work has yet to stop")
+    remove_tree(served.mirror.folder)

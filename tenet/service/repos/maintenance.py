@@ -1,7 +1,8 @@
-"""Looking after open pull requests: mending conflicts, merging, and letting the next one in."""
+"""Maintaining pull requests: rebase stale ones, merge green ones, and open those that wait."""
 
 import logging
-from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
 
 from ...agents.branch import holds
 from ...agents.records import Request
@@ -12,90 +13,123 @@ from ...github.pulls import Pull
 from ...github.writes.asker import Asker
 from ...github.writes.comment import Comment
 from ...steer.action import Action, Steer
-from ...store import offers
+from ...steer.commits import merge_base
+from ...store import offers, preferences
 from ...store.leases import Lease
 from ...store.offers import Offer, State
-from ...store.queue import outbox, tickets
-from ..context import installed
+from ...store.queue import errands, outbox, tickets
+from ...store.queue.errands import Errand
 from ..runs import stopping
-from .origins import fetch
-from .served import Site
+from . import offer_sync
+from .served import ServedRepo
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class Tender:
-    site: Site
-    lease: Lease
+def ask(session: Session, repository_id: int) -> None:
+    """Queue `maintain`, unless there is nothing that it could look at."""
+    live = offers.find(session, repository_id, offers.LIVE)
+    if live or tickets.unfinished(session, repository_id):
+        errands.add(session, repository_id, Errand.UPDATE_PULLS)
 
-    def tend(self) -> None:
-        if idle := self._idle(State.OPEN, State.READY):
-            fetch(self.site.mirror, self.site.origin)
-        for each in (offer for offer in idle if offer.state is State.OPEN):
-            offer, pull = self.site.offer_of(each.agent)
-            if offer and pull and self.site.retargeted(offer, pull):
-                continue
-            if offer and pull and self._is_stale(pull):
-                self._rebase(offer, pull.head.sha)
-            elif offer and pull and self.site.chosen.auto_merge:
-                self._merge(offer, pull)
-        with self.lease.store.read() as session:
-            count = offers.scheduled_open(session, self.site.repository.id)
-        room = self.site.chosen.max_open_pulls - count
-        for offer in reversed(self._idle(State.READY)):
-            if not offer.scheduled or room > 0:
-                room -= self._rebase(offer, offer.head) and offer.scheduled
 
-    def _idle(self, *states: State) -> list[Offer]:
-        """An agent's run ends with another look."""
-        id = self.site.repository.id
-        with self.lease.store.read() as session:
-            busy = {request.agent.lower() for request in tickets.unfinished(session, id).values()}
-            found = [o for o in offers.find(session, id, states) if o.agent.lower() not in busy]
-            return [offer for offer in found if not stopping.refusal(session, id, offer.agent)]
+def ask_for_merge(session: Session, repository_id: int) -> None:
+    """For events that matter only to auto-merge."""
+    if preferences.of_repository(session, repository_id).auto_merge:
+        ask(session, repository_id)
 
-    def _is_stale(self, pull: Pull) -> bool:
-        """In conflict, or with nothing that the base lacks, or against a former default branch."""
-        mirror, base, tip = self.site.mirror, self.site.base, pull.head.sha
-        if not mirror.resolve(tip):
-            return False  # pushed since the fetch
-        if pull.base.ref != self.site.default_branch:
-            return True
-        fork = mirror.git("merge-base", tip, base, ok=(0, 1))
-        return bool(fork) and fork != base and holds(mirror, base, fork, tip) is not False
 
-    def _rebase(self, offer: Offer, tip: str) -> bool:
-        """Once for each base. With a pull request, once for each commit that it failed on."""
-        if (tried := tip if offer.number else f"{self.site.base}-{tip}") == offer.tried:
-            return False
-        steer = Steer(action=Action.REBASE, pull=offer.number)
-        asker = Asker(
-            name=f"rebase-{offer.id}-{offer.run_id}",
-            agent=offer.agent,
-            issue=offer.number or offer.issue,
-            on_pull=bool(offer.number),
-            quiet=True,
-        )
-        with self.lease.write() as session:
-            offers.amend(session, offer, tried=tried)
-            request = Request(agent=offer.agent, steer=steer)
-            tickets.add(session, self.site.repository.id, request, asker.model_dump(mode="json"))
+def ask_after_run(session: Session, repository_id: int, run_created_at: float) -> None:
+    """`maintain` passes over an agent that has a run, so what it would have done is made up."""
+    errand = errands.find(session, repository_id, Errand.UPDATE_PULLS)
+    if (
+        (errand and errand.asked_at >= run_created_at)
+        or preferences.of_repository(session, repository_id).auto_merge
+        or offers.find(session, repository_id, [State.READY])
+    ):
+        errands.add(session, repository_id, Errand.UPDATE_PULLS)
+
+
+def maintain(served: ServedRepo, lease: Lease) -> None:
+    if idle := served.query(_idle_offers, [State.OPEN, State.READY]):
+        served.fetch()
+    for offer in idle:
+        if offer.state is State.OPEN:
+            _rebase_or_merge(served, lease, offer.agent)
+    room = served.preferences.max_open_pulls - served.query(offers.scheduled_open)
+    for offer in reversed(served.query(_idle_offers, [State.READY])):
+        if not offer.scheduled:
+            _queue_rebase(served, lease, offer, offer.head)
+        elif room > 0 and _queue_rebase(served, lease, offer, offer.head):
+            room -= 1
+
+
+def _idle_offers(session: Session, repository_id: int, states: list[State]) -> list[Offer]:
+    """Those of agents that may run, and have no run queued or under way."""
+    busy = {asked.agent.lower() for asked in tickets.unfinished(session, repository_id).values()}
+    return [
+        offer
+        for offer in offers.find(session, repository_id, states)
+        if offer.agent.lower() not in busy
+        and not stopping.refusal(session, repository_id, offer.agent)
+    ]
+
+
+def _rebase_or_merge(served: ServedRepo, lease: Lease, agent: str) -> None:
+    offer, pull = offer_sync.live_offer(served, agent)
+    if not (offer and pull) or offer_sync.is_retargeted(served, offer, pull):
+        return
+    if _is_stale(served, pull):
+        _queue_rebase(served, lease, offer, pull.head.sha)
+    elif served.preferences.auto_merge and _may_merge(served, offer, pull):
+        _merge(served, lease, offer, pull)
+
+
+def _is_stale(served: ServedRepo, pull: Pull) -> bool:
+    """In conflict, or with nothing that the base lacks, or against a former default branch."""
+    mirror, base, tip = served.mirror, served.base, pull.head.sha
+    if not mirror.resolve(tip):
+        return False  # pushed since the fetch
+    if pull.base.ref != served.default_branch:
         return True
+    fork = merge_base(mirror, tip, base)
+    return bool(fork) and fork != base and holds(mirror, base, fork, tip) is not False
 
-    def _merge(self, offer: Offer, pull: Pull) -> None:
-        where, app = installed(self.site.repository), self.site.service.app()
-        if not where or offer.held or offer.draft or pull.draft or pull.head.sha != offer.head:
-            return
-        reader = app.repo(where, statuses="read")
-        green = pulls.is_green(reader, offer.head, app.identity["id"])
-        if not green or pulls.objected(reader, pull.number):
-            return
-        try:
-            pulls.merge(app.repo(where, contents="write"), pull.number, offer.head)
-        except Refused as refusal:
-            log.warning("#%s is not merged: %s", pull.number, refusal)
-            body = render("unmerged.md", message=str(refusal))
-            with self.lease.write() as session:
-                said = Comment(issue=pull.number, name="auto-merge", body=body)
-                outbox.put(session, self.site.repository.id, [said])
+
+def _queue_rebase(served: ServedRepo, lease: Lease, offer: Offer, tip: str) -> bool:
+    """False if it was tried: on this tip, or for an offer that waits, on this base too."""
+    attempt = tip if offer.number else f"{served.base}-{tip}"
+    if attempt == offer.tried:
+        return False
+    request = Request(agent=offer.agent, steer=Steer(action=Action.REBASE, pull=offer.number))
+    asker = Asker(
+        name=f"rebase-{offer.id}-{offer.run_id}",
+        agent=offer.agent,
+        issue=offer.number or offer.issue,
+        on_pull=bool(offer.number),
+        quiet=True,
+    )
+    with lease.write() as session:
+        offers.amend(session, offer, tried=attempt)
+        tickets.add(session, served.id, request, asker.model_dump(mode="json"))
+    return True
+
+
+def _may_merge(served: ServedRepo, offer: Offer, pull: Pull) -> bool:
+    if offer.held or offer.draft or pull.draft or pull.head.sha != offer.head:
+        return False
+    repo = served.repo_with(statuses="read")
+    green = pulls.is_green(repo, offer.head, served.app.identity["id"])
+    return green and not pulls.objected(repo, pull.number)
+
+
+def _merge(served: ServedRepo, lease: Lease, offer: Offer, pull: Pull) -> None:
+    try:
+        pulls.merge(served.repo_with(contents="write"), pull.number, offer.head)
+    except Refused as refusal:
+        log.warning("#%s is not merged: %s", pull.number, refusal)
+        body = render("unmerged.md", message=str(refusal))
+        with lease.write() as session:
+            outbox.put(
+                session, served.id, [Comment(issue=pull.number, name="auto-merge", body=body)]
+            )

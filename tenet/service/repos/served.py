@@ -1,121 +1,149 @@
-"""A repository as a worker sees it: its mirror, its origin, and its offers as GitHub has them."""
+"""A repository as a worker sees it: its row, its mirror and its API."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from sqlalchemy.orm import Session
 
-from ...errors import ConfigError
+from ...config.load import AGENTS, AgentFiles, is_config
+from ...errors import ConfigError, TenetError
 from ...github import pulls
-from ...github.client import Repo
-from ...github.pulls import Pull
-from ...store import offers, preferences
-from ...store.offers import Offer, State
+from ...github.app import App, Installed
+from ...github.client import Api, Repo, Unavailable, repeatable
+from ...store import preferences
+from ...store.preferences import RepositoryPreferences
 from ...store.tables import RepositoryRow
 from ...text import listing
-from ...workspace.mirror import SUBMODULE, Mirror
+from ...workspace.git import GitError, Repository
+from ...workspace.mirror import SUBMODULE, Mirror, Remote
 from ..context import Service, installed
-from .origins import Origin, origin_of, recover
+
+OUTAGE = re.compile(
+    r"(?:unable to access|RPC failed)(?!.*error: 40[34])|early EOF|hung up|expected flush"
+    r"|could not read Username|Authentication failed"  # the token has expired
+)
+COMMIT_GONE = re.compile("not our ref|unadvertised object")
+SUBMODULES_NOTE = "Submodules are empty folders in Tenet's sandbox"
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 @dataclass
-class Site:
-    """Made anew after anything slow: its token lasts an hour."""
+class ServedRepo:
+    """It is on GitHub, except for the demo's, whose name is a folder on this machine."""
 
     service: Service
-    repository: RepositoryRow
+    row: RepositoryRow
+
+    @classmethod
+    def load(cls, service: Service, repository_id: int) -> Self:
+        with service.store.read() as session:
+            return cls(service, session.get_one(RepositoryRow, repository_id))
+
+    def refreshed(self) -> Self:
+        """For use after anything slow: the API's token lasts an hour, and branches move."""
+        return type(self)(self.service, self.row)
+
+    @property
+    def id(self) -> int:
+        return self.row.id
+
+    @property
+    def installed(self) -> Installed | None:
+        return installed(self.row)
 
     @cached_property
-    def origin(self) -> Origin:
-        return origin_of(self.service, self.repository)
-
-    @cached_property
-    def mirror(self) -> Mirror:
-        mirror = Mirror(self.service.settings.home, self.repository.key)
-        mirror.recover = lambda commits: recover(mirror, self.origin, commits)
-        return mirror
+    def app(self) -> App:
+        return self.service.app()
 
     @cached_property
     def repo(self) -> Repo:
-        where = installed(self.repository)
-        assert where, "only a repository on GitHub has an API"
-        return self.service.app().repo(where)
+        return self.repo_with()
+
+    def repo_with(self, **permissions: str) -> Repo:
+        """The API, under a new token with these permissions besides the usual ones."""
+        assert self.installed, "only a repository on GitHub has an API"
+        return self.app.repo(self.installed, **permissions)
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        mirror = Mirror(self.service.settings.home, self.row.key)
+        mirror.recover = self._recover
+        return mirror
 
     @cached_property
     def default_branch(self) -> str:
-        return self.origin.default_branch()
+        if self.installed:
+            return self.repo.default_branch()
+        return Repository(Path(self.row.name)).git("symbolic-ref", "--short", "HEAD")
 
     @cached_property
     def base(self) -> str:
+        """The tip of the default branch, as it was last fetched."""
         if (commit := self.tip_of(self.default_branch)) is None:
             raise ConfigError(f"{self.default_branch} has no commits. Push the project first.")
         return commit
 
     @cached_property
-    def chosen(self) -> preferences.RepositoryPreferences:
+    def preferences(self) -> RepositoryPreferences:
+        return self.query(preferences.of_repository)
+
+    def query(
+        self, read: Callable[Concatenate[Session, int, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Call a function of a session and this repository's id."""
         with self.service.store.read() as session:
-            return preferences.of_repository(session, self.repository.id)
+            return read(session, self.id, *args, **kwargs)
+
+    def remote(self, access: Literal["read", "write"]) -> Remote:
+        """With a fresh token: a run can outlast the one that it started with."""
+        return self.app.remote(self.installed, access) if self.installed else Remote(self.row.name)
+
+    def fetch(self, *refspecs: str) -> None:
+        """Bring the mirror up to date. Raises Unavailable in an outage."""
+        repeatable(partial(self._fetch, refspecs))
 
     def tip_of(self, branch: str) -> str | None:
         return self.mirror.resolve(f"refs/heads/{branch}")
 
-    def pull_of(self, branch: str) -> Pull | None:
-        return pulls.newest(self.repo, branch) if installed(self.repository) else None
+    def pull_of(self, branch: str) -> pulls.Pull | None:
+        return pulls.newest(self.repo, branch) if self.installed else None
 
-    def offer_of(self, agent: str) -> tuple[Offer | None, Pull | None]:
-        """The live one. A webhook may have been lost, so GitHub is asked what became of it."""
-        with self.service.store.read() as session:
-            offer = offers.live(session, self.repository.id, agent)
-        offer = offer or self._reopened(agent)
-        if offer is None or offer.state is not State.OPEN:
-            return offer, None
-        if (pull := self.pull_of(offer.branch)) and pull.number > offer.after:
-            changes = fate_of(self.repo, offer, pull)
-        else:
-            pull, changes = None, {} if self.tip_of(offer.branch) else {"state": State.WITHDRAWN}
-        with self.service.store.write() as session:
-            offer = settle(session, offer, changes)
-        return (offer, pull) if offer.state is State.OPEN else (None, None)
+    def agent_files(self, commit: str) -> AgentFiles:
+        return self.mirror.agent_files(commit, self.row.name)
 
-    def _reopened(self, agent: str) -> Offer | None:
-        with self.service.store.read() as session:
-            closed = offers.find(session, self.repository.id, [State.CLOSED], agent)
-        pull = self.pull_of(closed[0].branch) if closed else None
-        offer = next((o for o in closed if pull and pull.is_open and o.number == pull.number), None)
-        if offer is None:
-            return None
-        with self.service.store.write() as session:
-            return offers.amend(session, offer, state=State.OPEN)
-
-    def retargeted(self, offer: Offer, pull: Pull) -> bool:
-        """By a person. GitHub does it too, where the default branch is renamed."""
-        return pull.base.ref != offer.base_branch and pull.base.ref != self.default_branch
-
-    def submodules(self, commit: str) -> tuple[str, ...]:
-        """A note, where there are any."""
+    def submodule_notes(self, commit: str) -> tuple[str, ...]:
+        """One note that names the submodules, if there are any."""
         if not self.mirror.entries(commit, ".gitmodules"):
             return ()
         paths = [e.path for e in self.mirror.entries(commit).values() if e.mode == SUBMODULE]
-        note = (
-            f"Submodules are empty folders in Tenet's sandbox: {listing(paths)}. If an eval or a "
-            "guard needs their code, install it in [workspace] setup."
-        )
-        return (note,) if paths else ()
+        advice = "If an eval or a guard needs their code, install it in [workspace] setup."
+        return (f"{SUBMODULES_NOTE}: {listing(paths)}. {advice}",) if paths else ()
+
+    def _fetch(self, refspecs: tuple[str, ...]) -> None:
+        try:
+            self.mirror.fetch(self.remote("read"), *refspecs)
+        except GitError as error:
+            if OUTAGE.search(str(error)) and not COMMIT_GONE.search(str(error)):
+                raise Unavailable(str(error)) from None
+            raise
+
+    def _recover(self, commits: list[str]) -> None:
+        """Fetch commits that a force-push took off every branch. GitHub keeps them for a while."""
+        try:
+            self.fetch(*commits)
+        except GitError:
+            raise TenetError(
+                f"Tenet's earlier work stands on {commits[0][:12]}, which a force-push has "
+                "removed. Run the agent again."
+            ) from None
 
 
-def fate_of(repo: Repo, offer: Offer, pull: Pull) -> dict[str, object]:
-    """What changes in an offer whose pull request stands so."""
-    if pull.is_open or pull.merged_at:
-        return {"number": pull.number, "state": State.OPEN if pull.is_open else State.MERGED}
-    if offer.state is State.WITHDRAWN:
-        return {}
-    # Subjects that an outsider may have steered stay out of briefs whose CI is not held.
-    subjects = () if offer.held or offer.outsider else offer.subjects
-    lessons = (*subjects, *(f"A maintainer said: {r}" for r in pulls.remarks(repo, pull.number)))
-    return {"number": pull.number, "state": State.CLOSED, "lessons": lessons}
-
-
-def settle(session: Session, offer: Offer, changes: dict[str, object]) -> Offer:
-    """Only what is news is written: the offer may have ended since it was read."""
-    news = {name: value for name, value in changes.items() if getattr(offer, name) != value}
-    return offers.amend(session, offer, **news)
+def has_agent_files(api: Api, name: str) -> bool:
+    """Whether the default branch of OWNER/NAME has any. This needs no clone."""
+    listed = api.find(f"/repos/{name}/contents/{AGENTS}")
+    return isinstance(listed, list) and any(is_config(entry["path"]) for entry in listed)

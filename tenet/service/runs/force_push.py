@@ -7,16 +7,15 @@ from ...agents.checkpoints import Checkpoints, Ended
 from ...agents.plan import start_bundle
 from ...agents.records import Plan, Round
 from ...errors import TenetError
-from ...steer.commits import onto, people
+from ...steer.commits import evals_on, onto, people
 from ...store.runs import RunLog
 from ...store.tables import RoundRow, RunRow, RunStatus
 from ...workspace.mirror import Mirror
-from ...workspace.trees import FIXED_DATE
 
 NOTE = "{} was rewritten during the run, so the kept rounds were replayed and measured again."
 
 
-def replant(log: RunLog, mirror: Mirror) -> None:
+def follow(log: RunLog, mirror: Mirror) -> None:
     """Move the run to today's base, if it has to. Its gain is then yet to be confirmed."""
     if not ((plan := log.plan()) and (base := mirror.resolve(f"refs/heads/{plan.base_branch}"))):
         return
@@ -31,10 +30,8 @@ def replant(log: RunLog, mirror: Mirror) -> None:
     tip = mirror.resolve(f"refs/heads/{plan.branch}")
     if result and tip and without_hold(mirror, tip) == result.head:  # pushed, and then killed
         moved = moved.model_copy(update={"branch_tip": tip})
-    rounds, bundle = (
-        _replayed(mirror, log.rounds(), moved),
-        start_bundle(mirror, moved, moved.start),
-    )
+    rounds = _replayed(mirror, log.rounds(), moved)
+    bundle = start_bundle(mirror, moved, moved.start)
     if result:
         Checkpoints(log).put(Ended(reason=result.stop_reason, message=result.message))
     with log.lease.write() as session:
@@ -43,9 +40,7 @@ def replant(log: RunLog, mirror: Mirror) -> None:
 
 def _moved(mirror: Mirror, plan: Plan, base: str) -> Plan:
     start, notes = onto(mirror, plan.base, plan.start, base)
-    evals = base
-    if checks := mirror.changes(plan.base, plan.eval_commit):
-        evals = mirror.commit(mirror.tree_with(base, checks), base, "The checks", FIXED_DATE)
+    evals = evals_on(mirror, plan, base)
     notes = (*plan.notes, NOTE.format(plan.base_branch), *notes)
     return plan.model_copy(
         update={"base": base, "start": start, "eval_commit": evals, "notes": notes}
@@ -53,6 +48,7 @@ def _moved(mirror: Mirror, plan: Plan, base: str) -> Plan:
 
 
 def _replayed(mirror: Mirror, rounds: list[Round], plan: Plan) -> list[tuple[Round, bytes | None]]:
+    """The kept rounds on the plan's new start, each with its bundle."""
     found, head = [], plan.start
     for round in rounds:
         if round.commit:

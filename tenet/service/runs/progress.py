@@ -41,15 +41,19 @@ class Reporter:
                 self.checks = checks
                 self.show()
             case RoundFinished(Round(number=number)):
-                with self.log.lease.write() as session:
-                    # A run that gets on is not one that kills its worker every time.
-                    session.get_one(TicketRow, self.log.run_id).reopen()
-                    crowding = fairness.crowds_out(session, self.log.lease.repository_id)
-                self.show()
-                if crowding and number < (plan.rounds if (plan := self.log.plan()) else 0):
-                    self.stop.request(Paused("so that another repository has its turn"))
+                self._after_round(number)
+
+    def _after_round(self, number: int) -> None:
+        with self.log.lease.write() as session:
+            # A run that gets on is not one that kills its worker every time.
+            session.get_one(TicketRow, self.log.run_id).reopen()
+            crowding = fairness.crowds_out(session, self.log.lease.repository_id)
+        self.show()
+        if crowding and (plan := self.log.plan()) and number < plan.rounds:
+            self.stop.request(Paused("so that another repository has its turn"))
 
     def show(self) -> None:
+        """Bring the comment on the asker's issue up to date."""
         if not (self.asker and self.asker.issue):
             return
         rounds, lease = self.log.rounds(), self.log.lease

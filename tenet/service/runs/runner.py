@@ -1,13 +1,10 @@
 """A queued run, from wherever it stands to published. Every step can be taken again."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cached_property
 
 from sqlalchemy.orm import Session
 
-from ...agents.events import Progress
-from ...agents.records import Plan, Request, Result, StopReason
+from ...agents.records import Plan, Result, StopReason
 from ...agents.run import run_agent
 from ...config.models import Direction
 from ...errors import ConfigError
@@ -16,189 +13,161 @@ from ...github.client import Unavailable
 from ...github.writes.asker import Asker
 from ...night.deadline import lower_priority
 from ...night.learning.mining import mine_runs
-from ...steer.action import Action
+from ...steer.action import AMENDMENTS, Action
 from ...steer.amend import Amendment
-from ...steer.veto import Vetoed
+from ...steer.veto import Vetoed, refused_patches
 from ...stop import Stop
-from ...store import leases, offers, preferences, runs
+from ...store import leases, offers, runs
 from ...store.offers import State
-from ...store.queue import errands, nights, outbox
-from ...store.runs import RunLog
-from ...store.tables import RepositoryRow, RunRow, TicketRow
+from ...store.queue import nights, outbox
+from ...store.tables import RunRow, TicketRow
 from ...workspace.sandbox import check_sandbox
-from ..context import Service
-from ..repos.origins import fetch
-from ..repos.served import Site
-from . import stopping
-from .force_push import replant
-from .planning import AMENDS, Starter
+from ..repos import maintenance
+from ..repos.served import SUBMODULES_NOTE
+from . import force_push, held_ci, scoring, stopping
+from .planning import make_plan
 from .progress import Reporter
-from .publishing import Ending, Publisher, release
-from .scoring import score
+from .publishing import Publisher
+from .queued import Ending, QueuedRun
 
-OPENING = "/opening"  # scheduled runs count the open pull requests and add theirs in turn
+OPENING_LEASE = "/opening"  # no agent can have this name
 
 
-@dataclass
-class Runner:
-    service: Service
-    log: RunLog
-    repository: RepositoryRow
-    request: Request
-    asker: Asker | None
+def advance(run: QueuedRun, stop: Stop) -> None:
+    _check_allowed(run)
+    run.served.fetch()
+    if run.asked_by and run.action in (Action.CI, Action.SCORE):
+        _answer_without_rounds(run, run.asked_by, stop)
+        return
+    result = _result(run, stop)
+    _check_allowed(run)
+    plan, asker = run.log.plan(), run.asker()
+    if plan and asker:
+        _publish(run, plan, _with_submodule_hint(run, result), asker, stop)
+        return
+    if plan and result.branch:  # the demo's
+        run.served.mirror.unbundle(run.log.bundles())
+        publish.push(run.served.mirror, run.served.remote("write"), plan, result)
+    _close(run, Ending(publish.report(result, asker) if asker else []))
 
-    @cached_property
-    def site(self) -> Site:
-        return Site(self.service, self.repository)
 
-    def advance(self, stop: Stop) -> None:
-        self._admit()
-        fetch(self.site.mirror, self.site.origin)
-        if self.asker and self.request.steer.action in (Action.CI, Action.SCORE):
-            self._close(self._without_rounds(self.asker, stop))
-            return
-        result = self._result(stop)
-        self._admit()
-        plan, asker = self.log.plan(), self._asker()
-        if plan and asker:
-            self._publish(plan, self._explained(result), asker, stop)
-            return
-        if plan and result.branch:  # the demo's, which has nobody to answer
-            self.site.mirror.unbundle(self.log.bundles())
-            publish.push(self.site.mirror, self.site.origin.remote("write"), plan, result)
-        self._close(Ending(publish.report(result, asker) if asker else []))
+def fail(run: QueuedRun, message: str) -> None:
+    """End the run for good, and say why."""
+    plan, asker, agent = run.log.plan(), run.asker(), run.request.agent
+    if run.log.result():
+        what, hints = f"publish {agent}", []
+    else:
+        what = f"run {agent}" if run.action is Action.RUN else f"do /tenet {run.action}"
+        hints = [note for note in plan.notes if note.startswith(SUBMODULES_NOTE)] if plan else []
+    with run.log.lease.write() as session:
+        runs.abandon(session, run.log.run_id, message)
+    writes = asker.failed(f"Tenet could not {what}", "\n".join([message, *hints])) if asker else []
+    _close(run, Ending(writes), message)
 
-    def fail(self, message: str) -> None:
-        """End the run for good, and say why."""
-        result, action = self.log.result(), self.request.steer.action
-        with self.log.lease.write() as session:
-            runs.abandon(session, self.log.run_id, message)
-        what = f"run {self.request.agent}" if action is Action.RUN else f"do /tenet {action}"
-        title = f"Tenet could not {f'publish {self.request.agent}' if result else what}"
-        plan, asker = self.log.plan(), self._asker()
-        told = "\n".join([message, *(self._hints(plan) if plan and not result else ())])
-        self._close(Ending(asker.failed(title, told) if asker else []), message)
 
-    def halt(self, why: str) -> None:
-        with self.log.lease.write() as session:
-            stopping.end(session, session.get_one(TicketRow, self.log.run_id), why)
-            mine_runs(session, self.repository.id, [self.log.run_id])
+def halt(run: QueuedRun, why: str) -> None:
+    """End a run that was stopped, and deliver nothing."""
+    with run.log.lease.write() as session:
+        stopping.end(session, session.get_one(TicketRow, run.log.run_id), why)
+        _after_end(session, run)
 
-    def _admit(self) -> None:
-        """A run that has begun goes on under a pause, so that what it has won is delivered."""
-        with self.service.store.read() as session:
-            halt = session.get_one(TicketRow, self.log.run_id).halt
-            refusal = stopping.refusal(session, self.repository.id, self.request.agent)
-        if halt:
-            raise stopping.Halted(halt)
-        if refusal and not (self.log.plan() or self.log.result()):
-            raise ConfigError(refusal)
 
-    def _result(self, stop: Stop) -> Result:
-        """On a base that the default branch still has."""
-        while True:
-            replant(self.log, self.site.mirror)
-            if result := self.log.result():
-                return result
-            if self._run(stop).branch:
-                fetch(self.site.mirror, self.site.origin)
+def _check_allowed(run: QueuedRun) -> None:
+    """A run that has begun goes on under a pause, so that what it has won is delivered."""
+    with run.log.lease.store.read() as session:
+        halted = session.get_one(TicketRow, run.log.run_id).halt
+        refusal = stopping.refusal(session, run.served.id, run.request.agent)
+    if halted:
+        raise stopping.Halted(halted)
+    if refusal and not (run.log.plan() or run.log.result()):
+        raise ConfigError(refusal)
 
-    def _run(self, stop: Stop) -> Result:
-        check_sandbox(self.service.settings.home)
-        if self.request.shift:
-            lower_priority()
-        reporter, mirror = Reporter(self.service, self.log, self._asker(), stop), self.site.mirror
-        host = self.service.host_for(self.repository)
-        starter = Starter(self.site, self.log, self.request)
-        if self.log.plan() is None and (ended := starter.plan(host, reporter, stop)):
-            return ended
-        plan, steer = self.log.plan(), self.request.steer
-        assert plan, "the starter made one"
-        reporter.show()
-        if steer.action in AMENDS:
-            earlier = RunLog(self.log.lease, starter.required().run_id).result()
-            assert earlier, "an offer comes from a finished run"
-            return Amendment(self.log, plan, steer, earlier, host, reporter, stop).run(mirror)
-        refused = self._refused()
-        return run_agent(
-            self.log, mirror, host, reporter, stop, lambda c: Vetoed(c, mirror, plan.base, refused)
-        )
 
-    def _refused(self) -> dict[str, str]:
-        with self.service.store.read() as session:
-            known = offers.find(session, self.repository.id, list(State), self.request.agent)
-        closed = [offer for offer in known if offer.state is State.CLOSED]
-        said = "a maintainer closed pull request {}, which had this change"
-        dropped = {patch: "a maintainer dropped this change" for o in known for patch in o.dropped}
-        return dropped | {patch: said.format(o.number) for o in closed for patch in o.patches}
-
-    def _publish(self, plan: Plan, result: Result, asker: Asker, stop: Stop) -> None:
-        site = Site(self.service, self.repository)
-        publisher = Publisher(site, self.log, self.request, asker, plan, result)
-        with ExitStack() as turn:
-            if result.branch and publisher.scheduled:
-                try:
-                    turn.enter_context(
-                        leases.hold(self.service.store, self.repository.id, OPENING, stop)
-                    )
-                except leases.Busy:
-                    raise Unavailable("Another scheduled run is being published.") from None
-            self._close(publisher.publish())
-
-    def _without_rounds(self, asker: Asker, stop: Stop) -> Ending:
-        steer, reporter = self.request.steer, Reporter(self.service, self.log, None, stop)
-        if steer.action is Action.CI:
-            offer = Starter(self.site, self.log, self.request).required()
-            ending = release(self.site, self.log, offer, steer.head, asker)
-        else:
-            check_sandbox(self.service.settings.home)
-            with stop.allowed():
-                ending = Ending(
-                    score(self.site, self.log.lease, steer, asker, lambda t: reporter(Progress(t)))
-                )
-        result = Result(
-            agent=self.request.agent,
-            metric="",
-            direction=Direction.MAXIMIZE,
-            stop_reason=StopReason.ROUNDS,
-            message=f"/tenet {steer.action} is answered on pull request {steer.pull}.",
-            base=steer.head,
-            head=steer.head,
-        )
-        self.log.finish(result)
-        return ending
-
-    def _explained(self, result: Result) -> Result:
-        """A failure before the first round shows only its message."""
-        if result.stop_reason is not StopReason.ERROR or result.rounds or result.branch:
+def _result(run: QueuedRun, stop: Stop) -> Result:
+    """Play and confirm, until there is a result on a base that the default branch still has."""
+    while True:
+        force_push.follow(run.log, run.served.mirror)
+        if result := run.log.result():
             return result
-        told = "\n".join([result.message, *self.site.submodules(result.base)])
-        return result.model_copy(update={"message": told})
+        if _play(run, stop).branch:
+            run.served.fetch()
 
-    def _hints(self, plan: Plan) -> list[str]:
-        return [note for note in plan.notes if note.startswith("Submodules")]
 
-    def _asker(self) -> Asker | None:
-        plan, page = self.log.plan(), self.service.run_url(self.repository, self.log.run_id)
-        known = {"commit": plan.base, "agent": plan.agent.name} if plan else {}
-        return self.asker and self.asker.model_copy(update=known | {"page": page})
+def _play(run: QueuedRun, stop: Stop) -> Result:
+    service, mirror = run.served.service, run.served.mirror
+    check_sandbox(service.settings.home)
+    if run.request.shift:
+        lower_priority()
+    host, reporter = service.host_for(run.served.row), Reporter(service, run.log, run.asker(), stop)
+    if run.log.plan() is None and (ended := make_plan(run, host, reporter, stop)):
+        return ended
+    plan = run.log.plan()
+    assert plan, "it was stored above, or by an earlier attempt"
+    reporter.show()
+    if run.action in AMENDMENTS:
+        earlier = run.log_of(run.steered_offer()).result()
+        assert earlier, "an offer comes from a finished run"
+        return Amendment(run.log, plan, run.request.steer, earlier, host, reporter, stop).run(
+            mirror
+        )
+    refused = refused_patches(run.served.query(offers.find, list(State), run.request.agent))
+    return run_agent(
+        run.log, mirror, host, reporter, stop, lambda c: Vetoed(c, mirror, plan.base, refused)
+    )
 
-    def _needs_tending(self, session: Session) -> bool:
-        """Tending passes over a running agent, so a cue that came meanwhile is repeated."""
-        id, run = self.repository.id, session.get_one(RunRow, self.log.run_id)
-        errand = errands.find(session, id, errands.Errand.UPDATE_PULLS)
-        cued = errand and errand.asked_at >= run.created_at
-        merges = preferences.of_repository(session, id).auto_merge
-        return bool(cued or merges or offers.find(session, id, [State.READY]))
 
-    def _close(self, ending: Ending, problem: str = "") -> None:
-        with self.log.lease.write() as session:
-            if ending.offer:
-                offers.save(session, self.repository.id, ending.offer)
-            outbox.put(session, self.repository.id, ending.writes)
-            session.get_one(TicketRow, self.log.run_id).close(problem)
-            mine_runs(session, self.repository.id, [self.log.run_id])
-            if self._needs_tending(session):
-                errands.add(session, self.repository.id, errands.Errand.UPDATE_PULLS)
-            if self.request.shift:
-                nights.wake(session, self.request.shift.night)
+def _with_submodule_hint(run: QueuedRun, result: Result) -> Result:
+    """A failure before the first round shows only its message, and none of the notes."""
+    if result.stop_reason is not StopReason.ERROR or result.rounds or result.branch:
+        return result
+    message = "\n".join([result.message, *run.served.submodule_notes(result.base)])
+    return result.model_copy(update={"message": message})
+
+
+def _publish(run: QueuedRun, plan: Plan, result: Result, asker: Asker, stop: Stop) -> None:
+    run.served = run.served.refreshed()
+    publisher = Publisher(run, asker, plan, result)
+    with ExitStack() as stack:
+        # Scheduled runs count the open pull requests and add theirs one at a time.
+        if result.branch and publisher.scheduled:
+            turn = leases.hold(run.log.lease.store, run.served.id, OPENING_LEASE, stop)
+            try:
+                stack.enter_context(turn)
+            except leases.Busy:
+                raise Unavailable("Another scheduled run is being published.") from None
+        _close(run, publisher.publish())
+
+
+def _answer_without_rounds(run: QueuedRun, asker: Asker, stop: Stop) -> None:
+    steer = run.request.steer
+    is_ci = run.action is Action.CI
+    ending = held_ci.release(run, asker) if is_ci else scoring.score(run, asker, stop)
+    result = Result(
+        agent=run.request.agent,
+        metric="",
+        direction=Direction.MAXIMIZE,
+        stop_reason=StopReason.ROUNDS,
+        message=f"/tenet {run.action} is answered on pull request {steer.pull}.",
+        base=steer.head,
+        head=steer.head,
+    )
+    run.log.finish(result)
+    _close(run, ending)
+
+
+def _close(run: QueuedRun, ending: Ending, problem: str = "") -> None:
+    with run.log.lease.write() as session:
+        if ending.offer:
+            offers.save(session, run.served.id, ending.offer)
+        outbox.put(session, run.served.id, ending.writes)
+        session.get_one(TicketRow, run.log.run_id).close(problem)
+        _after_end(session, run)
+
+
+def _after_end(session: Session, run: QueuedRun) -> None:
+    """Learn from the run, and wake what has been waiting for it."""
+    mine_runs(session, run.served.id, [run.log.run_id])
+    created_at = session.get_one(RunRow, run.log.run_id).created_at
+    maintenance.ask_after_run(session, run.served.id, created_at)
+    if run.request.shift:
+        nights.wake(session, run.request.shift.night)

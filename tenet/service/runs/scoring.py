@@ -1,32 +1,46 @@
 """`/tenet score`: fetch a pull request's commit, and measure it with each agent of its base."""
 
-from collections.abc import Callable
-
+from ...agents.events import Progress
 from ...errors import ConfigError
 from ...github import pulls
 from ...github.markdown import render
 from ...github.writes.asker import Asker
-from ...github.writes.base import Write
-from ...steer.action import Steer
+from ...steer.commits import merge_base
 from ...steer.score import Scoring
-from ...store.leases import Lease
-from ..repos.served import Site
+from ...stop import Stop
+from ...workspace.sandbox import check_sandbox
+from .progress import Reporter
+from .queued import Ending, QueuedRun
 
 
-def score(
-    site: Site, lease: Lease, steer: Steer, asker: Asker, progress: Callable[[str], None]
-) -> list[Write]:
-    mirror, pull = site.mirror, pulls.pull(site.repo, steer.pull or 0)
-    mirror.fetch(site.origin.remote("read"), f"refs/pull/{pull.number}/head")  # into no ref
-    evals, head = site.tip_of(pull.base.ref), mirror.resolve(steer.head)
-    if not (evals and head and (base := mirror.git("merge-base", evals, head, ok=(0, 1)))):
+def score(run: QueuedRun, asker: Asker, stop: Stop) -> Ending:
+    served = run.served
+    check_sandbox(served.service.settings.home)
+    with stop.allowed():
+        pull = pulls.pull(served.repo, run.request.steer.pull or 0)
+        scoring = _prepare(run, pull, Reporter(served.service, run.log, None, stop))
+        files = served.agent_files(scoring.evals)
+        if not (names := [name for name in files.names if not served.preferences.is_off(name)]):
+            raise ConfigError(f"{pull.base.ref} has no agent to measure with. Run `tenet init`.")
+        scores = [scoring.score(files, name) for name in names]
+    return Ending(asker.progress(render("score.md", it=scoring, scores=scores)))
+
+
+def _prepare(run: QueuedRun, pull: pulls.Pull, reporter: Reporter) -> Scoring:
+    served, mirror = run.served, run.served.mirror
+    served.fetch(f"refs/pull/{pull.number}/head")  # into no ref
+    evals, head = served.tip_of(pull.base.ref), mirror.resolve(run.request.steer.head)
+    if not (evals and head and (base := merge_base(mirror, evals, head))):
         raise ConfigError("The pull request's commit or its base is gone. Ask again.")
     if base == head:
         raise ConfigError(f"{pull.base.ref} already has these commits, so there is no change.")
-    files = mirror.agent_files(evals, site.repository.name)
-    if not (names := [name for name in files.names if not site.chosen.is_off(name)]):
-        raise ConfigError(f"{pull.base.ref} has no agent to measure with. Run `tenet init`.")
-    host = site.service.host_for(site.repository)
-    scoring = Scoring(mirror, host, lease, evals, base, head, pull.from_fork, progress)
-    scores = [scoring.score(files, name) for name in names]
-    return asker.progress(render("score.md", it=scoring, scores=scores))
+    return Scoring(
+        mirror=mirror,
+        host=served.service.host_for(served.row),
+        lease=run.log.lease,
+        evals=evals,
+        base=base,
+        head=head,
+        fork=pull.from_fork,
+        progress=lambda text: reporter(Progress(text)),
+    )

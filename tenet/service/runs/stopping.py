@@ -1,4 +1,7 @@
-"""Stopping runs. The wish is a column of the ticket, which the run's worker watches."""
+"""Ending runs early: a stop still delivers what was won, and a halt delivers nothing.
+
+Each is a column of the run's ticket, which its worker watches.
+"""
 
 import logging
 import threading
@@ -9,17 +12,16 @@ from contextlib import contextmanager
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from ...agents.records import StopReason
+from ...agents.records import Request, StopReason
 from ...github.markdown import render
 from ...github.writes.asker import Asker
 from ...stop import Cancelled, Interruption, Stop
 from ...store import preferences, runs
-from ...store.database import Store
-from ...store.queue import outbox
+from ...store.leases import Lease
+from ...store.queue import outbox, tickets
 from ...store.tables import RepositoryRow, RunRow, TicketRow
 
 WATCH_SECONDS = 0.5
-Wishes = Callable[[Session], tuple[int, str]]  # how often it was stopped, and why it is halted
 log = logging.getLogger(__name__)
 
 
@@ -45,13 +47,20 @@ def stop(session: Session, run_id: int, who: str) -> None:
         ticket.stops, ticket.due_at = ticket.stops + 1, time.time()  # it may be waiting
 
 
-def halt(session: Session, run_id: int, why: str) -> None:
-    if ticket := _if_begun(session, run_id, why):
-        ticket.halt, ticket.due_at = why, time.time()
+def halt(
+    session: Session,
+    repository_id: int,
+    why: str,
+    which: Callable[[int, Request], bool] = lambda run_id, request: True,
+) -> None:
+    """Halt a repository's unfinished runs, or some of them."""
+    for run_id, request in tickets.unfinished(session, repository_id).items():
+        if which(run_id, request) and (ticket := _if_begun(session, run_id, why)):
+            ticket.halt, ticket.due_at = why, time.time()
 
 
 def end(session: Session, ticket: TicketRow, why: str) -> None:
-    """With a problem on the ticket, the agent's next run takes up the rounds that were kept."""
+    """Close the run now. The problem on its ticket makes the next run take up its kept rounds."""
     run = session.get_one(RunRow, ticket.run_id)
     if not run.result:
         runs.abandon(session, run.id, why)
@@ -64,7 +73,7 @@ def end(session: Session, ticket: TicketRow, why: str) -> None:
 
 
 def _if_begun(session: Session, run_id: int, why: str) -> TicketRow | None:
-    """A run that no worker has begun ends here: every worker may be busy."""
+    """The ticket of a run under way. One that has not begun ends here, without a worker."""
     ticket = session.get(TicketRow, run_id, with_for_update=True)
     if ticket is None or ticket.due_at is None:
         return None
@@ -75,18 +84,11 @@ def _if_begun(session: Session, run_id: int, why: str) -> TicketRow | None:
     return None
 
 
-def of_run(run_id: int) -> Wishes:
-    return lambda session: ((row := session.get_one(TicketRow, run_id)).stops, row.halt)
-
-
-def of_repository(repository_id: int) -> Wishes:
-    return lambda session: (0, session.get_one(RepositoryRow, repository_id).dormant)
-
-
 @contextmanager
-def watching(store: Store, wishes: Wishes, stop: Stop) -> Iterator[None]:
+def watching(lease: Lease, stop: Stop, run_id: int | None = None) -> Iterator[None]:
+    """Interrupt a run when it is stopped or halted, and other work on its repository's dormancy."""
     done = threading.Event()
-    watcher = threading.Thread(target=_watch, args=(store, wishes, stop, done), daemon=True)
+    watcher = threading.Thread(target=_watch, args=(lease, stop, run_id, done), daemon=True)
     watcher.start()
     try:
         yield
@@ -95,19 +97,26 @@ def watching(store: Store, wishes: Wishes, stop: Stop) -> Iterator[None]:
         watcher.join()
 
 
-def _watch(store: Store, wishes: Wishes, stop: Stop, done: threading.Event) -> None:
-    heard = 0
+def _watch(lease: Lease, stop: Stop, run_id: int | None, done: threading.Event) -> None:
+    passed_on = 0
     while not done.is_set():
         try:
-            with store.read() as session:
-                stops, why = wishes(session)
+            stops, halted = _stops_and_halt(lease, run_id)
         except DBAPIError as error:
             log.warning("can't see whether the work was stopped: %s", error.orig)
         else:
-            if why:
-                stop.request(Halted(why))
+            if halted:
+                stop.request(Halted(halted))
                 return
-            if stops > heard:
-                heard = stops
+            if stops > passed_on:
+                passed_on += 1  # one at a time, so that two between looks still count as two
                 stop.request(Cancelled())
         done.wait(WATCH_SECONDS)
+
+
+def _stops_and_halt(lease: Lease, run_id: int | None) -> tuple[int, str]:
+    with lease.store.read() as session:
+        if run_id is None:
+            return 0, session.get_one(RepositoryRow, lease.repository_id).dormant
+        ticket = session.get_one(TicketRow, run_id)
+        return ticket.stops, ticket.halt

@@ -1,4 +1,4 @@
-"""Every webhook event that Tenet acts on. A new one is a module here and a line in this list."""
+"""Every webhook event that Tenet acts on. A new one is a class here and a line in this list."""
 
 from contextlib import suppress
 
@@ -6,29 +6,23 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from .base import Trigger
-from .closed import IssueWithdrawn, PullChanged
-from .comment import IssueComment
-from .cues import BasePushed, StatusSet, SuiteCompleted
-from .dispatch import BuildDispatch, RunDispatch
-from .installation import AppInstalled, RepositoriesChosen, RepositoryChanged
-from .label import IssueLabel
-from .night import BacklogLabel, NightDispatch
-from .review import ReviewSubmitted
+from .comment import CommentCreated, ReviewSubmitted
+from .dispatch import Dispatch
+from .installation import InstallationChanged, RepositoriesChosen, RepositoryChanged
+from .issue import IssueLabeled, IssueWithdrawn
+from .pull import BasePushed, PullChanged, StatusSet, SuiteCompleted
 
 TRIGGERS: tuple[type[Trigger], ...] = (
-    AppInstalled,
-    BacklogLabel,
     BasePushed,
-    BuildDispatch,
-    IssueComment,
-    IssueLabel,
+    CommentCreated,
+    Dispatch,
+    InstallationChanged,
+    IssueLabeled,
     IssueWithdrawn,
-    NightDispatch,
     PullChanged,
     RepositoriesChosen,
     RepositoryChanged,
     ReviewSubmitted,
-    RunDispatch,
     StatusSet,
     SuiteCompleted,
 )

@@ -1,51 +1,65 @@
-"""The dispatches. Sending one takes write access, so its sender is not checked."""
+"""Dispatches. Sending one takes write access, so its sender is not checked."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from ...agents.records import Request
 from ...errors import ConfigError
+from ...github import issues
 from ...github.client import Refused
+from ...night.state import Kind, Order
+from ...store.queue import nights
 from .. import options
-from .base import Place, RepositoryTrigger
-from .issue import Issue, build_request
+from ..issue_requests import build_request, with_limits
+from .base import RepositoryTrigger
+from .reply import Reply
+
+RUNS = {"tenet-run": "agent", "tenet-build": "issue"}  # with the key that each needs
+NIGHTS = {f"tenet-{kind}": kind for kind in Kind}
 
 
-class RunDispatch(RepositoryTrigger):
+class Dispatch(RepositoryTrigger):
     event = "repository_dispatch"
-    name: ClassVar[str] = "tenet-run"
-    subject: ClassVar[str] = "agent"  # the key that it needs
 
     client_payload: dict[str, Any] | None = None
 
     def wanted(self) -> bool:
-        return self.action.strip().lower() == self.name
+        return self._name in RUNS or self._name in NIGHTS
 
-    def respond(self, place: Place) -> None:
-        try:
-            place.start(self._request(place))
-        except ConfigError as error:
-            place.post(place.asker().declined(f"client_payload: {error}"))
+    def respond(self, reply: Reply) -> None:
+        with reply.explaining_refusals():
+            try:
+                asked = self._read_payload(reply)
+            except ConfigError as error:
+                raise ConfigError(f"client_payload: {error}") from None
+            if isinstance(asked, Request):
+                reply.start(asked)
+            else:
+                reply.defer(nights.add, asked)
 
-    def _request(self, place: Place) -> Request:
-        given = options.given(self.client_payload or {}, (self.subject, "rounds", "budget"))
-        if self.subject not in given:
-            raise ConfigError(f'{self.subject} is missing. Send {{"{self.subject}": ...}}.')
-        rounds, budget = options.rounds(given.get("rounds")), options.budget(given.get("budget"))
-        request = self._request_for(place, given[self.subject])
-        return request.model_copy(update={"rounds": rounds, "budget_usd": budget})
+    @property
+    def _name(self) -> str:
+        return self.action.strip().lower()
 
-    def _request_for(self, place: Place, subject: object) -> Request:
-        return Request(agent=options.agent(subject), sender=self.sender.login)
+    def _read_payload(self, reply: Reply) -> Request | Order:
+        needed = RUNS.get(self._name)
+        keys = [needed, *options.LIMITS] if needed else options.LIMITS
+        given = options.given(self.client_payload or {}, keys)
+        rounds, budget = options.limits(given)
+        if needed is None:
+            kind = NIGHTS[self._name]
+            return Order(kind=kind, rounds=rounds, budget_usd=budget, sender=reply.sender)
+        if needed not in given:
+            raise ConfigError(f'{needed} is missing. Send {{"{needed}": ...}}.')
+        if needed == "agent":
+            request = Request(agent=options.agent(given["agent"]), sender=reply.sender)
+        else:
+            request = _build(reply, options.issue(given["issue"]))
+        return with_limits(request, rounds, budget)
 
 
-class BuildDispatch(RunDispatch):
-    name = "tenet-build"
-    subject = "issue"
-
-    def _request_for(self, place: Place, subject: object) -> Request:
-        number = options.issue(subject)
-        try:
-            issue = Issue.model_validate(place.repo.api.get(f"{place.repo.path}/issues/{number}"))
-        except Refused as refusal:
-            raise ConfigError(f"issue {number} can't be read. {refusal}") from None
-        return build_request(place.repo, issue, self.sender.login)
+def _build(reply: Reply, number: int) -> Request:
+    try:
+        issue = issues.issue(reply.repo, number)
+    except Refused as refusal:
+        raise ConfigError(f"issue {number} can't be read. {refusal}") from None
+    return build_request(reply.repo, issue, reply.sender)

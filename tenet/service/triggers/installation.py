@@ -11,84 +11,87 @@ from ...store.queue import errands, outbox
 from ...store.queue.errands import Errand
 from ...store.tables import RepositoryRow
 from ..context import enrol
-from ..repos import dormancy
-from .base import Handling, Place, Repository, RepositoryTrigger, Trigger
+from ..repos import dormancy, maintenance
+from .base import Repository, RepositoryTrigger, Trigger
+from .reply import Handling, Reply
 
-ENDS = {"deleted": dormancy.REMOVED, "removed": dormancy.REMOVED, "suspend": dormancy.SUSPENDED}
+REASONS = {"archived": dormancy.ARCHIVED, "deleted": dormancy.REMOVED}
 
 
-class AppInstalled(Trigger):
+class InstallationChanged(Trigger):
     event = "installation"
 
     repositories: list[Repository] | None = None
 
     def wanted(self) -> bool:
-        return self.action in ("created", "added", "unsuspend", *ENDS)
+        return self.action in ("created", "deleted", "suspend", "unsuspend")
 
     def handle(self, handling: Handling) -> None:
-        if self.action in ENDS or self.action == "unsuspend":
-            handling.effects.append(self._change)
-            return
-        for each in self._named:
-            if handling.serves(each.full_name.partition("/")[0]):
-                where = Installed(self.installation.id, each.id, each.full_name)
-                handling.effects.append(partial(_welcome, where=where, guid=handling.guid))
+        if self.action == "created":
+            _welcome_all(self, handling, self.repositories or [])
+        else:
+            handling.effects.append(self._update_dormancy)
 
-    @property
-    def _named(self) -> list[Repository]:
-        return self.repositories or []
-
-    def _covers(self, row: RepositoryRow) -> bool:
-        return True
-
-    def _change(self, session: Session) -> None:
-        """By the installation's id: a repository that has moved on is no longer its business."""
-        own = select(RepositoryRow).filter_by(installation_id=self.installation.id)
-        for row in filter(self._covers, session.scalars(own).all()):
-            if self.action in ENDS:
-                if self.action != "suspend" or not row.dormant:
-                    dormancy.rest(session, row.id, ENDS[self.action])
-            elif row.dormant == dormancy.SUSPENDED:
-                dormancy.revive(session, row)
+    def _update_dormancy(self, session: Session) -> None:
+        for row in _rows_of(self, session):
+            if self.action == "deleted":
+                dormancy.begin(session, row.id, dormancy.REMOVED)
+            elif self.action == "suspend" and not row.dormant:
+                dormancy.begin(session, row.id, dormancy.SUSPENDED)
+            elif self.action == "unsuspend" and row.dormant == dormancy.SUSPENDED:
+                dormancy.end(session, row)
 
 
-class RepositoriesChosen(AppInstalled):
+class RepositoriesChosen(Trigger):
     event = "installation_repositories"
 
     repositories_added: list[Repository]
     repositories_removed: list[Repository]
 
-    @property
-    def _named(self) -> list[Repository]:
-        return self.repositories_added
+    def wanted(self) -> bool:
+        return self.action in ("added", "removed")
 
-    def _covers(self, row: RepositoryRow) -> bool:
-        return any(each.id == row.github_id for each in self.repositories_removed)
+    def handle(self, handling: Handling) -> None:
+        _welcome_all(self, handling, self.repositories_added)
+        handling.effects.append(self._remove)
 
-
-def _welcome(session: Session, where: Installed, guid: str) -> None:
-    dormancy.revive(session, row := enrol(session, where))
-    outbox.put(session, row.id, [Labels(asked=guid)])
-    errands.add(session, row.id, Errand.ONBOARD)
+    def _remove(self, session: Session) -> None:
+        removed = {repository.id for repository in self.repositories_removed}
+        for row in _rows_of(self, session):
+            if row.github_id in removed:
+                dormancy.begin(session, row.id, dormancy.REMOVED)
 
 
 class RepositoryChanged(RepositoryTrigger):
-    """Any event brings the name, the installation and the resting up to date."""
+    """A new name or owner needs nothing here, as every event brings those up to date."""
 
     event = "repository"
 
     def wanted(self) -> bool:
-        return self.action in (
-            "renamed",
-            "transferred",
-            "edited",
-            "archived",
-            "unarchived",
-            "deleted",
-        )
+        return self.action in ("renamed", "transferred", "edited", "unarchived", *REASONS)
 
-    def respond(self, place: Place) -> None:
-        if why := {"archived": dormancy.ARCHIVED, "deleted": dormancy.REMOVED}.get(self.action):
-            place.handling.effects.append(lambda session: dormancy.rest(session, place.id, why))
+    def respond(self, reply: Reply) -> None:
+        if why := REASONS.get(self.action):
+            reply.defer(dormancy.begin, why)
         else:
-            place.tend()
+            reply.defer(maintenance.ask)
+
+
+def _rows_of(trigger: Trigger, session: Session) -> list[RepositoryRow]:
+    """By the installation's id: a repository that has moved on is no longer its business."""
+    own = select(RepositoryRow).filter_by(installation_id=trigger.installation.id)
+    return list(session.scalars(own))
+
+
+def _welcome_all(trigger: Trigger, handling: Handling, repositories: list[Repository]) -> None:
+    for repository in repositories:
+        if handling.serves(repository.owner):
+            where = trigger.installed_on(repository)
+            handling.effects.append(partial(_welcome, where=where, guid=handling.guid))
+
+
+def _welcome(session: Session, where: Installed, guid: str) -> None:
+    row = enrol(session, where)
+    dormancy.end(session, row)
+    outbox.put(session, row.id, [Labels(asked=guid)])
+    errands.add(session, row.id, Errand.ONBOARD)

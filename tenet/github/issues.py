@@ -1,0 +1,114 @@
+"""Issues, their comments and their labels, as webhooks and the API describe them."""
+
+from datetime import datetime
+
+from pydantic import AliasChoices, BaseModel, Field
+
+from .client import Repo
+from .markdown import visible
+
+
+class Account(BaseModel):
+    login: str
+    type: str = "User"
+
+    @property
+    def is_bot(self) -> bool:
+        return self.type == "Bot" or self.login.endswith("[bot]")
+
+
+class IssueLabel(BaseModel):
+    name: str
+
+    @property
+    def key(self) -> str:
+        """The name as Tenet compares it."""
+        return self.name.strip().lower()
+
+
+class Issue(BaseModel):
+    number: int
+    title: str
+    body: str | None = None
+    state: str = "open"
+    user: Account | None = None
+    labels: list[IssueLabel] = []
+    comments: int = 0
+    created_at: str = ""
+    updated_at: datetime | None = None
+    closed_at: datetime | None = None
+    pull_request: object = None  # set where the issue is a pull request
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == "open"
+
+    @property
+    def label_keys(self) -> set[str]:
+        return {label.key for label in self.labels}
+
+    @property
+    def text(self) -> str:
+        """The title and the body, as people see them."""
+        return f"{self.title}\n\n{visible(self.body or '')}".strip()
+
+    def by_writer(self, repo: Repo) -> bool:
+        return self.user is not None and repo.may_write(self.user.login)
+
+    def changed_since(self, moment: datetime) -> bool:
+        return self.updated_at is None or self.updated_at > moment
+
+
+class Comment(BaseModel):
+    """A comment in a conversation, a review's body, or a comment on a line of the diff."""
+
+    id: int
+    body: str | None = None
+    user: Account | None = None
+    created_at: str | None = Field(
+        default=None, validation_alias=AliasChoices("created_at", "submitted_at")
+    )
+    path: str = ""
+    line: int | None = None
+
+    @property
+    def text(self) -> str:
+        return visible(self.body or "")
+
+    @property
+    def with_place(self) -> str:
+        """The text, after the file and the line that it is about."""
+        line = f", line {self.line}" if self.line else ""
+        return f"{self.path}{line}: {self.text}" if self.path else self.text
+
+    def by_writer(self, repo: Repo) -> bool:
+        """Whether a person with write access wrote it."""
+        return self.user is not None and not self.user.is_bot and repo.may_write(self.user.login)
+
+
+class Labeling(BaseModel):
+    """The event of adding a label."""
+
+    id: int
+    label: IssueLabel
+    actor: Account | None
+    created_at: datetime
+
+
+def issue(repo: Repo, number: int) -> Issue:
+    return Issue.model_validate(repo.get(f"issues/{number}"))
+
+
+def listed(repo: Repo, **query: str) -> list[Issue]:
+    """Pull requests are among them."""
+    return list(map(Issue.model_validate, repo.pages("issues", **query)))
+
+
+def comments(repo: Repo, number: int) -> list[Comment]:
+    return list(map(Comment.model_validate, repo.pages(f"issues/{number}/comments")))
+
+
+def labelings(repo: Repo, number: int) -> list[Labeling]:
+    """Oldest first."""
+    events = repo.pages(f"issues/{number}/events")
+    return [Labeling.model_validate(event) for event in events if event["event"] == "labeled"]

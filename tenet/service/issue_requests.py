@@ -1,0 +1,53 @@
+"""An issue as a request for a run: what a writer saw when asking, and what writers have added."""
+
+from ..agents.records import Request
+from ..errors import ConfigError
+from ..github import issues
+from ..github.client import Repo
+from ..github.issues import Issue
+from ..github.markdown import render
+from ..steer.action import Steer
+from .commands import without_command
+
+
+def builder_of(issue: Issue) -> str:
+    """The name of the agent that builds it."""
+    return f"issue-{issue.number}"
+
+
+def build_request(repo: Repo, issue: Issue, sender: str) -> Request:
+    if issue.pull_request:
+        raise ConfigError("This is a pull request. Ask for a build on an issue.")
+    if not issue.is_open:
+        raise ConfigError(f"Issue {issue.number} is closed. Reopen it first.")
+    request = run_request(repo, issue, sender, builder_of(issue))
+    return request.model_copy(update={"from_spec": True, "discussion": _discussion(repo, issue)})
+
+
+def run_request(repo: Repo, issue: Issue, sender: str, agent: str) -> Request:
+    if issue.pull_request:
+        raise ConfigError(
+            "This is a pull request. Ask for a run on an issue, or add rounds to one of Tenet's "
+            "pull requests with /tenet more."
+        )
+    trusted = issue.by_writer(repo) or (issue.user and issue.user.login == repo.login())
+    steer = Steer(outsider=not trusted)
+    return Request(agent=agent, task=issue.text, issue=issue.number, sender=sender, steer=steer)
+
+
+def with_limits(request: Request, rounds: int | None, budget_usd: float | None) -> Request:
+    return request.model_copy(update={"rounds": rounds, "budget_usd": budget_usd})
+
+
+def _discussion(repo: Repo, issue: Issue) -> str:
+    """Writers' comments, and the questions of Tenet's that they answer."""
+    heading = render("questions.md", questions=()).partition("\n")[0]
+    said, unanswered = list[str](), list[str]()
+    for comment in issues.comments(repo, issue.number):
+        if comment.text.startswith(heading) and comment.user and comment.user.login == repo.login():
+            questions = comment.text.split("\n\n")[1:2]  # a maintainer may have edited them out
+            unanswered = [f"Tenet asked:\n{each}" for each in questions]
+        elif (text := without_command(comment.text)) and comment.by_writer(repo):
+            said += [*unanswered, f"A maintainer wrote:\n{text}"]
+            unanswered = []
+    return "\n\n".join(said)

@@ -1,0 +1,126 @@
+"""Events that bear on Tenet's pull requests: closed or reopened, a new base, or finished checks."""
+
+from pydantic import BaseModel
+from sqlalchemy.orm import Session
+
+from ...github import pulls
+from ...github.pulls import Pull
+from ...github.writes.labels import Label, Stage
+from ...github.writes.pull import PullRequest
+from ...night.learning import feedback
+from ...night.learning.tuples import BranchStatus
+from ...store import offers
+from ...store.offers import Offer, State
+from ...store.queue import errands, outbox
+from ...store.queue.errands import Errand
+from ..repos import maintenance, offer_sync
+from ..runs import stopping
+from .base import RepositoryTrigger
+from .reply import Reply
+
+
+class PullChanged(RepositoryTrigger):
+    event = "pull_request"
+
+    pull_request: Pull
+
+    def wanted(self) -> bool:
+        acted = self.action in ("opened", "closed", "reopened", "ready_for_review")
+        return acted and self.pull_request.is_ours
+
+    def respond(self, reply: Reply) -> None:
+        if self.action not in ("closed", "reopened"):
+            reply.defer(maintenance.ask_for_merge)
+            return
+        pull = pulls.pull(reply.repo, self.pull_request.number)  # deliveries come in any order
+        if self.action == "closed" and not pull.is_open:
+            reply.only_once(f"closed/{pull.number}", pull.closed_at)
+        if offer := reply.offer_of(pull):
+            reply.defer(self._update_offer, offer, offer_sync.changes(reply.repo, offer, pull))
+        _record_outcome(reply, pull)
+        reply.defer(maintenance.ask)
+
+    def _update_offer(
+        self, session: Session, repository_id: int, offer: Offer, changes: offer_sync.Changes
+    ) -> None:
+        if changes.get("state") is State.OPEN and offers.live(session, repository_id, offer.agent):
+            return  # a later run has begun afresh
+        offer = offer_sync.apply(session, offer, changes)
+        if offer.state is State.CLOSED:
+            who = self.sender.login if self.action == "closed" else "Somebody"
+            stopping.halt(
+                session,
+                repository_id,
+                f"{who} closed its pull request.",
+                lambda id, request: id == offer.taken_by or request.steer.pull == offer.number,
+            )
+
+
+def _record_outcome(reply: Reply, pull: Pull) -> None:
+    """Relabel the issues that asked for the pull request, and tell the night's history."""
+    payloads = reply.query(outbox.sent_to, PullRequest.__name__, pull.number)
+    sent = [PullRequest.model_validate(payload) for payload in payloads]
+    if pull.merged_at:
+        # A build that was merged with checks still failing leaves its issue unfinished.
+        label = None if sent and sent[-1].partial else Label.DONE
+        status = BranchStatus.MERGED
+    elif pull.is_open:
+        label, status = Label.REVIEW, BranchStatus.OFFERED
+    else:
+        label, status = None, BranchStatus.CLOSED
+    reply.post(*(Stage(issue=each.issue, label=label) for each in sent if each.issue))
+    reply.defer(feedback.record_decision, {each.head for each in sent}, status)
+
+
+class BasePushed(RepositoryTrigger):
+    event = "push"
+
+    ref: str
+
+    def wanted(self) -> bool:
+        return self.ref == f"refs/heads/{self.repository.default_branch}"
+
+    def respond(self, reply: Reply) -> None:
+        reply.defer(_retry_onboarding)
+        reply.defer(maintenance.ask)
+
+
+def _retry_onboarding(session: Session, repository_id: int) -> None:
+    """The repository may have been empty, or a rule may have refused the branch."""
+    errand = errands.find(session, repository_id, Errand.ONBOARD)
+    if errand and (errand.problem or errand.due_at):
+        errands.add(session, repository_id, Errand.ONBOARD)
+
+
+class Suite(BaseModel):
+    head_branch: str | None = None
+
+
+class SuiteCompleted(RepositoryTrigger):
+    event = "check_suite"
+
+    check_suite: Suite
+
+    def wanted(self) -> bool:
+        ours = (self.check_suite.head_branch or "").startswith("tenet/")
+        return self.action == "completed" and ours
+
+    def respond(self, reply: Reply) -> None:
+        reply.defer(maintenance.ask_for_merge)
+
+
+class Branch(BaseModel):
+    name: str
+
+
+class StatusSet(RepositoryTrigger):
+    event = "status"
+
+    state: str
+    branches: list[Branch]
+
+    def wanted(self) -> bool:
+        return self.state == "success" and any(b.name.startswith("tenet/") for b in self.branches)
+
+    def respond(self, reply: Reply) -> None:
+        reply.defer(maintenance.ask_for_merge)
