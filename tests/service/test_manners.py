@@ -14,7 +14,7 @@ from tenet.store.database import Store
 from tenet.store.offers import Offer
 from tenet.store.tables import RunRow
 from tests.service.harness import ADD_ONE, AGENT, project
-from tests.service.test_steering import MINER, ask, gems, mine, opened
+from tests.service.steps import MINER, ask, gems, mine, opened
 
 
 @pytest.fixture

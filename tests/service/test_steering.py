@@ -1,40 +1,9 @@
 """Commands on pull requests."""
 
 import json
-from contextlib import suppress
 
-import psutil
-
-from tests.service.harness import AGENT, alive, project, until
-
-COUNTING = AGENT.replace("cat points", "ls gems | wc -l").replace(
-    "test -s points", "! test -e bomb"
-)
-# A gem a round, under the first free name; or what a maintainer asks for.
-MINER = """
-if grep -q 'please[:] ' $TENET_BRIEF; then eval "$(sed -n 's/.*please[:] //p' $TENET_BRIEF)"; echo Revise
-else for n in a b c d e f; do [ -e gems/$n ] || break; done; echo $n > gems/$n; echo "Add $n"; fi
-"""
-
-
-def mine(coder=MINER):
-    return project(coder, COUNTING) | {"gems/0": "0\n"}
-
-
-def gems(repo, ref):
-    return "".join(repo.git("ls-tree", "--name-only", f"{ref}:gems").split())
-
-
-def opened(repo, settle, rounds=1):
-    repo.dispatch("tenet-run", {"agent": "points", "rounds": rounds})
-    settle()
-    return repo.pulls[-1]
-
-
-def ask(issue, text, settle, **how):
-    issue.comment(text, **how)
-    settle()
-    return issue.comments[-1].body
+from tests.service.harness import alive, until
+from tests.service.steps import COUNTING, MINER, ask, gems, mine, opened, sleepers
 
 
 def test_more_drop_revise_and_a_review(create, settle):
@@ -129,11 +98,6 @@ def test_score_measures_a_fork_with_the_bases_eval_and_remembers_nothing(served,
     repo.push({"gems/0": None, "gems/1": "", "bomb": ""}, branch="work")
     card = ask(repo.open_pull("work"), "/tenet score", settle)
     assert "| 1 | 1 | 0 | **fails**" in card and "fork" not in card
-
-
-def sleepers(served):
-    with suppress(psutil.NoSuchProcess):  # one ended meanwhile, and the caller looks again
-        return [p for p in served.family() if alive(p) and p.name() == "sleep"]
 
 
 def test_stop_keeps_what_was_won_and_needs_no_free_worker(served, github, create, settle):

@@ -14,40 +14,15 @@ from ...github.writes.asker import Asker
 from ...github.writes.comment import Comment
 from ...steer.action import Action, Steer
 from ...steer.commits import merge_base
-from ...store import offers, preferences
+from ...store import offers
 from ...store.leases import Lease
 from ...store.offers import Offer, State
-from ...store.queue import errands, outbox, tickets
-from ...store.queue.errands import Errand
+from ...store.queue import outbox, tickets
 from ..runs import stopping
 from . import offer_sync
 from .served import ServedRepo
 
 log = logging.getLogger(__name__)
-
-
-def ask(session: Session, repository_id: int) -> None:
-    """Queue `maintain`, unless there is nothing that it could look at."""
-    live = offers.find(session, repository_id, offers.LIVE)
-    if live or tickets.unfinished(session, repository_id):
-        errands.add(session, repository_id, Errand.UPDATE_PULLS)
-
-
-def ask_for_merge(session: Session, repository_id: int) -> None:
-    """For events that matter only to auto-merge."""
-    if preferences.of_repository(session, repository_id).auto_merge:
-        ask(session, repository_id)
-
-
-def ask_after_run(session: Session, repository_id: int, run_created_at: float) -> None:
-    """`maintain` passes over an agent that has a run, so what it would have done is made up."""
-    errand = errands.find(session, repository_id, Errand.UPDATE_PULLS)
-    if (
-        (errand and errand.asked_at >= run_created_at)
-        or preferences.of_repository(session, repository_id).auto_merge
-        or offers.find(session, repository_id, [State.READY])
-    ):
-        errands.add(session, repository_id, Errand.UPDATE_PULLS)
 
 
 def maintain(served: ServedRepo, lease: Lease) -> None:

@@ -22,7 +22,7 @@ from ...store.offers import State
 from ...store.queue import nights, outbox
 from ...store.tables import RunRow, TicketRow
 from ...workspace.sandbox import check_sandbox
-from ..repos import maintenance
+from ..repos import recheck
 from ..repos.served import SUBMODULES_NOTE
 from . import force_push, held_ci, scoring, stopping
 from .planning import make_plan
@@ -168,6 +168,6 @@ def _after_end(session: Session, run: QueuedRun) -> None:
     """Learn from the run, and wake what has been waiting for it."""
     mine_runs(session, run.served.id, [run.log.run_id])
     created_at = session.get_one(RunRow, run.log.run_id).created_at
-    maintenance.ask_after_run(session, run.served.id, created_at)
+    recheck.after_run(session, run.served.id, created_at)
     if run.request.shift:
         nights.wake(session, run.request.shift.night)

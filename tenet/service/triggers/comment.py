@@ -11,7 +11,7 @@ from ...github.writes.reaction import Reaction
 from ...store import runs
 from ..commands import Command, parse
 from ..issue_requests import build_request, builder_of, with_limits
-from ..repos import maintenance
+from ..repos import recheck
 from .base import RepositoryTrigger
 from .reply import Reply
 from .verbs import carry_out
@@ -71,7 +71,7 @@ class ReviewSubmitted(RepositoryTrigger):
     def respond(self, reply: Reply) -> None:
         number = self.pull_request.number
         if not self._requests_changes:
-            reply.defer(maintenance.ask_for_merge)
+            reply.defer(recheck.for_auto_merge)
         if self.action != "submitted" or self.sender.is_bot:
             return
         inline = pulls.inline_comments(reply.repo, number, self.review.id)

@@ -11,7 +11,7 @@ from ...store.queue import errands, outbox
 from ...store.queue.errands import Errand
 from ...store.tables import RepositoryRow
 from ..context import enrol
-from ..repos import dormancy, maintenance
+from ..repos import dormancy, recheck
 from .base import Repository, RepositoryTrigger, Trigger
 from .reply import Handling, Reply
 
@@ -74,7 +74,7 @@ class RepositoryChanged(RepositoryTrigger):
         if why := REASONS.get(self.action):
             reply.defer(dormancy.begin, why)
         else:
-            reply.defer(maintenance.ask)
+            reply.defer(recheck.pulls)
 
 
 def _rows_of(trigger: Trigger, session: Session) -> list[RepositoryRow]:

@@ -13,7 +13,7 @@ from ...store import offers
 from ...store.offers import Offer, State
 from ...store.queue import errands, outbox
 from ...store.queue.errands import Errand
-from ..repos import maintenance, offer_sync
+from ..repos import offer_sync, recheck
 from ..runs import stopping
 from .base import RepositoryTrigger
 from .reply import Reply
@@ -30,7 +30,7 @@ class PullChanged(RepositoryTrigger):
 
     def respond(self, reply: Reply) -> None:
         if self.action not in ("closed", "reopened"):
-            reply.defer(maintenance.ask_for_merge)
+            reply.defer(recheck.for_auto_merge)
             return
         pull = pulls.pull(reply.repo, self.pull_request.number)  # deliveries come in any order
         if self.action == "closed" and not pull.is_open:
@@ -38,7 +38,7 @@ class PullChanged(RepositoryTrigger):
         if offer := reply.offer_of(pull):
             reply.defer(self._update_offer, offer, offer_sync.changes(reply.repo, offer, pull))
         _record_outcome(reply, pull)
-        reply.defer(maintenance.ask)
+        reply.defer(recheck.pulls)
 
     def _update_offer(
         self, session: Session, repository_id: int, offer: Offer, changes: offer_sync.Changes
@@ -82,7 +82,7 @@ class BasePushed(RepositoryTrigger):
 
     def respond(self, reply: Reply) -> None:
         reply.defer(_retry_onboarding)
-        reply.defer(maintenance.ask)
+        reply.defer(recheck.pulls)
 
 
 def _retry_onboarding(session: Session, repository_id: int) -> None:
@@ -106,7 +106,7 @@ class SuiteCompleted(RepositoryTrigger):
         return self.action == "completed" and ours
 
     def respond(self, reply: Reply) -> None:
-        reply.defer(maintenance.ask_for_merge)
+        reply.defer(recheck.for_auto_merge)
 
 
 class Branch(BaseModel):
@@ -123,4 +123,4 @@ class StatusSet(RepositoryTrigger):
         return self.state == "success" and any(b.name.startswith("tenet/") for b in self.branches)
 
     def respond(self, reply: Reply) -> None:
-        reply.defer(maintenance.ask_for_merge)
+        reply.defer(recheck.for_auto_merge)

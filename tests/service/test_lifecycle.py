@@ -3,7 +3,7 @@
 import re
 
 from tests.service.harness import AGENT, alive, project, until
-from tests.service.test_steering import MINER, ask, gems, mine, sleepers
+from tests.service.steps import MINER, ask, gems, mine, opened, sleepers
 from tests.standins.github.bare import git
 
 SCRIPT = {"calc.py": "import os\n\nprint(1)  # TODO\n"}
@@ -51,6 +51,20 @@ def test_work_stops_when_its_reason_or_its_permission_is_gone(served, github, cr
             settle()
         assert said in issue.comments[0].body and "tenet/in-progress" not in issue.labels
     assert repo.pulls == []
+
+
+def test_a_conflict_that_arose_during_a_halted_run_is_mended(served, create, settle):
+    repo = create(mine(f"[ -e gems/b ] && sleep 200\n{MINER}"))
+    pull = opened(repo, settle, rounds=2)
+    issue = repo.open_issue("More", labels=["tenet/agent:points"])
+    until(lambda: sleepers(served))
+    repo.push({"gems/a": "mine\n"})
+    owed = (f"SELECT 1 FROM {table} WHERE due_at >= 0" for table in ("deliveries", "errands"))
+    passed_over = " UNION ".join(owed)
+    until(lambda: not served.sql(passed_over))
+    issue.close()
+    settle()
+    assert repo.log(f"main..{pull.head}") == ["Add b"]
 
 
 def test_a_new_name_owner_and_default_branch(github, create, settle):

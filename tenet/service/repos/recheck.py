@@ -1,0 +1,31 @@
+"""Queueing `maintenance`. This is apart from it, so that the webhook need not import the judge."""
+
+from sqlalchemy.orm import Session
+
+from ...store import offers, preferences
+from ...store.offers import State
+from ...store.queue import errands, tickets
+from ...store.queue.errands import Errand
+
+
+def pulls(session: Session, repository_id: int) -> None:
+    """Unless there is nothing to look at."""
+    live = offers.find(session, repository_id, offers.LIVE)
+    if live or tickets.unfinished(session, repository_id):
+        errands.add(session, repository_id, Errand.UPDATE_PULLS)
+
+
+def for_auto_merge(session: Session, repository_id: int) -> None:
+    if preferences.of_repository(session, repository_id).auto_merge:
+        pulls(session, repository_id)
+
+
+def after_run(session: Session, repository_id: int, run_created_at: float) -> None:
+    """Maintenance passes over an agent that has a run, so what it would have done is made up."""
+    errand = errands.find(session, repository_id, Errand.UPDATE_PULLS)
+    if (
+        (errand and errand.asked_at >= run_created_at)
+        or preferences.of_repository(session, repository_id).auto_merge
+        or offers.find(session, repository_id, [State.READY])
+    ):
+        errands.add(session, repository_id, Errand.UPDATE_PULLS)
