@@ -13,6 +13,7 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 from unittest.mock import patch
 
 from bench.projects import prepare
@@ -28,26 +29,51 @@ from tenet.stop import Stop
 from tenet.workspace.shell import Shell
 
 IMPORTS = """set -e
-python -X importtime -m dotenv --help 2> /tmp/imports > /dev/null
+python -X importtime {} 2> /tmp/imports > /dev/null
 echo "Imported directly by the project, with all that they import (microseconds):"
-grep -E '\\| {1,7}[a-z]' /tmp/imports | sort -t'|' -k2 -nr | head -25
+grep -E '\\| {{1,7}}[a-z]' /tmp/imports | sort -t'|' -k2 -nr | head -25
 echo "METRIC modules=$(wc -l < /tmp/imports)"
 """
+COVERAGE = "Add tests that raise this project's line and branch coverage. Change only tests."
+QUALITY = (
+    "Fix findings of ruff and mypy (both in ~/quality/bin), uses of Any, TODOs and debug prints "
+    "in the package. Don't suppress findings, change settings or edit tests. Remove a TODO only "
+    "by doing what it says."
+)
+
+
+class Task(NamedTuple):
+    project: str
+    plain: str  # what the plain loop is told
+    files: dict[str, str]
+
+
+def agent(tables):
+    return {".tenet/agents/task.toml": f"[agent]\ntime_budget_seconds = 1800\n{tables}"}
+
+
+def builtin(project, name, plain):
+    return Task(project, plain, agent(f'[eval]\nbuiltin = "{name}"\n'))
+
+
+def imports(project, arguments):
+    goal = f"Make `python {arguments}` import fewer modules."
+    tables = (
+        f'metric = "modules"\ndirection = "minimize"\ndescription = "{goal}"\n'
+        '[eval]\nscript = "eval/imports.sh"\n[constraints]\nfiles_in_scope = ["src/**"]\n'
+    )
+    files = agent(tables) | {"eval/imports.sh": IMPORTS.format(arguments)}
+    return Task(project, f"{goal} Change only src/.", files)
+
+
 TASKS = {
-    "coverage": ("cleo", '[eval]\nbuiltin = "test-coverage"\n'),
-    "quality": ("schedule", '[eval]\nbuiltin = "code-quality"\n'),
-    "imports": (
-        "python-dotenv",
-        'metric = "modules"\ndirection = "minimize"\n'
-        'description = "Make `python -m dotenv --help` import fewer modules."\n'
-        '[eval]\nscript = "eval/imports.sh"\n[constraints]\nfiles_in_scope = ["src/**"]\n',
-    ),
-}
-PLAIN = {
-    "coverage": "Add tests that raise this project's line and branch coverage. Change only tests.",
-    "quality": "Fix findings of ruff and mypy (both in ~/quality/bin), uses of Any, TODOs and "
-    "debug prints in the package. Don't suppress findings, change settings or edit tests.",
-    "imports": "Make `python -m dotenv --help` import fewer modules. Change only src/.",
+    "coverage": builtin("superstruct", "test-coverage", COVERAGE),
+    "quality": builtin("parse", "code-quality", QUALITY),
+    "imports": imports("cleo", "-c 'import cleo.application'"),
+    # The brief was tuned on these three, so they prove less.
+    "tuned-coverage": builtin("cleo", "test-coverage", COVERAGE),
+    "tuned-quality": builtin("schedule", "code-quality", QUALITY),
+    "tuned-imports": imports("python-dotenv", "-m dotenv --help"),
 }
 SYSTEM = (
     "You are a coding agent with a shell in a repository, and no network. Make one change for the "
@@ -62,7 +88,7 @@ def plain_loop(task):
         with workspace.open(view) as session, closing(Shell(session)) as shell:
             tools = [bash_tool(shell, lambda: deadline - time.monotonic())]
             system = SYSTEM.format(turns)
-            talk = Conversation(coder.model, system, PLAIN[task], "Begin.", tools, turns, deadline)
+            talk = Conversation(coder.model, system, task.plain, "Begin.", tools, turns, deadline)
             said = talk.run().text
             shell.close()
             return Attempt(draft_of(coder.judge, session, best), said, turns=talk.turns)
@@ -71,15 +97,10 @@ def plain_loop(task):
 
 
 def play(task, folder):
-    project, tables = TASKS[task]
-    os.chdir(prepare(project, folder))
-    for name, text in {
-        ".tenet/agents/task.toml": f"[agent]\ntime_budget_seconds = 1800\n{tables}",
-        "eval/imports.sh": IMPORTS if task == "imports" else None,
-    }.items():
-        if text:
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_text(text)
+    os.chdir(prepare(task.project, folder))
+    for name, text in task.files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
     local, stop, request = Local(), Stop(), Request(agent="task", rounds=1)
     with stop.listening(signal.SIGINT):
         return LocalRunner(local, lambda _: None, stop).run(request).result
@@ -100,4 +121,4 @@ def main(task, coder):
 if __name__ == "__main__":
     if len(sys.argv) != 3 or sys.argv[1] not in TASKS or sys.argv[2] not in ("tenet", "plain"):
         sys.exit(f"{__doc__}\nTasks: {', '.join(TASKS)}")
-    main(*sys.argv[1:])
+    main(TASKS[sys.argv[1]], sys.argv[2])

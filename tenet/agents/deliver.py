@@ -39,7 +39,7 @@ class Withheld(TenetError):
 class Delivery:
     plan: Plan
     judge: Judge
-    reviewer: Model | None
+    reviewers: list[Model]
     task: str
     ledger: Ledger
     stop: Stop
@@ -105,7 +105,7 @@ class Delivery:
         return found
 
     def _review(self, outcome: Outcome, confirmed: dict[str, Any]) -> Review | None:
-        if self.reviewer is None:
+        if not self.reviewers:
             return None
         saved = Checkpoints(RunLog(self.ledger.lease, self.ledger.run_id))
         if (done := saved.get(Reviewed)) and done.head == outcome.head:
@@ -119,7 +119,7 @@ class Delivery:
         metric = f"{name}, from {number(confirmed['baseline'])} to {number(confirmed['final'])}"
         try:
             with self.stop.allowed():
-                found = review(self.reviewer, self.task, metric, patch)
+                found = review(self.reviewers, self.task, metric, patch)
         except Cancelled:
             return Review(reviewed=False)
         saved.put(Reviewed(head=outcome.head, review=found))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..config.models import Agent
 from ..judge.judge import Judge
+from ..judge.review import SMALL_MODEL
 from ..model.client import Model
 from ..night.learning.advice import Adviser
 from ..night.planning.pace import Pace
@@ -43,9 +44,10 @@ def run_agent(
     subject, memos = Subject(agent, plan.base, plan.eval_commit), Memos(log.lease)
     with open_judge(subject, mirror, host, memos, lambda text: listener(Progress(text))) as judge:
         coder = coder_of(agent, judge, host, ledger)
-        reviewer = None if agent.coder.command else Model(host.settings, ledger, agent.coder.model)
+        names = () if agent.coder.command else dict.fromkeys((SMALL_MODEL, agent.coder.model))
+        reviewers = [Model(host.settings, ledger, name) for name in names]
         briefing = Briefing(plan, judge, log.earlier_rounds(HISTORY), log.lessons(LESSONS))
-        delivery = Delivery(plan, judge, reviewer, briefing.task, ledger, stop)
+        delivery = Delivery(plan, judge, reviewers, briefing.task, ledger, stop)
         pace = Pace(log, plan.rounds, log.request().shift)
         adviser = Adviser.of(log, judge, coder.model if isinstance(coder, ClaudeCoder) else None)
         loop = Loop(

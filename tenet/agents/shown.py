@@ -12,11 +12,16 @@ from ..judge.guards import TEST_FILE
 from ..workspace.files import parents
 from ..workspace.trees import View
 from ..workspace.workspace import Workspace
+from .folding import folded
 
 ROOM = 24_000  # characters
-MOST_NAMED, FEW_FILES, AMBIGUOUS = 4, 20, 3
-AROUND, MOST_PLACES, START = 5, 12, 2500
-MENTION = re.compile(r"([\w@./-]*\w\.\w+)(?:(?::|\(|\", line )(\d{1,7}))?")
+MOST_NAMED, FEW_FILES, AMBIGUOUS = 6, 20, 3
+AROUND, MOST_PLACES, START = 2, 50, 1500
+# A path, then its lines as in `a.py:3`, `a.ts(3,1)`, `"a.py", line 3` or `a.py: lines 3, 7-9`.
+MENTION = re.compile(
+    r"(?<![\w@./-])([\w@./-]*\w\.\w+)"
+    r"(?:[:(](\d{1,7})|(?:\",|(?: \([^()\n]{0,40}\))?:) lines? ([\d, -]+))?"
+)
 
 
 @dataclass(frozen=True)
@@ -33,19 +38,32 @@ class Shelf:
     def shown(self, view: View, clues: str, first: Sequence[str] = ()) -> dict[str, str]:
         """Text by its heading: `first`, then what the clues name, or else all of a small scope."""
         named = self._named(view, clues)
-        wanted = list(named)[:MOST_NAMED]
+        wanted, examples = list(named)[:MOST_NAMED], []
         if wanted and not self.may_write(wanted[0]):  # then the work is to test it
-            wanted = [*wanted[:2], *self.tests_of(wanted[0])]
-        small = self._small_scope(view)
+            examples = self.tests_of(wanted[0])
         shown, room = {}, ROOM
-        for path in dict.fromkeys([*first, *wanted, *small]):
+        paths = [*first, *wanted[:1], *examples, *wanted, *self._small_scope(view)]
+        for path in dict.fromkeys(paths):
             text = file_text(self.workspace, view, path)
-            heading, part = (
-                (path, text) if len(text) <= room else _part(path, text, named.get(path))
-            )
-            if part and len(part) <= room and "\0" not in part:
+            forms = self._forms(path, text, named.get(path, []), path in examples[:1])
+            heading, part = next((form for form in forms if len(form[1]) <= room), ("", ""))
+            if part and "\0" not in part:
                 shown[heading], room = part, room - len(part)
         return shown
+
+    def _forms(
+        self, path: str, text: str, lines: list[int], example: bool
+    ) -> Iterator[tuple[str, str]]:
+        """Headings and texts for a file, the most useful first."""
+        if self.workspace.agent.builds or len(text) <= START:  # a builder needs all of it
+            yield path, text
+        if not example:
+            short = folded(text, lines)
+            yield path if short == text else f"{path} (folded at ⋮)", short
+        if lines and self.may_write(path):
+            yield f"{path} (parts, numbered)", _around(text, lines[:MOST_PLACES])
+        elif not lines:
+            yield f"{path} (its start)", text[: text.rfind("\n", 0, START) + 1]
 
     def tests_of(self, path: str) -> list[str]:
         """Its own tests and their fixtures, which show how this project writes one."""
@@ -67,9 +85,9 @@ class Shelf:
     def _named(self, view: View, clues: str) -> dict[str, list[int]]:
         """Paths in the order of their first mention, with the lines that are mentioned."""
         found: dict[str, list[int]] = {}
-        for word, line in dict.fromkeys(MENTION.findall(clues)):
+        for word, line, lines in dict.fromkeys(MENTION.findall(clues)):
             for path in self._meant(view, word.removeprefix(f"{self.workspace.sandbox.work}/")):
-                found.setdefault(path, []).extend([int(line)] if line else [])
+                found.setdefault(path, []).extend(map(int, re.findall(r"\d{1,7}", line + lines)))
         return {path: lines for path, lines in found.items() if view.files[path].is_file}
 
     def _meant(self, view: View, word: str) -> Iterator[str]:
@@ -110,16 +128,9 @@ class Shelf:
         return index
 
 
-def _part(path: str, text: str, mentioned: list[int] | None) -> tuple[str, str]:
-    """Of a file that is too long: the lines around those mentioned, or else its start."""
-    lines = text.split("\n")
-    places = (mentioned or [])[:MOST_PLACES]
-    near = {
-        n for at in places for n in range(max(at - AROUND, 1), min(at + AROUND, len(lines)) + 1)
-    }
-    if not near:
-        return f"{path} (its start)", text[: text.rfind("\n", 0, START) + 1]
-    return f"{path} (parts, numbered)", "".join(f"{n}\t{lines[n - 1]}\n" for n in sorted(near))
+def _around(text: str, places: list[int]) -> str:
+    near = {number for at in places for number in range(at - AROUND, at + AROUND + 1)}
+    return "".join(f"{n}\t{line}\n" for n, line in enumerate(text.split("\n"), 1) if n in near)
 
 
 def file_text(workspace: Workspace, view: View, path: str) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections.abc import Sequence
 
 from pydantic import BaseModel
 
@@ -12,6 +13,7 @@ from ..text import one_line, render
 
 LONGEST_DIFF = 400_000  # characters; a verdict on part of a diff would pass for one on the whole
 MOST_FINDINGS = 10
+SMALL_MODEL = "claude-haiku-5-5"
 log = logging.getLogger(__name__)
 
 
@@ -19,18 +21,23 @@ class Findings(BaseModel):
     findings: list[str]
 
 
-def review(model: Model, task: str, metric: str, diff: str) -> Review:
+def review(models: Sequence[Model], task: str, metric: str, diff: str) -> Review:
+    """By the first of the models that gives a usable answer."""
     if len(diff) > LONGEST_DIFF:
         return Review(reviewed=False)
     code = secrets.token_hex(8)  # the diff's author cannot know it, and so cannot close a tag
     parts = {"task": task, "metric": metric, "diff": diff}
     prompt = "\n\n".join(f"<{tag}-{code}>\n{text}\n</{tag}-{code}>" for tag, text in parts.items())
+    for model in models:
+        if answer := _ask(model, prompt):
+            findings = [line for finding in answer.findings if (line := one_line(finding, 500))]
+            return Review(reviewed=True, findings=tuple(findings[:MOST_FINDINGS]))
+    return Review(reviewed=False)
+
+
+def _ask(model: Model, prompt: str) -> Findings | None:
     try:
-        answer = model.parse(render("prompts/review.md"), prompt, Findings)
+        return model.parse(render("prompts/review.md"), prompt, Findings)
     except (ModelError, OverBudget) as error:
-        log.warning("The diff was not reviewed. %s", error)
-        return Review(reviewed=False)
-    if answer is None:
-        return Review(reviewed=False)
-    findings = [line for finding in answer.findings if (line := one_line(finding, 500))]
-    return Review(reviewed=True, findings=tuple(findings[:MOST_FINDINGS]))
+        log.warning("%s did not review the diff. %s", model.name, error)
+        return None
