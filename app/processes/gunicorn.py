@@ -4,11 +4,8 @@ import logging
 import os
 import socket
 import sys
-from contextlib import suppress
 from functools import partial
 from typing import Any
-
-from gunicorn.workers.gthread import ThreadWorker  # type: ignore[import-untyped]
 
 from tenet.errors import ConfigError
 
@@ -16,22 +13,12 @@ from .children import Pool, die_with
 
 # Gunicorn reads this module as its configuration.
 workers = 1
-worker_class = f"{__name__}.Worker"
-threads = 8
+worker_class = "asgi"
+asgi_lifespan = "off"
 graceful_timeout = 5
 control_socket_disable = True
 loglevel = "warning"
-wsgi_app = "tenet.app.web.application:create()"
-
-
-class Worker(ThreadWorker):  # type: ignore[misc]
-    def handle(self, conn: Any) -> Any:
-        """Gunicorn would wait for the peer to hang up in the one thread that accepts all others."""
-        if not (goes_on := super().handle(conn)):
-            with suppress(OSError):
-                conn.close(graceful=True)
-            conn.close = lambda graceful=False: None
-        return goes_on
+wsgi_app = "tenet.app.web.server:create()"
 
 
 class Relay(logging.Handler):

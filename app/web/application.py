@@ -15,11 +15,11 @@ from tenet.service.context import current
 from tenet.text import resource
 
 from ..processes.supervisor import start_logging
-from . import login, monitoring, operator, repositories, runs, settings, setup, webhook
+from . import login, monitoring, operator, repositories, runs, settings, setup
 from .display import FILTERS
 from .visitor import over_tls, visitor
 
-FOR_MACHINES = (monitoring, webhook)
+FOR_MACHINES = (monitoring)
 PAGES = (repositories, runs, settings, login, setup, operator)
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "

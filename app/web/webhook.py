@@ -1,19 +1,17 @@
-"""Verify, store, enqueue, answer. GitHub allows ten seconds, and does not try again."""
+"""Verify, store, enqueue, answer. GitHub allows ten seconds, and does not try again.
 
+This is ASGI, since a thread and a Flask request would cost more than all that a delivery needs.
+"""
+
+import asyncio
 import hmac
 import logging
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from http import HTTPStatus
-from typing import IO
-from wsgiref.types import StartResponse, WSGIEnvironment
+from contextlib import nullcontext, suppress
 
-from flask import Blueprint, Flask
-from flask.blueprints import BlueprintSetupState
-from werkzeug.wsgi import get_content_length, get_input_stream
+from a2wsgi.asgi_typing import HTTPScope, Receive, Send
 
 from tenet.service.context import Service, current
 from tenet.service.queues import EVENT
@@ -22,15 +20,19 @@ from tenet.store import deliveries
 from tenet.store.deliveries import Delivery
 
 MAX_BYTES = 25 * 1024 * 1024  # GitHub's own limit
-GUID = re.compile(r"\w+(-\w+)*", re.ASCII)
+LARGE_BYTES, LARGE_AT_ONCE = 256 * 1024, 8  # anyone can send a body, so their memory is bounded
+LINGER_SECONDS = 10
+GUID = re.compile(r"(?=.{1,100}$)\w+(-\w+)*", re.ASCII)
 HEADERS = (
-    ("Content-Type", "text/plain; charset=utf-8"),
-    ("Content-Security-Policy", "default-src 'none'"),
-    ("X-Content-Type-Options", "nosniff"),
+    (b"content-type", b"text/plain; charset=utf-8"),
+    (b"content-security-policy", b"default-src 'none'"),
+    (b"x-content-type-options", b"nosniff"),
 )
-blueprint = Blueprint("webhook", __name__)
-blueprint.add_url_rule("/webhook", "receive", methods=["POST"])  # Flask refuses other methods
 log = logging.getLogger(__name__)
+
+
+class Refused(Exception):
+    """Its arguments are the status and the text of the answer."""
 
 
 class Intake:
@@ -40,11 +42,12 @@ class Intake:
         self._waiting = deque[tuple[Delivery, Future[int | None]]]()
         self._writer = ThreadPoolExecutor(1)
 
-    def add(self, service: Service, delivery: Delivery) -> int | None:
-        """Durable on return. None for a repeat."""
+    def add(self, service: Service, delivery: Delivery) -> Future[int | None]:
+        """Its id once it is durable, or None for a repeat."""
         self._waiting.append((delivery, stored := Future[int | None]()))
+        stored.set_running_or_notify_cancel()  # a sender that hangs up can't take it back
         self._writer.submit(self._write, service)
-        return stored.result()
+        return stored
 
     def _write(self, service: Service) -> None:
         if not (batch := [self._waiting.popleft() for _ in range(len(self._waiting))]):
@@ -60,61 +63,69 @@ class Intake:
         service.queues.enqueue_all(EVENT, filter(None, ids))
 
 
-@blueprint.record_once
-def _go_ahead_of_flask(state: BlueprintSetupState) -> None:
-    """Its request, session and hooks would cost more than all that a delivery needs."""
-    assert isinstance(state.app, Flask)
-    pages, intake = state.app.wsgi_app, Intake()
+class Webhook:
+    def __init__(self, service: Service) -> None:
+        self._service, self._intake = service, Intake()
+        self._large = asyncio.Semaphore(LARGE_AT_ONCE)
 
-    def application(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
-        if (environ["REQUEST_METHOD"], environ.get("PATH_INFO")) != ("POST", "/webhook"):
-            return pages(environ, start)
+    async def __call__(self, scope: HTTPScope, receive: Receive, send: Send) -> None:
         try:
-            status, text = _receive(environ, intake)
+            status, text = await self._accept(await self._verified(scope, receive))
+        except Refused as refused:
+            status, text = refused.args
         except Exception:
             log.exception("A delivery could not be stored")
             status, text = 500, "The delivery could not be stored."
         body = f"{text}\n".encode()
-        start(
-            f"{status} {HTTPStatus(status).phrase}", [*HEADERS, ("Content-Length", str(len(body)))]
-        )
-        return _then_discard(body, environ["wsgi.input"]) if status == 413 else [body]
+        headers = [*HEADERS, (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": body, "more_body": status == 413})
+        if status == 413:
+            await _discard(receive)
+            await send({"type": "http.response.body", "body": b""})
 
-    state.app.wsgi_app = application  # type: ignore[method-assign, assignment]
+    async def _verified(self, scope: HTTPScope, receive: Receive) -> Delivery:
+        headers = dict(scope["headers"])
+        if scope["method"] != "POST":
+            raise Refused(405, "GitHub posts its deliveries here.")
+        if (secret := self._service.webhook_secret()) is None:
+            raise Refused(503, "TENET_WEBHOOK_SECRET is not set.")
+        length = int(headers.get(b"content-length", MAX_BYTES))
+        async with self._large if length > LARGE_BYTES else nullcontext():
+            body = await _read(receive, length)
+        expected = b"sha256=" + hmac.digest(secret, body, "sha256").hex().encode()
+        if not hmac.compare_digest(expected, headers.get(b"x-hub-signature-256", b"")):
+            raise Refused(401, "X-Hub-Signature-256 does not match TENET_WEBHOOK_SECRET.")
+        guid = headers.get(b"x-github-delivery", b"").decode("latin-1")
+        event = headers.get(b"x-github-event", b"").decode("latin-1")
+        if not (event and GUID.fullmatch(guid)):
+            raise Refused(400, "X-GitHub-Event and X-GitHub-Delivery are needed.")
+        return Delivery(guid, event, body)
+
+    async def _accept(self, delivery: Delivery) -> tuple[int, str]:
+        try:
+            if not triggered(delivery.event, delivery.body):
+                return 200, "Ignored: nothing here is for Tenet."
+        except ValueError:
+            return 400, "The body is not JSON."
+        if await asyncio.wrap_future(self._intake.add(self._service, delivery)) is None:
+            return 200, "Ignored: a repeat."
+        return 202, "Queued."
 
 
-def _receive(environ: WSGIEnvironment, intake: Intake) -> tuple[int, str]:
-    if (secret := current().webhook_secret()) is None:
-        return 503, "TENET_WEBHOOK_SECRET is not set."
-    length, stream = get_content_length(environ) or 0, get_input_stream(environ)
-    # One byte more, to tell that a body without a length is over the limit.
-    if length > MAX_BYTES or len(body := stream.read(length or MAX_BYTES + 1)) > MAX_BYTES:
-        return 413, "The body is over 25 MB."
-    expected = "sha256=" + hmac.digest(secret, body, "sha256").hex()
-    given = environ.get("HTTP_X_HUB_SIGNATURE_256", "")
-    if not hmac.compare_digest(expected.encode(), given.encode()):
-        return 401, "X-Hub-Signature-256 does not match TENET_WEBHOOK_SECRET."
-    guid, event = (environ.get(f"HTTP_X_GITHUB_{name}", "") for name in ("DELIVERY", "EVENT"))
-    return _accept(Delivery(guid, event, body), intake)
+async def _read(receive: Receive, length: int) -> bytes:
+    body = bytearray()
+    while max(length, len(body)) <= MAX_BYTES:
+        message = await receive()
+        body += message.get("body", b"")  # type: ignore[arg-type]
+        if len(body) <= MAX_BYTES and not message.get("more_body"):
+            return bytes(body)
+    raise Refused(413, "The body is over 25 MB.")
 
 
-def _accept(delivery: Delivery, intake: Intake) -> tuple[int, str]:
-    if not (delivery.event and len(delivery.guid) <= 100 and GUID.fullmatch(delivery.guid)):
-        return 400, "X-GitHub-Event and X-GitHub-Delivery are needed."
-    try:
-        if not triggered(delivery.event, delivery.body):
-            return 200, "Ignored: nothing here is for Tenet."
-    except ValueError:
-        return 400, "The body is not JSON."
-    if intake.add(current(), delivery) is None:
-        return 200, "Ignored: a repeat."
-    return 202, "Queued."
-
-
-def _then_discard(answer: bytes, rest: IO[bytes]) -> Iterator[bytes]:
-    """Answered at once. A sender that is still writing would see only a broken pipe, so read on."""
-    yield answer
-    with suppress(OSError):
-        for _ in range(64):
-            if not rest.read(1024 * 1024):
-                break
+async def _discard(receive: Receive) -> None:
+    """A sender that is still writing would see only a broken pipe, and not the answer."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(LINGER_SECONDS):
+            while (await receive()).get("more_body"):
+                pass

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from statistics import median, quantiles
 
-from tenet.app.processes.gunicorn import threads
+from tenet.app.web.server import THREADS
 
 from tests.service.harness import clean_env, project, until
 from tests.standins.github import FakeGitHub
@@ -76,7 +76,7 @@ def _web(home: Path, github: FakeGitHub) -> Iterator[int]:
     web = [str(Path(sys.executable).with_name("tenet")), "web", "--port", str(port)]
     if home.name == "plain":
         redis += ["--appendfsync", "always"]
-        web = [sys.executable, "-m", "gunicorn", "--no-control-socket", "--threads", str(threads)]
+        web = [sys.executable, "-m", "gunicorn", "--no-control-socket", "--threads", str(THREADS)]
         web += ["-b", f"127.0.0.1:{port}", f"{__package__}.plain_flask:application"]
     with _running(redis, env):
         until((home / "redis.sock").exists)
