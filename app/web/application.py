@@ -19,7 +19,7 @@ from . import login, monitoring, operator, repositories, runs, settings, setup
 from .display import FILTERS
 from .visitor import over_tls, visitor
 
-FOR_MACHINES = (monitoring)
+FOR_MACHINES = (monitoring,)
 PAGES = (repositories, runs, settings, login, setup, operator)
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
