@@ -17,11 +17,14 @@ from rq.timeouts import UnixSignalDeathPenalty
 from rq.worker import BaseWorker
 from sqlalchemy.orm import configure_mappers
 
+from tenet.config.models import DEFAULT_MODEL
+from tenet.model.prices import Tariff, Usage
 from tenet.service import logs
 from tenet.service.context import Service, current
 from tenet.service.periodic import PERIODIC
 from tenet.service.queues import EVENT, RUN, SEND, Lane, Queues
 from tenet.stop import Interruption
+from tenet.text import environment
 
 from .children import Pool, die_with
 
@@ -94,8 +97,12 @@ def preload() -> None:
 @cache
 def preload_model() -> None:
     """Over a second of each run's wait. It is done for the first, so no idle worker holds it."""
-    for module in ("tenet.model.stream", "httpcore2"):
-        import_module(module)
+    from tenet.model.stream import certificates
+
+    certificates()
+    Tariff(DEFAULT_MODEL, None).cost(Usage())  # loads the table of prices
+    for name in environment().list_templates(filter_func=lambda name: name.startswith("prompts/")):
+        environment().get_template(name)
     gc.freeze()
 
 

@@ -13,7 +13,7 @@ from contextlib import nullcontext, suppress
 
 from a2wsgi.asgi_typing import HTTPScope, Receive, Send
 
-from tenet.service.context import Service, current
+from tenet.service.context import Service
 from tenet.service.queues import EVENT
 from tenet.service.triggers import triggered
 from tenet.store import deliveries

@@ -6,7 +6,6 @@ from itertools import count
 
 from ..workspace.git import EMAIL, GitError
 from ..workspace.mirror import Mirror
-from ..workspace.trees import FIXED_DATE
 
 HOLD = "Hold CI until a maintainer has read the change [skip ci]"
 
@@ -58,8 +57,7 @@ def carry_over(mirror: Mirror, tip: str, base: str) -> str | None:
 
 def with_hold(mirror: Mirror, head: str) -> str:
     """An empty commit on top, which GitHub starts no CI for. The same one each time."""
-    date = dict.fromkeys(FIXED_DATE, mirror.git("log", "-1", "--format=%cI", head))
-    return mirror.commit(mirror.tree_of(head), head, f"{HOLD}\n", {**date})
+    return mirror.commit(mirror.tree_of(head), head, f"{HOLD}\n", mirror.date_of(head))
 
 
 def without_hold(mirror: Mirror, tip: str) -> str:

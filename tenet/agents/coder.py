@@ -10,8 +10,8 @@ from ..judge.judge import Judge, Standing
 from ..store.ledger import OverBudget
 from ..text import clip
 from ..workspace.capture import Uncommittable
+from ..workspace.mirror import FIXED_DATE
 from ..workspace.session import Session
-from ..workspace.trees import FIXED_DATE
 from .brief import Brief
 from .records import Dispute
 

@@ -54,6 +54,8 @@ def record(log: RunLog, mirror: Mirror, plan: Plan, tip: str) -> None:
 
 def start_bundle(mirror: Mirror, plan: Plan, tip: str) -> bytes | None:
     """The commits that no remote has: those up to `tip`, and the eval's."""
+    if tip == plan.eval_commit:
+        return mirror.bundle(plan.base, tip)
     holder = mirror.git(
         "commit-tree", mirror.tree_of(tip), "-p", tip, "-p", plan.eval_commit, "-m", "Start"
     )

@@ -9,7 +9,7 @@ from ..judge.judge import Judge, Ruling, Standing
 from ..night.learning.advice import footing
 from ..store.runs import RunLog
 from ..text import listing, one_line
-from ..workspace.mirror import ABSENT
+from ..workspace.entries import ABSENT
 from .brief import Brief
 from .coder import Attempt
 from .message import commit_message, title_of

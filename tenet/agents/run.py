@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..config.models import Agent
 from ..judge.judge import Judge
-from ..judge.review import SMALL_MODEL
+from ..judge.review import reviewers
 from ..model.client import Model
 from ..night.learning.advice import Adviser
 from ..night.planning.pace import Pace
@@ -44,10 +44,9 @@ def run_agent(
     subject, memos = Subject(agent, plan.base, plan.eval_commit), Memos(log.lease)
     with open_judge(subject, mirror, host, memos, lambda text: listener(Progress(text))) as judge:
         coder = coder_of(agent, judge, host, ledger)
-        names = () if agent.coder.command else dict.fromkeys((SMALL_MODEL, agent.coder.model))
-        reviewers = [Model(host.settings, ledger, name) for name in names]
+        readers = reviewers(agent, host.settings, ledger)
         briefing = Briefing(plan, judge, log.earlier_rounds(HISTORY), log.lessons(LESSONS))
-        delivery = Delivery(plan, judge, reviewers, briefing.task, ledger, stop)
+        delivery = Delivery(plan, judge, readers, briefing.task, ledger, stop)
         pace = Pace(log, plan.rounds, log.request().shift)
         adviser = Adviser.of(log, judge, coder.model if isinstance(coder, ClaudeCoder) else None)
         loop = Loop(

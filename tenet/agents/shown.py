@@ -116,9 +116,8 @@ class Shelf:
 
     @cached_property
     def _writable(self) -> list[str]:
-        return sorted(
-            p for p, entry in self._base.files.items() if entry.is_file and self.may_write(p)
-        )
+        files = self._base.files
+        return sorted(path for path in filter(self.may_write, files) if files[path].is_file)
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

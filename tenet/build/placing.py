@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from ..config.models import Agent
 from ..errors import ConfigError
+from ..workspace.entries import Entry
 from ..workspace.files import is_under
 from ..workspace.git import EMAIL
-from ..workspace.mirror import Entry, Mirror
-from ..workspace.trees import FIXED_DATE
+from ..workspace.mirror import FIXED_DATE, Mirror
 from .builtin import SOURCES, Suite
 
 TRAILER = "Tenet-Checks:"
@@ -33,10 +33,8 @@ def with_checks(mirror: Mirror, agent: Agent, eval_commit: str, head: str) -> st
     if tree == mirror.tree_of(head):
         return head
     # Dated as its parent, so that delivering the same work again gives the same commit.
-    date = dict.fromkeys(FIXED_DATE, mirror.git("log", "-1", "--format=%cI", head))
-    return mirror.commit(
-        tree, head, f"Add tests for the new behaviour\n\n{TRAILER} {agent.name}\n", {**date}
-    )
+    message = f"Add tests for the new behaviour\n\n{TRAILER} {agent.name}\n"
+    return mirror.commit(tree, head, message, mirror.date_of(head))
 
 
 def without_checks(mirror: Mirror, base: str, start: str) -> str:

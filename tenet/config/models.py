@@ -146,6 +146,7 @@ class WorkspaceTable(Table):
 
 class CoderTable(Table):
     model: Annotated[str, Lowered] = DEFAULT_MODEL
+    review_model: Annotated[str, Lowered] = "claude-haiku-5-5"
     effort: Annotated[Literal["low", "medium", "high", "xhigh", "max"] | None, Lowered] = None
     max_turns: int | None = Field(default=None, ge=1, le=1000)
     command: Text | None = None

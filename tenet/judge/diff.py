@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..workspace.mirror import ABSENT, Entry, Mirror
+from ..workspace.entries import ABSENT, Entry
+from ..workspace.mirror import Mirror
 
 
 @dataclass(frozen=True)

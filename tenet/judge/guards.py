@@ -7,7 +7,7 @@ from ..agents.records import GuardReport
 from ..errors import TenetError
 from ..store.memos import Memos
 from ..text import clip, listing
-from ..workspace.mirror import Entry
+from ..workspace.entries import Entry
 from ..workspace.project import Project
 from ..workspace.trees import View
 from ..workspace.workspace import Workspace

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from ..agents.records import Reading
 from ..store.memos import Memos
-from ..workspace.files import is_under
+from ..workspace.files import paths_under
 from ..workspace.trees import View
 from ..workspace.workspace import Workspace
 from .evalfiles import EvalFiles
@@ -148,7 +148,7 @@ class Meter:
         """Noise belongs to the eval, whatever the tree."""
         files = self._view(self.workspace.base).files
         own = (*self.files.own, *self.files.hidden)
-        blobs = sorted(entry.blob for path, entry in files.items() if is_under(path, *own))
+        blobs = sorted(files[path].blob for path in paths_under(files, *own))
         return _digest("noise", self.workspace.agent.name, self._identity, blobs)
 
 

@@ -7,7 +7,7 @@ from ..agents.records import GuardReport, Reading
 from ..config.models import Agent
 from ..errors import TenetError
 from ..text import clip, number, render
-from ..workspace.mirror import Entry
+from ..workspace.entries import Entry
 from ..workspace.project import MANIFEST
 from ..workspace.session import ServiceFailed
 from .evalfiles import unprotected

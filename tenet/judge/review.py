@@ -7,18 +7,25 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from ..agents.records import Review
+from ..config.models import Agent
 from ..model.client import Model, ModelError
-from ..store.ledger import OverBudget
+from ..settings import Settings
+from ..store.ledger import Ledger, OverBudget
 from ..text import one_line, render
 
 LONGEST_DIFF = 400_000  # characters; a verdict on part of a diff would pass for one on the whole
 MOST_FINDINGS = 10
-SMALL_MODEL = "claude-haiku-5-5"
 log = logging.getLogger(__name__)
 
 
 class Findings(BaseModel):
     findings: list[str]
+
+
+def reviewers(agent: Agent, settings: Settings, ledger: Ledger) -> list[Model]:
+    """The coder's model stands by, since a key or a gateway may not offer the other."""
+    names = () if agent.coder.command else (agent.coder.review_model, agent.coder.model)
+    return [Model(settings, ledger, name) for name in dict.fromkeys(names)]
 
 
 def review(models: Sequence[Model], task: str, metric: str, diff: str) -> Review:

@@ -9,11 +9,11 @@ from ..config.models import Agent
 from ..judge.builtin import builtin_of
 from ..judge.evalfiles import eval_files
 from ..workspace.capture import TOOL_FOLDERS, store_files
+from ..workspace.entries import Entry
 from ..workspace.files import is_under
 from ..workspace.git import nul_split
-from ..workspace.mirror import Entry, Mirror
+from ..workspace.mirror import FIXED_DATE, Mirror
 from ..workspace.project import Project
-from ..workspace.trees import FIXED_DATE
 from .checkout import Checkout
 
 

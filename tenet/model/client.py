@@ -63,10 +63,8 @@ def ping_model(settings: Settings, name: str) -> None:
     """Ask the API about the model, which is free."""
     import anthropic
 
-    url = settings.anthropic_base_url or API_URL
     try:
-        client = anthropic.Anthropic(api_key=_api_key(settings), base_url=url, max_retries=0)
-        client.models.retrieve(name, timeout=15)
+        _connect(settings).models.retrieve(name, timeout=15)
     except anthropic.APIStatusError as error:
         raise explain(error, name) from None
     except anthropic.APIError as error:
@@ -78,8 +76,8 @@ class Model:
         self, settings: Settings, ledger: Ledger, name: str, effort: str | None = None
     ) -> None:
         self.name, self._effort, self._ledger = name, effort, ledger
-        # Given no URL, the SDK would take even an empty ANTHROPIC_BASE_URL for one.
-        self._key, self._url = _api_key(settings), settings.anthropic_base_url or API_URL
+        self._settings = settings
+        _api_key(settings)
         self._tariff, self._lost = Tariff.of(settings, name), 0.0
 
     def deadline_in(self, seconds: float) -> float:
@@ -141,10 +139,7 @@ class Model:
 
     @cached_property
     def _client(self) -> "Anthropic":
-        from anthropic import Anthropic
-
-        # The SDK's own retries would be requests that the ledger never saw.
-        return Anthropic(api_key=self._key, base_url=self._url, max_retries=0)
+        return _connect(self._settings)
 
     def _attempt(self, request: Json, prompt_tokens: int, deadline: float) -> Answer:
         from .stream import Failed, receive
@@ -185,6 +180,13 @@ def _answer(message: "Message") -> Answer:
         for block in message.content
     ]
     return Answer(content, message.stop_reason or "", usage)
+
+
+def _connect(settings: Settings) -> "Anthropic":
+    from .stream import connect
+
+    # Given no URL, the SDK would take even an empty ANTHROPIC_BASE_URL for one.
+    return connect(_api_key(settings), settings.anthropic_base_url or API_URL)
 
 
 def _api_key(settings: Settings) -> str:

@@ -1,10 +1,12 @@
 """One streamed request, read to its end or to a deadline. Importing this imports the SDK."""
 
 import socket
+import ssl
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import anthropic
@@ -23,6 +25,18 @@ class Failed(Exception):
     def __init__(self, error: ModelError, *, free: bool) -> None:
         self.error = error
         self.free = free  # the model certainly did no work that could be billed
+
+
+@cache
+def certificates() -> ssl.SSLContext:
+    """Reading them takes 25 ms, so one reading serves every client and every fork."""
+    return httpx2.create_ssl_context()
+
+
+def connect(key: str, url: str) -> anthropic.Anthropic:
+    http = anthropic.DefaultHttpxClient(verify=certificates())
+    # The SDK's own retries would be requests that the ledger never saw.
+    return anthropic.Anthropic(api_key=key, base_url=url, max_retries=0, http_client=http)
 
 
 def receive(client: anthropic.Anthropic, request: dict[str, Any], deadline: float) -> Message:

@@ -17,7 +17,7 @@ from ..agents.run import coder_of
 from ..build.placing import with_checks
 from ..judge.judge import REFUSALS, Judge, Ruling, Standing
 from ..judge.preflight import standing
-from ..model.client import Model
+from ..judge.review import reviewers
 from ..stop import Cancelled, Stop
 from ..store.ledger import Ledger, OverBudget
 from ..store.memos import Memos
@@ -56,21 +56,24 @@ class Amendment:
         return Ledger(self.log.lease, self.log.run_id, self.plan.budget_usd)
 
     def _result(self, judge: Judge, briefing: Briefing) -> Result:
-        plan, action, coder = self.plan, self.steer.action, self.plan.agent.coder
+        plan, action = self.plan, self.steer.action
         reason, message = self._revise(judge, briefing) if plan.rounds else (StopReason.ROUNDS, "")
         rounds = self.log.rounds()
         head = next((r.commit for r in rounds if r.commit), plan.base if rounds else plan.start)
         if action is Action.REVISE and not any(round.commit for round in rounds):
             head, message = plan.base, f"The pull request is as it was. {message}".strip()
         # A replay changes nothing that the reviewer read, so it costs nothing.
-        unread = coder.command or action is Action.REBASE
-        reviewer = None if unread else Model(self.host.settings, self.ledger, coder.model)
+        readers = (
+            []
+            if action is Action.REBASE
+            else reviewers(plan.agent, self.host.settings, self.ledger)
+        )
         task = f"{briefing.task}\n\n{self.steer.text}".strip()
         outcome = Outcome(reason, message, None, head, rounds, [*plan.notes])
         if head != plan.base and reason is not StopReason.CANCELLED:
             with self.stop.allowed():
                 outcome = replace(outcome, base=standing(judge.meter, plan.base))
-        result = Delivery(plan, judge, reviewer, task, self.ledger, self.stop).result(outcome)
+        result = Delivery(plan, judge, readers, task, self.ledger, self.stop).result(outcome)
         if action is Action.REBASE:
             result = _reviewed(result, self.earlier.review)
         elif outcome.base and not (result.branch or result.unconfirmed):

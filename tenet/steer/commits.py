@@ -10,8 +10,7 @@ from ..build.placing import without_checks
 from ..errors import ConfigError, TenetError
 from ..text import listing, one_line
 from ..workspace.git import EMAIL, nul_split
-from ..workspace.mirror import Mirror
-from ..workspace.trees import FIXED_DATE
+from ..workspace.mirror import FIXED_DATE, Mirror
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import TenetError
+from .entries import LINK, Entry
 from .files import is_under, parents, read_inside, scratch
 from .git import nul_joined, nul_split
-from .mirror import LINK, Entry, Mirror
+from .mirror import Mirror
 from .trees import View
 
 MAX_FILE, MAX_TOTAL, MAX_FILES = 50 * 1024 * 1024, 200 * 1024 * 1024, 50_000
@@ -71,7 +72,7 @@ def _walk(view: View, work: Path, installed: list[str]) -> Iterator[tuple[str, b
 def _within(view: View, cleared: set[str]) -> list[str]:
     folders = tuple(f"{path}/" for path in cleared & view.folders)
     inside = [path for path in view.files if path.startswith(folders)] if folders else []
-    return [*inside, *(cleared & view.files.keys())]
+    return [*inside, *(path for path in cleared if path in view.files)]
 
 
 def _ignored(mirror: Mirror, view: View, work: Path, written: list[str]) -> list[str]:

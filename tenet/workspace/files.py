@@ -7,7 +7,7 @@ import shutil
 import stat
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from itertools import accumulate
@@ -79,6 +79,12 @@ def read_inside(root: Path, path: str, limit: int) -> tuple[bytes, int]:
 
 def is_under(path: str, *roots: str) -> bool:
     return "." in roots or f"{path}/".startswith(_prefixes(roots))
+
+
+def paths_under(paths: Iterable[str], *roots: str) -> list[str]:
+    """As `is_under`, for a whole tree."""
+    prefixes = "" if "." in roots else _prefixes(roots)
+    return [path for path in paths if path.startswith(prefixes) or path in roots]
 
 
 @lru_cache

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from git.cmd import Git
@@ -41,6 +41,7 @@ class Repository:
 
     def __init__(self, path: Path, env: Mapping[str, str] = ISOLATED) -> None:
         self.path = path
+        self.before_command: Callable[[], None] = lambda: None
         self._env = {**dict.fromkeys(LOCATIONS), "GIT_TERMINAL_PROMPT": "0", **env}
 
     def raw(
@@ -51,6 +52,7 @@ class Repository:
         ok: tuple[int, ...] = (0,),
         timeout: float | None = None,
     ) -> bytes:
+        self.before_command()
         wanted = {**self._env, **(env or {})}
         # GitPython can add to the environment, but can't take from it.
         unset = [f"-u{name}" for name in wanted if wanted[name] is None and name in os.environ]

@@ -1,15 +1,11 @@
 """What one sandbox may use. bubblewrap itself sets no limit."""
 
-import fcntl
 import os
 import re
-import tempfile
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from functools import cache
-from itertools import cycle
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,7 +14,7 @@ from pydantic import BeforeValidator, Field
 from pydantic_settings import NoDecode
 
 from ..settings import Environment
-from .files import disk_usage, locked
+from .files import disk_usage
 
 MB = 1024 * 1024
 CGROUPS = Path("/sys/fs/cgroup")
@@ -107,20 +103,6 @@ class Watchdog:
 
     def _free_bytes(self) -> int:
         return int(psutil.disk_usage(str(self._folder)).free)
-
-
-@contextmanager
-def core() -> Iterator[None]:
-    """Runs mostly wait for the model, so they outnumber the cores. Their evals take turns."""
-    folder, count = Path(tempfile.gettempdir()), max(2, len(os.sched_getaffinity(0)))
-    with ExitStack() as held:
-        for number in cycle(range(count)):
-            with suppress(BlockingIOError):
-                lock = folder / f"tenet-core-{number}.lock"
-                held.enter_context(locked(lock, fcntl.LOCK_EX | fcntl.LOCK_NB))
-                break
-            time.sleep(0.02 * (number == count - 1))
-        yield
 
 
 def _usage(members: list[psutil.Process], most: int) -> tuple[int, int]:

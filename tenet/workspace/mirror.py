@@ -5,8 +5,9 @@ import io
 import os
 import re
 import tempfile
+import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -16,11 +17,12 @@ from gitdb import IStream, LooseObjectDB  # type: ignore[import-untyped]
 
 from ..config.load import AgentFiles, is_config
 from ..config.tables import MAX_BYTES
+from .entries import ABSENT, SUBMODULE, Entries, Entry
 from .files import locked
-from .git import ISOLATED, GitError, Repository, nul_joined, nul_split
+from .git import EMAIL, ISOLATED, NAME, GitError, Repository, nul_joined, nul_split
 from .stale import clear_stale_locks
 
-ABSENT, LINK, FOLDER, SUBMODULE = "000000", "120000", "040000", "160000"
+FIXED_DATE = "1700000000 +0000"  # for a commit that must be the same each time
 TRANSFER_SECONDS = 1800
 OBJECT_ID = re.compile(r"[0-9a-f]{40}")
 # What is measured is what is committed, byte for byte, whatever .gitattributes asks for.
@@ -48,27 +50,6 @@ class Remote:
             "GIT_CONFIG_KEY_0": f"http.{self.url}.extraHeader",
             "GIT_CONFIG_VALUE_0": f"Authorization: Basic {basic}",
         }
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A path in a tree, or what a diff turns it into."""
-
-    path: str
-    mode: str
-    blob: str
-    old_mode: str = ABSENT
-
-    @classmethod
-    def absent(cls, path: str) -> "Entry":
-        return cls(path, ABSENT, "0" * 40)
-
-    @property
-    def is_file(self) -> bool:
-        return self.mode.startswith("100")
-
-    def same_as(self, other: "Entry | None") -> bool:
-        return other is not None and (self.mode, self.blob) == (other.mode, other.blob)
 
 
 class Mirror(Repository):
@@ -121,13 +102,13 @@ class Mirror(Repository):
             timeout=TRANSFER_SECONDS,
         )
 
-    def entries(self, commit: str, *under: str) -> Mapping[str, Entry]:
+    def entries(self, commit: str, *under: str) -> Entries:
         return self._list(commit, *under) if under else self._listed(self.tree_of(commit))
 
-    def _list(self, commit: str, *under: str) -> dict[str, Entry]:
+    def _list(self, commit: str, *under: str) -> Entries:
         listed = self.git("--literal-pathspecs", "ls-tree", "-rz", commit, "--", *under)
         rows = (line.split("\t", 1) for line in nul_split(listed))
-        return {path: Entry(path, head[:6], head[-40:]) for head, path in rows}
+        return Entries({path: head for head, path in rows})
 
     def changes(self, old: str, new: str, *options: str) -> list[Entry]:
         """A rename is a deletion and an addition, so both of its paths are judged."""
@@ -157,10 +138,13 @@ class Mirror(Repository):
         return self.raw("cat-file", "blob", name)
 
     def new_blob(self, content: bytes) -> str:
-        stream = IStream(b"blob", len(content), io.BytesIO(content))
-        blob: str = LooseObjectDB(str(self.path / "objects")).store(stream).binsha.hex()
+        blob = self._store(b"blob", content)
         self._sizes[blob] = len(content)
         return blob
+
+    def _store(self, kind: bytes, content: bytes) -> str:
+        stream = IStream(kind, len(content), io.BytesIO(content))
+        return str(LooseObjectDB(str(self.path / "objects")).store(stream).binsha.hex())
 
     def sizes(self, entries: list[Entry]) -> list[int]:
         if unknown := list({entry.blob for entry in entries if entry.blob not in self._sizes}):
@@ -214,15 +198,17 @@ class Mirror(Repository):
         script = head + b"\n".join(lines) + f'\nls ""\n\nreset {ref}\n'.encode()
         return self.git("fast-import", "--quiet", stdin=script).split()[2]
 
-    def commit(
-        self, tree: str, parent: str | None, message: str, env: dict[str, str] | None = None
-    ) -> str:
-        parents = ("-p", parent) if parent else ()
-        text = message.replace("\0", "").encode(errors="replace")
-        commit = self.git("commit-tree", tree, *parents, stdin=text, env=env)
-        if OBJECT_ID.fullmatch(tree):
-            self._trees[commit] = tree
+    def commit(self, tree: str, parent: str | None, message: str, date: str = "") -> str:
+        """`tree` and `parent` are object ids."""
+        who = f"{NAME} <{EMAIL}> {date or time.strftime(f'{int(time.time())} %z')}"
+        parents = f"parent {parent}\n" if parent else ""
+        text = f"tree {tree}\n{parents}author {who}\ncommitter {who}\n\n{message}"
+        commit = self._store(b"commit", text.replace("\0", "").encode(errors="replace"))
+        self._trees[commit] = tree
         return commit
+
+    def date_of(self, commit: str) -> str:
+        return self.git("log", "-1", "--format=%cd", "--date=raw", commit)
 
     def bundle(self, old: str, new: str) -> bytes | None:
         if old == new:

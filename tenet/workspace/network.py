@@ -21,7 +21,6 @@ from ..errors import ConfigError, TenetError
 from ..text import one_line, render
 from .registries import Access
 
-NAMESERVER = "10.0.2.3"  # slirp4netns's own
 NEAR = (
     *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16"),
     *("172.16.0.0/12", "192.0.0.0/24", "192.168.0.0/16", "198.18.0.0/15", "224.0.0.0/3"),
@@ -84,7 +83,7 @@ def ruleset(allowed: list[Opening]) -> str:
     cards = psutil.net_if_addrs().values()
     own = [each.address for card in cards for each in card if each.family == socket.AF_INET]
     closed = ipaddress.collapse_addresses(map(ipaddress.IPv4Network, (*NEAR, *own)))
-    return render("sandbox.nft", allowed=allowed, closed=list(closed), nameserver=NAMESERVER)
+    return render("sandbox/rules.nft", allowed=allowed, closed=list(closed))
 
 
 @contextmanager

@@ -9,17 +9,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from .entries import Entry
 from .files import is_under, parents
-from .mirror import Entry, Mirror
+from .mirror import Mirror
 
+NAME = r"\A(?s:.*/)?+"  # straight to the file's name: these are tried on every path of a tree
 MANIFEST = re.compile(
-    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile(\.lock)?|(uv|poetry|pdm|yarn|bun)\.lock"
-    r"|[^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+\.(txt|in)|uv\.toml"
-    r"|package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|\.npmrc"
+    NAME + r"(pyproject\.toml|setup\.(py|cfg)|Pipfile(\.lock)?|(uv|poetry|pdm|yarn|bun)\.lock"
+    r"|(.*(requirements|constraints).*|(?<=requirements/)(?<![^/]requirements/).+)\.(txt|in)"
+    r"|package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|\.npmrc|uv\.toml"
     r"|\.yarnrc(\.yml)?|\.(python|node)-version|\.nvmrc|\.tool-versions|environment\.ya?ml"
-    r"|Cargo\.(toml|lock)|go\.(mod|sum)|Gemfile(\.lock)?|pom\.xml|build\.gradle(\.kts)?)$"
+    r"|Cargo\.(toml|lock)|go\.(mod|sum)|Gemfile(\.lock)?|pom\.xml|build\.gradle(\.kts)?)$",
+    re.DOTALL,
 )
-PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+PYTHON_TEST = re.compile(NAME + r"(test_[^/]*|[^/]*_test)\.py$")
 FOR_TESTS = ("test", "tests", "testing")
 FOR_WORK = ("dev", "develop", "development")
 LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm"}
@@ -63,7 +66,7 @@ class Project:
         return next(filter(self.has, found), None)
 
     def matching(self, pattern: re.Pattern[str]) -> list[str]:
-        inside = (path for path in self.paths if pattern.search(path))
+        inside = filter(pattern.search, self.paths)
         return sorted(
             posixpath.relpath(p, self.workdir) for p in inside if is_under(p, self.workdir)
         )

@@ -5,16 +5,17 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from ..errors import TenetError
-from ..text import render
+from ..text import render, resource
 from .files import remove_tree, scratch
+from .git import nul_joined
 from .limits import Limits, Watchdog
-from .network import NAMESERVER, NoNetwork, filtered_network, openings
+from .network import NoNetwork, filtered_network, openings
 from .process import Process
 from .toolchain import Toolchain
 
@@ -29,12 +30,7 @@ ISOLATION = (
     *("--as-pid-1", "--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"),
     *("--unsetenv", "OLDPWD"),
 )
-ETC = {
-    "passwd": "root:x:0:0::/root:/bin/sh\ntenet:x:1000:1000::/tenet/home:/bin/bash\n",
-    "group": "root:x:0:\ntenet:x:1000:\n",
-    "resolv.conf": f"nameserver {NAMESERVER}\n",
-    "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
-}
+ETC = ("passwd", "group", "resolv.conf", "hosts")  # in templates/sandbox
 
 
 @dataclass(frozen=True)
@@ -63,6 +59,9 @@ class Sandbox:
         self.folder, self.toolchain, self.limits = folder, toolchain, Limits.load()
         self._personal = personal  # a developer's own machine and checkout
 
+    def check(self) -> None:
+        check_sandbox(self.folder)
+
     def hide(self, path: Path) -> None:
         """Mark in a layer that the layers below have no such path."""
         os.mknod(path, stat.S_IFCHR, 0)
@@ -70,10 +69,8 @@ class Sandbox:
     @contextmanager
     def prepared(self, box: Box) -> Iterator[Path]:
         with scratch(self.folder / "scratch") as session:
-            for name in ("upper/work", "upper/home", "merged", "io", "tmp", "shm", "etc"):
+            for name in ("upper/work", "upper/home", "io", "tmp"):
                 (session / name).mkdir(parents=True)
-            for name, content in ETC.items():
-                (session / "etc" / name).write_text(content)
             yield session
 
     @contextmanager
@@ -82,28 +79,32 @@ class Sandbox:
     ) -> Iterator[Process]:
         remove_tree(session / "overlay")
         (session / "overlay").mkdir()
-        # Relative paths: mount options can't hold a comma or a colon, and TENET_HOME might.
-        here, *layers = (str(path.relative_to(self.folder)) for path in (session, *box.layers))
-        options = f"lowerdir={':'.join(layers)},upperdir={here}/upper,workdir={here}/overlay"
-        with ExitStack() as stack, tempfile.TemporaryFile() as file:
-            enter = self._namespaces(box, session, stack)
+        with ExitStack() as stack:
+            stack.callback(_unlock, session / "overlay/work")
+            enter, etc = self._namespaces(box, stack)
             # Through a file, since the environment may hold secrets, and may hold LD_PRELOAD.
-            file.write(os.fsencode("".join(f"{a}\0" for a in self._arguments(box, session))))
+            file = stack.enter_context(tempfile.TemporaryFile())
+            file.write(nul_joined([str(word) for word in self._arguments(box, session, etc)]))
             file.seek(0)
-            mount = [f"{options},userxattr,volatile", f"{here}/merged", str(file.fileno())]
-            script = ["bash", "--norc", "-c", f"{JOIN}; {MOUNT}", "tenet", *mount]
+            script = ["bash", "--norc", "-c", f"{JOIN}; {MOUNT}", "tenet"]
+            script += [*self._overlay(box, session), str(file.fileno())]
             env = {f"CGROUP_{n}": group for n, group in enumerate(watchdog.cgroups())}
-            command, env["PATH"] = (
-                [*enter, *script, *self.limits.rlimits, *argv],
-                os.environ["PATH"],
-            )
+            env["PATH"] = os.environ["PATH"]
+            command = [*enter, *script, *self.limits.rlimits, *argv]
             with closing(Process(command, self.folder, env, watchdog, [file.fileno()])) as process:
                 yield process
 
-    def _namespaces(self, box: Box, session: Path, stack: ExitStack) -> list[str]:
+    def _overlay(self, box: Box, session: Path) -> tuple[str, str]:
+        """Its options, and its place: over its own work folder, which nothing else needs."""
+        # Relative paths: mount options can't hold a comma or a colon, and TENET_HOME might.
+        here, *layers = (str(path.relative_to(self.folder)) for path in (session, *box.layers))
+        folders = f"lowerdir={':'.join(layers)},upperdir={here}/upper,workdir={here}/overlay"
+        return f"{folders},userxattr,volatile", f"{here}/overlay"
+
+    def _namespaces(self, box: Box, stack: ExitStack) -> tuple[list[str], tuple[str, ...]]:
+        """The command that enters them, and the files of this machine's /etc that they need."""
         if not box.network:
-            return ["unshare", "-Urm"]
-        shutil.copy("/etc/hosts", session / "etc")
+            return ["unshare", "-Urm"], ()
         try:
             allowed = openings([*self.limits.sandbox_allow, *box.reach])
             holder = str(stack.enter_context(filtered_network(allowed)))
@@ -111,45 +112,35 @@ class Sandbox:
             # Your own install commands on your own machine are no more than typing them.
             if not (self._personal and box.trusted):
                 raise
-            shutil.copy("/etc/resolv.conf", session / "etc")
-            return ["unshare", "-Urm"]
-        return ["nsenter", "-U", "-n", "--preserve-credentials", "-t", holder, "unshare", "-m"]
+            return ["unshare", "-Urm"], ("hosts", "resolv.conf")
+        join = ["nsenter", "-U", "-n", "--preserve-credentials", "-t", holder]
+        return [*join, "unshare", "-m"], ("hosts",)
 
-    def _arguments(self, box: Box, session: Path) -> Iterator[str | Path]:
+    def _arguments(self, box: Box, session: Path, etc: tuple[str, ...]) -> Iterator[str | Path]:
         yield from ISOLATION
-        # All on disk, where the limit counts them.
-        for name, place in (
-            ("tmp", "/tmp"),
-            ("tmp", "/var/tmp"),
-            ("shm", "/dev/shm"),
-            ("io", self.io),
-        ):
-            yield from ("--bind", session / name, place)
-        yield from self._machine(box, session)
-        tree = session / "merged/work"
-        yield from ("--bind", tree, self.work, "--bind", session / "merged/home", self.home)
+        for place in ("/tmp", "/var/tmp", "/dev/shm"):  # on disk, where the limit counts them
+            yield from ("--bind", session / "tmp", place)
+        yield from ("--bind", session / "io", self.io)
+        yield from self._machine(box, etc)
+        tree = session / "overlay/work"
+        yield from ("--bind", tree, self.work, "--bind", session / "overlay/home", self.home)
         for path in box.readonly:
             yield from ("--ro-bind", tree / path, f"{self.work}/{path}")
         for name, source in box.mounts.items():
             yield from ("--ro-bind", source, f"{self.run}/{name}")
         for name, value in box.env.items():
             yield from ("--setenv", name, value)
-        yield from (
-            "--remount-ro",
-            "/dev",
-            "--remount-ro",
-            "/",
-            "--chdir",
-            f"{self.work}/{box.workdir}",
-        )
+        yield from ("--remount-ro", "/dev", "--remount-ro", "/")
+        yield from ("--chdir", f"{self.work}/{box.workdir}")
 
-    def _machine(self, box: Box, session: Path) -> Iterator[str | Path]:
+    def _machine(self, box: Box, etc: tuple[str, ...]) -> Iterator[str | Path]:
         yield from self._programs
         for path in box.shared:
             if not any(path.is_relative_to(visible) for visible in self.toolchain.visible):
                 yield from ("--ro-bind", path, path)
         for name in ETC:
-            yield from ("--ro-bind", session / "etc" / name, f"/etc/{name}")
+            source = Path("/etc") if name in etc else resource("templates") / "sandbox"
+            yield from ("--ro-bind", source / name, f"/etc/{name}")
         if not box.network:
             yield "--unshare-net"
 
@@ -162,6 +153,12 @@ class Sandbox:
         for path in self.toolchain.masked:
             words += ("--tmpfs", path)
         return list(map(str, words))
+
+
+def _unlock(folder: Path) -> None:
+    """The overlay leaves its work folder closed even to its owner."""
+    with suppress(FileNotFoundError):
+        folder.chmod(0o700)
 
 
 def check_sandbox(home: Path) -> None:

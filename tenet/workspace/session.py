@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Self
 
 from ..errors import TenetError
+from .cpu import core, give_way, machine
 from .files import read_inside
-from .limits import Watchdog, core
+from .limits import Watchdog
 from .process import Output, Process
-from .quiet import machine
 from .sandbox import Box, Sandbox
 from .services import await_service
 
@@ -50,6 +50,7 @@ class Session:
     def open(cls, sandbox: Sandbox, box: Box) -> Iterator[Self]:
         with sandbox.prepared(box) as folder:
             yield cls(sandbox, box, folder, Watchdog(sandbox.limits, folder))
+            give_way()
 
     @property
     def upper(self) -> Path:
@@ -74,6 +75,8 @@ class Session:
         argv += self.box.services
         with self.sandbox.start(self.box, self.folder, argv, self.watchdog) as process:
             process.wait(START_SECONDS, lambda: bool(process.stdout))
+            if not process.stdout:  # the machine's fault must not pass for the command's
+                self.sandbox.check()
             del process.stdout[:1]
             for number, service in enumerate(self.box.services, 1):
                 if fault := await_service(process, partial(self.left_by_service, number)):

@@ -6,8 +6,8 @@ import signal
 from contextlib import ExitStack
 from pathlib import Path
 
+from .cpu import machine
 from .process import Output, Process
-from .quiet import machine
 from .session import Session
 
 MAX_FILE = 16 * 1024 * 1024

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from .files import is_under
+
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 ETC = (
     *("alternatives", "ld.so.cache", "localtime", "nsswitch.conf", "os-release", "mime.types"),
@@ -40,10 +42,9 @@ class Toolchain:
         home = Path.home()
 
         def public(folder: Path) -> bool:
-            real = folder.resolve()
-            return not any(p.is_relative_to(real) for p in (home, Path("/tmp"), *private)) and (
-                not any(real.is_relative_to(p) for p in private)
-            )
+            real = os.path.realpath(folder)
+            holds = any(is_under(str(p), real.rstrip("/")) for p in (home, "/tmp", *private))
+            return not holds and not is_under(real, *map(str, private))
 
         on_path = [Path(p) for p in dict.fromkeys(os.get_exec_path()) if p.startswith("/")]
         path = [folder for folder in on_path if os.path.isdir(folder) and public(folder)]  # noqa: PTH112

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from .entries import ABSENT, SUBMODULE, Entry
 from .files import locked, parents, scratch
 from .git import nul_joined
-from .mirror import ABSENT, EXACT_BYTES, SUBMODULE, Entry, Mirror
+from .mirror import EXACT_BYTES, FIXED_DATE, Mirror
 
 MAX_DRIFT = 1000  # changed files, past which a new checkout is cheaper than a layer each round
 GIT_CONFIG = """[core]
@@ -20,7 +21,6 @@ trustctime = false
 name = Tenet
 email = tenet@localhost
 """
-FIXED_DATE = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "1700000000 +0000")
 
 
 @dataclass(frozen=True)
@@ -60,22 +60,22 @@ class Trees:
             self._ground = self._near(kind, tree) or self._check_out(kind, tree)
             self._ground.touch()
         self._commit = self._ground.name.partition("-")[2]
-        self._files = dict(mirror.entries(self._commit))
+        self._files = mirror.entries(self._commit)
         self._folders = _folders_of(self._files)
 
     def view(self, tree: str, layer: Path) -> View:
         """Write to `layer` how `tree` differs from the kept checkout."""
         changes = self._mirror.changes(self._commit, tree)
-        drift = {entry.path: Entry(entry.path, entry.mode, entry.blob) for entry in changes}
+        drift = {entry.path for entry in changes}
         (work := layer / "work").joinpath(".git").mkdir(parents=True)
         with ThreadPoolExecutor(1) as beside:
             written = beside.submit(self._write_files, work, changes)
             self._write_history(work, self._snapshot(tree, self._commit), self._commit)
-            files = self._files | drift
-            gone = [files.pop(entry.path).path for entry in changes if entry.mode == ABSENT]
+            files = self._files.changed(changes)
+            gone = [entry.path for entry in changes if entry.mode == ABSENT]
             folders = _folders_of(files) if gone else self._folders | _folders_of(drift)
             written.result()
-        view = View(tree, (layer, self._ground), files, folders, drift.keys())
+        view = View(tree, (layer, self._ground), files, folders, drift)
         outermost = (next((p for p in parents(g) if p not in view.folders), g) for g in gone)
         for path in set(outermost) - view.files.keys():
             if path not in view.folders:
@@ -125,7 +125,7 @@ class Trees:
             return work.parent.rename(ground)
 
     def _snapshot(self, tree: str, parent: str | None = None) -> str:
-        return self._mirror.commit(tree, parent, "The tree as it stands", env=FIXED_DATE)
+        return self._mirror.commit(tree, parent, "The tree as it stands", FIXED_DATE)
 
     def _write_history(self, work: Path, commit: str, known: str | None = None) -> None:
         (packs := work / ".git/objects/pack").mkdir(parents=True)

@@ -28,6 +28,9 @@ class Unconfined(Sandbox):
         self.work, self.home = (f"{self._place}/upper/{part}" for part in ("work", "home"))
         self.run, self.io = f"{self._place}/run", f"{self._place}/io"
 
+    def check(self) -> None:
+        """There is nothing that could fail."""
+
     def hide(self, path: Path) -> None:
         os.mkfifo(path)  # a container's own overlay refuses real whiteouts
 

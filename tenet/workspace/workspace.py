@@ -10,9 +10,11 @@ from pathlib import Path
 
 from ..config.models import Agent
 from .capture import Capture, capture
+from .cpu import give_way
+from .entries import Entry
 from .environment import OFFLINE, UV, environment
 from .files import is_under
-from .mirror import Entry, Mirror
+from .mirror import Mirror
 from .network import PUBLIC_REGISTRIES, places_in
 from .project import MANIFEST, Project
 from .recipe import recipe
@@ -47,6 +49,9 @@ class Workspace:
     progress: Callable[[str], None] = lambda _: None
     _views: dict[object, View] = field(default_factory=dict, init=False)
     _installs: dict[str, tuple[Path, ...]] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        self.mirror.before_command = give_way
 
     def view(self, commit: str, hidden: bool = False) -> View:
         if (commit, hidden) not in self._views:

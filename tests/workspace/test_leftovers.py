@@ -7,8 +7,8 @@ import sys
 
 import psutil
 
+from tenet.workspace.cpu import machine
 from tenet.workspace.mirror import Mirror, Remote
-from tenet.workspace.quiet import machine
 from tests.service.harness import alive, until
 
 
@@ -41,7 +41,7 @@ def test_a_fetch_ends_with_the_process_that_began_it(tmp_path):
 
 def test_a_paused_process_does_not_keep_the_machine(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    code = "from tenet.workspace.quiet import machine\nwith machine(True): input('held\\n')"
+    code = "from tenet.workspace.cpu import machine\nwith machine(True): input('held\\n')"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     env = os.environ | {"TMPDIR": str(tmp_path)}
     with psutil.Popen([sys.executable, "-c", code], env=env, **pipes) as holder:

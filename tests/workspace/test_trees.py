@@ -2,8 +2,9 @@
 
 import random
 
+from tenet.workspace.entries import LINK, SUBMODULE, Entry
 from tenet.workspace.files import parents, remove_tree
-from tenet.workspace.mirror import LINK, SUBMODULE, Entry, Mirror
+from tenet.workspace.mirror import Mirror
 from tenet.workspace.sandbox import Box, Sandbox
 from tenet.workspace.session import Session
 from tenet.workspace.toolchain import Toolchain

@@ -22,7 +22,7 @@ from ...night.state import Build, Night
 from ...store.queue import nights, outbox, tickets
 from ...store.tables import OutboxRow, TicketRow
 from ...text import one_line
-from ...workspace.mirror import Entry
+from ...workspace.entries import Entry
 from ..repos.served import ServedRepo
 from .backlog import labelled
 

@@ -18,8 +18,9 @@ from ...store import preferences
 from ...store.preferences import RepositoryPreferences
 from ...store.tables import RepositoryRow
 from ...text import listing
+from ...workspace.entries import SUBMODULE
 from ...workspace.git import GitError, Repository
-from ...workspace.mirror import SUBMODULE, Mirror, Remote
+from ...workspace.mirror import Mirror, Remote
 from ..context import Service, installed
 
 OUTAGE = re.compile(

@@ -1,0 +1,79 @@
+"""Sharing the machine: evals take turns at the cores, and a timing eval has them all."""
+
+import fcntl
+import os
+import re
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count, cycle
+from pathlib import Path
+
+import psutil
+
+from .files import locked
+
+POLL_SECONDS = 0.005
+POLLS_A_LOOK = 200
+
+
+@contextmanager
+def core() -> Iterator[None]:
+    """Runs mostly wait for the model, so they outnumber the cores."""
+    cores = max(2, len(os.sched_getaffinity(0)))
+    with ExitStack() as held:
+        for number in cycle(range(cores)):
+            if _try(held, _lock(f"core-{number}"), fcntl.LOCK_EX):
+                break
+            if number == cores - 1:
+                time.sleep(POLL_SECONDS)
+        yield
+
+
+@contextmanager
+def machine(alone: bool = False) -> Iterator[None]:
+    with ExitStack() as held:
+        # Whoever waits holds the turnstile, so a stream of sharers can't starve a timing eval.
+        with ExitStack() as turnstile:
+            _wait(turnstile, _lock("turnstile"), fcntl.LOCK_EX)
+            if not _wait(held, _lock("machine"), fcntl.LOCK_EX if alone else fcntl.LOCK_SH):
+                held.enter_context(turnstile.pop_all())  # it stands in for the lock
+        yield
+
+
+def give_way() -> None:
+    """Hold back a run's own work while another's timing eval is being measured."""
+    with ExitStack() as held:
+        if not _try(held, _lock("machine"), fcntl.LOCK_SH):
+            held.enter_context(machine())
+
+
+def _lock(name: str) -> Path:
+    # Not under TENET_HOME: several installations can share one machine's CPUs.
+    return Path(tempfile.gettempdir(), f"tenet-{name}.lock")
+
+
+def _try(held: ExitStack, lock: Path, mode: int) -> bool:
+    with suppress(BlockingIOError):
+        held.enter_context(locked(lock, mode | fcntl.LOCK_NB))
+        return True
+    return False
+
+
+def _wait(held: ExitStack, lock: Path, mode: int) -> bool:
+    """False, and without the lock, where every holder is a stopped process."""
+    polls = count()
+    while not _try(held, lock, mode):
+        if next(polls) % POLLS_A_LOOK == 0 and _all_paused(lock):
+            return False
+        time.sleep(POLL_SECONDS)
+    return True
+
+
+def _all_paused(lock: Path) -> bool:
+    holder = rf"(?m)^\d+: FLOCK +\w+ +\w+ +(\d+) \w+:\w+:{lock.stat().st_ino} "
+    with suppress(psutil.Error):
+        pids = re.findall(holder, Path("/proc/locks").read_text())
+        return {psutil.Process(int(pid)).status() for pid in pids} == {psutil.STATUS_STOPPED}
+    return False
