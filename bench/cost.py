@@ -91,7 +91,8 @@ def plain_loop(task):
             talk = Conversation(coder.model, system, task.plain, "Begin.", tools, turns, deadline)
             said = talk.run().text
             shell.close()
-            return Attempt(draft_of(coder.judge, session, best), said, turns=talk.turns)
+            draft = draft_of(coder.judge, session, best)
+            return Attempt(draft=draft, description=said, turns=talk.turns)
 
     return attempt
 

@@ -1,4 +1,4 @@
-"""The Flask app. A new group of routes is a module here and a line in one of these lists."""
+"""The Flask app. A new group of routes is a module here and a name in `ROUTES`."""
 
 from flask import Flask, abort, g, render_template, request, session
 from flask.sessions import SecureCookieSessionInterface
@@ -19,8 +19,7 @@ from . import login, monitoring, operator, repositories, runs, settings, setup
 from .display import FILTERS
 from .visitor import over_tls, visitor
 
-FOR_MACHINES = (monitoring,)
-PAGES = (repositories, runs, settings, login, setup, operator)
+ROUTES = (repositories, runs, settings, login, setup, operator, monitoring)
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; frame-ancestors 'none'; form-action 'self'"
@@ -51,12 +50,10 @@ def create() -> Flask:
     application.after_request(_add_security_headers)
     application.register_error_handler(HTTPException, _refused)
     application.register_error_handler(TenetError, _failed)
-    protection = CSRFProtect(application)
+    CSRFProtect(application)
     application.before_request(_refuse_other_origins)
-    for module in (*FOR_MACHINES, *PAGES):
+    for module in ROUTES:
         application.register_blueprint(module.blueprint)
-    for module in FOR_MACHINES:
-        protection.exempt(module.blueprint)
     return application
 
 
@@ -82,8 +79,6 @@ def _add_security_headers(response: Response) -> Response:
 
 
 def _refused(error: HTTPException) -> ResponseReturnValue:
-    if request.path == "/webhook":
-        return error
     if error.code == 401:
         return render_template("welcome.html"), 401
     if isinstance(error, CSRFError):

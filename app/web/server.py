@@ -1,5 +1,8 @@
 """What gunicorn serves: the webhook in its event loop, and Flask's pages in threads."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from a2wsgi import WSGIMiddleware
 from a2wsgi.asgi_typing import ASGIApp, Receive, Scope, Send
 
@@ -12,8 +15,13 @@ THREADS = 8
 
 
 def create() -> ASGIApp:
-    pages = WSGIMiddleware(application.create(), THREADS)  # type: ignore[arg-type]
-    webhook = Webhook(current())
+    flask, webhook = application.create(), Webhook(current())
+
+    def terminated(environ: Any, start: Any) -> Iterable[bytes]:
+        """Without this flag, Flask takes a form that a proxy sends in chunks for an empty one."""
+        return flask(environ | {"wsgi.input_terminated": True}, start)
+
+    pages = WSGIMiddleware(terminated, THREADS)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["path"] == "/webhook":

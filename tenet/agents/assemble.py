@@ -1,12 +1,12 @@
 """Putting an agent's workspace and judge together."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from ..build.placing import placed, suite_of
 from ..config.models import Agent
-from ..errors import ConfigError
+from ..config.paths import require_paths
 from ..judge.builtin import Builtin, builtin_of
 from ..judge.evalfiles import EvalFiles, eval_files
 from ..judge.evals import Eval
@@ -16,7 +16,7 @@ from ..judge.meter import Meter
 from ..judge.rules import Rules
 from ..judge.scope import Scope
 from ..store.memos import Memos
-from ..workspace.files import is_under, scratch
+from ..workspace.files import scratch
 from ..workspace.mirror import Mirror
 from ..workspace.project import Project
 from ..workspace.runners import test_commands
@@ -40,7 +40,8 @@ def open_judge(
     subject: Subject, mirror: Mirror, host: Host, memos: Memos, progress: Callable[[str], None]
 ) -> Iterator[Judge]:
     agent, entries = subject.agent, mirror.entries(subject.eval_commit)
-    project = Project.of(mirror, entries, _workdir(agent, entries))
+    require_paths(agent, entries)
+    project = Project.of(mirror, entries, agent.workspace.workdir)
     builtin = builtin_of(agent, project)
     agent = builtin.agent if builtin else agent
     files, sandbox = eval_files(agent, project, builtin), host.sandbox(mirror, agent)
@@ -75,17 +76,6 @@ def _guarded(place: Workspace, subject: Subject) -> tuple[Workspace, Workspace |
         return place, None
     bare = replace(place, pinned=replace(place.pinned, commit=subject.eval_commit))
     return bare, replace(place, pinned=Pinned(subject.base))
-
-
-def _workdir(agent: Agent, paths: Collection[str]) -> str:
-    workdir = agent.workspace.workdir
-    if workdir in paths or not any(is_under(path, workdir) for path in paths):
-        key = "[agent] target_repo" if agent.agent.target_repo else "[workspace] workdir"
-        raise ConfigError(
-            f"{agent.file}: {key} names {workdir}, which is not a committed folder of this "
-            "repository. For another repository, move the agent file there."
-        )
-    return workdir
 
 
 def _evals(

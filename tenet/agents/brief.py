@@ -6,7 +6,6 @@ from functools import cached_property
 
 from ..build.groups import focus
 from ..build.placing import suite_of
-from ..errors import ConfigError
 from ..judge.judge import Judge, Standing
 from ..text import render
 from ..workspace.trees import View
@@ -38,10 +37,8 @@ class Briefing:
     lessons: list[str]  # the supervisor's, from earlier runs
 
     def brief(self, best: Standing, rounds: list[Round], last_output: str, of: int) -> Brief:
-        reading, view = (
-            self.judge.meter.reading(best.commit),
-            self.judge.workspace.view(best.commit),
-        )
+        reading = self.judge.meter.reading(best.commit)
+        view = self.judge.workspace.view(best.commit)
         agent, left = self.plan.agent, of - len(rounds)
         checks = focus(reading, rounds, left) if agent.builds else []
         failing = dict.fromkeys(c.group for c in (*checks, *reading.checks) if not c.passed)
@@ -71,9 +68,7 @@ class Briefing:
     def task(self) -> str:
         agent, view = self.plan.agent, self._base
         parts = [self.plan.task, agent.agent.description]
-        for name, table in (("task", agent.task), ("context", agent.context)):
-            if table.spec and table.spec not in view.files:
-                raise ConfigError(f"{agent.file}: [{name}] spec {table.spec} does not exist.")
+        for table in (agent.task, agent.context):
             parts += [table.description, self._text(view, table.spec) if table.spec else ""]
         return "\n\n".join(dict.fromkeys(filter(None, parts)))
 

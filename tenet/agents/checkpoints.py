@@ -2,32 +2,24 @@
 
 import base64
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from ..store.ledger import OverBudget
 from ..store.memos import OWN_MEMO, Memos
 from ..store.runs import RunLog
 from ..workspace.mirror import Mirror
 from .brief import Brief
-from .coder import Attempt, Draft
-from .records import Dispute, Record, Review, StopReason
+from .coder import Attempt
+from .records import Record, Review, StopReason
 
 T = TypeVar("T", bound=Record)
 
 
-class Unjudged(Record):
+class Unjudged(Attempt):
     """The coder's finished work, while the judge has it."""
 
     number: int
     parent: str
-    bundle: str
-    draft: Draft
-    description: str
-    gave_up: bool
-    over_budget: str
-    turns: int
-    transcript: list[dict[str, Any]]
-    disputes: tuple[Dispute, ...]
+    bundle: str  # in base64
     idea: str
     cost_usd: float
 
@@ -66,18 +58,16 @@ class Checkpoints:
         Memos(self.log.lease).put(key, record.model_dump())
 
     def keep(self, mirror: Mirror, number: int, parent: str, work: Work) -> None:
-        attempt, same = work.attempt, ("draft", "gave_up", "turns", "disputes")
+        attempt = work.attempt
         bundle = mirror.bundle(parent, attempt.draft.commit or parent) or b""
+        said = self.log.hide(attempt.model_dump(include={"description", "transcript", "output"}))
         unjudged = Unjudged(
+            **dict(attempt) | said,
             number=number,
             parent=parent,
             bundle=base64.b64encode(bundle).decode(),
-            over_budget=str(attempt.over_budget or ""),
-            description=self.log.hide(attempt.description),
-            transcript=self.log.hide(attempt.transcript),
             idea=work.brief.idea,
             cost_usd=work.cost_usd,
-            **{name: getattr(attempt, name) for name in same},
         )
         self.put(unjudged)
 
@@ -86,13 +76,4 @@ class Checkpoints:
         if found is None or (found.number, found.parent) != (number, parent):
             return None
         mirror.unbundle([base64.b64decode(found.bundle)] if found.bundle else [])
-        attempt = Attempt(
-            found.draft,
-            found.description,
-            gave_up=found.gave_up,
-            over_budget=OverBudget(found.over_budget) if found.over_budget else None,
-            turns=found.turns,
-            transcript=found.transcript,
-            disputes=found.disputes,
-        )
-        return Work(replace(brief, idea=found.idea), attempt, found.cost_usd)
+        return Work(replace(brief, idea=found.idea), found, found.cost_usd)

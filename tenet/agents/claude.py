@@ -49,11 +49,11 @@ class ClaudeCoder:
         workspace = self.judge.workspace
         view, network = workspace.view(best.commit), workspace.agent.coder.network
         with workspace.open(view, network=network) as session, closing(Shell(session)) as shell:
-            return _Sitting(self.judge, best, session, shell).work(self.model, brief)
+            return _Round(self.judge, best, session, shell).work(self.model, brief)
 
 
 @dataclass
-class _Sitting:
+class _Round:
     """One round's conversation."""
 
     judge: Judge
@@ -64,7 +64,27 @@ class _Sitting:
     disputes: dict[str, Dispute] = field(default_factory=dict)
 
     def work(self, model: Model, brief: Brief) -> Attempt:
-        agent, over_budget = self.judge.workspace.agent, None
+        talk, over_budget = self._conversation(model, brief), ""
+        try:
+            ending = self._converse(talk)
+        except OverBudget as over:
+            if not talk.turns:
+                raise
+            ending, over_budget = Ending(End.DONE, "Work cut short by the budget"), str(over)
+        self.shell.close()
+        cut_short = CUT_SHORT.get(ending.kind)
+        return Attempt(
+            draft=self._draft(ending),
+            description=f"Work that {cut_short}" if cut_short else ending.text,
+            gave_up=self.gave_up,
+            over_budget=over_budget,
+            turns=talk.turns,
+            transcript=talk.transcript,
+            disputes=tuple(self.disputes.values()),
+        )
+
+    def _conversation(self, model: Model, brief: Brief) -> Conversation:
+        agent = self.judge.workspace.agent
         deadline = model.deadline_in(agent.agent.time_budget_seconds)
         tools = [
             bash_tool(self.shell, lambda: model.seconds_until(deadline)),
@@ -75,31 +95,15 @@ class _Sitting:
         if agent.builds:
             tools.append(Tool(text_tool("dispute_check", "check", "reason"), self._dispute))
         system = render(brief.system, agent=agent)
-        talk = Conversation(
+        return Conversation(
             model, system, brief.stable, brief.round, tools, agent.max_turns, deadline
-        )
-        try:
-            ending = self._converse(talk)
-        except OverBudget as over:
-            if not talk.turns:
-                raise
-            ending, over_budget = Ending(End.DONE, "Work cut short by the budget"), over
-        self.shell.close()
-        return Attempt(
-            self._draft(ending),
-            ending.text if ending.kind not in CUT_SHORT else f"Work that {CUT_SHORT[ending.kind]}",
-            gave_up=self.gave_up,
-            over_budget=over_budget,
-            turns=talk.turns,
-            transcript=talk.transcript,
-            disputes=tuple(self.disputes.values()),
         )
 
     def _converse(self, talk: Conversation) -> Ending:
         """A broken rule is pointed out while the coder can still put it right."""
         ending, told = talk.run(), set[str]()
-        while ending.kind is End.DONE and talk.turns_left and (fault := self._fault()) not in told:
-            if not fault:
+        while ending.kind is End.DONE and talk.turns_left:
+            if not (fault := self._fault()) or fault in told:
                 break
             told.add(fault)
             ending = talk.run(render("prompts/broken_rule.md", fault=fault))

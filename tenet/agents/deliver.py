@@ -1,7 +1,6 @@
 """After the rounds: nothing is delivered until the whole gain is confirmed against the base."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ..build.placing import suite_of, with_checks
 from ..build.report import build_report
@@ -45,66 +44,61 @@ class Delivery:
     stop: Stop
 
     def result(self, outcome: Outcome) -> Result:
-        result = self._undelivered(outcome)
-        if outcome.head != self.plan.base and (
-            outcome.base or any(r.commit for r in outcome.rounds)
-        ):
-            result = result.model_copy(update=self._try(outcome))
-        elif outcome.head != self.plan.base:
-            result = result.model_copy(update={"unconfirmed": True})
-        elif not outcome.message:
-            result = result.model_copy(update={"message": "No round brought a gain."})
-        return result.model_copy(update={"cost_usd": round(self.ledger.spent(), 6)})
+        if outcome.head == self.plan.base:
+            result = self._undelivered(outcome, outcome.message or "No round brought a gain.")
+        elif outcome.base or any(round.commit for round in outcome.rounds):
+            result = self._try_to_deliver(outcome)
+        else:  # it ended before it had measured what earlier runs left
+            result = self._unconfirmed(outcome, outcome.reason, outcome.message)
+        return result.but(cost_usd=round(self.ledger.spent(), 6))
 
-    def _try(self, outcome: Outcome) -> dict[str, Any]:
+    def _try_to_deliver(self, outcome: Outcome) -> Result:
         try:
             with self.stop.allowed():
-                confirmed = self._confirm(outcome)
+                result = self._confirmed(outcome)
         except Withheld as why:
-            return {"message": f"{outcome.message} Nothing is delivered: {why}.".strip()}
+            message = f"{outcome.message} Nothing is delivered: {why}.".strip()
+            return self._undelivered(outcome, message)
         except Cancelled:
             if outcome.reason is not StopReason.CANCELLED:  # only a second request gives up
-                return self._try(replace(outcome, reason=StopReason.CANCELLED))
+                return self._try_to_deliver(replace(outcome, reason=StopReason.CANCELLED))
             message = "The run was stopped before its gain was confirmed. The next run takes it up."
-            return {"stop_reason": StopReason.CANCELLED, "message": message, "unconfirmed": True}
+            return self._unconfirmed(outcome, StopReason.CANCELLED, message)
         except TenetError as error:
-            return {"stop_reason": StopReason.ERROR, "message": str(error), "unconfirmed": True}
-        verdict = self._review(outcome, confirmed)
-        doubted = verdict and (verdict.findings or not verdict.reviewed)
-        draft = bool(doubted or (confirmed.get("build") and confirmed["build"].left))
-        return confirmed | {"stop_reason": outcome.reason, "review": verdict, "draft": draft}
+            return self._unconfirmed(outcome, StopReason.ERROR, str(error))
+        return result.reviewed(self._review(outcome, result))
 
-    def _confirm(self, outcome: Outcome) -> dict[str, Any]:
+    def _confirmed(self, outcome: Outcome) -> Result:
         judge, plan = self.judge, self.plan
         head = with_checks(judge.workspace.mirror, plan.agent, plan.eval_commit, outcome.head)
         judge.workspace.progress("Confirming the whole gain against the base")
-        ruling = judge.confirm(outcome.base or standing(judge.meter, self.plan.base), head)
+        ruling = judge.confirm(outcome.base or standing(judge.meter, plan.base), head)
         if not ruling.kept or (found := ruling.comparison) is None:
             raise Withheld(f"measured afresh against the base, {ruling.reason}")
-        if (held := judge.held_out(self.plan.base, head)) and not held.kept:
+        if (held := judge.held_out(plan.base, head)) and not held.kept:
             raise Withheld(held.reason if held.comparison else "the holdout fails on the branch")
-        confirmed = {
-            "head": head,
-            "branch": self.plan.branch,
-            "baseline": found.before,
-            "final": found.after,
-            "interval": found.interval,
-            "samples": len(found.after_samples),
-            "holdout": held and held.comparison and (held.comparison.before, held.comparison.after),
-            "guards": ruling.guards,
-        }
-        return confirmed | self._built(head) if plan.agent.builds else confirmed
+        result = self._undelivered(outcome, outcome.message).but(
+            head=head,
+            branch=plan.branch,
+            baseline=found.before,
+            final=found.after,
+            interval=found.interval,
+            samples=len(found.after_samples),
+            holdout=held and held.comparison and (held.comparison.before, held.comparison.after),
+            guards=ruling.guards,
+        )
+        return self._built(result) if plan.agent.builds else result
 
-    def _built(self, head: str) -> dict[str, Any]:
-        report, guards = build_report(self.judge, self.plan.base, head)
-        found: dict[str, Any] = {"build": report} | ({"guards": guards} if guards else {})
+    def _built(self, result: Result) -> Result:
+        report, guards = build_report(self.judge, self.plan.base, result.head)
+        result = result.but(build=report, guards=guards or result.guards, draft=bool(report.left))
         suite, workdir = suite_of(self.plan.agent), self.plan.agent.workspace.workdir
         # The agent file is in no commit, but the checks are in this one.
         if commands := [suite.command(group.file, workdir) for group in suite.groups]:
-            found["reproduce"] = "\n".join([f"git checkout {head[:12]}", *commands])
-        return found
+            return result.but(reproduce="\n".join([f"git checkout {result.head[:12]}", *commands]))
+        return result
 
-    def _review(self, outcome: Outcome, confirmed: dict[str, Any]) -> Review | None:
+    def _review(self, outcome: Outcome, result: Result) -> Review | None:
         if not self.reviewers:
             return None
         saved = Checkpoints(RunLog(self.ledger.lease, self.ledger.run_id))
@@ -113,10 +107,9 @@ class Delivery:
         if outcome.reason is StopReason.CANCELLED:  # whoever stops a run wants no more spending
             return Review(reviewed=False)
         self.judge.workspace.progress("Reviewing the diff")
-        patch = self.judge.workspace.mirror.patch(self.plan.base, confirmed["head"], "-M", "-U10")
-        agent = self.plan.agent
-        name = "the share of acceptance tests that pass" if agent.builds else agent.agent.metric
-        metric = f"{name}, from {number(confirmed['baseline'])} to {number(confirmed['final'])}"
+        patch = self.judge.workspace.mirror.patch(result.base, result.head, "-M", "-U10")
+        name = "the share of acceptance tests that pass" if result.build else result.metric
+        metric = f"{name}, from {number(result.baseline)} to {number(result.final)}"
         try:
             with self.stop.allowed():
                 found = review(self.reviewers, self.task, metric, patch)
@@ -125,16 +118,19 @@ class Delivery:
         saved.put(Reviewed(head=outcome.head, review=found))
         return found
 
-    def _undelivered(self, outcome: Outcome) -> Result:
+    def _unconfirmed(self, outcome: Outcome, reason: StopReason, message: str) -> Result:
+        return self._undelivered(outcome, message).but(stop_reason=reason, unconfirmed=True)
+
+    def _undelivered(self, outcome: Outcome, message: str) -> Result:
         plan, score = self.plan, outcome.base.score if outcome.base else None
         earlier = self.judge.workspace.mirror.subjects(plan.base, plan.start)
-        commits = f"--base {plan.base[:12]} --head {outcome.head[:12]}"
+        check = f"tenet check {plan.agent.name} --base {plan.base[:12]} --head {outcome.head[:12]}"
         return Result(
             agent=plan.agent.name,
             metric=plan.agent.agent.metric,
             direction=plan.agent.agent.direction or Direction.MAXIMIZE,
             stop_reason=outcome.reason,
-            message=outcome.message,
+            message=message,
             base=plan.base,
             head=outcome.head,
             baseline=score,
@@ -142,7 +138,5 @@ class Delivery:
             rounds=tuple(outcome.rounds),
             earlier_commits=tuple(map(one_line, earlier)),
             notes=tuple(outcome.notes),
-            reproduce=""
-            if suite_of(plan.agent).groups
-            else f"tenet check {plan.agent.name} {commits}",
+            reproduce="" if suite_of(plan.agent).groups else check,
         )

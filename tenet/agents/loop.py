@@ -71,7 +71,7 @@ class Loop:
             if attempt.gave_up:
                 return StopReason.GAVE_UP, f"The coder gave up: {self.rounds[-1].task}"
             if attempt.over_budget:
-                raise attempt.over_budget
+                raise OverBudget(attempt.over_budget)
         if not top:
             return StopReason.ROUNDS, ""
         if self.plan.agent.builds and self._head != self.plan.base:

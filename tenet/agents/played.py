@@ -5,6 +5,7 @@ from functools import cached_property
 
 from ..build.placing import suite_of
 from ..build.supervisor import Evidence, supervise
+from ..judge.diff import Diff
 from ..judge.judge import Judge, Ruling, Standing
 from ..night.learning.advice import footing
 from ..store.runs import RunLog
@@ -45,19 +46,25 @@ class Played:
         found, workspace = self.ruling.comparison, self.judge.workspace
         if not (self.ruling.kept and found):
             return self.best
-        metric, said = (
-            workspace.agent.agent.metric,
-            self.judge.rules.redact(self.attempt.description),
-        )
+        metric = workspace.agent.agent.metric
+        said = self.judge.rules.redact(self.attempt.description)
         message = commit_message(self._title, said, metric, found.before, found.after)
         tree = workspace.mirror.tree_of(self._draft)
         return Standing(workspace.mirror.commit(tree, self.best.commit, message), found.after)
 
     def record(self, log: RunLog, cost_usd: float, seconds: float) -> Round:
-        mirror, rules, kept = self.judge.workspace.mirror, self.judge.rules, self.ruling.kept
-        diff = self.judge.diff(self.best.commit, self._draft)
+        mirror, diff = self.judge.workspace.mirror, self.judge.diff(self.best.commit, self._draft)
+        round = self._measured(self._round(diff)).but(cost_usd=cost_usd, seconds=seconds)
+        round = round.but(findings=supervise([*log.rounds(), round], self._evidence()))
+        patch = self.judge.rules.redact(mirror.patch(diff.old, diff.new, "-M"))
+        bundle = mirror.bundle(self.best.commit, self.standing.commit)
+        log.add(round, bundle, patch[:DIFF_KEPT].replace("\0", ""), self.attempt.transcript)
+        return round
+
+    def _round(self, diff: Diff) -> Round:
+        rules, kept = self.judge.rules, self.ruling.kept
         files = tuple(one_line(path, 500) for path in diff.paths[:FILES_KEPT])
-        round = Round(
+        return Round(
             number=self.number,
             task=self._title,
             verdict=Verdict.KEPT if kept else Verdict.REVERTED,
@@ -71,17 +78,9 @@ class Played:
             idea=self.brief.idea,
             footing=footing(self.judge.workspace.view(self.best.commit), files),
             turns=self.attempt.turns,
-            cost_usd=cost_usd,
-            seconds=seconds,
-        ).model_copy(update=self._figures())
-        findings = supervise([*log.rounds(), round], self._scene())
-        round = round.model_copy(update={"findings": findings})
-        patch = rules.redact(mirror.patch(diff.old, diff.new, "-M"))[:DIFF_KEPT].replace("\0", "")
-        bundle = mirror.bundle(self.best.commit, self.standing.commit)
-        log.add(round, bundle, patch, self.attempt.transcript)
-        return round
+        )
 
-    def _scene(self) -> Evidence:
+    def _evidence(self) -> Evidence:
         judge, workspace = self.judge, self.judge.workspace
         if not (workspace.agent.builds and self.ruling.comparison):
             return Evidence()
@@ -98,13 +97,19 @@ class Played:
         created = [entry.path for entry in entries if entry.old_mode == ABSENT]
         return Evidence(created, view.files, "\n".join(clues))
 
-    def _figures(self) -> dict[str, object]:
+    def _measured(self, round: Round) -> Round:
         if (found := self.ruling.comparison) is None:
-            return {}
+            return round
         reading = self.judge.meter.reading(self._draft)
-        names = ("before", "after", "interval", "before_samples", "after_samples")
-        figures = {name: getattr(found, name) for name in names}
-        return figures | {"secondary": reading.secondary, "failing": reading.failing}
+        return round.but(
+            before=found.before,
+            after=found.after,
+            interval=found.interval,
+            before_samples=found.before_samples,
+            after_samples=found.after_samples,
+            secondary=reading.secondary,
+            failing=reading.failing,
+        )
 
     @property
     def _draft(self) -> str:

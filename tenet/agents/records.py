@@ -1,6 +1,7 @@
 """What a run is made of. These are stored as JSON, so a new field needs a default."""
 
 from enum import StrEnum
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -10,6 +11,11 @@ from ..steer.action import Steer
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def but(self, **changes: object) -> Self:
+        """A copy with these fields changed."""
+        assert changes.keys() <= type(self).model_fields.keys(), changes.keys()
+        return self.model_copy(update=changes)
 
 
 class Cap(Record):
@@ -193,6 +199,11 @@ class Result(Record):
     reproduce: str = ""
     build: BuildReport | None = None
     questions: tuple[str, ...] = ()  # about a spec that is too vague to check
+
+    def reviewed(self, review: Review | None) -> Self:
+        """A finding makes a delivery a draft, and so does a review that did not happen."""
+        doubted = bool(self.branch and review and (review.findings or not review.reviewed))
+        return self.but(review=review, draft=self.draft or doubted)
 
     @property
     def completes(self) -> bool:

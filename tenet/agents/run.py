@@ -17,7 +17,8 @@ from ..workspace.mirror import Mirror
 from .assemble import Subject, open_judge
 from .brief import HISTORY, LESSONS, Briefing
 from .claude import ClaudeCoder
-from .coder import Coder, CommandCoder
+from .coder import Coder
+from .command import CommandCoder
 from .deliver import Delivery
 from .events import Listener, Progress
 from .host import Host

@@ -21,6 +21,7 @@ from .noise.models import Comparison, Noise, Rule
 VERDICT_BUDGETS = 4  # the runs for one verdict may take this many times `time_budget_seconds`
 MOST_RUNS = 80
 GLANCE_PAIRS = 3
+READER = 2  # raise it when the same output would be read otherwise, so that no old reading is used
 Vet = Callable[[Reading], None]
 
 
@@ -140,7 +141,7 @@ class Meter:
         # A built-in's own code is part of the eval, and changes with an upgrade.
         code = [p for folder in self.eval.mounts.values() for p in sorted(folder.rglob("*"))]
         texts = [p.read_text(errors="replace") for p in code if p.is_file() and p.suffix != ".pyc"]
-        facts = [agent.agent.metric, agent.builds, self.files.data, agent.eval.options]
+        facts = [READER, agent.agent.metric, agent.builds, self.files.data, agent.eval.options]
         return _digest(self.eval.command, facts, texts)
 
     @cached_property

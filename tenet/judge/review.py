@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from ..agents.records import Review
 from ..config.models import Agent
-from ..model.client import Model, ModelError
+from ..model.client import Model
+from ..model.failures import ModelError
 from ..settings import Settings
 from ..store.ledger import Ledger, OverBudget
 from ..text import one_line, render

@@ -12,14 +12,12 @@ from pydantic import BaseModel, ValidationError
 from ..errors import ConfigError
 from ..settings import Settings
 from ..store.ledger import Ledger
-from .failures import ModelError, Outage, OutOfTime, Postponed, explain
+from .failures import Outage, OutOfTime, Postponed, explain
 from .prices import Tariff, Usage, most_tokens
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
     from anthropic.types import Message
-
-__all__ = ["Answer", "Json", "Model", "ModelError", "Outage", "check_model", "valid"]
 
 Json = dict[str, Any]
 T = TypeVar("T", bound=BaseModel)

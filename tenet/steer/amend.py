@@ -12,7 +12,7 @@ from ..agents.events import Listener, Progress, RoundFinished
 from ..agents.host import Host
 from ..agents.plan import record
 from ..agents.played import Played
-from ..agents.records import Plan, Result, Review, StopReason
+from ..agents.records import Plan, Result, StopReason
 from ..agents.run import coder_of
 from ..build.placing import with_checks
 from ..judge.judge import REFUSALS, Judge, Ruling, Standing
@@ -75,7 +75,7 @@ class Amendment:
                 outcome = replace(outcome, base=standing(judge.meter, plan.base))
         result = Delivery(plan, judge, readers, task, self.ledger, self.stop).result(outcome)
         if action is Action.REBASE:
-            result = _reviewed(result, self.earlier.review)
+            result = result.reviewed(self.earlier.review)
         elif outcome.base and not (result.branch or result.unconfirmed):
             result = self._without_gain(judge, outcome.base, result)
         return self._compared(result)
@@ -151,8 +151,3 @@ def _rule(judge: Judge, best: Standing, attempt: Attempt) -> Ruling:
     except REFUSALS as refusal:
         return Ruling(False, str(refusal), output=getattr(refusal, "output", ""))
     return Ruling(True, "revised as asked", found, guards=guards)
-
-
-def _reviewed(result: Result, review: Review | None) -> Result:
-    doubted = bool(result.branch and review and (review.findings or not review.reviewed))
-    return result.model_copy(update={"review": review, "draft": result.draft or doubted})

@@ -1,7 +1,7 @@
 """A change that maintainers have turned down is not offered again."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..agents.brief import Brief
 from ..agents.coder import Attempt, Coder, Draft
@@ -38,5 +38,5 @@ class Vetoed:
         if self.refused and (commit := attempt.draft.commit):
             for old in {best.commit, self.base}:
                 if reason := self.refused.get(patch_id(self.mirror, old, commit)):
-                    return replace(attempt, draft=Draft(None, reason))
+                    return attempt.but(draft=Draft(None, reason))
         return attempt

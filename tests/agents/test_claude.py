@@ -9,7 +9,7 @@ WIN = bash("echo 2 > src/value.txt")
 @pytest.fixture
 def run(counter, claude):
     def run(*replies, flags=(), review=None, status=0, **tables):
-        claude.on("<diff-", review or structured(findings=[]))
+        claude.on("<diff-", *(review or [structured(findings=[])]))
         claude.script(*replies)
         return counter.agent(**tables).run(*flags, status=status, **claude.env)
 
@@ -95,16 +95,24 @@ def test_a_model_error_still_delivers_what_was_won(run):
 
 
 @pytest.mark.parametrize(
-    ("answer", "review"),
+    ("answers", "review"),
     [
-        (structured(findings=["Hard-codes 2"]), {"reviewed": True, "findings": ["Hard-codes 2"]}),
-        (say("Looks fine"), {"reviewed": False, "findings": []}),
+        ([structured(findings=["Hard-coded"])], {"reviewed": True, "findings": ["Hard-coded"]}),
+        ([say("Looks fine")] * 2, {"reviewed": False, "findings": []}),
     ],
 )
-def test_a_finding_or_no_review_makes_a_draft(run, answer, review):
-    result = run(WIN, say("Raise it"), review=answer)
+def test_a_finding_or_no_review_makes_a_draft(run, answers, review):
+    result = run(WIN, say("Raise it"), review=answers)
 
     assert (result["review"], result["draft"], result["branch"]) == (review, True, "tenet/bump")
+
+
+def test_the_small_model_reviews_and_the_coders_stands_by(run, claude):
+    result = run(WIN, say("Raise it"), review=[http_error(404), structured(findings=[])])
+
+    asked = [request["model"] for request in claude.requests[-2:]]
+    assert asked == ["claude-haiku-5-5", "claude-sonnet-5-6"]
+    assert (result["review"]["reviewed"], result["draft"]) == (True, False)
 
 
 def test_no_key_and_no_price_are_configuration_errors(counter, claude):

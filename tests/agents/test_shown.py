@@ -37,3 +37,12 @@ def test_code_out_of_scope_comes_with_its_tests(repo):
     shown, _ = brief(repo, "pkg/calc.py (+2 points): lines 1", "tests")
 
     assert shown == ["pkg/calc.py", "tests/test_calc.py", "tests/conftest.py"]
+
+
+def test_lines_in_a_list_open_their_functions(repo):
+    functions = "".join(f"def f{n}():\n    a = {n}\n    b = 1\n    return a\n" for n in range(99))
+    repo.commit({"pkg/many.py": functions})
+    shown, text = brief(repo, "pkg/many.py (+2 points): lines 2, 10-12; a branch at 50", "tests")
+
+    assert shown == ["pkg/many.py (folded at ⋮)"]
+    assert re.findall(r"a = (\d+)", text) == ["0", "2"]

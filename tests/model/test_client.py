@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field
 
 from tenet.errors import ConfigError
 from tenet.model import client
-from tenet.model.client import ModelError, Outage, check_model
+from tenet.model.client import check_model
 from tenet.model.conversation import End, Tool
+from tenet.model.failures import ModelError, Outage
 from tenet.model.prices import Tariff, Usage
 from tenet.settings import Settings
 from tenet.stop import Cancelled, Stop

@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from tenet.model.client import ModelError
 from tenet.model.conversation import End, Ending, Finish, Tool, ToolError
+from tenet.model.failures import ModelError
 from tenet.stop import Cancelled
 from tests.standins.anthropic import call, http_error, say, text_of, together, truncated_call
 

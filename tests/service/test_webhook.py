@@ -2,6 +2,7 @@ import hmac
 import http.client
 import json
 import uuid
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,27 @@ def test_bad_deliveries_are_refused(post):
         assert post(DISPATCH, body) == 400
     for body in (b"[]", b"null", b'{"action": 5}'):
         assert post(DISPATCH, body) == 200
+
+
+def test_a_body_may_come_in_chunks(served):
+    secret, address = served.github.app.webhook_secret.encode(), served.url.removeprefix("http://")
+    signature = f"sha256={hmac.digest(secret, b'{}', 'sha256').hex()}"
+    headers = {"X-GitHub-Event": "ping", "X-GitHub-Delivery": "1", "X-Hub-Signature-256": signature}
+    for chunks, status in (([b"{", b"}"], 200), ([bytes(1 << 20)] * 26, 413)):
+        with closing(http.client.HTTPConnection(address)) as connection:
+            connection.request("POST", "/webhook", iter(chunks), headers)
+            answer = connection.getresponse()
+            assert answer.status == status
+            assert answer.headers["Content-Security-Policy"] == "default-src 'none'"
+
+
+def test_senders_that_stall_keep_nobody_waiting(served, post):
+    with ExitStack() as stack:
+        for length in [100, 10_000_000] * 20:
+            stalled = http.client.HTTPConnection(served.url.removeprefix("http://"))
+            stack.callback(stalled.close)
+            stalled.request("POST", "/webhook", b"{", {"Content-Length": str(length)})
+        assert post("ping", b"{}") == 200
 
 
 def test_no_example_payload_is_an_error_or_starts_anything(post, github, settle):

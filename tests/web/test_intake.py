@@ -16,7 +16,9 @@ def test_each_is_stored_once_and_before_its_answer(site):
     intake = Intake()
 
     def deliver(number):
-        id = intake.add(site.service, Delivery(guid := str(number // 2), "push", guid.encode()))
+        id = intake.add(
+            site.service, Delivery(guid := str(number // 2), "push", guid.encode())
+        ).result()
         with site.store.read() as session:
             row = session.scalars(select(DeliveryRow).filter_by(guid=guid)).one()
         assert row.body == guid.encode() and id in (None, row.id)
@@ -30,4 +32,4 @@ def test_each_is_stored_once_and_before_its_answer(site):
 
 def test_one_that_could_not_be_stored_is_not_taken_for_a_repeat(site):
     with pytest.raises(IntegrityError):
-        Intake().add(site.service, Delivery("1", "push", None))
+        Intake().add(site.service, Delivery("1", "push", None)).result()

@@ -25,7 +25,6 @@ EXPECTED = {
     "GET /static/pages.css": EVERYONE,
     "GET /healthz": (503,) * 6,  # there is no Redis here
     "GET /metrics": EVERYONE,
-    "POST /webhook": (401,) * 6,
     "GET /login": (302,) * 6,
     "GET /login/callback": (400,) * 6,
     f"GET {REPO}": READERS,
@@ -93,6 +92,6 @@ def test_the_table_leaves_no_route_out(site):
 def test_no_form_is_taken_without_its_token(site):
     browser = site.operator().sign_in("alice")
     for method, path in map(str.split, EXPECTED):
-        if method == "POST" and path != "/webhook":
+        if method == "POST":
             answer = browser.client.post(path, data=FORM)
             assert answer.status_code == 400 and "form has expired" in answer.text

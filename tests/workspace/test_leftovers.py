@@ -6,9 +6,14 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 
+from tenet.errors import TenetError
 from tenet.workspace.cpu import machine
 from tenet.workspace.mirror import Mirror, Remote
+from tenet.workspace.sandbox import Box, Sandbox
+from tenet.workspace.session import Session
+from tenet.workspace.toolchain import Toolchain
 from tests.service.harness import alive, until
 
 
@@ -53,3 +58,15 @@ def test_a_paused_process_does_not_keep_the_machine(tmp_path, monkeypatch):
                     assert holder.status() == psutil.STATUS_STOPPED
         finally:
             holder.kill()
+
+
+def test_a_sandbox_that_cannot_start_is_not_taken_for_a_failed_command(tmp_path, monkeypatch):
+    (broken := tmp_path / "bin/bwrap").parent.mkdir()
+    broken.write_text("#!/bin/sh\necho no namespaces >&2; exit 1\n")
+    broken.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{broken.parent}:{os.environ['PATH']}")
+    (layer := tmp_path / "layer").mkdir()
+    sandbox = Sandbox(tmp_path, Toolchain.find(tmp_path))
+    with Session.open(sandbox, Box((layer,), {})) as session:
+        with pytest.raises(TenetError, match="no namespaces"):
+            session.run("true", 30)

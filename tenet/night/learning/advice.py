@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from ...agents.brief import Brief
 from ...agents.records import Round, Verdict
 from ...judge.judge import Judge, Standing
-from ...model.client import Model, ModelError
+from ...model.client import Model
+from ...model.failures import ModelError
 from ...store.memos import Memos
 from ...store.runs import RunLog
 from ...text import one_line, render

@@ -1,8 +1,8 @@
 import tempfile
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
-from tenet.workspace.cpu import core
+from tenet.workspace.cpu import core, give_way, machine
 
 
 def test_as_many_evals_run_at_once_as_there_are_cores_and_no_more(tmp_path, monkeypatch):
@@ -19,3 +19,13 @@ def test_as_many_evals_run_at_once_as_there_are_cores_and_no_more(tmp_path, monk
 
     with ThreadPoolExecutor(9) as pool:
         assert all(pool.map(evaluate, range(9)))
+
+
+def test_a_runs_own_work_waits_for_a_timing_eval_and_for_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with ThreadPoolExecutor(1) as other_run:
+        with machine():
+            other_run.submit(give_way).result(60)
+        with machine(alone=True):
+            assert not wait([waiting := other_run.submit(give_way)], 0.2).done
+        waiting.result(60)
