@@ -32,11 +32,10 @@ from tests.support.postgres import PASSWORD, Postgres
 
 FAILING, ROUNDS, AHEAD, PAUSE_SECONDS = 0.1, 2, 12, 60
 RUN_USD, GREEDY_USD, MONTH_USD = 5, 0.45, 1.2
-PRICES = {  # dollars for a million tokens, apart from Tenet's own table
-    "input_tokens": 2,
-    "cache_creation_input_tokens": 2.5,
-    "cache_read_input_tokens": 0.1,
-    "output_tokens": 10,
+KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+PRICES = {  # dollars for a million tokens of each kind, apart from Tenet's own table
+    "claude-sonnet-5-6": (2, 2.5, 0.1, 10),
+    "claude-haiku-5-5": (0.1, 0.125, 0.01, 0.5),
 }
 OUTAGES = (
     anthropic.http_error(500),
@@ -124,7 +123,8 @@ class Model(anthropic.FakeAnthropic):
 
     def _message(self, body: Any, reply: anthropic.Reply) -> Any:
         usage = (message := super()._message(body, reply))["usage"]
-        cost = sum(price * (usage.get(kind) or 0) for kind, price in PRICES.items()) / 1e6
+        prices = zip(KINDS, PRICES[body["model"]], strict=True)
+        cost = sum(price * (usage.get(kind) or 0) for kind, price in prices) / 1e6
         self.bill[self._job(body).name] += cost
         return message
 
@@ -154,7 +154,7 @@ def progress(store: Store) -> tuple[int, int]:
     """How many runs are done, and how much else is owed."""
     with store.read() as session:
         done = session.scalar(select(func.count()).where(TicketRow.due_at.is_(None))) or 0
-        counts = (select(func.count()).where(row.due_at >= 0) for row in OWED.values())
+        counts = (select(func.count()).where(row.is_open()) for row in OWED.values())
         return done, sum(session.scalar(count) or 0 for count in counts)
 
 

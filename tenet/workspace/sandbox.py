@@ -69,7 +69,7 @@ class Sandbox:
     @contextmanager
     def prepared(self, box: Box) -> Iterator[Path]:
         with scratch(self.folder / "scratch") as session:
-            for name in ("upper/work", "upper/home", "io", "tmp"):
+            for name in ("upper/work", "upper/home", "io", "tmp", "shm"):
                 (session / name).mkdir(parents=True)
             yield session
 
@@ -118,9 +118,9 @@ class Sandbox:
 
     def _arguments(self, box: Box, session: Path, etc: tuple[str, ...]) -> Iterator[str | Path]:
         yield from ISOLATION
-        for place in ("/tmp", "/var/tmp", "/dev/shm"):  # on disk, where the limit counts them
-            yield from ("--bind", session / "tmp", place)
-        yield from ("--bind", session / "io", self.io)
+        # All on disk, where the limit counts them.
+        yield from ("--bind", session / "tmp", "/tmp", "--bind", session / "tmp", "/var/tmp")
+        yield from ("--bind", session / "shm", "/dev/shm", "--bind", session / "io", self.io)
         yield from self._machine(box, etc)
         tree = session / "overlay/work"
         yield from ("--bind", tree, self.work, "--bind", session / "overlay/home", self.home)

@@ -27,5 +27,6 @@ def test_a_runs_own_work_waits_for_a_timing_eval_and_for_no_other(tmp_path, monk
         with machine():
             other_run.submit(give_way).result(60)
         with machine(alone=True):
-            assert not wait([waiting := other_run.submit(give_way)], 0.2).done
+            waiting = other_run.submit(give_way)
+            assert not wait([waiting], 0.2).done
         waiting.result(60)

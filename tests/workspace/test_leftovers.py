@@ -67,6 +67,8 @@ def test_a_sandbox_that_cannot_start_is_not_taken_for_a_failed_command(tmp_path,
     monkeypatch.setenv("PATH", f"{broken.parent}:{os.environ['PATH']}")
     (layer := tmp_path / "layer").mkdir()
     sandbox = Sandbox(tmp_path, Toolchain.find(tmp_path))
-    with Session.open(sandbox, Box((layer,), {})) as session:
-        with pytest.raises(TenetError, match="no namespaces"):
-            session.run("true", 30)
+    with (
+        Session.open(sandbox, Box((layer,), {})) as session,
+        pytest.raises(TenetError, match="no namespaces"),
+    ):
+        session.run("true", 30)

@@ -21,7 +21,6 @@ from ...store import leases, offers, runs
 from ...store.offers import State
 from ...store.queue import nights, outbox
 from ...store.tables import RunRow, TicketRow
-from ...workspace.sandbox import check_sandbox
 from ..repos import recheck
 from ..repos.served import SUBMODULES_NOTE
 from . import force_push, held_ci, scoring, stopping
@@ -95,7 +94,6 @@ def _result(run: QueuedRun, stop: Stop) -> Result:
 
 def _play(run: QueuedRun, stop: Stop) -> Result:
     service, mirror = run.served.service, run.served.mirror
-    check_sandbox(service.settings.home)
     if run.request.shift:
         lower_priority()
     host, reporter = service.host_for(run.served.row), Reporter(service, run.log, run.asker(), stop)

@@ -8,14 +8,12 @@ from ...github.writes.asker import Asker
 from ...steer.commits import merge_base
 from ...steer.score import Scoring
 from ...stop import Stop
-from ...workspace.sandbox import check_sandbox
 from .progress import Reporter
 from .queued import Ending, QueuedRun
 
 
 def score(run: QueuedRun, asker: Asker, stop: Stop) -> Ending:
     served = run.served
-    check_sandbox(served.service.settings.home)
     with stop.allowed():
         pull = pulls.pull(served.repo, run.request.steer.pull or 0)
         scoring = _prepare(run, pull, Reporter(served.service, run.log, None, stop))
