@@ -4,8 +4,8 @@ from datetime import datetime
 
 from pydantic import AliasChoices, BaseModel, Field
 
+from ..html_comments import visible
 from .client import Repo
-from .markdown import visible
 
 
 class Account(BaseModel):

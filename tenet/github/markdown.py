@@ -56,11 +56,6 @@ def fit(body: str) -> str:
     return f"{whole_lines}\n\n(Cut to fit GitHub's limit.)"
 
 
-def visible(text: str) -> str:
-    """An issue or a comment as people see it: without HTML comments, closed or not."""
-    return re.sub(r"<!--.*?(-->|\Z)", "", text.replace("\r\n", "\n"), flags=re.S).strip()
-
-
 def render(template: str, /, **values: object) -> str:
     return _environment().get_template(f"github/{template}").render(values).strip()
 

@@ -3,7 +3,6 @@
 import codecs
 import json
 import logging
-import re
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,10 +12,9 @@ from ..build.builtin import SOURCES
 from ..build.spec import LONGEST_SPEC, slug
 from ..config.load import AGENTS, AgentFiles
 from ..errors import ConfigError
+from ..html_comments import visible
 
 LEARNINGS = ".tenet/build-learnings.jsonl"
-# An HTML comment is no part of a spec, unless it is quoted as code.
-CODE_OR_COMMENT = re.compile(r"(?ms)(^ *```.*?^ *```|`[^`\n]+`)|<!--.*?(?:-->|\Z)")
 log = logging.getLogger(__name__)
 
 
@@ -35,7 +33,7 @@ def read_spec(path: Path) -> Request:
         raise ConfigError(f"{path} is not UTF-8. Save it as UTF-8.") from None
     if "\0" in text:
         raise ConfigError(f"{path} is not plain text: it has a NUL byte. Save it as UTF-8.")
-    text = CODE_OR_COMMENT.sub(r"\1", re.sub(r"\r\n?", "\n", text)).strip()
+    text = visible(text)
     if not text:
         raise ConfigError(f"{path} is empty. Say in it what to build.")
     return Request(agent=slug(path.stem) or "spec", task=text, from_spec=True)

@@ -6,6 +6,7 @@ from itertools import islice
 
 from ..agents.records import Request, Result, StopReason
 from ..github import markdown
+from ..html_comments import visible
 from ..steer.action import Steer
 from ..store import runs
 from ..store.tables import RunRow
@@ -46,7 +47,7 @@ def comment_on_linear(backend: Backend, build: Build, ended: Ended) -> str:
 
 def _linear_build(issue: Issue) -> Build:
     name = re.sub(r"[^a-z0-9]+", "-", issue.identifier.lower()).strip("-")
-    task = f"{issue.title}\n\n{markdown.visible(issue.description or '')}".strip()
+    task = f"{issue.title}\n\n{visible(issue.description or '')}".strip()
     request = Request(agent=f"linear-{name}", task=task, from_spec=True, steer=Steer(outsider=True))
     order = (int(issue.priority) - 1 if issue.priority else UNRANKED, issue.createdAt)
     return Build(name=issue.identifier, order=order, request=request, linear_id=issue.id)

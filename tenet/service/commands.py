@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from ..errors import ConfigError
-from ..github.markdown import visible
+from ..html_comments import without_comments
 from ..text import did_you_mean
 from . import options
 from .options import LIMITS
@@ -107,7 +107,7 @@ def without_command(comment: str) -> str:
 
 def _lines(comment: str) -> list[str]:
     """The visible lines. The dot keeps the first one's indentation, which makes it code."""
-    return visible("." + comment.replace("\ufeff", ""))[1:].splitlines()
+    return without_comments("." + comment.replace("\ufeff", ""))[1:].splitlines()
 
 
 def _calls(lines: list[str]) -> Iterator[Call]:

@@ -6,7 +6,7 @@ from functools import cache
 
 from ...agents.records import Record
 from ...github.client import Repo
-from ...github.markdown import visible
+from ...html_comments import visible
 from ...text import one_line, render
 from ...workspace.git import nul_split
 from ...workspace.mirror import Mirror
