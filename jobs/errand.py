@@ -28,7 +28,7 @@ def run(errand_id: int) -> None:
 
 def _attempt(served: ServedRepo, errand_id: int, lease: Lease, stop: Stop) -> None:
     with lease.write() as session:
-        taken = session.get_one(ErrandRow, errand_id, with_for_update=True)
+        taken = session.get_one(ErrandRow, errand_id)
         if not taken.is_due():
             return
         worth_trying = taken.begin_attempt()
@@ -46,7 +46,7 @@ def _attempt(served: ServedRepo, errand_id: int, lease: Lease, stop: Stop) -> No
         problem = str(error)
         log.warning("%s of %s ends: %s", taken.kind, served.row.name, problem)
     with lease.write() as session:
-        row = session.get_one(ErrandRow, errand_id, with_for_update=True)
+        row = session.get_one(ErrandRow, errand_id)
         if row.asked_at == taken.asked_at:
             row.close(problem)
         else:

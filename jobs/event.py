@@ -26,7 +26,7 @@ def handle(delivery_id: int) -> None:
     except (Unavailable, ConfigError) as trouble:  # GitHub's, or the operator's to mend
         log.warning("the delivery waits: %s", trouble)
         with service.store.write() as session:
-            row = session.get_one(DeliveryRow, delivery_id, with_for_update=True)
+            row = session.get_one(DeliveryRow, delivery_id)
             if row.due_at is not None:
                 row.postpone(str(trouble), getattr(trouble, "retry_after", 0))
     except Refused as refusal:
@@ -39,7 +39,7 @@ def handle(delivery_id: int) -> None:
 
 def _begin(service: Service, delivery_id: int) -> DeliveryRow | None:
     with service.store.write() as session:
-        row = session.get(DeliveryRow, delivery_id, with_for_update=True)
+        row = session.get(DeliveryRow, delivery_id)
         if row is None or not row.is_due():
             return None
         if row.begin_attempt(HANDLING_SECONDS):
@@ -51,7 +51,7 @@ def _begin(service: Service, delivery_id: int) -> DeliveryRow | None:
 
 def _finish(handling: Handling, delivery_id: int, problem: str = "") -> None:
     with handling.service.store.write() as session:
-        row = session.get_one(DeliveryRow, delivery_id, with_for_update=True)
+        row = session.get_one(DeliveryRow, delivery_id)
         if row.due_at is None:
             return  # another worker was quicker
         handling.apply(session)

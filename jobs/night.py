@@ -45,7 +45,7 @@ def survey() -> None:
 
 def _attempt(backend: ServiceBackend, lease: Lease, night_id: int) -> None:
     with lease.write() as session:
-        row = session.get_one(NightRow, night_id, with_for_update=True)
+        row = session.get_one(NightRow, night_id)
         if not row.is_due():
             return
         worth_trying, asked_at = row.begin_attempt(), row.due_at
@@ -77,7 +77,7 @@ def _turn(backend: ServiceBackend, runner: NightRunner, asked_at: float | None) 
     unwanted = unbegun and (not backend.files.names or backend.config.schedule == OFF)
     over = unwanted or runner.advance()
     with runner.lease.write() as session:
-        row = session.get_one(NightRow, runner.id, with_for_update=True)
+        row = session.get_one(NightRow, runner.id)
         woken = row.due_at != asked_at  # one of its runs has ended meanwhile
         row.reopen()
         row.due_at = None if over else time.time() + (0 if woken else PAUSE)

@@ -65,7 +65,7 @@ def _send(served: ServedRepo, lease: Lease, row: OutboxRow, redactor: Redactor) 
 
 def _record(lease: Lease, taken: OutboxRow, sent: Sent, problem: str = "") -> None:
     with lease.write() as session:
-        row = session.get_one(OutboxRow, taken.id, with_for_update=True)
+        row = session.get_one(OutboxRow, taken.id)
         row.remote_id, row.url = sent.remote_id, sent.url
         if row.payload == taken.payload:
             row.close(problem)

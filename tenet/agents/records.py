@@ -6,7 +6,6 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 from ..config.models import Agent, Direction
-from ..steer.action import Steer
 
 
 class Record(BaseModel):
@@ -35,6 +34,31 @@ class Shift(Record):
     seat: int | None = None  # where the planner gives it its rounds
 
 
+class Action(StrEnum):
+    RUN = "run"
+    MORE = "more"
+    REVISE = "revise"
+    DROP = "drop"
+    REBASE = "rebase"
+    SCORE = "score"
+    CI = "ci"
+
+
+AMENDMENTS = (Action.REVISE, Action.DROP, Action.REBASE)  # these change what was offered
+
+
+class Steer(Record):
+    """What a request says beyond its agent and its task."""
+
+    action: Action = Action.RUN
+    pull: int | None = None  # the pull request that it is about
+    head: str = ""  # where that stood when the writer asked
+    text: str = ""  # what to revise
+    round: int = 0  # which to drop
+    label: str = ""  # that started it, and whose removal ends it
+    outsider: bool = False  # someone without write access wrote part of the task
+
+
 class Request(Record):
     """What a person asked for."""
 
@@ -48,6 +72,11 @@ class Request(Record):
     steer: Steer = Steer()
     from_spec: bool = False  # the agent and its checks are yet to be written
     discussion: str = ""  # what writers added to the task
+
+    @property
+    def is_upkeep(self) -> bool:
+        """A rebase that nobody asked for."""
+        return self.steer.action is Action.REBASE and not self.sender
 
     @property
     def spec(self) -> str:

@@ -51,7 +51,7 @@ def _owed(session: Session) -> Iterator[Metric]:
     owed, retried, late, now = {}, {}, {}, time.time()
     for kind, row in OWED.items():
         columns = func.count(), func.count().filter(row.problem != ""), func.min(row.due_at)
-        found = session.execute(select(*columns).where(row.due_at >= 0)).one()
+        found = session.execute(select(*columns).where(row.is_open())).one()
         owed[kind], retried[kind], late[kind] = found[0], found[1], max(0, now - (found[2] or now))
     yield _by("kind", owed, "owed", "Accepted work that is not done")
     yield _by("kind", retried, "retrying", "Owed work that an outage or an error held up")

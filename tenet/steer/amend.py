@@ -12,7 +12,7 @@ from ..agents.events import Listener, Progress, RoundFinished
 from ..agents.host import Host
 from ..agents.plan import record
 from ..agents.played import Played
-from ..agents.records import Plan, Result, StopReason
+from ..agents.records import Action, Plan, Result, Steer, StopReason
 from ..agents.run import coder_of
 from ..build.placing import with_checks
 from ..judge.judge import REFUSALS, Judge, Ruling, Standing
@@ -24,7 +24,6 @@ from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..text import change, render
 from ..workspace.mirror import Mirror
-from .action import Action, Steer
 
 
 @dataclass(frozen=True)

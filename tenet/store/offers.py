@@ -53,9 +53,6 @@ class Offer(Record):
     taken_by: int | None = None  # the last run that built on it
     tried: str = ""  # what Tenet last rebased unasked
 
-    def but(self, **changes: object) -> "Offer":
-        return self.model_copy(update=changes)
-
 
 def save(session: Session, repository_id: int, offer: Offer) -> None:
     fields = {"agent": offer.agent.lower(), "state": offer.state}

@@ -2,13 +2,12 @@
 
 import pytest
 
-from tenet.agents.records import Request
+from tenet.agents.records import Request, Steer
 from tenet.github import pulls
 from tenet.github.client import Api, Repo
 from tenet.github.writes.pull import PullRequest
 from tenet.service.repos import offer_sync
 from tenet.service.runs.held_ci import from_outside
-from tenet.steer.action import Steer
 from tenet.store import leases, preferences, repositories, runs
 from tenet.store.database import Store
 from tenet.store.offers import Offer

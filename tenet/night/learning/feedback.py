@@ -12,7 +12,7 @@ from ...store import runs
 from ...store.tables import RunRow, TupleRow
 from ..backend import Backend
 from .mining import mine_runs
-from .queries import lock, tally_of
+from .queries import tally_of
 from .tuples import BranchStatus, Tuple
 
 # How many of the newest runs with each status are still watched.
@@ -47,7 +47,6 @@ def observe(backend: Backend) -> int:
             found[run.branch, status].append(run.run_id)
     for (_, status), run_ids in found.items():
         with backend.store.write() as session:
-            lock(session, backend.repository_id)
             _amend(session, run_ids, status)
     return len(found)
 

@@ -47,7 +47,6 @@ def mine_lines(
     found, mined = history.read(lines, minimizers), Mined()
     while batch := list(islice(found, queries.BATCH)):
         with store.write() as session:
-            queries.lock(session, repository_id)
             for each in batch:
                 if isinstance(each, history.BadLine):
                     mined += Mined(bad=1, problems=() if mined.bad else (f"{path}: {each}",))
@@ -71,7 +70,6 @@ def mine_rounds(store: Store, repository_id: int) -> int:
 
 
 def mine_runs(session: Session, repository_id: int, ids: list[int] | None = None) -> int:
-    queries.lock(session, repository_id)
     query = _unmined(repository_id) if ids is None else select(RunRow).where(RunRow.id.in_(ids))
     ended = [run for run in session.scalars(query) if run.fate is None and _has_ended(session, run)]
     return sum(_mine(session, run) for run in ended)

@@ -5,16 +5,11 @@ from collections.abc import Iterator
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from ...store.tables import RepositoryRow, RunRow, TallyRow, TupleRow
+from ...store.tables import RunRow, TallyRow, TupleRow
 from .tuples import TWIN_SECONDS, Tuple
 
 BATCH = 200  # tuples to a transaction, so that the webhook never waits long
 BUILDS = "(builds)"  # issues and specs share one line of the scorecard
-
-
-def lock(session: Session, repository_id: int) -> None:
-    """A repository's tuples and tallies have one writer at a time."""
-    session.get_one(RepositoryRow, repository_id, with_for_update={"key_share": True})
 
 
 def add(session: Session, repository_id: int, found: Tuple, run_id: int | None = None) -> None:

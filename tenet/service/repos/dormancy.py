@@ -20,7 +20,7 @@ REMOVED = "The app was removed from the repository. Once it is installed again, 
 def begin(session: Session, repository_id: int, why: str) -> None:
     session.get_one(RepositoryRow, repository_id).dormant = why
     stopping.halt(session, repository_id, why)
-    nights = select(NightRow).filter_by(repository_id=repository_id).where(NightRow.due_at >= 0)
+    nights = select(NightRow).filter_by(repository_id=repository_id).where(NightRow.is_open())
     for night in session.scalars(nights):
         night.close(why)
     session.execute(delete(ScheduleRow).filter_by(repository_id=repository_id))

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...agents.records import Request
+from ...agents.records import Action, Request
 from ...errors import ConfigError
 from ...github.writes.asker import Asker
 from ...github.writes.base import Write
-from ...steer.action import Action
 from ...store import offers
 from ...store.offers import Offer
 from ...store.runs import RunLog

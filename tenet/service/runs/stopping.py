@@ -74,7 +74,7 @@ def end(session: Session, ticket: TicketRow, why: str) -> None:
 
 def _if_begun(session: Session, run_id: int, why: str) -> TicketRow | None:
     """The ticket of a run under way. One that has not begun ends here, without a worker."""
-    ticket = session.get(TicketRow, run_id, with_for_update=True)
+    ticket = session.get(TicketRow, run_id)
     if ticket is None or ticket.due_at is None:
         return None
     run = session.get_one(RunRow, run_id)

@@ -42,5 +42,5 @@ def last_asked(session: Session, repository_id: int, number: int) -> Request | N
     """The newest request that was made on this issue or pull request."""
     query = select(RunRow.request).filter_by(repository_id=repository_id).join(TicketRow)
     query = query.where(TicketRow.asker["issue"].as_integer() == number)
-    stored = session.scalar(query.order_by(RunRow.id.desc()).limit(1))
-    return Request.model_validate(stored) if stored else None
+    asked = map(Request.model_validate, session.scalars(query.order_by(RunRow.id.desc())).all())
+    return next((request for request in asked if not request.is_upkeep), None)
