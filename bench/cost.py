@@ -17,16 +17,16 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from bench.projects import prepare
-from tenet.agents.claude import ClaudeCoder
-from tenet.agents.coder import Attempt, draft_of
+from tenet.agents.coders.base import Attempt, draft_of
+from tenet.agents.coders.claude import ClaudeCoder
 from tenet.agents.deliver import Delivery
-from tenet.agents.records import Request
 from tenet.local.context import Local
 from tenet.local.runner import LocalRunner
 from tenet.model.conversation import Conversation
 from tenet.model.tools import bash_tool
+from tenet.records import Request
 from tenet.stop import Stop
-from tenet.workspace.shell import Shell
+from tenet.workspace.sandbox.shell import Shell
 
 IMPORTS = """set -e
 python -X importtime {} 2> /tmp/imports > /dev/null

@@ -19,8 +19,8 @@ from tenet.judge.judge import Judge
 from tenet.judge.refusal import Refusal
 from tenet.text import clip
 from tenet.workspace.project import Project
-from tenet.workspace.sandbox import Sandbox
-from tenet.workspace.session import Session
+from tenet.workspace.sandbox.bubblewrap import Sandbox
+from tenet.workspace.sandbox.session import Session
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance

@@ -5,8 +5,8 @@ import time
 from tenet.service.context import current
 from tenet.service.nights import schedules
 from tenet.service.queues import ERRAND, EVENT, TRIAL
-from tenet.store import deliveries, offers
-from tenet.store.queue import errands
+from tenet.store import offers
+from tenet.store.queue import deliveries, errands
 from tenet.store.queue.errands import Errand
 
 

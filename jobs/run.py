@@ -4,11 +4,11 @@ import logging
 import signal
 from contextlib import suppress
 
-from tenet.agents.records import Request
 from tenet.errors import TenetError
 from tenet.github.client import Unavailable
 from tenet.github.writes.asker import Asker
 from tenet.model.failures import Postponed
+from tenet.records import Request
 from tenet.service import logs
 from tenet.service.context import current
 from tenet.service.queues import RUN
@@ -21,7 +21,7 @@ from tenet.store.queue import fairness, tickets
 from tenet.store.runs import RunLog
 from tenet.store.tables import RunRow, TicketRow
 from tenet.store.vault import WrongKey
-from tenet.workspace.git import GitError
+from tenet.workspace.git.repository import GitError
 
 log = logging.getLogger(__name__)
 

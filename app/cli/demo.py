@@ -16,10 +16,10 @@ from rich.console import Console
 from rich.markdown import Markdown
 
 from tenet.agents.events import BaselineMeasured, Listener, Progress, RoundFinished
-from tenet.agents.records import Request, Result, StopReason
 from tenet.errors import TenetError
 from tenet.github.markdown import GAP
 from tenet.github.scorecard import scorecard
+from tenet.records import Request, Result, StopReason
 from tenet.service import context
 from tenet.service.queues import Lane, socket_url
 from tenet.service.settings import ServiceSettings
@@ -29,9 +29,9 @@ from tenet.store.queue import tickets
 from tenet.store.tables import RunRow, RunStatus, TicketRow
 from tenet.text import render, resource
 from tenet.workspace.files import remove_tree, scratch
-from tenet.workspace.git import Repository
-from tenet.workspace.mirror import Mirror
-from tenet.workspace.sandbox import check_sandbox
+from tenet.workspace.git.mirror import Mirror
+from tenet.workspace.git.repository import Repository
+from tenet.workspace.sandbox.bubblewrap import check_sandbox
 
 from ..processes import children
 from ..processes.redis import redis_pool

@@ -7,7 +7,6 @@ import time
 
 import click
 
-from tenet.agents.records import StopReason
 from tenet.config.load import NO_AGENTS
 from tenet.errors import ConfigError
 from tenet.local.context import Local
@@ -16,6 +15,7 @@ from tenet.night.report import Report
 from tenet.night.runner import NightRunner
 from tenet.night.scorecard import scorecard
 from tenet.night.state import Night, Order
+from tenet.records import StopReason
 from tenet.stop import Stop
 from tenet.store import leases
 from tenet.store.queue import nights

@@ -5,9 +5,9 @@ import sys
 
 import click
 
-from tenet.agents.records import Request, Result, StopReason
 from tenet.local.context import Local
 from tenet.local.runner import LocalRunner
+from tenet.records import Request, Result, StopReason
 from tenet.stop import Stop
 
 from .terminal import Terminal, stopping_signals

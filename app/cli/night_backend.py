@@ -9,7 +9,6 @@ from functools import cached_property
 
 from sqlalchemy.orm import Session
 
-from tenet.agents.records import Request
 from tenet.config.load import AgentFiles
 from tenet.config.models import Agent
 from tenet.github.client import Repo
@@ -19,9 +18,10 @@ from tenet.night.backend import Backend, Ended
 from tenet.night.learning import history
 from tenet.night.linear import KEY
 from tenet.night.state import Build, Night
+from tenet.records import Request
 from tenet.store import runs
 from tenet.text import one_line
-from tenet.workspace.mirror import Mirror
+from tenet.workspace.git.mirror import Mirror
 
 ENDED = "night/ended/{}"  # the key of the memo in which a run's process leaves its pull request
 

@@ -5,12 +5,12 @@ python -m tenet.app.cli.night_process PARENT RUN SANDBOXED PUBLISH JSON
 
 import sys
 
-from tenet.agents.records import Request
 from tenet.errors import TenetError
 from tenet.github.writes.asker import Asker
 from tenet.local.context import Local
 from tenet.local.runner import LocalRunner
 from tenet.night.deadline import lower_priority
+from tenet.records import Request
 from tenet.stop import Stop
 from tenet.store import memos, runs
 from tenet.store.tables import RunRow

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from tenet.agents.events import BaselineMeasured, Event, Note, Progress, RoundFinished
-from tenet.agents.records import Result, Round, StopReason, Verdict
+from tenet.records import Result, Round, StopReason, Verdict
 from tenet.text import change, number, printable, render
 
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -1,0 +1,1 @@
+"""The processes of `serve`, `web` and `worker`, and their supervisor."""

@@ -16,7 +16,7 @@ from tenet.service import context, periodic
 from tenet.service.queues import Lane
 from tenet.service.settings import ServiceSettings
 from tenet.text import render
-from tenet.workspace.sandbox import check_sandbox
+from tenet.workspace.sandbox.bubblewrap import check_sandbox
 
 from .children import Pool, fork
 from .gunicorn import listen, web_pool

@@ -11,7 +11,7 @@ from sqlalchemy import select
 
 from tenet.service.context import current
 from tenet.store.tables import RepositoryRow
-from tenet.workspace.limits import Limits
+from tenet.workspace.sandbox.limits import Limits
 from tenet.workspace.sweep import sweep
 
 from .children import Pool

@@ -12,7 +12,7 @@ from flask import request
 from markupsafe import Markup, escape
 
 from tenet import text
-from tenet.agents.records import Round, Verdict
+from tenet.records import Round, Verdict
 from tenet.service.context import current
 from tenet.store import preferences
 from tenet.store.tables import ChangeRow, RunRow

@@ -16,8 +16,8 @@ from a2wsgi.asgi_typing import HTTPScope, Receive, Send
 from tenet.service.context import Service
 from tenet.service.queues import EVENT
 from tenet.service.triggers import triggered
-from tenet.store import deliveries
-from tenet.store.deliveries import Delivery
+from tenet.store.queue import deliveries
+from tenet.store.queue.deliveries import Delivery
 
 MAX_BYTES = 25 * 1024 * 1024  # GitHub's own limit
 LARGE_BYTES, LARGE_AT_ONCE = 256 * 1024, 8  # anyone can send a body, so their memory is bounded

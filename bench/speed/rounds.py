@@ -8,9 +8,9 @@ from contextlib import closing
 from itertools import pairwise
 from statistics import median
 
-from tenet.workspace.sandbox import Box, Sandbox
-from tenet.workspace.session import Session
-from tenet.workspace.toolchain import Toolchain
+from tenet.workspace.sandbox.bubblewrap import Box, Sandbox
+from tenet.workspace.sandbox.session import Session
+from tenet.workspace.sandbox.toolchain import Toolchain
 from tests.support.repo import COUNTER, Repo, verdicts
 
 from . import large

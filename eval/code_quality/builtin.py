@@ -12,7 +12,7 @@ from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff
 from tenet.judge.judge import Judge
 from tenet.workspace.project import Project
-from tenet.workspace.sandbox import Sandbox
+from tenet.workspace.sandbox.bubblewrap import Sandbox
 
 from ..builtin import ScriptBuiltin, all_files, observing
 from ..commands.programs import programs_of

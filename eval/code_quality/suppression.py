@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tenet.judge.diff import Diff
 from tenet.judge.refusal import Refusal
 from tenet.text import one_line
-from tenet.workspace.entries import ABSENT, LINK
+from tenet.workspace.git.entries import ABSENT, LINK
 
 from ..sandbox.paths import JAVASCRIPT, NODE, PYTHON, TYPESCRIPT
 from ..texts import Texts, changed_texts

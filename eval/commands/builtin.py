@@ -19,7 +19,7 @@ from tenet.judge.judge import Judge
 from tenet.judge.refusal import Refusal
 from tenet.text import clip
 from tenet.workspace.project import Project
-from tenet.workspace.sandbox import Sandbox
+from tenet.workspace.sandbox.bubblewrap import Sandbox
 
 from ..builtin import ScriptBuiltin, not_applicable, observing
 from .programs import build_commands, programs_of

@@ -11,7 +11,6 @@ from pydantic import model_validator
 
 from tenet.config.models import Lines, RepoPath, Table, Text
 from tenet.judge.suites import instrument
-from tenet.workspace.install import NEED_PYTEST
 from tenet.workspace.project import Project
 from tenet.workspace.runners import (
     Runner,
@@ -21,6 +20,7 @@ from tenet.workspace.runners import (
     pytest_command,
     runner_of,
 )
+from tenet.workspace.setup.install import NEED_PYTEST
 
 from ..builtin import all_files
 from ..sandbox.paths import PYTHON

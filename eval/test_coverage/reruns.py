@@ -9,16 +9,16 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from tenet.agents.records import Record
 from tenet.judge.judge import Judge
 from tenet.judge.meter import memo_key
 from tenet.judge.output.reports import Status, results
 from tenet.judge.regression import GuardRun
 from tenet.judge.suites import JEST, JUNIT
+from tenet.records import Record
 from tenet.text import clip
-from tenet.workspace.process import Output
 from tenet.workspace.runners import Suite
-from tenet.workspace.session import Session
+from tenet.workspace.sandbox.process import Output
+from tenet.workspace.sandbox.session import Session
 
 from ..builtin import observing
 from ..sandbox.script import uncoloured

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ..agents.records import Round, Verdict
+from ..records import Round, Verdict
 from ..store.browse import DatedRound
 
 

@@ -16,8 +16,8 @@ from ..service.context import Service
 from ..service.queues import EVENT, Lane
 from ..store.tables import TicketRow
 from ..text import listing, one_line
-from ..workspace.network import NoNetwork, filtered_network
-from ..workspace.sandbox import check_sandbox
+from ..workspace.sandbox.bubblewrap import check_sandbox
+from ..workspace.sandbox.network import NoNetwork, filtered_network
 from . import anthropic_key, registration
 
 LEVELS = ("", "read", "write", "admin")

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..agents.records import Round
+from ..records import Round
 from ..service.redaction import Redactor
 from ..store.tables import RoundRow
 from ..text import clip

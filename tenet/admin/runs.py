@@ -7,9 +7,9 @@ from enum import StrEnum
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ..agents.records import Plan, Request, Result, StopReason
 from ..errors import TenetError
 from ..github.writes.asker import Asker
+from ..records import Plan, Request, Result, StopReason
 from ..service import options
 from ..service.context import Service
 from ..service.runs import stopping

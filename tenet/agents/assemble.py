@@ -17,10 +17,10 @@ from ..judge.rules import Rules
 from ..judge.scope import Scope
 from ..store.memos import Memos
 from ..workspace.files import scratch
-from ..workspace.mirror import Mirror
+from ..workspace.git.mirror import Mirror
 from ..workspace.project import Project
 from ..workspace.runners import test_commands
-from ..workspace.sandbox import Sandbox
+from ..workspace.sandbox.bubblewrap import Sandbox
 from ..workspace.secrets import Secrets
 from ..workspace.workspace import Pinned, Workspace
 from .host import Host

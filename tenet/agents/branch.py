@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from ..workspace.git import EMAIL, GitError
-from ..workspace.mirror import Mirror
+from ..workspace.git.mirror import Mirror
+from ..workspace.git.repository import EMAIL, GitError
 
 HOLD = "Hold CI until a maintainer has read the change [skip ci]"
 

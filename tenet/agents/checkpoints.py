@@ -4,12 +4,12 @@ import base64
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from ..records import Record, Review, StopReason
 from ..store.memos import OWN_MEMO, Memos
 from ..store.runs import RunLog
-from ..workspace.mirror import Mirror
-from .brief import Brief
-from .coder import Attempt
-from .records import Record, Review, StopReason
+from ..workspace.git.mirror import Mirror
+from .brief.briefing import Brief
+from .coders.base import Attempt
 
 T = TypeVar("T", bound=Record)
 

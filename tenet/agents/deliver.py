@@ -10,12 +10,12 @@ from ..judge.judge import Judge, Standing
 from ..judge.preflight import standing
 from ..judge.review import review
 from ..model.client import Model
+from ..records import Plan, Result, Review, Round, StopReason
 from ..stop import Cancelled, Stop
 from ..store.ledger import Ledger
 from ..store.runs import RunLog
 from ..text import number, one_line
 from .checkpoints import Checkpoints, Reviewed
-from .records import Plan, Result, Review, Round, StopReason
 
 
 @dataclass(frozen=True)

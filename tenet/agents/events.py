@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .records import Check, Round
+from ..records import Check, Round
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 from ..config.models import Agent
 from ..errors import ConfigError
 from ..settings import Settings
-from ..workspace.mirror import Mirror
-from ..workspace.sandbox import Sandbox
-from ..workspace.toolchain import Toolchain
-from ..workspace.unconfined import Unconfined
+from ..workspace.git.mirror import Mirror
+from ..workspace.sandbox.bubblewrap import Sandbox
+from ..workspace.sandbox.toolchain import Toolchain
+from ..workspace.sandbox.unconfined import Unconfined
 
 
 @dataclass(frozen=True)

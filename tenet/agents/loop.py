@@ -10,16 +10,16 @@ from ..judge.preflight import ceiling, inherited, preflight
 from ..night.deadline import Overdue, until_deadline
 from ..night.learning.advice import Adviser
 from ..night.planning.pace import Pace
+from ..records import Plan, Round, StopReason
 from ..stop import Cancelled, Stop
 from ..store.ledger import Ledger, OverBudget
 from ..store.runs import RunLog
-from .brief import Briefing
+from .brief.briefing import Briefing
 from .checkpoints import Checkpoints, Ended, Unjudged, Work
-from .coder import Attempt, Coder
+from .coders.base import Attempt, Coder
 from .deliver import Outcome
 from .events import BaselineMeasured, ChecksRead, Listener, Note, Progress, RoundFinished
-from .played import Played, rule_on
-from .records import Plan, Round, StopReason
+from .round import Played, rule_on
 
 
 @dataclass

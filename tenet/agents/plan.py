@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from ..build.placing import without_checks
 from ..config.load import Loaded
+from ..records import Plan, Request
 from ..store.runs import RunLog
-from ..workspace.mirror import Mirror
+from ..workspace.git.mirror import Mirror
 from .branch import Branch, carry_over, choose_branch, without_hold
-from .records import Plan, Request
 
 
 @dataclass(frozen=True)

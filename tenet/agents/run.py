@@ -9,22 +9,22 @@ from ..judge.review import reviewers
 from ..model.client import Model
 from ..night.learning.advice import Adviser
 from ..night.planning.pace import Pace
+from ..records import Result
 from ..stop import Stop
 from ..store.ledger import Ledger
 from ..store.memos import Memos
 from ..store.runs import RunLog
-from ..workspace.mirror import Mirror
+from ..workspace.git.mirror import Mirror
 from .assemble import Subject, open_judge
-from .brief import HISTORY, LESSONS, Briefing
-from .claude import ClaudeCoder
-from .coder import Coder
-from .command import CommandCoder
+from .brief.briefing import HISTORY, LESSONS, Briefing
+from .coders.base import Coder
+from .coders.claude import ClaudeCoder
+from .coders.command import CommandCoder
 from .deliver import Delivery
 from .events import Listener, Progress
 from .host import Host
 from .loop import Loop
 from .plan import record
-from .records import Result
 
 REVIEW_SHARE, REVIEW_USD = 0.1, 0.25  # what the rounds leave for the review of the final diff
 

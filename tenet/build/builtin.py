@@ -9,7 +9,6 @@ from functools import cached_property
 
 from pydantic import ConfigDict
 
-from ..agents.records import Check, Reading
 from ..config.models import RepoPath, Table, Text
 from ..judge.builtin import Builtin
 from ..judge.diff import Diff
@@ -19,13 +18,14 @@ from ..judge.guards import runner_hooks
 from ..judge.output.reports import Case
 from ..judge.refusal import Refusal
 from ..judge.suites import run_suite
+from ..records import Check, Reading
 from ..text import clip, listing, one_line
 from ..workspace.files import is_under
+from ..workspace.git.trees import View
 from ..workspace.project import Project
 from ..workspace.runners import test_commands
-from ..workspace.sandbox import Sandbox
-from ..workspace.session import Session
-from ..workspace.trees import View
+from ..workspace.sandbox.bubblewrap import Sandbox
+from ..workspace.sandbox.session import Session
 from ..workspace.workspace import Workspace
 from .cases import failures, names_in
 

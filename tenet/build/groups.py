@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ..agents.records import Check, Reading, Round, Verdict
+from ..records import Check, Reading, Round, Verdict
 
 AT_ONCE = 5
 PATIENCE = 2  # reverted rounds on one group, after which the others have their turn

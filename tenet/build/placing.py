@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from ..config.models import Agent
 from ..errors import ConfigError
-from ..workspace.entries import Entry
 from ..workspace.files import is_under
-from ..workspace.git import EMAIL
-from ..workspace.mirror import FIXED_DATE, Mirror
+from ..workspace.git.entries import Entry
+from ..workspace.git.mirror import FIXED_DATE, Mirror
+from ..workspace.git.repository import EMAIL
 from .builtin import SOURCES, Suite
 
 TRAILER = "Tenet-Checks:"

@@ -1,9 +1,9 @@
 """What a confirmed build still lacks. Only one that lacks nothing is ready."""
 
-from ..agents.records import BuildReport, GuardReport, Reading
 from ..judge.judge import Judge
 from ..judge.preflight import ceiling
 from ..judge.refusal import Refusal
+from ..records import BuildReport, GuardReport, Reading
 from ..text import number, one_line
 from .groups import checklist
 

@@ -10,19 +10,19 @@ from dataclasses import dataclass
 from ..agents.assemble import Subject, open_judge
 from ..agents.events import Listener, Progress
 from ..agents.host import Host
-from ..agents.records import Request, Result, StopReason
 from ..config.load import AGENTS, DEFAULTS, AgentFiles, Loaded
 from ..config.models import Agent, Direction
 from ..errors import ConfigError, TenetError
 from ..model.client import Model
 from ..night.deadline import Overdue, until_deadline
+from ..records import Request, Result, StopReason
 from ..stop import Cancelled, Stop
 from ..store.ledger import Ledger, OverBudget
 from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..text import counted, render
-from ..workspace.git import GitError
-from ..workspace.mirror import Mirror
+from ..workspace.git.mirror import Mirror
+from ..workspace.git.repository import GitError
 from .builtin import SOURCES, Group
 from .writer import Written, write
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from ..agents.records import Finding, Pattern, Round, Verdict
+from ..records import Finding, Pattern, Round, Verdict
 from ..text import render
 
 STALL, REVERTS = 3, 2

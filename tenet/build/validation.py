@@ -10,8 +10,8 @@ from ..config.models import RepoPath, Text
 from ..judge.evalfiles import ALWAYS
 from ..judge.output.reports import Case, Status
 from ..text import clip, listing
-from ..workspace.entries import Entry
 from ..workspace.files import is_under
+from ..workspace.git.entries import Entry
 from ..workspace.workspace import Workspace
 from .builtin import Suite
 from .cases import NOT_RUN, SKIPPED, failures, names_in

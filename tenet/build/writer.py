@@ -8,20 +8,20 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ..agents.brief import house_rules
-from ..agents.records import Record
-from ..agents.shown import Shelf, file_text
+from ..agents.brief.briefing import house_rules
+from ..agents.brief.files import FilePicker, file_text
 from ..errors import TenetError
 from ..judge.guards import TEST_FILE
 from ..judge.judge import Judge
 from ..model.client import Model
 from ..model.conversation import Conversation, End, Finish, Tool, ToolError
 from ..model.tools import bash_tool, editor_tool
+from ..records import Record
 from ..text import one_line, render
-from ..workspace.capture import Uncommittable
 from ..workspace.files import is_under
-from ..workspace.session import Session
-from ..workspace.shell import Shell
+from ..workspace.git.capture import Uncommittable
+from ..workspace.sandbox.session import Session
+from ..workspace.sandbox.shell import Shell
 from .builtin import Group
 from .validation import Submission, faults_of, source_of
 
@@ -137,8 +137,8 @@ def _brief(judge: Judge, spec: str) -> str:
     tests = [
         path for path in files if TEST_FILE.search(path) and "test" in posixpath.basename(path)
     ]
-    shelf = Shelf(workspace, lambda path: is_under(path, workdir))
-    tests = [*shelf.named_tests(spec), *tests]
+    picker = FilePicker(workspace, lambda path: is_under(path, workdir))
+    tests = [*picker.named_tests(spec), *tests]
     settings = [project.path(name) for name in project.matching(SETTINGS) if "/" not in name]
     heads = {path: file_text(workspace, view, path)[:3000] for path in [*settings, *tests[:1]]}
     return render(
@@ -151,5 +151,5 @@ def _brief(judge: Judge, spec: str) -> str:
         files=sorted(files[:MOST_LISTED]),
         more_files=max(0, len(files) - MOST_LISTED),
         heads=heads,
-        shown={name: text for name, text in shelf.shown(view, spec).items() if name not in heads},
+        shown={name: text for name, text in picker.shown(view, spec).items() if name not in heads},
     )

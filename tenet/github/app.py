@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
 
 from ..errors import ConfigError
-from ..workspace.mirror import Remote
+from ..workspace.git.mirror import Remote
 from .client import Api, Repo, repeatable
 
 API_PERMISSIONS = {

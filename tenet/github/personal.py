@@ -8,10 +8,10 @@ from functools import partial
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from ..agents.records import Plan, Result
 from ..errors import ConfigError
+from ..records import Plan, Result
 from ..settings import Settings
-from ..workspace.mirror import Mirror, Remote
+from ..workspace.git.mirror import Mirror, Remote
 from .client import Api, Refused, Repo, Unavailable
 from .publish import pull_request, push
 from .writes.asker import Asker

@@ -1,12 +1,12 @@
 """From a finished run to what GitHub should show. The service and `--pr` share this."""
 
-from ..agents.message import harmless
-from ..agents.records import Plan, Result, StopReason, Verdict
+from ..agents.commit_message import harmless
 from ..build.placing import suite_of
 from ..errors import TenetError
+from ..records import Plan, Result, StopReason, Verdict
 from ..text import one_line
-from ..workspace.git import GitError
-from ..workspace.mirror import Mirror, Remote
+from ..workspace.git.mirror import Mirror, Remote
+from ..workspace.git.repository import GitError
 from .client import Unavailable
 from .markdown import inert, render
 from .scorecard import headline, scorecard

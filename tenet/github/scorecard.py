@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..agents.records import Result, Round, StopReason, Verdict
+from ..records import Result, Round, StopReason, Verdict
 from ..text import change, number, one_line
 from .markdown import fit, fits, inert, render
 

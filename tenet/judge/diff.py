@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..workspace.entries import ABSENT, Entry
-from ..workspace.mirror import Mirror
+from ..workspace.git.entries import ABSENT, Entry
+from ..workspace.git.mirror import Mirror
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..agents.records import Reading
+from ..records import Reading
 from ..text import clip
-from ..workspace.process import Output
+from ..workspace.git.trees import View
 from ..workspace.project import Project
-from ..workspace.sandbox import Sandbox
-from ..workspace.trees import View
+from ..workspace.sandbox.bubblewrap import Sandbox
+from ..workspace.sandbox.process import Output
 from ..workspace.workspace import Workspace
 from .evalfiles import EvalFiles
 from .output.scores import OUTPUT_KEPT, NoScore, Source, read_score

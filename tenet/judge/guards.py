@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, field
 
-from ..agents.records import GuardReport
 from ..errors import TenetError
+from ..records import GuardReport
 from ..store.memos import Memos
 from ..text import clip, listing
-from ..workspace.entries import Entry
+from ..workspace.git.entries import Entry
+from ..workspace.git.trees import View
 from ..workspace.project import Project
-from ..workspace.trees import View
 from ..workspace.workspace import Workspace
 from .diff import Diff
 from .evalfiles import EvalFiles

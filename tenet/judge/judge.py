@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from functools import partial
 
-from ..agents.records import GuardReport, Reading
+from ..records import GuardReport, Reading
 from ..text import change, listing, number
-from ..workspace.session import ServiceFailed
-from ..workspace.setup import SetupFailed
+from ..workspace.sandbox.session import ServiceFailed
+from ..workspace.setup.layers import SetupFailed
 from ..workspace.workspace import Workspace
 from .builtin import Builtin
 from .diff import Diff

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..agents.records import Reading
+from ..records import Reading
 from ..store.memos import Memos
 from ..workspace.files import paths_under
-from ..workspace.trees import View
+from ..workspace.git.trees import View
 from ..workspace.workspace import Workspace
 from .evalfiles import EvalFiles
 from .evals import Eval

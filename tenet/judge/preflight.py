@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 
-from ..agents.records import GuardReport, Reading
 from ..config.models import Agent
 from ..errors import TenetError
+from ..records import GuardReport, Reading
 from ..text import clip, number, render
-from ..workspace.entries import Entry
+from ..workspace.git.entries import Entry
 from ..workspace.project import MANIFEST
-from ..workspace.session import ServiceFailed
+from ..workspace.sandbox.session import ServiceFailed
 from .evalfiles import unprotected
 from .judge import Judge, Standing
 from .meter import Meter, memo_key

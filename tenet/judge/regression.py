@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ..agents.records import Record
+from ..records import Record
 from ..text import listing
 from .output.reports import Status
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from ..agents.records import Review
 from ..config.models import Agent
 from ..model.client import Model
 from ..model.failures import ModelError
+from ..records import Review
 from ..settings import Settings
 from ..store.ledger import Ledger, OverBudget
 from ..text import one_line, render

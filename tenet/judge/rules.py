@@ -9,8 +9,8 @@ from functools import cached_property
 
 from ..config.models import Agent
 from ..text import listing
-from ..workspace.entries import ABSENT, LINK, SUBMODULE, Entry
 from ..workspace.files import is_under
+from ..workspace.git.entries import ABSENT, LINK, SUBMODULE, Entry
 from ..workspace.project import MANIFEST
 from ..workspace.secrets import Secrets
 from .diff import Diff

@@ -3,9 +3,9 @@
 import re
 import shlex
 
-from ..workspace.process import Output
 from ..workspace.project import Project
-from ..workspace.session import Session
+from ..workspace.sandbox.process import Output
+from ..workspace.sandbox.session import Session
 from .output.reports import Case, read_cases
 
 JUNIT, JEST = "junit.xml", "jest.json"  # the reports' names in the sandbox's io folder

@@ -7,12 +7,12 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ..agents.records import Request, Round
 from ..build.builtin import SOURCES
 from ..build.spec import LONGEST_SPEC, slug
 from ..config.load import AGENTS, AgentFiles
 from ..errors import ConfigError
 from ..html_comments import visible
+from ..records import Request, Round
 
 LEARNINGS = ".tenet/build-learnings.jsonl"
 log = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from enum import StrEnum
 
 from ..agents.assemble import Subject, open_judge
 from ..agents.events import Listener, Progress
-from ..agents.records import GuardReport, Record
 from ..config.models import Agent
 from ..errors import ConfigError, TenetError
 from ..judge.judge import Judge
 from ..judge.preflight import Preflight, preflight
+from ..records import GuardReport, Record
 from ..stop import Stop
 from ..store import leases
 from ..store.memos import Memos

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ..agents.branch import branch_names
 from ..errors import ConfigError
-from ..workspace.git import GitError, Repository
-from ..workspace.mirror import Mirror, Remote
+from ..workspace.git.mirror import Mirror, Remote
+from ..workspace.git.repository import GitError, Repository
 
 ASK_SECONDS = 20
 # Fetch objects, and touch nothing else of the user's.

@@ -11,9 +11,9 @@ from ..config.models import Agent
 from ..settings import Settings
 from ..store import repositories, retention
 from ..store.database import Store
-from ..workspace.limits import Limits
-from ..workspace.mirror import Mirror
-from ..workspace.sandbox import check_sandbox
+from ..workspace.git.mirror import Mirror
+from ..workspace.sandbox.bubblewrap import check_sandbox
+from ..workspace.sandbox.limits import Limits
 from ..workspace.sweep import sweep_daily
 from .checkout import Base, Checkout
 from .root import checkout_root

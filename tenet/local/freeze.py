@@ -8,11 +8,11 @@ from ..build.builtin import SOURCES
 from ..config.models import Agent
 from ..judge.builtin import builtin_of
 from ..judge.evalfiles import eval_files
-from ..workspace.capture import TOOL_FOLDERS, store_files
-from ..workspace.entries import Entry
 from ..workspace.files import is_under
-from ..workspace.git import nul_split
-from ..workspace.mirror import FIXED_DATE, Mirror
+from ..workspace.git.capture import TOOL_FOLDERS, store_files
+from ..workspace.git.entries import Entry
+from ..workspace.git.mirror import FIXED_DATE, Mirror
+from ..workspace.git.repository import nul_split
 from ..workspace.project import Project
 from .checkout import Checkout
 

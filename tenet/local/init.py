@@ -16,7 +16,7 @@ from ..onboard.cost import NightCost, check_price, night_cost
 from ..onboard.folders import MARKS
 from ..onboard.survey import Offer, Survey, survey
 from ..stop import Stop
-from ..workspace.git import nul_split
+from ..workspace.git.repository import nul_split
 from ..workspace.project import Project
 from .check import Checkup, Health, check
 from .context import Local

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from ..agents.events import Event, Listener, Progress, RoundFinished
 from ..agents.plan import Start, start_run
-from ..agents.records import Plan, Request, Result, StopReason
 from ..agents.run import run_agent
 from ..build.placing import suite_of
 from ..build.spec import Drafter
@@ -16,6 +15,7 @@ from ..config.load import AgentFiles, Loaded
 from ..errors import ConfigError
 from ..model.client import check_model
 from ..night.config import night_table
+from ..records import Plan, Request, Result, StopReason
 from ..stop import Stop
 from ..store import leases, runs
 from ..store.ledger import cap_month

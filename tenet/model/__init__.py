@@ -1,0 +1,1 @@
+"""Asking Claude: the client, its prices and the tool loop."""

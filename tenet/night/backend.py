@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from ..agents.records import Request
 from ..config.load import AgentFiles
 from ..config.models import Agent
 from ..github.client import Repo
+from ..records import Request
 from ..settings import Settings
 from ..store import memos, preferences
 from ..store.database import Store
 from ..store.tables import Json
-from ..workspace.mirror import Mirror
+from ..workspace.git.mirror import Mirror
 from .config import NightTable, night_table, with_preferences
 from .state import Build, Night
 

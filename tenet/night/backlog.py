@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from ..agents.records import Request, Result, Steer, StopReason
 from ..github import markdown
 from ..html_comments import visible
+from ..records import Request, Result, Steer, StopReason
 from ..store import runs
 from ..store.tables import RunRow
 from .backend import Backend, Ended

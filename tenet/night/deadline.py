@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ..agents.records import Shift
+from ..records import Shift
 from ..stop import Interruption, Stop
 
 

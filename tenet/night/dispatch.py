@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from ..agents.records import Cap, Request, Shift
+from ..records import Cap, Request, Shift
 from .backend import Backend
 from .planning.plan import replan, room_left
 from .state import Night, Seat

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from ..config.models import Agent
 from ..errors import TenetError
 from ..model.client import check_model, ping_model
-from ..workspace.sandbox import check_sandbox
+from ..workspace.sandbox.bubblewrap import check_sandbox
 from .backend import Backend
 from .step import Step, attempt
 

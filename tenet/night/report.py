@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ..agents.records import Result
 from ..config.models import Agent
+from ..records import Result
 from ..store import preferences
 from ..store.tables import NightRow, RunRow
 from .config import NightTable, surveyed_table, with_preferences

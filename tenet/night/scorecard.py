@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ..agents.records import Record
+from ..records import Record
 from ..store.tables import TallyRow
 from ..text import columns, dollars, number
 from .learning import queries

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..agents.records import Cap, Record, Request
+from ..records import Cap, Record, Request
 from .config import NightTable
 from .planning.planner import Allotment, Candidate
 from .step import Step

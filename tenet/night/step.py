@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Callable
 
-from ..agents.records import Record
 from ..errors import TenetError
+from ..records import Record
 from ..text import one_line
 
 log = logging.getLogger(__name__)

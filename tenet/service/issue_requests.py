@@ -1,11 +1,11 @@
 """An issue as a request for a run: what a writer saw when asking, and what writers have added."""
 
-from ..agents.records import Request, Steer
 from ..errors import ConfigError
 from ..github import issues
 from ..github.client import Repo
 from ..github.issues import Issue
 from ..github.markdown import render
+from ..records import Request, Steer
 from .commands import without_command
 
 

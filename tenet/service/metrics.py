@@ -13,7 +13,7 @@ from sqlalchemy import func, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from ..agents.records import StopReason
+from ..records import StopReason
 from ..store import ledger
 from ..store.queue import fairness
 from ..store.queue.work import QueuedWork

@@ -5,25 +5,25 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..agents.assemble import Subject, open_judge
-from ..agents.brief import Brief, Briefing
-from ..agents.coder import Attempt, Coder
+from ..agents.brief.briefing import Brief, Briefing
+from ..agents.coders.base import Attempt, Coder
 from ..agents.deliver import Delivery, Outcome
 from ..agents.events import Listener, Progress, RoundFinished
 from ..agents.host import Host
 from ..agents.plan import record
-from ..agents.played import Played
-from ..agents.records import Action, Plan, Result, Steer, StopReason
+from ..agents.round import Played
 from ..agents.run import coder_of
 from ..build.placing import with_checks
 from ..judge.judge import REFUSALS, Judge, Ruling, Standing
 from ..judge.preflight import standing
 from ..judge.review import reviewers
+from ..records import Action, Plan, Result, Steer, StopReason
 from ..stop import Cancelled, Stop
 from ..store.ledger import Ledger, OverBudget
 from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..text import change, render
-from ..workspace.mirror import Mirror
+from ..workspace.git.mirror import Mirror
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..agents.branch import carry_over, replay, without_hold
-from ..agents.records import Plan, Round
 from ..build.placing import without_checks
 from ..errors import ConfigError, TenetError
+from ..records import Plan, Round
 from ..text import listing, one_line
-from ..workspace.git import EMAIL, nul_split
-from ..workspace.mirror import FIXED_DATE, Mirror
+from ..workspace.git.mirror import FIXED_DATE, Mirror
+from ..workspace.git.repository import EMAIL, nul_split
 
 
 @dataclass(frozen=True)

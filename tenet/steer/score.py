@@ -14,7 +14,7 @@ from ..judge.preflight import standing
 from ..store.leases import Lease
 from ..store.memos import Memos
 from ..store.tables import Json
-from ..workspace.mirror import Mirror
+from ..workspace.git.mirror import Mirror
 from ..workspace.project import MANIFEST
 
 

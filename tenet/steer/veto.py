@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..agents.brief import Brief
-from ..agents.coder import Attempt, Coder, Draft
+from ..agents.brief.briefing import Brief
+from ..agents.coders.base import Attempt, Coder, Draft
 from ..judge.judge import Standing
 from ..store.offers import Offer, State
-from ..workspace.mirror import Mirror
+from ..workspace.git.mirror import Mirror
 from .commits import patch_id
 
 

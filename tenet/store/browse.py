@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, undefer
 
-from ..agents.records import Round
+from ..records import Round
 from .tables import RoundRow, RunRow
 
 

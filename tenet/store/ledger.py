@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
-from ..agents.records import Cap, Request, Shift
+from ..records import Cap, Request, Shift
 from ..settings import Settings
 from ..text import dollars
 from . import preferences

@@ -8,7 +8,7 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ..agents.records import Record
+from ..records import Record
 from .tables import OfferRow
 
 REMEMBERED = 50  # closed pull requests of one agent

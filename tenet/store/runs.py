@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from ..agents.records import Plan, Request, Result, Round, StopReason
 from ..config.models import Direction
+from ..records import Plan, Request, Result, Round, StopReason
 from .leases import Lease
 from .ledger import spent_by
 from .memos import OWN_MEMO

@@ -1,0 +1,1 @@
+"""Any commit as a fresh tree, in a sandbox, with the project installed."""

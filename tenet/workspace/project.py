@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .entries import Entry
 from .files import is_under, parents
-from .mirror import Mirror
+from .git.entries import Entry
+from .git.mirror import Mirror
 
 NAME = r"\A(?s:.*/)?+"  # straight to the file's name: these are tried on every path of a tree
 MANIFEST = re.compile(

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
-from .git import nul_split
+from .git.repository import nul_split
 
 SHORTEST = 4  # below this, a value is in every text
 DISTINCTIVE = 12  # below this, a value such as "postgres" is also in packages' own code

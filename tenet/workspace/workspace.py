@@ -9,20 +9,20 @@ from functools import cached_property
 from pathlib import Path
 
 from ..config.models import Agent
-from .capture import Capture, capture
-from .cpu import give_way
-from .entries import Entry
-from .environment import OFFLINE, UV, environment
 from .files import is_under
-from .mirror import Mirror
-from .network import PUBLIC_REGISTRIES, places_in
+from .git.capture import Capture, capture
+from .git.entries import Entry
+from .git.mirror import Mirror
+from .git.trees import Trees, View
 from .project import MANIFEST, Project
-from .recipe import recipe
-from .registries import Access, network_access, registry_access
-from .sandbox import Box, Sandbox
-from .session import Session
-from .setup import Installer, Setup, installed_paths
-from .trees import Trees, View
+from .sandbox.bubblewrap import Box, Sandbox
+from .sandbox.cpu import give_way
+from .sandbox.environment import OFFLINE, UV, environment
+from .sandbox.network import PUBLIC_REGISTRIES, places_in
+from .sandbox.session import Session
+from .setup.layers import Installer, Setup, installed_paths
+from .setup.recipe import recipe
+from .setup.registries import Access, network_access, registry_access
 
 PACKAGE = re.compile(r"^(src/)?[^/]+/__init__\.py$")
 

@@ -3,7 +3,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tenet.agents.folding import folded
+from tenet.agents.brief.folding import folded
 
 PYTHON = '''import os
 

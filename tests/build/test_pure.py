@@ -2,11 +2,11 @@
 
 import pytest
 
-from tenet.agents.records import Check, Reading, Round
 from tenet.build.cases import failures, names_in
 from tenet.build.groups import focus
 from tenet.build.supervisor import Evidence, supervise
 from tenet.judge.output.reports import read_cases
+from tenet.records import Check, Reading, Round
 
 
 def reverted(**facts):

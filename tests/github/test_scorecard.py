@@ -4,10 +4,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from tenet.agents.records import BuildReport, Check, GuardReport, Result, Review, Round
 from tenet.github.markdown import GAP
 from tenet.github.scorecard import scorecard
 from tenet.html_comments import visible
+from tenet.records import BuildReport, Check, GuardReport, Result, Review, Round
 
 PIECES = [*"`*_~|\\<>[]()!#@&:$-+=\n\r ", "```", "a", "1", "1. ", "<!--", "<img src=x>", "://"]
 HOSTILE = "@alice fixes #1, GH-2 and https://github.com/a/b/issues/3 ![x](//e.example/x) |\n# `"

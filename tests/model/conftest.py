@@ -2,9 +2,9 @@ import time
 
 import pytest
 
-from tenet.agents.records import Request
 from tenet.model import client
 from tenet.model.conversation import Conversation
+from tenet.records import Request
 from tenet.settings import Settings
 from tenet.store import leases, repositories, runs
 from tenet.store.database import Store

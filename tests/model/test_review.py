@@ -1,7 +1,7 @@
 import pytest
 
-from tenet.agents.records import Review
 from tenet.judge.review import LONGEST_DIFF, review
+from tenet.records import Review
 from tests.standins.anthropic import http_error, say, structured
 
 

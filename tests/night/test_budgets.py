@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tenet.agents.records import Cap, Request, Shift
 from tenet.night.config import NightTable
+from tenet.records import Cap, Request, Shift
 from tenet.service.nights import schedules
 from tenet.store import leases, repositories, runs
 from tenet.store.database import Store

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tenet.agents.records import Request, Steer
 from tenet.github import pulls
 from tenet.github.client import Api, Repo
 from tenet.github.writes.pull import PullRequest
+from tenet.records import Request, Steer
 from tenet.service.repos import offer_sync
 from tenet.service.runs.held_ci import from_outside
 from tenet.store import leases, preferences, repositories, runs

@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from tenet.agents.records import Request
+from tenet.records import Request
 from tenet.service.runs import stopping
 from tenet.stop import Cancelled
 from tenet.store import leases, repositories

@@ -10,12 +10,12 @@ import pytest
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
-from tenet.agents.records import Request
 from tenet.errors import ConfigError
-from tenet.store import deliveries, engines, leases, memos, repositories, retention, runs
+from tenet.records import Request
+from tenet.store import engines, leases, memos, repositories, retention, runs
 from tenet.store.database import Store
 from tenet.store.ledger import Ledger, OverBudget, cap_month, spent_this_month
-from tenet.store.queue import fairness, seen_events, tickets
+from tenet.store.queue import deliveries, fairness, seen_events, tickets
 from tenet.store.tables import RepositoryRow, RoundRow, RunRow, TicketRow
 
 

@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from tenet.agents.records import Request
 from tenet.github.writes.comment import Comment
-from tenet.store import deliveries, leases, runs
-from tenet.store.queue import outbox, tickets, work
+from tenet.records import Request
+from tenet.store import leases, runs
+from tenet.store.queue import deliveries, outbox, tickets, work
 from tenet.store.tables import DeliveryRow, TicketRow
 
 

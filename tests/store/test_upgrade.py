@@ -8,10 +8,10 @@ import pytest
 from alembic import command, config
 from sqlalchemy import MetaData, create_engine, func, select, text
 
-from tenet.agents.records import Plan, Request, Result
 from tenet.github.writes import KINDS
 from tenet.night.learning.mining import mine_rounds
 from tenet.night.learning.queries import every_tuple
+from tenet.records import Plan, Request, Result
 from tenet.store import ledger, offers, preferences, runs
 from tenet.store.database import MIGRATIONS, Store
 from tenet.store.engines import parse_url

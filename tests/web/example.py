@@ -5,10 +5,10 @@ import time
 from functools import cache
 from statistics import fmean
 
-from tenet.agents.records import Finding, GuardReport, Plan, Request, Result, Review, Round
 from tenet.config.load import AgentFiles
 from tenet.night.learning.mining import mine_runs
 from tenet.night.report import tonight
+from tenet.records import Finding, GuardReport, Plan, Request, Result, Review, Round
 from tenet.store import ledger, runs
 from tenet.store.queue import nights
 from tenet.store.tables import ChargeRow, RoundRow, RunStatus

@@ -7,8 +7,8 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 from tenet.app.web.webhook import Intake
 
-from tenet.store import deliveries
-from tenet.store.deliveries import Delivery
+from tenet.store.queue import deliveries
+from tenet.store.queue.deliveries import Delivery
 from tenet.store.tables import DeliveryRow
 
 

@@ -1,7 +1,7 @@
 from sqlalchemy import event
 
 from tenet.admin.rounds import files_of
-from tenet.agents.records import Request, Round
+from tenet.records import Request, Round
 from tenet.store import repositories, runs
 from tenet.store.tables import RunRow, TicketRow
 from tests.web import example

@@ -2,7 +2,7 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from tenet.workspace.cpu import core, give_way, machine
+from tenet.workspace.sandbox.cpu import core, give_way, machine
 
 
 def test_as_many_evals_run_at_once_as_there_are_cores_and_no_more(tmp_path, monkeypatch):

@@ -9,11 +9,11 @@ import psutil
 import pytest
 
 from tenet.errors import TenetError
-from tenet.workspace.cpu import machine
-from tenet.workspace.mirror import Mirror, Remote
-from tenet.workspace.sandbox import Box, Sandbox
-from tenet.workspace.session import Session
-from tenet.workspace.toolchain import Toolchain
+from tenet.workspace.git.mirror import Mirror, Remote
+from tenet.workspace.sandbox.bubblewrap import Box, Sandbox
+from tenet.workspace.sandbox.cpu import machine
+from tenet.workspace.sandbox.session import Session
+from tenet.workspace.sandbox.toolchain import Toolchain
 from tests.service.harness import alive, until
 
 
@@ -46,7 +46,7 @@ def test_a_fetch_ends_with_the_process_that_began_it(tmp_path):
 
 def test_a_paused_process_does_not_keep_the_machine(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    code = "from tenet.workspace.cpu import machine\nwith machine(True): input('held\\n')"
+    code = "from tenet.workspace.sandbox.cpu import machine\nwith machine(True): input('held\\n')"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     env = os.environ | {"TMPDIR": str(tmp_path)}
     with psutil.Popen([sys.executable, "-c", code], env=env, **pipes) as holder:

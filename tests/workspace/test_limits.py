@@ -6,9 +6,9 @@ import time
 import psutil
 import pytest
 
-from tenet.workspace import limits
 from tenet.workspace.files import scratch
-from tenet.workspace.process import Process
+from tenet.workspace.sandbox import limits
+from tenet.workspace.sandbox.process import Process
 from tenet.workspace.sweep import DAY, sweep
 from tests.support.repo import expect
 

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from tenet.workspace import runners
-from tenet.workspace.install import FIT_PYTEST, install_commands
 from tenet.workspace.project import Project
-from tenet.workspace.registries import registry_access
+from tenet.workspace.setup.install import FIT_PYTEST, install_commands
+from tenet.workspace.setup.registries import registry_access
 
 PACKAGE = "[project]\nname = 'a'\n"
 NEEDS = {"devDependencies": {"jest": "1"}}

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tenet.workspace.network import openings, ruleset
+from tenet.workspace.sandbox.network import openings, ruleset
 from tests.support.repo import COUNTER, expect
 
 WIN = "echo 2 > src/value.txt"

@@ -2,13 +2,13 @@
 
 import random
 
-from tenet.workspace.entries import LINK, SUBMODULE, Entry
 from tenet.workspace.files import parents, remove_tree
-from tenet.workspace.mirror import Mirror
-from tenet.workspace.sandbox import Box, Sandbox
-from tenet.workspace.session import Session
-from tenet.workspace.toolchain import Toolchain
-from tenet.workspace.trees import Trees
+from tenet.workspace.git.entries import LINK, SUBMODULE, Entry
+from tenet.workspace.git.mirror import Mirror
+from tenet.workspace.git.trees import Trees
+from tenet.workspace.sandbox.bubblewrap import Box, Sandbox
+from tenet.workspace.sandbox.session import Session
+from tenet.workspace.sandbox.toolchain import Toolchain
 
 # Plumbing, which takes a file that the index knows no time and size of for a changed one.
 CLEAN = "git diff-index --ignore-submodules --exit-code HEAD && git status -s && git write-tree"

@@ -26,8 +26,8 @@ def command(
 
     Ctrl-C stops the run and keeps what was won. A rerun builds on unmerged gains.
     """
-    from tenet.agents.records import Request
     from tenet.local.context import Local
+    from tenet.records import Request
 
     from ..local_run import run_and_exit
 

@@ -1,6 +1,6 @@
 """Answering where the asker will look: on their issue, or in a check run for a dispatch."""
 
-from ...agents.records import Record
+from ...records import Record
 from ..markdown import render
 from .base import Write
 from .check import CheckRun, Conclusion

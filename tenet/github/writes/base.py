@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...agents.records import Record
+from ...records import Record
 from ..client import Refused, Repo
 
 

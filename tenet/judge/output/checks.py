@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ...agents.records import Check
+from ...records import Check
 from ...text import clip, one_line
 from .lines import Fields, numbered, plain
 

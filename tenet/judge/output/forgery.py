@@ -2,7 +2,7 @@
 
 import re
 
-from ...agents.records import Reading
+from ...records import Reading
 from ..diff import Diff
 
 # A word is matched whole, from its start: `print\w*` would take quadratic time on a long one.

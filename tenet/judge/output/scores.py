@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ...agents.records import Reading
+from ...records import Reading
 from ...text import clip, listing, one_line
 from .checks import SUMMARY, read_checks
 from .lines import NUMBER, Fields, MetricLine, json_fault, json_object, plain, records

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from ...agents.brief import Brief
-from ...agents.records import Round, Verdict
+from ...agents.brief.briefing import Brief
 from ...judge.judge import Judge, Standing
 from ...model.client import Model
 from ...model.failures import ModelError
+from ...records import Round, Verdict
 from ...store.memos import Memos
 from ...store.runs import RunLog
 from ...text import one_line, render
-from ...workspace.trees import View
+from ...workspace.git.trees import View
 from .head import Head, words
 from .tuples import Idea, state_after
 

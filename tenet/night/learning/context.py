@@ -4,12 +4,12 @@ import hashlib
 import re
 from functools import cache
 
-from ...agents.records import Record
 from ...github.client import Repo
 from ...html_comments import visible
+from ...records import Record
 from ...text import one_line, render
-from ...workspace.git import nul_split
-from ...workspace.mirror import Mirror
+from ...workspace.git.mirror import Mirror
+from ...workspace.git.repository import nul_split
 from ..backend import Backend
 from . import queries
 from .tuples import Source, Tuple

@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from statistics import fmean
 
-from ...agents.records import Record
 from ...config.models import Policy
+from ...records import Record
 from .tuples import Idea, State
 
 FILLER = frozenset(["the", "and", "for", "with", "that", "from", "into", "its", "this", "are"])

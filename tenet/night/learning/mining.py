@@ -7,7 +7,7 @@ from itertools import islice
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from ...agents.records import Plan, Result, Round
+from ...records import Plan, Result, Round
 from ...store.database import Store
 from ...store.leases import is_held
 from ...store.ledger import spent_by

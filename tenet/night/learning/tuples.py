@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from pydantic import ConfigDict
 
-from ...agents.records import Record, Round, Verdict
+from ...records import Record, Round, Verdict
 
 RECENT = 5
 TWIN_SECONDS = 5  # TENET writes an experiment to its journal and its buffer a moment apart

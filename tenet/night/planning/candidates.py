@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 
 from sqlalchemy.orm import Session
 
-from ...agents.records import Plan, StopReason
 from ...config.models import Agent
+from ...records import Plan, StopReason
 from ...store import preferences, runs
 from ...store.tables import RunRow
 from ..learning import queries

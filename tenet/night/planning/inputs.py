@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from ...agents.records import Plan
 from ...config.models import Agent
 from ...config.paths import require_paths
 from ...judge.builtin import builtin_of
 from ...judge.evalfiles import eval_files
 from ...judge.scope import Scope
+from ...records import Plan
 from ...workspace.files import is_under
-from ...workspace.mirror import Mirror
+from ...workspace.git.mirror import Mirror
 from ...workspace.project import Project
 
 

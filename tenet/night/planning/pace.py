@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from ...agents.records import Shift
+from ...records import Shift
 from ...store.ledger import OverBudget
 from ...store.queue import nights
 from ...store.runs import RunLog

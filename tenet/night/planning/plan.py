@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
-from ...agents.records import Cap, Round
 from ...config.models import Agent
+from ...records import Cap, Round
 from ...store import runs
 from ...store.ledger import Room, month_caps, tightest
 from ...store.tables import RunRow, RunStatus

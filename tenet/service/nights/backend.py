@@ -7,7 +7,6 @@ from functools import cached_property
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ...agents.records import Request
 from ...config.load import AgentFiles
 from ...github.client import Repo
 from ...github.markdown import render
@@ -19,10 +18,11 @@ from ...night.linear import KEY
 from ...night.report import Report
 from ...night.scorecard import scorecard
 from ...night.state import Build, Night
+from ...records import Request
 from ...store.queue import nights, outbox, tickets
 from ...store.tables import OutboxRow, TicketRow
 from ...text import one_line
-from ...workspace.entries import Entry
+from ...workspace.git.entries import Entry
 from ..repos.served import ServedRepo
 from .backlog import labelled
 

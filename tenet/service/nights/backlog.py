@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from sqlalchemy.orm import Session
 
-from ...agents.records import Request
 from ...errors import ConfigError
 from ...github import issues
 from ...github.client import Repo
@@ -13,6 +12,7 @@ from ...github.writes.labels import BACKLOG, Label
 from ...night.backend import Backend
 from ...night.backlog import UNRANKED
 from ...night.state import Build, Night
+from ...records import Request
 from ...store import memos
 from ..issue_requests import build_request
 

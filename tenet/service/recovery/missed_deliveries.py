@@ -12,7 +12,7 @@ from redis import RedisError
 from sqlalchemy import select
 
 from ...github.client import Api, Refused
-from ...store import deliveries
+from ...store.queue import deliveries
 from ...store.tables import DeliveryRow
 from ..context import Service
 from ..queues import EVENT

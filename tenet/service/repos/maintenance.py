@@ -5,13 +5,13 @@ import logging
 from sqlalchemy.orm import Session
 
 from ...agents.branch import holds
-from ...agents.records import Action, Request, Steer
 from ...github import pulls
 from ...github.client import Refused
 from ...github.markdown import render
 from ...github.pulls import Pull
 from ...github.writes.asker import Asker
 from ...github.writes.comment import Comment
+from ...records import Action, Request, Steer
 from ...steer.commits import merge_base
 from ...store import offers
 from ...store.leases import Lease

@@ -16,7 +16,7 @@ from ...store.leases import Lease
 from ...store.memos import Memos
 from ...store.queue import outbox
 from ...workspace.project import Project
-from ...workspace.sandbox import check_sandbox
+from ...workspace.sandbox.bubblewrap import check_sandbox
 from .served import ServedRepo, has_agent_files
 
 BRANCH, TITLE = "tenet/set-up", "Set up Tenet"

@@ -18,9 +18,9 @@ from ...store import preferences
 from ...store.preferences import RepositoryPreferences
 from ...store.tables import RepositoryRow
 from ...text import listing
-from ...workspace.entries import SUBMODULE
-from ...workspace.git import GitError, Repository
-from ...workspace.mirror import Mirror, Remote
+from ...workspace.git.entries import SUBMODULE
+from ...workspace.git.mirror import Mirror, Remote
+from ...workspace.git.repository import GitError, Repository
 from ..context import Service, installed
 
 OUTAGE = re.compile(

@@ -5,12 +5,12 @@ from sqlalchemy.orm import Session
 from ...agents.branch import replay, without_hold
 from ...agents.checkpoints import Checkpoints, Ended
 from ...agents.plan import start_bundle
-from ...agents.records import Plan, Round
 from ...errors import TenetError
+from ...records import Plan, Round
 from ...steer.commits import evals_on, onto, people
 from ...store.runs import RunLog
 from ...store.tables import RoundRow, RunRow, RunStatus
-from ...workspace.mirror import Mirror
+from ...workspace.git.mirror import Mirror
 
 NOTE = "{} was rewritten during the run, so the kept rounds were replayed and measured again."
 

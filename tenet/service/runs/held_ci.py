@@ -1,10 +1,10 @@
 """A push runs CI with the repository's secrets, so some code waits for a writer's `/tenet ci`."""
 
 from ...agents.branch import without_hold
-from ...agents.records import Plan
 from ...errors import ConfigError
 from ...github import publish
 from ...github.writes.asker import Asker
+from ...records import Plan
 from ...steer.commits import builds_on_branch
 from ...store.runs import RunLog
 from . import pull_request

@@ -5,7 +5,6 @@ from dataclasses import replace
 from ...agents.branch import Branch
 from ...agents.host import Host
 from ...agents.plan import Start, record, start_run
-from ...agents.records import AMENDMENTS, Action, Plan, Result
 from ...build.placing import commit_files
 from ...build.spec import Drafted, Drafter
 from ...config.load import Loaded
@@ -13,6 +12,7 @@ from ...config.models import Agent
 from ...errors import ConfigError
 from ...github import issues
 from ...night.config import night_table
+from ...records import AMENDMENTS, Action, Plan, Result
 from ...steer.commits import bare, evals_on, onto, without_round
 from ...stop import Stop
 from ...store import offers

@@ -4,10 +4,10 @@ import time
 from dataclasses import dataclass
 
 from ...agents.events import BaselineMeasured, ChecksRead, Event, Progress, RoundFinished
-from ...agents.records import Check, Round
 from ...github.markdown import render
 from ...github.scorecard import worth_showing
 from ...github.writes.asker import Asker
+from ...records import Check, Round
 from ...stop import Paused, Stop
 from ...store.queue import fairness, outbox
 from ...store.runs import RunLog

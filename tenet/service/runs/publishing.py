@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...agents.branch import with_hold
-from ...agents.records import AMENDMENTS, Action, Plan, Result, StopReason
 from ...errors import ConfigError
 from ...github import publish
 from ...github.markdown import render
 from ...github.writes.asker import Asker
 from ...github.writes.close import Close
+from ...records import AMENDMENTS, Action, Plan, Result, StopReason
 from ...steer.commits import builds_on_branch, people
 from ...store import offers
 from ...store.offers import Offer, State

@@ -3,13 +3,13 @@
 Rounds are numbered through all of a pull request's runs, so that `drop N` has one meaning.
 """
 
-from ...agents.records import Action, Plan, Result
 from ...github import publish
 from ...github.client import repeatable
 from ...github.markdown import render
 from ...github.scorecard import scorecard
 from ...github.writes.asker import Asker
 from ...github.writes.pull import PullRequest
+from ...records import Action, Plan, Result
 from ...steer.commits import Commit, bare, commits, numbered, patch_id
 from ...store.offers import Offer, State
 from ...text import one_line

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...agents.records import Action, Request
 from ...errors import ConfigError
 from ...github.writes.asker import Asker
 from ...github.writes.base import Write
+from ...records import Action, Request
 from ...store import offers
 from ...store.offers import Offer
 from ...store.runs import RunLog

@@ -4,7 +4,6 @@ from contextlib import ExitStack
 
 from sqlalchemy.orm import Session
 
-from ...agents.records import AMENDMENTS, Action, Plan, Result, StopReason
 from ...agents.run import run_agent
 from ...config.models import Direction
 from ...errors import ConfigError
@@ -13,6 +12,7 @@ from ...github.client import Unavailable
 from ...github.writes.asker import Asker
 from ...night.deadline import lower_priority
 from ...night.learning.mining import mine_runs
+from ...records import AMENDMENTS, Action, Plan, Result, StopReason
 from ...steer.amend import Amendment
 from ...steer.veto import Vetoed, refused_patches
 from ...stop import Stop

@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from ...agents.records import Request, StopReason
 from ...github.markdown import render
 from ...github.writes.asker import Asker
+from ...records import Request, StopReason
 from ...stop import Cancelled, Interruption, Stop
 from ...store import preferences, runs
 from ...store.leases import Lease

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ...agents.records import Request
 from ...errors import ConfigError
 from ...github import issues
 from ...github.client import Refused
 from ...night.state import Kind, Order
+from ...records import Request
 from ...store.queue import nights
 from .. import options
 from ..issue_requests import build_request, with_limits

@@ -1,8 +1,8 @@
 """A label asks for work on an issue. Removing the label, or closing the issue, ends that work."""
 
-from ...agents.records import Request
 from ...github.issues import Issue, IssueLabel
 from ...github.writes.labels import BACKLOG, BUILD, Label, starts_run
+from ...records import Request
 from .. import options
 from ..issue_requests import build_request, run_request
 from ..nights import backlog

@@ -10,7 +10,6 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy.orm import Session
 
-from ...agents.records import Request
 from ...errors import ConfigError
 from ...github.app import App, Installed
 from ...github.client import Repo
@@ -18,6 +17,7 @@ from ...github.markdown import render
 from ...github.pulls import Pull
 from ...github.writes.asker import Asker
 from ...github.writes.base import Write
+from ...records import Request
 from ...store import offers
 from ...store.queue import outbox, seen_events, tickets
 from ..context import Service

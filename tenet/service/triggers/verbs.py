@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from ...agents.records import Action, Request, Steer
 from ...errors import ConfigError
 from ...github import pulls
 from ...github.issues import Issue
 from ...github.markdown import render
+from ...records import Action, Request, Steer
 from ...store.queue import tickets
 from .. import options
 from ..commands import VERBS, Command

@@ -3,7 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ...agents.records import Request
+from ...records import Request
 from .. import runs
 from ..leases import is_held
 from ..tables import Json, RunRow, TicketRow

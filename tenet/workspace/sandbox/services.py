@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from ..text import clip
+from ...text import clip
 from .process import Process
 
 START_SECONDS = 120

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from ..judge.diff import Diff
-from ..judge.judge import REFUSALS, Judge, Standing
-from ..judge.noise.models import Outcome
-from ..judge.noise.verdict import exact_outcome
-from ..judge.refusal import Refusal
-from ..text import render
-from .coder import Draft
+from ...judge.diff import Diff
+from ...judge.judge import REFUSALS, Judge, Standing
+from ...judge.noise.models import Outcome
+from ...judge.noise.verdict import exact_outcome
+from ...judge.refusal import Refusal
+from ...text import render
+from .base import Draft
 
 
 def try_out(judge: Judge, best: Standing, draft: Draft) -> tuple[bool, str]:

@@ -13,8 +13,8 @@ import psutil
 from pydantic import BeforeValidator, Field
 from pydantic_settings import NoDecode
 
-from ..settings import Environment
-from .files import disk_usage
+from ...settings import Environment
+from ..files import disk_usage
 
 MB = 1024 * 1024
 CGROUPS = Path("/sys/fs/cgroup")

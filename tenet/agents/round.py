@@ -8,14 +8,14 @@ from ..build.supervisor import Evidence, supervise
 from ..judge.diff import Diff
 from ..judge.judge import Judge, Ruling, Standing
 from ..night.learning.advice import footing
+from ..records import Round, Verdict
 from ..store.runs import RunLog
 from ..text import listing, one_line
-from ..workspace.entries import ABSENT
-from .brief import Brief
-from .coder import Attempt
-from .message import commit_message, title_of
-from .records import Round, Verdict
-from .shown import file_text
+from ..workspace.git.entries import ABSENT
+from .brief.briefing import Brief
+from .brief.files import file_text
+from .coders.base import Attempt
+from .commit_message import commit_message, title_of
 
 DIFF_KEPT, FILES_KEPT = 500_000, 1000
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from .files import locked
+from ..files import locked
 
 POLL_SECONDS = 0.005
 POLLS_A_LOOK = 200

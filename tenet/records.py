@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
-from ..config.models import Agent, Direction
+from .config.models import Agent, Direction
 
 
 class Record(BaseModel):

@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import TenetError
+from ...errors import TenetError
+from ..files import is_under, parents, read_inside, scratch
 from .entries import LINK, Entry
-from .files import is_under, parents, read_inside, scratch
-from .git import nul_joined, nul_split
 from .mirror import Mirror
+from .repository import nul_joined, nul_split
 from .trees import View
 
 MAX_FILE, MAX_TOTAL, MAX_FILES = 50 * 1024 * 1024, 200 * 1024 * 1024, 50_000

@@ -4,14 +4,14 @@ import posixpath
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..build.groups import focus
-from ..build.placing import suite_of
-from ..judge.judge import Judge, Standing
-from ..text import render
-from ..workspace.trees import View
-from ..workspace.workspace import Workspace
-from .records import Plan, Round
-from .shown import Shelf, file_text
+from ...build.groups import focus
+from ...build.placing import suite_of
+from ...judge.judge import Judge, Standing
+from ...records import Plan, Round
+from ...text import render
+from ...workspace.git.trees import View
+from ...workspace.workspace import Workspace
+from .files import FilePicker, file_text
 
 HOUSE_RULES = ("agents.md", "claude.md")
 MOST_LISTED = 120
@@ -60,7 +60,7 @@ class Briefing:
             earlier=self.earlier[len(rounds) - HISTORY :] if len(rounds) < HISTORY else [],
             last_output=last_output if last_output != reading.output else "",
             added=view.added_to(self._base)[:MOST_LISTED],
-            shown=self._shelf.shown(view, clues, tests),
+            shown=self._picker.shown(view, clues, tests),
         )
         return Brief(self.stable, text, tuple(check.name for check in checks))
 
@@ -75,7 +75,7 @@ class Briefing:
     @cached_property
     def stable(self) -> str:
         judge, view = self.judge, self._base
-        files = self._shelf.writable(view)
+        files = self._picker.writable(view)
         return render(
             "prompts/brief.md",
             agent=self.plan.agent,
@@ -99,8 +99,8 @@ class Briefing:
         return self.judge.workspace.view(self.plan.base)
 
     @cached_property
-    def _shelf(self) -> Shelf:
-        return Shelf(self.judge.workspace, self.judge.rules.may_write)
+    def _picker(self) -> FilePicker:
+        return FilePicker(self.judge.workspace, self.judge.rules.may_write)
 
     def _text(self, view: View, path: str) -> str:
         return file_text(self.judge.workspace, view, path)

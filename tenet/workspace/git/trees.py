@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..files import locked, parents, scratch
 from .entries import ABSENT, SUBMODULE, Entry
-from .files import locked, parents, scratch
-from .git import nul_joined
 from .mirror import EXACT_BYTES, FIXED_DATE, Mirror
+from .repository import nul_joined
 
 MAX_DRIFT = 1000  # changed files, past which a new checkout is cheaper than a layer each round
 GIT_CONFIG = """[core]

@@ -3,10 +3,10 @@
 import re
 import shlex
 
-from ..config.models import Agent
+from ...config.models import Agent
+from ..project import Project
+from ..sandbox.toolchain import Toolchain
 from .install import install_commands
-from .project import Project
-from .toolchain import Toolchain
 
 PYTHON_INSTALLER = re.compile(r"\b(pip3?|uv|poetry|pipenv|pdm|setup\.py)\b")
 USE_NODE = """# finding Node {major}

@@ -10,8 +10,8 @@ from typing import Any
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from .database import Store
-from .tables import DeliveryRow
+from ..database import Store
+from ..tables import DeliveryRow
 
 REMEMBER_SECONDS = 7 * 86_400  # GitHub can send one again for three days
 

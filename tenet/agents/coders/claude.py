@@ -4,19 +4,19 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..judge.judge import Judge, Standing
-from ..judge.refusal import Refusal
-from ..model.client import Model
-from ..model.conversation import Conversation, End, Ending, Finish, Tool, ToolError
-from ..model.tools import bash_tool, editor_tool
-from ..store.ledger import OverBudget
-from ..text import listing, one_line, render
-from ..workspace.session import Session
-from ..workspace.shell import Shell
-from .brief import Brief
-from .coder import Attempt, Draft, draft_of
-from .records import Dispute
-from .tryout import try_out
+from ...judge.judge import Judge, Standing
+from ...judge.refusal import Refusal
+from ...model.client import Model
+from ...model.conversation import Conversation, End, Ending, Finish, Tool, ToolError
+from ...model.tools import bash_tool, editor_tool
+from ...records import Dispute
+from ...store.ledger import OverBudget
+from ...text import listing, one_line, render
+from ...workspace.sandbox.session import Session
+from ...workspace.sandbox.shell import Shell
+from ..brief.briefing import Brief
+from .base import Attempt, Draft, draft_of
+from .try_eval import try_out
 
 CUT_SHORT = {
     End.TURNS: "ran out of turns",

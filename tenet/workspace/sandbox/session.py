@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from ..errors import TenetError
+from ...errors import TenetError
+from ..files import read_inside
+from .bubblewrap import Box, Sandbox
 from .cpu import core, give_way, machine
-from .files import read_inside
 from .limits import Watchdog
 from .process import Output, Process
-from .sandbox import Box, Sandbox
 from .services import await_service
 
 START_SECONDS = 60

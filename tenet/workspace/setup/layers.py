@@ -8,15 +8,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote
 
-from ..errors import TenetError
-from ..text import clip, one_line
-from .environment import INSTALLING
-from .files import locked, remove_tree, unlock_tree
+from ...errors import TenetError
+from ...text import clip, one_line
+from ..files import locked, remove_tree, unlock_tree
+from ..git.trees import View
+from ..sandbox.bubblewrap import Box, Sandbox
+from ..sandbox.environment import INSTALLING
+from ..sandbox.session import Session
+from ..secrets import Secrets
 from .registries import registry_access
-from .sandbox import Box, Sandbox
-from .secrets import Secrets
-from .session import Session
-from .trees import View
 
 SETUP_SECONDS = 1800
 

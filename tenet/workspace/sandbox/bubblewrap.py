@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ..errors import TenetError
-from ..text import render, resource
-from .files import remove_tree, scratch
-from .git import nul_joined
+from ...errors import TenetError
+from ...text import render, resource
+from ..files import remove_tree, scratch
+from ..git.repository import nul_joined
 from .limits import Limits, Watchdog
 from .network import NoNetwork, filtered_network, openings
 from .process import Process

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from git.cmd import Git
 
-from ..errors import TenetError
+from ...errors import TenetError
 
 # Hooks and `git -C` export these, and they would send a command to the wrong repository.
 LOCATIONS = (

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..judge.judge import Judge, Standing
-from ..text import clip
-from ..workspace.process import Output
-from .brief import Brief
-from .coder import Attempt, Draft, draft_of
+from ...judge.judge import Judge, Standing
+from ...text import clip
+from ...workspace.sandbox.process import Output
+from ..brief.briefing import Brief
+from .base import Attempt, Draft, draft_of
 
 TRANSCRIPT_KEPT = 20_000  # characters
 

@@ -6,8 +6,8 @@ import re
 import shlex
 from collections.abc import Collection
 
-from .project import FOR_TESTS, FOR_WORK, LOCKS, Project
-from .runners import has_python_tests
+from ..project import FOR_TESTS, FOR_WORK, LOCKS, Project
+from ..runners import has_python_tests
 
 OTHERS = {"go.mod": "go mod download", "Cargo.toml": "cargo fetch"}
 NEED_PYTEST = """# installing pytest

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from ..errors import ConfigError
-from .files import remove_tree
+from ...errors import ConfigError
+from ..files import remove_tree
+from .bubblewrap import Box, Sandbox
 from .limits import Watchdog
 from .process import Process
-from .sandbox import Box, Sandbox
 from .toolchain import Toolchain
 
 

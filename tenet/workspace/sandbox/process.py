@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from ..text import one_line
+from ...text import one_line
 from .limits import Watchdog
 
 MAX_OUTPUT = 32 * 1024 * 1024

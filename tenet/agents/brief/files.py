@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..judge.evalfiles import CODE
-from ..judge.guards import TEST_FILE
-from ..workspace.files import parents
-from ..workspace.trees import View
-from ..workspace.workspace import Workspace
+from ...judge.evalfiles import CODE
+from ...judge.guards import TEST_FILE
+from ...workspace.files import parents
+from ...workspace.git.trees import View
+from ...workspace.workspace import Workspace
 from .folding import folded
 
 ROOM = 24_000  # characters
@@ -25,7 +25,7 @@ MENTION = re.compile(
 
 
 @dataclass(frozen=True)
-class Shelf:
+class FilePicker:
     workspace: Workspace
     may_write: Callable[[str], bool]
 

@@ -5,12 +5,12 @@ from typing import Any, Protocol
 
 from pydantic import Field
 
-from ..judge.judge import Judge, Standing
-from ..workspace.capture import Uncommittable
-from ..workspace.mirror import FIXED_DATE
-from ..workspace.session import Session
-from .brief import Brief
-from .records import Dispute, Record
+from ...judge.judge import Judge, Standing
+from ...records import Dispute, Record
+from ...workspace.git.capture import Uncommittable
+from ...workspace.git.mirror import FIXED_DATE
+from ...workspace.sandbox.session import Session
+from ..brief.briefing import Brief
 
 
 @dataclass(frozen=True)

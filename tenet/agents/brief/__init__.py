@@ -1,0 +1,1 @@
+"""What the coder is told for a round."""

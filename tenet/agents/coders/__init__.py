@@ -1,0 +1,1 @@
+"""What makes a change: Claude, or any command."""

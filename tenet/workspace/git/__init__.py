@@ -1,0 +1,1 @@
+"""Tenet's mirror of a repository, and its commits as overlay layers."""
