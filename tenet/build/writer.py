@@ -85,7 +85,7 @@ class _Writer:
                 f"No usable checks were written in {talk.turns} turns. Make the spec smaller or "
                 f"more exact, or write an eval.\n{self.last_fault or ending.text}".strip()
             )
-        return self.written.model_copy(update={"turns": talk.turns, "transcript": talk.transcript})
+        return self.written.but(turns=talk.turns, transcript=talk.transcript)
 
     def _submit(self, arguments: dict[str, Any]) -> str:
         workspace = self.judge.workspace

@@ -58,7 +58,7 @@ def check(
                 return checkup
             ruling = judge.confirm(found.base, _commit(local, head))
             after = ruling.comparison and ruling.comparison.after
-            return checkup.model_copy(update={"head_score": after, "head_verdict": ruling.reason})
+            return checkup.but(head_score=after, head_verdict=ruling.reason)
     except TenetError as error:
         status = Health.MISCONFIGURED if isinstance(error, ConfigError) else Health.BROKEN
         return Checkup(agent=name, status=status, message=str(error))

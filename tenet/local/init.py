@@ -97,7 +97,7 @@ def try_out(local: Local, name: str, listener: Listener, stop: Stop) -> Checkup:
         if checkup.status is Health.READY:
             check_price(local.files.load(name).agent, local.settings)
     except TenetError as error:
-        return checkup.model_copy(update={"status": Health.MISCONFIGURED, "message": str(error)})
+        return checkup.but(status=Health.MISCONFIGURED, message=str(error))
     return checkup
 
 

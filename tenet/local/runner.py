@@ -53,8 +53,8 @@ class LocalRunner:
         if not (publisher and plan and finished.result.branch):
             return None
         # The local branch may have had to take another name, and may stand elsewhere.
-        result = finished.result.model_copy(update={"branch": plan.branch})
-        plan = plan.model_copy(update={"branch_tip": self._remote_tips.get(plan.branch)})
+        result = finished.result.but(branch=plan.branch)
+        plan = plan.but(branch_tip=self._remote_tips.get(plan.branch))
         return publisher.publish(self.local.mirror, plan, result, asker)
 
     def _improve(self, request: Request) -> Finished:
@@ -64,7 +64,7 @@ class LocalRunner:
         start = self._start(loaded, local.base_of(agent))
         if not agent.coder.command:
             check_model(local.settings, agent.coder.model)
-        request = request.model_copy(update={"agent": agent.name})
+        request = request.but(agent=agent.name)
         with self._logged(request) as log:
             return self._play(log, start_run(log, local.mirror, loaded, request, start))
 
@@ -123,7 +123,7 @@ class LocalRunner:
         )
         if branch != plan.branch:
             note = f"{plan.branch} is checked out or has other commits, so the gain is on {branch}."
-            result = result.model_copy(update={"branch": branch, "notes": (*result.notes, note)})
+            result = result.but(branch=branch, notes=(*result.notes, note))
             log.finish(result)
         return result
 

@@ -64,7 +64,7 @@ class Dispatcher:
                 build.reason = f"{room}, which is too little for a build"
             return []
         first = waiting[0]
-        request = first.request.model_copy(update={"shift": self._shift(caps)})
+        request = first.request.but(shift=self._shift(caps))
         first.run_id = self.backend.create_run(self.session, request)
         return [first.run_id]
 

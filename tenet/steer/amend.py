@@ -125,7 +125,7 @@ class Amendment:
                 found = judge.meter.confirm(plan.base, head, base.score, lambda _: None)
         except REFUSALS as refusal:
             message = f"The pull request is as it was: with that change, {refusal}"
-            return result.model_copy(update={"message": judge.rules.redact(message)})
+            return result.but(message=judge.rules.redact(message))
         figures = {"baseline": found.before, "final": found.after, "interval": found.interval}
         why = result.message.replace("Nothing is delivered", "The gain is gone")
         facts = {"head": head, "guards": guards, "draft": True, "message": why}
@@ -136,7 +136,7 @@ class Amendment:
             return result
         was, now = (change(each.baseline, each.final) for each in (self.earlier, result))
         said = f"Before /tenet {self.steer.action} the change was {was}. Now it is {now}."
-        return result.model_copy(update={"message": f"{said} {result.message}".strip()})
+        return result.but(message=f"{said} {result.message}".strip())
 
 
 def _rule(judge: Judge, best: Standing, attempt: Attempt) -> Ruling:

@@ -34,7 +34,7 @@ def test_the_locks_of_a_killed_git_are_cleared(counter, tmp_path):
 def test_a_fetch_ends_with_the_process_that_began_it(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/a.git"
-        code = "import sys; from pathlib import Path; from tenet.workspace.mirror import *\n"
+        code = "import sys; from pathlib import Path; from tenet.workspace.git.mirror import *\n"
         code += "Mirror(Path(sys.argv[1]), 'key').fetch(Remote(sys.argv[2]))"
         worker = psutil.Popen([sys.executable, "-c", code, tmp_path, url])
         with silent.accept()[0]:

@@ -119,7 +119,7 @@ def _tuples(
     rounds, times = [Round.model_validate(record) for record, _ in rows], [at for _, at in rows]
     for each in of_rounds(run.agent, plan.agent.sign, plan.branch, rounds, times):
         delta = each.delta and each.delta * confirmed
-        yield each.model_copy(update={"fate": status, "delta": delta}) if each.kept else each
+        yield each.but(fate=status, delta=delta) if each.kept else each
 
 
 def _confirmed_share(result: Result | None) -> float:

@@ -29,7 +29,7 @@ def follow(log: RunLog, mirror: Mirror) -> None:
     moved = _moved(mirror, plan, base)
     tip = mirror.resolve(f"refs/heads/{plan.branch}")
     if result and tip and without_hold(mirror, tip) == result.head:  # pushed, and then killed
-        moved = moved.model_copy(update={"branch_tip": tip})
+        moved = moved.but(branch_tip=tip)
     rounds = _replayed(mirror, log.rounds(), moved)
     bundle = start_bundle(mirror, moved, moved.start)
     if result:
@@ -42,9 +42,7 @@ def _moved(mirror: Mirror, plan: Plan, base: str) -> Plan:
     start, notes = onto(mirror, plan.base, plan.start, base)
     evals = evals_on(mirror, plan, base)
     notes = (*plan.notes, NOTE.format(plan.base_branch), *notes)
-    return plan.model_copy(
-        update={"base": base, "start": start, "eval_commit": evals, "notes": notes}
-    )
+    return plan.but(base=base, start=start, eval_commit=evals, notes=notes)
 
 
 def _replayed(mirror: Mirror, rounds: list[Round], plan: Plan) -> list[tuple[Round, bytes | None]]:
@@ -57,7 +55,7 @@ def _replayed(mirror: Mirror, rounds: list[Round], plan: Plan) -> list[tuple[Rou
                     f"{plan.base_branch} was rewritten during the run, and round {round.number} "
                     "conflicts with it now. Run the agent again."
                 )
-            found.append((round.model_copy(update={"commit": commit}), mirror.bundle(head, commit)))
+            found.append((round.but(commit=commit), mirror.bundle(head, commit)))
             head = commit
     return found
 

@@ -49,9 +49,9 @@ def release(run: QueuedRun, asker: Asker) -> Ending:
     if tip != seen and not taken_off:
         raise ConfigError("The branch has changed since you asked. Read the new commits first.")
     if tip == offer.tip:  # otherwise a person has pushed, which started CI
-        pull_request.push(run, plan.model_copy(update={"branch_tip": tip}), result, result.head)
+        pull_request.push(run, plan.but(branch_tip=tip), result, result.head)
     offer = offer.but(held=False, tip=offer.head)
-    asker = asker.model_copy(update={"page": served.service.run_url(served.row, offer.run_id)})
+    asker = asker.but(page=served.service.run_url(served.row, offer.run_id))
     pull = pull_request.describe(served, plan, result, offer, asker)
-    pull = pull.model_copy(update={"ready": True, "said": "CI is released.", "former_base": ""})
+    pull = pull.but(ready=True, said="CI is released.", former_base="")
     return Ending([pull, publish.check_run(pull, result, asker, offer.tip)], offer)

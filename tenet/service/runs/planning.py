@@ -56,9 +56,7 @@ def _plan_rounds(run: QueuedRun, loaded: Loaded, evals: str, branch: Branch, *no
     notes += served.submodule_notes(served.base)
     start = Start(served.base, served.default_branch, evals, served.tip_of, notes, branch)
     budget = _budget(run, agent, run.request.rounds or agent.agent.rounds)
-    request = run.request.model_copy(
-        update={"task": _task_with_lessons(run), "from_spec": False, "budget_usd": budget}
-    )
+    request = run.request.but(task=_task_with_lessons(run), from_spec=False, budget_usd=budget)
     start_run(run.log, served.mirror, replace(loaded, agent=agent), request, start)
 
 

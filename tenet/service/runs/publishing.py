@@ -70,7 +70,7 @@ class Publisher:
                 f"{plan.base_branch} was deleted during the run, so nothing was pushed. "
                 f"Ask again to measure against {served.default_branch}."
             )
-        self.plan = plan.model_copy(update={"base_branch": served.default_branch})
+        self.plan = plan.but(base_branch=served.default_branch)
 
     def _refuse_if_reopened(self) -> None:
         """The run began afresh, and a push would replace what a person has asked to have back."""
@@ -106,7 +106,7 @@ class Publisher:
     def _waiting(self, offer: Offer, why: str) -> Ending:
         if why not in self.result.message:  # an earlier attempt may have added it
             message = f"{why} {self.result.message}".strip()
-            self.run.log.finish(self.result.model_copy(update={"message": message}))
+            self.run.log.finish(self.result.but(message=message))
         return Ending(self.asker.answer("The gain waits", why, "neutral"), offer)
 
     def _ended_meanwhile(self, earlier: Offer) -> Ending:
@@ -144,12 +144,10 @@ class Publisher:
             after = (last.number - 1 if last.is_open else last.number) if last else 0
             offer = offer.but(after=after, number=None)
         pull_request.push(run, plan, result, offer.tip)
-        pull = pull_request.describe(run.served, plan, result, offer, self.asker).model_copy(
-            update={
-                "ready": bool(earlier and (earlier.draft or earlier.held)),
-                "said": result.message if run.action in AMENDMENTS else "",
-                "former_base": earlier.base_branch if earlier else "",
-            }
+        pull = pull_request.describe(run.served, plan, result, offer, self.asker).but(
+            ready=bool(earlier and (earlier.draft or earlier.held)),
+            said=result.message if run.action in AMENDMENTS else "",
+            former_base=earlier.base_branch if earlier else "",
         )
         return Ending([pull, publish.check_run(pull, result, self.asker, offer.tip)], offer)
 

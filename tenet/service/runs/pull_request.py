@@ -65,14 +65,14 @@ def describe(
 ) -> PullRequest:
     """The write that opens or updates the offer's pull request and its scorecard."""
     before = offer.rounds - len(result.rounds)
-    rounds = tuple(r.model_copy(update={"number": r.number + before}) for r in result.rounds)
+    rounds = tuple(r.but(number=r.number + before) for r in result.rounds)
     carried = commits(served.mirror, plan.base, plan.start)
     earlier = tuple(_attributed(commit, offer) for commit in carried if commit.parents == 1)
-    renumbered = result.model_copy(update={"rounds": rounds, "earlier_commits": earlier})
+    renumbered = result.but(rounds=rounds, earlier_commits=earlier)
     outsider = offer.outsider or not served.preferences.hold_ci
     held = render("held.md", outsider=outsider) if offer.held else ""
     pull = publish.pull_request(plan, result, asker, offer.issue, held)
-    return pull.model_copy(update={"scorecard": scorecard(renumbered, asker.page)})
+    return pull.but(scorecard=scorecard(renumbered, asker.page))
 
 
 def _attributed(commit: Commit, offer: Offer) -> str:

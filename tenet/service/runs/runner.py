@@ -118,7 +118,7 @@ def _with_submodule_hint(run: QueuedRun, result: Result) -> Result:
     if result.stop_reason is not StopReason.ERROR or result.rounds or result.branch:
         return result
     message = "\n".join([result.message, *run.served.submodule_notes(result.base)])
-    return result.model_copy(update={"message": message})
+    return result.but(message=message)
 
 
 def _publish(run: QueuedRun, plan: Plan, result: Result, asker: Asker, stop: Stop) -> None:

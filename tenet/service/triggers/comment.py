@@ -46,7 +46,7 @@ class CommentCreated(RepositoryTrigger):
             return
         request = build_request(reply.repo, self.issue, reply.sender)
         if not self.issue.by_writer(reply.repo):
-            request = request.model_copy(update={"task": asked.task})
+            request = request.but(task=asked.task)
         reply.post(Reaction(comment=self.comment.id))
         reply.start(with_limits(request, asked.rounds, asked.budget_usd))
 

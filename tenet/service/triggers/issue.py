@@ -41,8 +41,8 @@ class IssueLabeled(RepositoryTrigger):
         else:
             agent = options.agent(self.label.name.partition(":")[2])
             request = run_request(reply.repo, self.issue, reply.sender, agent)
-        steer = request.steer.model_copy(update={"label": self.label.key})
-        return request.model_copy(update={"steer": steer})
+        steer = request.steer.but(label=self.label.key)
+        return request.but(steer=steer)
 
 
 class IssueWithdrawn(RepositoryTrigger):
