@@ -5,7 +5,6 @@ import logging
 import os
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from redis import RedisError
@@ -38,7 +37,7 @@ def serve(host: str, port: int) -> None:
         _reach_redis(service)
         periodic.catch_up(service.queues)
     pools = [*_workers(service), _web(service, host, port)]
-    supervise(pools, redis, partial(periodic.enqueue_due, service.queues))
+    supervise(pools, redis, service.queues)
 
 
 def web(host: str, port: int) -> None:
@@ -55,7 +54,7 @@ def worker() -> None:
     _join(service := _prepare())
     check_sandbox(service.settings.home)
     log.info("Tenet is waiting for work")
-    supervise(_workers(service), None, partial(periodic.enqueue_due, service.queues))
+    supervise(_workers(service), None, service.queues)
 
 
 def _prepare() -> context.Service:

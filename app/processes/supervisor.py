@@ -6,10 +6,13 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from redis import RedisError
 
+from tenet.service import periodic
 from tenet.service.logs import Lines
+from tenet.service.queues import Lane, Queues
 
 from .children import STOP_SIGNALS, Pool, stop
 from .upkeep import Waker
@@ -19,21 +22,26 @@ DRAIN_SECONDS = 8  # Docker allows ten
 
 
 def supervise(
-    pools: Sequence[Pool], redis: Pool | None = None, each_tick: Callable[[], None] = lambda: None
+    pools: Sequence[Pool], redis: Pool | None = None, queues: Queues | None = None
 ) -> None:
-    """Runs until a signal asks it to stop. Redis is the first to start and the last to go."""
+    """Runs until a signal asks it to stop. Redis is the first to start and the last to go.
+
+    With `queues`, it also starts the periodic jobs, and wakes for a new run.
+    """
     stopping: list[int] = []
     for number in STOP_SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, lambda received, _: stopping.append(received))
     tended = [redis, *pools] if redis else pools
-    steps: list[Callable[[], None]] = [*(pool.tend for pool in tended), Waker(pools), each_tick]
+    steps: list[Callable[[], None]] = [*(pool.tend for pool in tended), Waker(pools)]
+    steps += [partial(periodic.enqueue_due, queues)] if queues else []
+    pause = partial(queues.pause, Lane.RUNS) if queues else time.sleep
     try:
         while not stopping:
             for step in steps:
                 with suppress(RedisError):  # it is starting, or will be back
                     step()
-            time.sleep(TICK_SECONDS)
+            pause(TICK_SECONDS)
     finally:
         stop((process for pool in pools for process in pool.processes), DRAIN_SECONDS)
         stop(redis.processes if redis else (), 1)

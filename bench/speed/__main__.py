@@ -20,8 +20,7 @@ WORK = Path(__file__).parents[1] / ".work"
 @click.argument("rows", nargs=-1, type=click.Choice(ROWS))
 @click.option("--seed", type=int, help="For the inputs. A new one each time by default.")
 @click.option("--scale", type=click.Choice([1, 10]), multiple=True, help="10 for tenfold inputs.")
-@click.option("--runs", type=click.IntRange(20), help="For `memory`, in place of a time limit.")
-def main(rows: tuple[str, ...], seed: int | None, scale: tuple[int, ...], runs: int | None) -> None:
+def main(rows: tuple[str, ...], seed: int | None, scale: tuple[int, ...]) -> None:
     seed = random.randrange(10_000) if seed is None else seed
     print(f"Seed {seed}, {len(os.sched_getaffinity(0))} cores")
     WORK.mkdir(exist_ok=True)
@@ -32,7 +31,7 @@ def main(rows: tuple[str, ...], seed: int | None, scale: tuple[int, ...], runs: 
             # Not in /tmp, which may be memory, where an fsync costs nothing.
             folder = Path(tempfile.mkdtemp(dir=WORK, prefix="speed-"))
             try:
-                for figure in module.measure(Trial(folder, seed, size, runs)):
+                for figure in module.measure(Trial(folder, seed, size)):
                     print(f"  {figure}", flush=True)
             finally:
                 remove_tree(folder)

@@ -12,7 +12,6 @@ class Trial:
     folder: Path  # empty, and removed afterwards
     seed: int
     scale: int  # 1 for the usual size, or 10
-    runs: int | None = None  # for the row on memory
 
 
 @dataclass(frozen=True)

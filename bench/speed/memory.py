@@ -13,7 +13,7 @@ from .figures import Figure, Trial
 from .service import serving, settle
 
 SCALES = (1,)
-SECONDS, REPOSITORIES = 120, 10
+RUNS, REPOSITORIES = 1000, 10
 MB = 1_000_000
 
 
@@ -23,8 +23,8 @@ def measure(trial: Trial) -> Iterator[Figure]:
         repos = [github.create_repo(f"acme/tiny-{n}", losing) for n in range(REPOSITORIES)]
         yield from _figures("at the start", _idle(served))
         _run_each(served, repos)
-        warm, runs, until = _idle(served), len(repos), time.monotonic() + SECONDS
-        while runs < trial.runs if trial.runs else time.monotonic() < until:
+        warm, runs = _idle(served), len(repos)
+        while runs < RUNS:
             _run_each(served, repos)
             runs += len(repos)
         assert sum(len(repo.check_runs) for repo in repos) == runs

@@ -12,7 +12,6 @@ from tests.support.repo import Repo
 
 from .figures import Figure, Trial
 
-SCALES = (1,)
 AGENTS, ROUNDS, LATENCY = 5, 5, 1.0
 STEP = 10_000  # each round gains this much, so the rest of a timing score is its fixed work's time
 WORK = "for ((n = 0; n < 5000; n++)); do :; done"
@@ -21,9 +20,10 @@ echo $(($(cat src/part0) + (${{EPOCHREALTIME/./}} - began) / 100))"""
 
 
 def measure(trial: Trial) -> Iterator[Figure]:
-    together, timed = _night(trial.folder / "together")
-    in_turn, alone = _night(trial.folder / "in-turn", TENET_CONCURRENT_RUNS="1")
-    name = f"{AGENTS} agents by {ROUNDS} rounds, {LATENCY:g} s an answer"
+    agents = AGENTS * trial.scale
+    together, timed = _night(trial.folder / "together", agents)
+    in_turn, alone = _night(trial.folder / "in-turn", agents, TENET_CONCURRENT_RUNS="1")
+    name = f"{agents} agents by {ROUNDS} rounds, {LATENCY:g} s an answer"
     yield Figure(name, together, "s", in_turn, "one after another", most=1 / 3)
     for name, at in (("median", 4), ("90th percentile", 8)):
         value, baseline = (quantiles(samples, n=10)[at] for samples in (timed, alone))
@@ -35,13 +35,13 @@ def _answer(body: dict[str, Any]) -> Reply:
         return structured(findings=[])
     if len(body["messages"]) > 1:
         return call("try_eval", submit="Take a step")
-    path = re.findall(r"Lower (src/part\d)", text_of(body))[0]
+    path = re.findall(r"Lower (src/part\d+)", text_of(body))[0]
     return bash(f"{WORK}; echo $(($(cat {path}) - {STEP})) > {path}")
 
 
-def _night(folder: Path, **env: str) -> tuple[float, list[float]]:
+def _night(folder: Path, agents: int, **env: str) -> tuple[float, list[float]]:
     """Its seconds, and the milliseconds of each sample of the timing eval."""
-    repo, paths = Repo(folder, folder / "home"), [f"src/part{n}" for n in range(AGENTS)]
+    repo, paths = Repo(folder, folder / "home"), [f"src/part{n}" for n in range(agents)]
     repo.commit(dict.fromkeys(paths, f"{50 * STEP}\n") | {"eval/time.sh": TIMED})
     for number, path in enumerate(paths):
         plain = {"script": None, "command": f"{WORK}; cat {path}"}
@@ -54,9 +54,9 @@ def _night(folder: Path, **env: str) -> tuple[float, list[float]]:
     repo.tenet("--help")  # starts the server that forks the command
     with FakeAnthropic(LATENCY).always(_answer) as claude:
         began = time.perf_counter()
-        ran = repo.tenet("nightly", "--json", "--budget", "100", **claude.env, **env)
+        ran = repo.tenet("nightly", "--json", "--budget", "1000", **claude.env, **env)
         seconds = time.perf_counter() - began
     rounds = [round for run in ran.json["runs"] for round in run["rounds"]]
-    assert [round["verdict"] for round in rounds] == ["kept"] * AGENTS * ROUNDS, ran.text
+    assert [round["verdict"] for round in rounds] == ["kept"] * agents * ROUNDS, ran.text
     samples = [s for round in rounds for s in (*round["before_samples"], *round["after_samples"])]
     return seconds, [sample % STEP / 10 for sample in samples if sample % STEP]

@@ -131,7 +131,8 @@ class Trees:
         (packs := work / ".git/objects/pack").mkdir(parents=True)
         wanted = f"{commit}\n^{known}\n" if known else f"{commit}\n"
         options = ("-q", "--revs", "--window=0", "--compression=1")
-        self._mirror.git("pack-objects", *options, packs / "pack", stdin=wanted.encode())
+        unsynced = ("-c", "core.fsync=none") if known else ()  # a thin layer ends with its run
+        self._mirror.git(*unsynced, "pack-objects", *options, packs / "pack", stdin=wanted.encode())
         # Build tools such as setuptools-scm take the version from the nearest tag.
         refs = ["refs/heads/main", *([f"refs/tags/{self._tag}"] if self._tag else [])]
         (work / ".git/packed-refs").write_text("".join(f"{commit} {ref}\n" for ref in refs))
