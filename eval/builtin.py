@@ -38,6 +38,8 @@ T = TypeVar("T")
 class ScriptBuiltin(Builtin):
     # Isolated and without site-packages, so that none of the project's code loads into the script.
     python_flags: ClassVar[str] = "-ISB"
+    # Where the script prints several metrics, an agent's `metric` chooses and must not rename one.
+    score_key: ClassVar[str] = ""
 
     @abstractmethod
     def job(self, sandbox: Sandbox) -> "DataclassInstance":
@@ -49,7 +51,8 @@ class ScriptBuiltin(Builtin):
 
     def eval(self, sandbox: Sandbox) -> Eval:
         folder = str(self.agent.eval.builtin).replace("-", "_")
-        arguments = [folder, self.agent.agent.metric, json.dumps(asdict(self.job(sandbox)))]
+        key = self.score_key or self.agent.agent.metric
+        arguments = [folder, key, json.dumps(asdict(self.job(sandbox)))]
         command = shlex.join(["python3", self.python_flags, "-c", START, sandbox.run, *arguments])
         mounts = {PACKAGE: Path(__file__).parent}
         return Eval("eval", command, tools=tuple(self.tools()), mounts=mounts)

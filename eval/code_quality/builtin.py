@@ -40,6 +40,7 @@ class QualityOptions(Table):
 
 class Quality(ScriptBuiltin):
     Options = QualityOptions
+    score_key = "quality_score"
 
     @classmethod
     def propose(cls, project: Project) -> Proposal:

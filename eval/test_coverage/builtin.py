@@ -48,6 +48,7 @@ TAMPERS = re.compile(
 
 class Coverage(ScriptBuiltin):
     Options = CoverageOptions
+    score_key = "coverage_percent"
     python_flags = "-IB"  # the script looks for pytest's plugins in the project's site-packages
 
     @classmethod

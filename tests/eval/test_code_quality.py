@@ -103,3 +103,13 @@ def test_typescript_findings_are_listed_and_only_fixes_count(repo):
 
     assert round(result["baseline"], 4) == round(5000 / (50 + 8**0.5), 4)
     assert result["final"] == 100
+
+
+def test_a_metric_that_it_does_not_print_is_not_given_the_score(repo):
+    agent = {"metric": "lint_errors", "direction": "minimize"}
+    repo.commit({"shop.py": "import os\n"})
+    repo.agent(agent=agent, eval=AGENT, constraints=NO_SCOPE, workspace=QUICK)
+
+    checked = repo.tenet("check", "bump", "--json").json
+
+    assert checked["status"] == "broken" and "lint_errors" in checked["message"]

@@ -18,7 +18,9 @@ def mine(backend: Backend) -> str:
     for path, version, lines in backend.history():
         seen = backend.recall(key := f"night/file/{path}")
         if seen.get("version") == version:
-            mined += Mined(bad=seen["bad"], problems=tuple(seen.get("problems", [path])))
+            mined += Mined(
+                bad=seen["bad"], problems=tuple(seen.get("problems", [path] if seen["bad"] else []))
+            )
             continue
         minimizers = minimizers_among(backend.files)
         new = mine_lines(backend.store, backend.repository_id, path, lines, minimizers)
