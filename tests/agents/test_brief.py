@@ -42,7 +42,13 @@ def test_code_out_of_scope_comes_with_its_tests(repo):
 def test_lines_in_a_list_open_their_functions(repo):
     functions = "".join(f"def f{n}():\n    a = {n}\n    b = 1\n    return a\n" for n in range(99))
     repo.commit({"pkg/many.py": functions})
-    shown, text = brief(repo, "pkg/many.py (+2 points): lines 2, 10-12; a branch at 50", "tests")
+    shown, text = brief(repo, "pkg/many.py (+2 points): lines 2, 10-20; a branch at 50", "tests")
 
-    assert shown == ["pkg/many.py (folded at ⋮)"]
-    assert re.findall(r"a = (\d+)", text) == ["0", "2"]
+    assert shown == ["pkg/many.py (folded at ⋮)", "tests/test_calc.py"]
+    assert re.findall(r"a = (\d+)", text) == ["0", "2", "3", "4", "12"]
+
+
+def test_a_long_file_to_be_tested_is_not_left_out(repo):
+    shown, text = brief(repo, "pkg/long.py (+9 points): lines 1-9999999", "tests")
+
+    assert shown[0] == "pkg/long.py (parts, numbered)" and "60\tline_60 = 1" in text

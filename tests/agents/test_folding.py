@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -55,8 +56,18 @@ def test_braces():
 
 
 def test_without_wanted_lines_no_code_is_folded():
-    assert re.findall("⋮ .*", folded(PYTHON, [])) == ["⋮ 19-21"]
-    assert folded(SCRIPT, []) == SCRIPT
+    assert re.findall("⋮ .*", folded(PYTHON)) == ["⋮ 19-21"]
+    assert folded(SCRIPT) == SCRIPT
+
+
+@pytest.mark.parametrize("start", ['PROMPT = """Answer:\n"""\n', "paths:\n  - src/**\n", "/**\n"])
+def test_code_is_never_taken_for_documentation(start):
+    text = start + "a = 1\n" * 9 + '"""The end."""\n/* too */\n'
+    assert folded(text) == text
+
+
+def test_a_doc_comment_keeps_its_first_line():
+    assert folded("/**\n * One\n *\n * Two\n * Three\n */\na()") == "/**\n * One\n⋮ 3-5\n */\na()"
 
 
 @settings(derandomize=True, max_examples=200)

@@ -11,7 +11,7 @@ from ...records import Plan, Round
 from ...text import render
 from ...workspace.git.trees import View
 from ...workspace.workspace import Workspace
-from .files import FilePicker, file_text
+from .files import FilePicker, by_folder, file_text
 
 HOUSE_RULES = ("agents.md", "claude.md")
 MOST_LISTED = 120
@@ -90,7 +90,7 @@ class Briefing:
             run=(suite := suite_of(self.plan.agent)).run and suite.command("FILE", "."),
             guards=[guard.command for guard in judge.guards],
             house_rules=house_rules(judge.workspace, view),
-            files=files[:MOST_LISTED],
+            folders=by_folder(files[:MOST_LISTED]),
             more_files=max(0, len(files) - MOST_LISTED),
         )
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from ...judge.evalfiles import CODE
 from ...judge.guards import TEST_FILE
@@ -13,15 +14,13 @@ from ...workspace.files import parents
 from ...workspace.git.trees import View
 from ...workspace.workspace import Workspace
 from .folding import folded
+from .mentions import line_numbers, mentions
 
 ROOM = 24_000  # characters
 MOST_NAMED, FEW_FILES, AMBIGUOUS = 6, 20, 3
-AROUND, MOST_PLACES, START = 2, 50, 1500
-# A path, then its lines as in `a.py:3`, `a.ts(3,1)`, `"a.py", line 3` or `a.py: lines 3, 7-9`.
-MENTION = re.compile(
-    r"(?<![\w@./-])([\w@./-]*\w\.\w+)"
-    r"(?:[:(](\d{1,7})|(?:\",|(?: \([^()\n]{0,40}\))?:) lines? ([\d, -]+))?"
-)
+AROUND, MOST_LINES = 3, 60  # shown of a file that is too long even when folded
+START = 1500  # characters of an example, or of a file that has no other form
+NAMED_AS_TEST = re.compile(r"(^|/)test_[^/]*\.py$|[._](test|spec)\.\w+$")
 
 
 @dataclass(frozen=True)
@@ -40,30 +39,21 @@ class FilePicker:
         named = self._named(view, clues)
         wanted, examples = list(named)[:MOST_NAMED], []
         if wanted and not self.may_write(wanted[0]):  # then the work is to test it
-            examples = self.tests_of(wanted[0])
+            examples = self.tests_of(wanted[0]) or self._any_test
+        paths = dict.fromkeys([*first, *wanted[:1], *examples, *wanted, *self._small_scope(view)])
+        texts = {path: file_text(self.workspace, view, path) for path in paths}
+        crowded = sum(map(len, texts.values())) > ROOM
         shown, room = {}, ROOM
-        paths = [*first, *wanted[:1], *examples, *wanted, *self._small_scope(view)]
-        for path in dict.fromkeys(paths):
-            text = file_text(self.workspace, view, path)
-            forms = self._forms(path, text, named.get(path, []), path in examples[:1])
+        for path, text in texts.items():
+            forms = _forms(path, text, line_numbers(named.get(path, []), text), crowded)
+            if self.workspace.agent.builds or len(text) <= START:  # a builder needs all of it
+                forms = chain([(path, text)], forms)
+            elif path in examples[:1]:
+                forms = iter([_start(path, text)])
             heading, part = next((form for form in forms if len(form[1]) <= room), ("", ""))
             if part and "\0" not in part:
                 shown[heading], room = part, room - len(part)
         return shown
-
-    def _forms(
-        self, path: str, text: str, lines: list[int], example: bool
-    ) -> Iterator[tuple[str, str]]:
-        """Headings and texts for a file, the most useful first."""
-        if self.workspace.agent.builds or len(text) <= START:  # a builder needs all of it
-            yield path, text
-        if not example:
-            short = folded(text, lines)
-            yield path if short == text else f"{path} (folded at ⋮)", short
-        if lines and self.may_write(path):
-            yield f"{path} (parts, numbered)", _around(text, lines[:MOST_PLACES])
-        elif not lines:
-            yield f"{path} (its start)", text[: text.rfind("\n", 0, START) + 1]
 
     def tests_of(self, path: str) -> list[str]:
         """Its own tests and their fixtures, which show how this project writes one."""
@@ -82,13 +72,13 @@ class FilePicker:
         named = (path for path in self._named(self._base, clues) if not TEST_FILE.search(path))
         return [test for path in named for test in self.tests_of(path)[:1]]
 
-    def _named(self, view: View, clues: str) -> dict[str, list[int]]:
+    def _named(self, view: View, clues: str) -> dict[str, list[range]]:
         """Paths in the order of their first mention, with the lines that are mentioned."""
-        found: dict[str, list[int]] = {}
-        for word, line, lines in dict.fromkeys(MENTION.findall(clues)):
+        found: dict[str, list[range]] = {}
+        for word, spans in mentions(clues):
             for path in self._meant(view, word.removeprefix(f"{self.workspace.sandbox.work}/")):
-                found.setdefault(path, []).extend(map(int, re.findall(r"\d{1,7}", line + lines)))
-        return {path: lines for path, lines in found.items() if view.files[path].is_file}
+                found.setdefault(path, []).extend(spans)
+        return {path: spans for path, spans in found.items() if view.files[path].is_file}
 
     def _meant(self, view: View, word: str) -> Iterator[str]:
         """By its path, by the end of its path, or as a Python module."""
@@ -120,6 +110,10 @@ class FilePicker:
         return sorted(path for path in filter(self.may_write, files) if files[path].is_file)
 
     @cached_property
+    def _any_test(self) -> list[str]:
+        return [path for path in self._writable if NAMED_AS_TEST.search(path)][:1]
+
+    @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for path in self._base.files:
@@ -127,9 +121,26 @@ class FilePicker:
         return index
 
 
-def _around(text: str, places: list[int]) -> str:
-    near = {number for at in places for number in range(at - AROUND, at + AROUND + 1)}
-    return "".join(f"{n}\t{line}\n" for n, line in enumerate(text.split("\n"), 1) if n in near)
+def _forms(path: str, text: str, lines: list[int], crowded: bool) -> Iterator[tuple[str, str]]:
+    """Headings and texts for a file, the most useful first."""
+    short = folded(text, lines if lines or crowded else None)
+    yield path if short == text else f"{path} (folded at ⋮)", short
+    if lines:
+        near = {n for at in lines[:MOST_LINES] for n in range(at - AROUND, at + AROUND + 1)}
+        rows = (f"{n}\t{line}\n" for n, line in enumerate(text.split("\n"), 1) if n in near)
+        yield f"{path} (parts, numbered)", "".join(rows)
+    yield _start(path, text)
+
+
+def _start(path: str, text: str) -> tuple[str, str]:
+    return f"{path} (its start)", text[: text.rfind("\n", 0, START) + 1]
+
+
+def by_folder(paths: Sequence[str]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for folder, name in map(posixpath.split, paths):
+        names[folder].append(name)
+    return names
 
 
 def file_text(workspace: Workspace, view: View, path: str) -> str:

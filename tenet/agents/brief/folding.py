@@ -4,19 +4,21 @@ import re
 from collections.abc import Collection, Iterator
 
 FUNCTION = re.compile(
-    r"\s*+(?!(?:if|else|for|while|switch|catch|class)\b|\})"
+    r"\s*+(?!(?:if|else|for|while|switch|catch|class)\b|[})])"
     r"(?:.*\b(?:def|function|func|fn)\b|.*(?:\)[^)]*|=> )\{$)"
 )
 CONSTRUCTOR = re.compile(r"\b(?:__init__|constructor)\(")
-DOCUMENTATION = re.compile(r'(?s)(?:\A|(?<=:\n))[ \t]*+r?""".*?(?:"""|\Z)|/\*\*\n.*?(?:\*/|\Z)')
+# Every long string, so that the end of one is not taken for the start of another.
+STRING_OR_DOC_COMMENT = re.compile(r'(?s:""".*?""")|(?m:^[ \t]*+/\*\*\n(?:[ \t]*+\*(?!/).*\n)*+)')
+DOCSTRING_PLACE = re.compile(r"(?:\A|:\n)[ \t]*r?\Z")
 LONGEST_HEADER = 200  # characters
 SHORTEST_FOLD = 3  # lines
 
 
-def folded(text: str, wanted: Collection[int]) -> str:
-    """Without long documentation and, if any lines are `wanted`, the functions that have none."""
-    lines, rows = text.split("\n"), {number - 1 for number in wanted}
-    spans = [*_documentation(text), *(_bodies(lines, rows) if rows else ())]
+def folded(text: str, wanted: Collection[int] | None = None) -> str:
+    """Without long documentation. Given line numbers, also without the functions that have none."""
+    lines, rows = text.split("\n"), {number - 1 for number in wanted or ()}
+    spans = [*_documentation(text), *(() if wanted is None else _bodies(lines, rows))]
     parts, at = list[str](), 0
     for span in sorted(spans, key=lambda span: (span.start, -span.stop)):
         if span.start >= at and len(span) >= SHORTEST_FOLD and rows.isdisjoint(span):
@@ -28,10 +30,12 @@ def folded(text: str, wanted: Collection[int]) -> str:
 def _documentation(text: str) -> Iterator[range]:
     """Each docstring or doc comment, less its first two lines and its last."""
     row = at = 0
-    for found in DOCUMENTATION.finditer(text):
+    for found in STRING_OR_DOC_COMMENT.finditer(text):
         first = row + text.count("\n", at, found.start())
         row, at = first + found[0].count("\n"), found.end()
-        yield range(first + 2, row)
+        before = text[max(0, found.start() - LONGEST_HEADER) : found.start()]
+        if not found[0].startswith('"') or DOCSTRING_PLACE.search(before):
+            yield range(first + 2, row)
 
 
 def _bodies(lines: list[str], wanted: set[int]) -> Iterator[range]:
