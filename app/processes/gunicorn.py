@@ -11,10 +11,13 @@ from tenet.errors import ConfigError
 
 from .children import Pool, die_with
 
+BACKLOG = 2048
+
 # Gunicorn reads this module as its configuration.
 workers = 1
 worker_class = "asgi"
 asgi_lifespan = "off"
+keepalive = 4
 graceful_timeout = 5
 control_socket_disable = True
 loglevel = "warning"
@@ -38,10 +41,23 @@ def post_fork(server: Any, worker: Any) -> None:
     die_with(worker.ppid)
 
 
+def post_worker_init(worker: Any) -> None:
+    """The ASGI worker would cut the backlog to 100, and never close a silent connection."""
+    from gunicorn.asgi.protocol import ASGIProtocol  # type: ignore[import-untyped]
+
+    class Connection(ASGIProtocol):  # type: ignore[misc]
+        def connection_made(self, transport: Any) -> None:
+            super().connection_made(transport)
+            self._arm_keepalive_timer()
+
+    serve = partial(worker.loop.create_server, partial(Connection, worker), backlog=BACKLOG)
+    worker.loop.create_server = lambda _, **options: serve(**options)
+
+
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=2048)
+        return socket.create_server((host, port), family=family, backlog=BACKLOG)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise ConfigError(

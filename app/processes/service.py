@@ -24,6 +24,7 @@ from .supervisor import start_logging, supervise
 from .upkeep import sweeper_pool
 from .workers import worker_pools
 
+ADDRESS = "address"  # a file in TENET_HOME
 log = logging.getLogger(__name__)
 
 
@@ -46,8 +47,10 @@ def web(host: str, port: int) -> None:
 
 
 def link(host: str, port: int) -> str:
-    """A new one-time link, for a service that may be running."""
-    return _link(context.Service(ServiceSettings.load()), _address(host, port))
+    """A new one-time link: at the address where the service last listened, if it ever has."""
+    service = context.Service(ServiceSettings.load())
+    known = service.settings.home / ADDRESS
+    return _link(service, known.read_text() if known.exists() else _address(host, port))
 
 
 def worker() -> None:
@@ -84,6 +87,7 @@ def _workers(service: context.Service) -> list[Pool]:
 def _web(service: context.Service, host: str, port: int) -> Pool:
     listener = listen(host, port)
     address = _address(host, listener.getsockname()[1])
+    (service.settings.home / ADDRESS).write_text(address)
     log.info("Tenet is listening on %s for webhooks and people", address)
     if service.missing_credentials() or not operator.is_claimed(service.store):
         print(_link(service, address), flush=True)

@@ -1,10 +1,12 @@
 """What gunicorn serves: the webhook in its event loop, and Flask's pages in threads."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
-from a2wsgi.asgi_typing import ASGIApp, Receive, Scope, Send
+from a2wsgi.asgi_typing import ASGIApp, Receive, ReceiveEvent, Scope, Send
+from werkzeug.exceptions import ClientDisconnected
 
 from tenet.service.context import current
 
@@ -27,6 +29,13 @@ def create() -> ASGIApp:
         if scope["type"] == "http" and scope["path"] == "/webhook":
             await webhook(scope, receive, send)
         else:
-            await pages(scope, receive, send)
+            await pages(scope, partial(_receive_whole, receive), send)
 
     return route
+
+
+async def _receive_whole(receive: Receive) -> ReceiveEvent:
+    """A form that is cut short would otherwise be saved as if its last boxes were unticked."""
+    if (message := await receive())["type"] == "http.disconnect":
+        raise ClientDisconnected
+    return message

@@ -9,7 +9,7 @@ import logging
 import re
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import AsyncExitStack, suppress
 
 from a2wsgi.asgi_typing import HTTPScope, Receive, Send
 
@@ -21,7 +21,8 @@ from tenet.store.queue.deliveries import Delivery
 
 MAX_BYTES = 25 * 1024 * 1024  # GitHub's own limit
 LARGE_BYTES, LARGE_AT_ONCE = 256 * 1024, 8  # anyone can send a body, so their memory is bounded
-LINGER_SECONDS = 10
+PATIENCE = 10  # seconds, as GitHub has
+TOO_LARGE = 413, "The body is over 25 MB."
 GUID = re.compile(r"(?=.{1,100}$)\w+(-\w+)*", re.ASCII)
 HEADERS = (
     (b"content-type", b"text/plain; charset=utf-8"),
@@ -90,9 +91,13 @@ class Webhook:
             raise Refused(405, "GitHub posts its deliveries here.")
         if (secret := self._service.webhook_secret()) is None:
             raise Refused(503, "TENET_WEBHOOK_SECRET is not set.")
-        length = int(headers.get(b"content-length", MAX_BYTES))
-        async with self._large if length > LARGE_BYTES else nullcontext():
-            body = await _read(receive, length)
+        if int(headers.get(b"content-length", 0)) > MAX_BYTES:
+            raise Refused(*TOO_LARGE)
+        try:
+            async with asyncio.timeout(PATIENCE):
+                body = await self._read(receive)
+        except TimeoutError:
+            raise Refused(408, "The body did not arrive in time.") from None
         expected = b"sha256=" + hmac.digest(secret, body, "sha256").hex().encode()
         if not hmac.compare_digest(expected, headers.get(b"x-hub-signature-256", b"")):
             raise Refused(401, "X-Hub-Signature-256 does not match TENET_WEBHOOK_SECRET.")
@@ -112,20 +117,24 @@ class Webhook:
             return 200, "Ignored: a repeat."
         return 202, "Queued."
 
-
-async def _read(receive: Receive, length: int) -> bytes:
-    body = bytearray()
-    while max(length, len(body)) <= MAX_BYTES:
-        message = await receive()
-        body += message.get("body", b"")  # type: ignore[arg-type]
-        if len(body) <= MAX_BYTES and not message.get("more_body"):
-            return bytes(body)
-    raise Refused(413, "The body is over 25 MB.")
+    async def _read(self, receive: Receive) -> bytes:
+        body, more, is_large = bytearray(), True, False
+        async with AsyncExitStack() as held:
+            while more:
+                if len(body) > LARGE_BYTES and not is_large:
+                    await held.enter_async_context(self._large)
+                    is_large = True
+                message = await receive()
+                body += message.get("body", b"")  # type: ignore[arg-type]
+                more = bool(message.get("more_body"))
+                if len(body) > MAX_BYTES:
+                    raise Refused(*TOO_LARGE)
+        return bytes(body)
 
 
 async def _discard(receive: Receive) -> None:
     """A sender that is still writing would see only a broken pipe, and not the answer."""
     with suppress(TimeoutError):
-        async with asyncio.timeout(LINGER_SECONDS):
+        async with asyncio.timeout(PATIENCE):
             while (await receive()).get("more_body"):
                 pass

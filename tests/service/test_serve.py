@@ -2,13 +2,15 @@
 
 import shutil
 import subprocess
+import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 from tenet.app.processes.children import Pool
 from tenet.app.processes.upkeep import Every, Waker
 
-from tests.service.harness import ADD_ONE, Served, alive, project, until
+from tests.service.harness import ADD_ONE, Served, alive, clean_env, project, until
 from tests.standins.github import FakeGitHub
 
 # The test ends the sleep, so nothing depends on how long anything takes.
@@ -41,6 +43,12 @@ def test_a_run_outlives_a_drain_a_kill_and_the_loss_of_redis(tmp_path):
             [pull] = github.wait_for(lambda: repo.pulls)
             [scorecard] = github.wait_for(lambda: pull.comments)
         assert "2 of 2 kept" in scorecard.body and repo.read("points", pull.head) == "3\n"
+
+
+def test_a_new_link_leads_to_the_running_service(served):
+    env = clean_env(TENET_HOME=str(served.home), **served.github.env)
+    command = [Path(sys.executable).with_name("tenet"), "serve", "--link"]
+    assert f"{served.url}/setup?" in subprocess.check_output(command, env=env, text=True)
 
 
 def test_children_that_die_are_replaced(served, create, settle):

@@ -1,6 +1,7 @@
 import hmac
 import http.client
 import json
+import socket
 import uuid
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -67,7 +68,12 @@ def test_senders_that_stall_keep_nobody_waiting(served, post):
             stalled = http.client.HTTPConnection(served.url.removeprefix("http://"))
             stack.callback(stalled.close)
             stalled.request("POST", "/webhook", b"{", {"Content-Length": str(length)})
-        assert post("ping", b"{}") == 200
+        assert [post("ping", body) for body in (b"{}", bytes(1_000_000))] == [200, 200]
+
+
+def test_a_silent_connection_is_closed(served):
+    with socket.create_connection(("127.0.0.1", served.url.rpartition(":")[2]), 60) as silent:
+        assert silent.recv(1) == b""
 
 
 def test_no_example_payload_is_an_error_or_starts_anything(post, github, settle):
