@@ -7,18 +7,17 @@ OPENING, QUOTED = "<!--", "\0"
 MOST_PARSED = 200  # openings; each costs the parser a look at the rest of its paragraph
 
 
-def without_comments(text: str) -> str:
-    """Closed or not, and wherever they stand."""
-    return COMMENT.sub("", text.replace("\r\n", "\n")).strip()
-
-
 def visible(text: str) -> str:
-    """As people see it, so a comment that is quoted as code stays."""
+    return without_comments(text).strip()
+
+
+def without_comments(text: str) -> str:
+    """As people see it: a comment goes, closed or not, unless it is quoted as code."""
     lines = re.split(r"\r\n?|\n", text.replace(QUOTED, "\ufffd"))
     if 0 < text.count(OPENING) <= MOST_PARSED:
         for row in _rows_that_only_quote("\n".join(lines)):
             lines[row] = lines[row].replace(OPENING, QUOTED)
-    return without_comments("\n".join(lines)).replace(QUOTED, OPENING)
+    return COMMENT.sub("", "\n".join(lines)).replace(QUOTED, OPENING)
 
 
 def _rows_that_only_quote(text: str) -> set[int]:

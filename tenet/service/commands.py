@@ -106,8 +106,8 @@ def without_command(comment: str) -> str:
 
 
 def _lines(comment: str) -> list[str]:
-    """The visible lines. The dot keeps the first one's indentation, which makes it code."""
-    return without_comments("." + comment.replace("\ufeff", ""))[1:].splitlines()
+    """The visible lines. The first keeps its indentation, which makes it code."""
+    return without_comments(comment.replace("\ufeff", "")).rstrip().splitlines()
 
 
 def _calls(lines: list[str]) -> Iterator[Call]:

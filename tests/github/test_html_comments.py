@@ -1,6 +1,7 @@
 import pytest
 
 from tenet.html_comments import visible
+from tenet.service.commands import parse
 
 
 @pytest.mark.parametrize(
@@ -31,3 +32,8 @@ def test_a_comment_that_is_quoted_as_code_stays(text):
 )
 def test_backticks_that_quote_nothing_reveal_nothing(text):
     assert "hidden" not in visible(text)
+
+
+def test_a_revision_keeps_what_it_quotes():
+    text = "Keep the `<!-- toc -->` marker, and `<!--` too. Then sort it."
+    assert parse(f"/tenet revise {text}").argument == text
