@@ -76,7 +76,7 @@ class Loop:
             return StopReason.ROUNDS, ""
         if self.plan.agent.builds and self._head != self.plan.base:
             return StopReason.COMPLETE, ""
-        return StopReason.CEILING, f"{top}, so there is nothing to gain."
+        return StopReason.CEILING, f"{top}, so there is nothing more to gain."
 
     def _begin(self) -> Standing:
         self._note(*self.plan.notes)

@@ -66,9 +66,10 @@ class AgentFiles:
         return Loaded(_with_target_folder(agent, self._repository), tuple(warnings))
 
     def _find(self, wanted: str) -> str:
-        """In any case, and with or without `.toml`. An exact name comes first."""
+        """In any case, and by its name or its file's path. An exact name comes first."""
+        wanted = re.sub(rf"(?i)^(.*/)?{re.escape(AGENTS)}/|\.toml$", "", wanted)
         for name in sorted(self.names, key=lambda name: name != wanted):
-            if name.lower() == wanted.lower().removesuffix(".toml"):
+            if name.lower() == wanted.lower():
                 return name
         missing = f"There is no {AGENTS}/{wanted}.toml.{did_you_mean(wanted, self.names)}"
         if not self.names:

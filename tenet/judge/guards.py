@@ -125,7 +125,9 @@ class Guard:
         ]
 
     def _summary(self, run: GuardRun) -> str:
-        parts = [f"{len(run.named(Status.PASSED))} tests pass" if run.tests else "passes"]
+        count = len(run.named(Status.PASSED))
+        passing = "1 test passes" if count == 1 else f"{count} tests pass"
+        parts = [passing if run.tests else "passes"]
         if failed := set(run.failed) - self.flaky:
             parts.append(f"{len(failed)} fail, as on the base")
         if self.flaky:

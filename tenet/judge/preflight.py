@@ -62,7 +62,9 @@ def ceiling(agent: Agent, score: float, reading: Reading) -> str:
     """Why nothing can be gained on this score; empty if something can."""
     best = best_score(agent, score)
     if best is not None and agent.sign * (score - best) >= -1e-12 * abs(best):
-        return f"{agent.agent.metric} is at its ceiling of {number(best)}"
+        past = f" (it is {number(score)}, and direction is {agent.agent.direction})"
+        said = f"{agent.agent.metric} is at its ceiling of {number(best)}"
+        return said if number(score) == number(best) or agent.builds else said + past
     # Checks beside a metric such as speed guard it, and say nothing of its headroom.
     full = (1, 100, reading.total_checks) if agent.sign > 0 else (0,)
     passing = reading.total_checks is not None and not reading.failing

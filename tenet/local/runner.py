@@ -63,10 +63,17 @@ class LocalRunner:
         agent = loaded.agent
         start = self._start(loaded, local.base_of(agent))
         if not agent.coder.command:
-            check_model(local.settings, agent.coder.model)
+            self._check_model(loaded)
         request = request.but(agent=agent.name)
         with self._logged(request) as log:
             return self._play(log, start_run(log, local.mirror, loaded, request, start))
+
+    def _check_model(self, loaded: Loaded) -> None:
+        """A misspelt `[coder]` is a likely reason to be asked for a key."""
+        try:
+            check_model(self.local.settings, loaded.agent.coder.model)
+        except ConfigError as error:
+            raise ConfigError("\n".join([*loaded.warnings, str(error)])) from None
 
     def _build(self, request: Request, checks_only: bool) -> Finished:
         """Write the checks and the agent file for a spec, unless they are there, and run it."""

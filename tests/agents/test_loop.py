@@ -144,3 +144,17 @@ def test_odd_names_and_every_kind_of_change_are_committed_exactly(repo):
         'é "q" :(x)*': "100644 3",
         "\udcff": "100644 1",
     }
+
+
+def test_a_coder_that_does_not_exist_is_a_configuration_error(counter):
+    ran = counter.agent("nosuchcommand").tenet("run", ".tenet/agents/bump.toml")
+
+    assert ran.status == 2 and "[coder] command" in ran.stderr and "nosuchcommand" in ran.stderr
+
+
+def test_without_a_sandbox_no_cache_is_shared_with_other_users(counter):
+    counter.agent('echo "$UV_CACHE_DIR $npm_config_cache $TMPDIR" > src/caches; ' + put(2))
+    counter.run("--no-sandbox")
+
+    places = counter.git("show", "tenet/bump:src/caches").split()
+    assert [place.startswith(str(counter.home)) for place in places] == [True] * 3

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ...errors import ConfigError
 from ...judge.judge import Judge, Standing
 from ...text import clip
 from ...workspace.sandbox.process import Output
@@ -10,6 +11,7 @@ from ..brief.briefing import Brief
 from .base import Attempt, Draft, draft_of
 
 TRANSCRIPT_KEPT = 20_000  # characters
+NOT_FOUND = 127
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ class CommandCoder:
         view, network = workspace.view(best.commit), agent.coder.network
         with workspace.open(view, {**self.secrets, **env}, {file.name: file}, (), network) as box:
             output = box.run_at_once(self.command, agent.agent.time_budget_seconds)
+            if output.status == NOT_FOUND and number == 1:
+                raise ConfigError(
+                    f"{agent.file}: [coder] command {self.judge.rules.redact(output.failure)}. "
+                    "It finds committed files, and the programs of this machine and of setup."
+                )
             if failure := self.judge.rules.secrets.redact(output.failure):
                 return Draft(None, f"the coder {failure}"), output
             return draft_of(self.judge, box, best), output

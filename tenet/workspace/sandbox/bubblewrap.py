@@ -53,6 +53,7 @@ class Sandbox:
     """A session's folder has `upper` (what was written in the tree and home), `io` and `tmp`."""
 
     work, home, run, io = "/tenet/work", "/tenet/home", "/run/tenet", "/run/tenet/io"
+    tmp = "/tmp"
     whole = False  # whether `upper` is the whole tree, and not only what changed
 
     def __init__(self, folder: Path, toolchain: Toolchain, personal: bool = False) -> None:

@@ -34,15 +34,15 @@ def environment(sandbox: Sandbox, agent: Agent) -> dict[str, str]:
         "LOGNAME": "tenet",
         "SHELL": "/bin/bash",
         "LANG": "C.UTF-8",
-        "TMPDIR": "/tmp",
+        "TMPDIR": sandbox.tmp,
         "PATH": ":".join(dict.fromkeys(path)),
         "AGENT_WORKTREE": workdir,
         "npm_config_prefix": f"{home}/.local",
-        "npm_config_cache": "/tmp/npm",
+        "npm_config_cache": f"{sandbox.tmp}/npm",
         "npm_config_update_notifier": "false",
-        "UV_CACHE_DIR": "/tmp/uv",
-        "POETRY_CACHE_DIR": "/tmp/poetry",
-        "YARN_CACHE_FOLDER": "/tmp/yarn",
+        "UV_CACHE_DIR": f"{sandbox.tmp}/uv",
+        "POETRY_CACHE_DIR": f"{sandbox.tmp}/poetry",
+        "YARN_CACHE_FOLDER": f"{sandbox.tmp}/yarn",
         "YARN_NODE_LINKER": "node-modules",  # Plug'n'Play would need that cache after setup
     }
     # Outside the tree unless asked for there, since many evals count the tree's files.

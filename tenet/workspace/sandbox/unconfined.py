@@ -26,7 +26,7 @@ class Unconfined(Sandbox):
         self._place = folder / "unconfined" / name
         self._place.parent.mkdir(parents=True, exist_ok=True)
         self.work, self.home = (f"{self._place}/upper/{part}" for part in ("work", "home"))
-        self.run, self.io = f"{self._place}/run", f"{self._place}/io"
+        self.run, self.io, self.tmp = (f"{self._place}/{part}" for part in ("run", "io", "tmp"))
 
     def check(self) -> None:
         """There is nothing that could fail."""
@@ -58,8 +58,7 @@ class Unconfined(Sandbox):
     def start(
         self, box: Box, session: Path, argv: list[str], watchdog: Watchdog
     ) -> Iterator[Process]:
-        env = {**box.env, "TMPDIR": str(session / "tmp")}
-        with closing(Process(argv, Path(self.work, box.workdir), env, watchdog)) as process:
+        with closing(Process(argv, Path(self.work, box.workdir), box.env, watchdog)) as process:
             yield process
 
 
