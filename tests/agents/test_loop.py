@@ -153,8 +153,8 @@ def test_a_coder_that_does_not_exist_is_a_configuration_error(counter):
 
 
 def test_without_a_sandbox_no_cache_is_shared_with_other_users(counter):
-    counter.agent('echo "$UV_CACHE_DIR $npm_config_cache $TMPDIR" > src/caches; ' + put(2))
+    counter.agent("printenv UV_CACHE_DIR npm_config_cache TMPDIR > src/caches; " + put(2))
     counter.run("--no-sandbox")
 
-    places = counter.git("show", "tenet/bump:src/caches").split()
+    places = counter.git("show", "tenet/bump:src/caches").splitlines()
     assert [place.startswith(str(counter.home)) for place in places] == [True] * 3

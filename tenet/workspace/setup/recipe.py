@@ -17,8 +17,8 @@ done
 """
 GET_NODE = """
 command -v micromamba >/dev/null &&
-  micromamba create -qy --always-copy -r "$TMPDIR/mamba" -p "$HOME/node" -c conda-forge nodejs={major} &&
-  exit
+  micromamba create -qy --always-copy -r "$TMPDIR/mamba" -p "$HOME/node" \\
+  -c conda-forge nodejs={major} && exit
 echo "This project pins Node {major}. Install it with nvm, or install micromamba." >&2; false
 """
 
