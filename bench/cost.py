@@ -67,13 +67,13 @@ def imports(project, arguments):
 
 
 TASKS = {
-    "coverage": builtin("superstruct", "test-coverage", COVERAGE),
-    "quality": builtin("parse", "code-quality", QUALITY),
-    "imports": imports("cleo", "-c 'import cleo.application'"),
+    "coverage": builtin("python-dotenv", "test-coverage", COVERAGE),
+    "quality": builtin("cleo", "code-quality", QUALITY),
+    "imports": imports("humanize", "-c 'import humanize'"),
     # The brief was tuned on these three, so they prove less.
-    "tuned-coverage": builtin("cleo", "test-coverage", COVERAGE),
-    "tuned-quality": builtin("schedule", "code-quality", QUALITY),
-    "tuned-imports": imports("python-dotenv", "-m dotenv --help"),
+    "tuned-coverage": builtin("superstruct", "test-coverage", COVERAGE),
+    "tuned-quality": builtin("parse", "code-quality", QUALITY),
+    "tuned-imports": imports("cleo", "-c 'import cleo.application'"),
 }
 SYSTEM = (
     "You are a coding agent with a shell in a repository, and no network. Make one change for the "
