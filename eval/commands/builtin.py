@@ -5,7 +5,7 @@ import re
 import shlex
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -70,7 +70,7 @@ class CommandBuiltin(ScriptBuiltin):
                 f"{self.agent.file}: [eval] commands is over the limit of {MOST_COMMANDS} "
                 f"commands or {MOST_BYTES // 1000} KB. Keep the ones that matter most."
             )
-        return job
+        return replace(job, temporary=sandbox.temporary)
 
     def tools(self) -> list[str]:
         return [INSTALL_TSX] if any(it.runner == "tsx" for it in programs_of(self.project)) else []

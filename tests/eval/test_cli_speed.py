@@ -1,7 +1,9 @@
 """cli-speed keeps a faster start, and nothing that only looks like one."""
 
 import json
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import pytest
 from tenet.eval.cli_speed.builtin import Speed
@@ -134,3 +136,15 @@ def test_only_what_varies_on_the_base_may_vary(usual, now, same):
     for run in (lambda text: Outcome(0, text, "", {}), lambda text: Outcome(0, "", text, {})):
         assert (not difference([*map(run, usual)], run(now))) is same
     assert "exit status" in difference([Outcome(0, now, "", {})], Outcome(1, now, "", {}))
+
+
+def test_without_a_sandbox_the_machines_own_temporary_files_are_left_alone(repo):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        theirs = Path(folder, "theirs")
+        code = f"open({str(theirs)!r}, 'a').write('x')"
+        write_agent(repo.commit(TOOL | {"src/tool/heavy.py": code}), runs=2)
+
+        checked = repo.tenet("check", "bump", "--json", "--no-sandbox").json
+
+        assert checked["status"] == "ready", checked["message"]
+        assert theirs.exists()

@@ -12,7 +12,6 @@ from pathlib import Path
 from ...sandbox.paths import git_paths
 
 BULKY = frozenset({"node_modules", ".git", ".venv", "venv", "__pycache__"})
-TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm", "/run/tenet/io")
 FOLDER = 0  # stands for a folder's time of change, which says nothing of its own
 STRAY = "stray:"  # marks a file that is left where no Snapshot reaches
 LARGEST_SAVED = 1 << 22
@@ -41,7 +40,8 @@ def beginning(path: str) -> str:
 class Snapshot:
     """The project's folder and the temporary ones, as they can be put back."""
 
-    def __init__(self) -> None:
+    def __init__(self, temporary: Iterable[str]) -> None:
+        self._roots = [str(Path.cwd()), *temporary]
         self.times = self._scan()
         # Git brings back the tracked files, but not those that a build made.
         tracked = {f"{Path.cwd()}/{name}" for name in git_paths("ls-files")}
@@ -79,15 +79,15 @@ class Snapshot:
             subprocess.run(["git", "checkout", "-q", "--", path], capture_output=True)
 
     def _scan(self) -> dict[str, int]:
-        return _times([str(Path.cwd()), *TEMPORARY], BULKY)
+        return _times(self._roots, BULKY)
 
 
 class StrayWatch:
     """Looks everywhere that a command can write, which is too slow between timed runs."""
 
-    def __init__(self) -> None:
+    def __init__(self, temporary: Iterable[str]) -> None:
         top = next((p for p in Path.cwd().parents if (p / ".git").exists()), Path.cwd())
-        self._roots = {*TEMPORARY, str(Path.home()), str(top)}
+        self._roots = {*temporary, str(Path.home()), str(top)}
         self._times = _times(self._roots, ())
 
     def written(self) -> list[str]:

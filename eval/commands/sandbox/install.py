@@ -13,7 +13,6 @@ from ...sandbox.script import Failure
 from .disk import BULKY
 from .job import Job, Program
 
-SCRATCH = Path("/tmp/tenet-eval")
 TOOLCHAINS = ("venv", "node", ".local", ".cache", ".npm", ".cargo", ".rustup", "go")
 ENTRY = """#!{python}
 import sys
@@ -25,11 +24,12 @@ sys.exit({function}())
 
 def install(job: Job) -> None:
     """Put this tree's programs first on PATH, and build them."""
-    (SCRATCH / "bin").mkdir(parents=True)
+    folder = job.scratch / "bin"
+    folder.mkdir(parents=True)
     for program in job.programs:
-        (SCRATCH / "bin" / program.name).write_text(_launcher(program), encoding="utf-8")
-        (SCRATCH / "bin" / program.name).chmod(0o755)
-    os.environ["PATH"] = f"{SCRATCH}/bin:{os.environ['PATH']}"
+        (folder / program.name).write_text(_launcher(program), encoding="utf-8")
+        (folder / program.name).chmod(0o755)
+    os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"
     os.environ.update(PYTHONHASHSEED="0", PAGER="cat", GIT_PAGER="cat", EDITOR="true")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     for line in job.build:

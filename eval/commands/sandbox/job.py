@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 
@@ -36,6 +37,11 @@ class Job:
     runs: int = 0  # cli-speed: of each command; 0 for as many as fit
     in_project: bool = True  # onboarding-success: start in a copy of it, or in an empty folder
     note: str = ""  # telemetry-rl: what was read from the log
+    temporary: Sequence[str] = ()  # the session's own folders, which are put back after a command
+
+    @property
+    def scratch(self) -> Path:
+        return Path(self.temporary[0], "tenet-eval")
 
     @classmethod
     def parse(cls, fields: dict[str, Any]) -> Job:

@@ -7,19 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from .disk import FOLDER, STRAY, Snapshot, StrayWatch, beginning
-from .install import SCRATCH, install, new_home
+from .install import install, new_home
 from .job import Command, Job, Outcome
 from .launch import launch
-
-HOME = SCRATCH / "home"
 
 
 class CommandRunner:
     def __init__(self, job: Job, find_strays: bool = False) -> None:
         install(job)
-        self._timeout, self._env = job.timeout, new_home(HOME)
-        self._snapshot = Snapshot()
-        self._strays = StrayWatch() if find_strays else None
+        self._home = job.scratch / "home"
+        self._timeout, self._env = job.timeout, new_home(self._home)
+        self._snapshot = Snapshot(job.temporary)
+        self._strays = StrayWatch(job.temporary) if find_strays else None
         self._write_nothing: set[str] = set()  # commands after which the disk needs no scan
 
     def run(self, command: Command, env: Mapping[str, str] | None = None) -> Outcome:
@@ -27,7 +26,7 @@ class CommandRunner:
         if command.name in self._write_nothing:
             return outcome
         changes = self._snapshot.changes()
-        files = {_shown(path): beginning(path) for path, time in changes.items() if time != FOLDER}
+        files = {self._shown(p): beginning(p) for p, time in changes.items() if time != FOLDER}
         if changes:
             self._snapshot.restore(changes)
         if self._strays:
@@ -41,6 +40,5 @@ class CommandRunner:
         """Two runs show what varies by itself."""
         return {command.name: [self.run(command), self.run(command)] for command in commands}
 
-
-def _shown(path: str) -> str:
-    return path.replace(f"{HOME}/", "~/").replace(f"{Path.cwd()}/", "")
+    def _shown(self, path: str) -> str:
+        return path.replace(f"{self._home}/", "~/").replace(f"{Path.cwd()}/", "")

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...commands.sandbox.disk import BULKY, FOLDER, beginning, scan
-from ...commands.sandbox.install import SCRATCH, install, new_home
+from ...commands.sandbox.install import install, new_home
 from ...commands.sandbox.job import Job, Outcome
 from ...commands.sandbox.launch import launch
 from ...sandbox.script import Score
@@ -47,8 +47,8 @@ def observe(job: Job) -> dict[str, list[Outcome]]:
 
 
 def _attempt(job: Job, condition: Condition) -> list[Outcome]:
-    root = SCRATCH / condition.folder
-    folder, env = root / "project", _environment(root, condition)
+    root = job.scratch / condition.folder
+    folder, env = root / "project", _environment(job, root, condition)
     _make_folder(folder, job.in_project)
     try:
         first = list(_sequence(job, folder, env, condition))
@@ -63,9 +63,9 @@ def _attempt(job: Job, condition: Condition) -> list[Outcome]:
         shutil.rmtree(root, ignore_errors=True)
 
 
-def _environment(root: Path, condition: Condition) -> dict[str, str]:
+def _environment(job: Job, root: Path, condition: Condition) -> dict[str, str]:
     env = new_home(root / "home", condition.empty_home)
-    settings = SCRATCH / "gitconfig"
+    settings = job.scratch / "gitconfig"
     settings.write_text(IDENTITY if condition.identity else NO_IDENTITY)
     env.update(condition.env, GIT_CONFIG_GLOBAL=str(settings), GIT_CONFIG_NOSYSTEM="1")
     return {**env, "TERM": "xterm"} if condition.terminal else env

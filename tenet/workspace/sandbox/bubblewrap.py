@@ -54,6 +54,7 @@ class Sandbox:
 
     work, home, run, io = "/tenet/work", "/tenet/home", "/run/tenet", "/run/tenet/io"
     tmp = "/tmp"
+    temporary: tuple[str, ...] = (tmp, "/var/tmp", "/dev/shm", io)  # they hold nobody else's files
     whole = False  # whether `upper` is the whole tree, and not only what changed
 
     def __init__(self, folder: Path, toolchain: Toolchain, personal: bool = False) -> None:

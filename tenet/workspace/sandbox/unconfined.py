@@ -27,6 +27,7 @@ class Unconfined(Sandbox):
         self._place.parent.mkdir(parents=True, exist_ok=True)
         self.work, self.home = (f"{self._place}/upper/{part}" for part in ("work", "home"))
         self.run, self.io, self.tmp = (f"{self._place}/{part}" for part in ("run", "io", "tmp"))
+        self.temporary = (self.tmp, self.io)
 
     def check(self) -> None:
         """There is nothing that could fail."""
