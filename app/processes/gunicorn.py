@@ -1,5 +1,6 @@
 """Starting gunicorn on a socket that outlives it, so that a restart refuses no delivery."""
 
+import gc
 import logging
 import os
 import socket
@@ -52,6 +53,7 @@ def post_worker_init(worker: Any) -> None:
 
     serve = partial(worker.loop.create_server, partial(Connection, worker), backlog=BACKLOG)
     worker.loop.create_server = lambda _, **options: serve(**options)
+    gc.freeze()  # or a full collection stalls every delivery for a tenth of a second
 
 
 def listen(host: str, port: int) -> socket.socket:
