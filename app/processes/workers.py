@@ -99,7 +99,8 @@ def preload_model() -> None:
     """Over a second of each run's wait. It is done for the first, so no idle worker holds it."""
     from tenet.model.stream import certificates
 
-    certificates()
+    with suppress(OSError):  # a run that needs them meets this too; the supervisor must go on
+        certificates()
     Tariff(DEFAULT_MODEL, None).cost(Usage())  # loads the table of prices
     for name in environment().list_templates(filter_func=lambda name: name.startswith("prompts/")):
         environment().get_template(name)

@@ -87,3 +87,13 @@ def test_a_paused_child_is_woken_at_the_second_look():
             assert until(lambda: child.status() != psutil.STATUS_STOPPED, 10)
         finally:
             child.kill()
+
+
+def test_unreadable_certificates_stop_neither_the_service_nor_a_command_coder(tmp_path):
+    (broken := tmp_path / "broken.pem").write_text("not a certificate")
+    with FakeGitHub() as github:
+        repo = github.create_repo("acme/widgets", project())
+        with Served(github, tmp_path / "home", SSL_CERT_FILE=str(broken)) as served:
+            repo.dispatch("tenet-run", {"agent": "points", "rounds": 1})
+            until(lambda: repo.pulls or served.process.status() == psutil.STATUS_ZOMBIE)
+            assert repo.pulls
