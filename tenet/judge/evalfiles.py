@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from ..config.models import Agent
 from ..errors import ConfigError
-from ..workspace.files import is_under, parents
+from ..workspace.files import is_under, parents, paths_under
 from ..workspace.project import MANIFEST, Project
 from .invoked import invoked
 from .scope import Scope
@@ -88,8 +88,7 @@ class _Layout:
         return self.project.read(path).decode("utf-8-sig", "replace")
 
     def under(self, folder: str) -> list[str]:
-        prefix = "" if folder in ("", ".") else f"{folder}/"
-        return [path for path in self.project.paths if path.startswith(prefix)]
+        return paths_under(self.project.paths, folder or ".")
 
     def locate(self, path: str) -> str:
         """From the root, or else from the working folder."""

@@ -75,7 +75,7 @@ class Model:
     ) -> None:
         self.name, self._effort, self._ledger = name, effort, ledger
         self._settings = settings
-        _api_key(settings)
+        _api_key(settings)  # a missing key is refused now, and not in mid-round
         self._tariff, self._lost = Tariff.of(settings, name), 0.0
 
     def deadline_in(self, seconds: float) -> float:
