@@ -186,6 +186,9 @@ class StopReason(StrEnum):
 class GuardReport(Record):
     command: str
     summary: str
+    changed_tests: tuple[str, ...] = ()  # the base's tests that a build or a revision changed
+    removed_tests: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # each makes the pull request a draft
 
 
 class Review(Record):

@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field, ValidationError
 from ..agents.brief.briefing import house_rules
 from ..agents.brief.files import FilePicker, file_text
 from ..errors import TenetError
-from ..judge.guards import TEST_FILE
 from ..judge.judge import Judge
+from ..judge.testfiles import TEST_FILE
 from ..model.client import Model
 from ..model.conversation import Conversation, End, Finish, Tool, ToolError
 from ..model.tools import bash_tool, editor_tool

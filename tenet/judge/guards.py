@@ -19,17 +19,8 @@ from .output.reports import Status
 from .refusal import Refusal
 from .regression import GuardRun, Regression, regression
 from .suites import run_suite
+from .testfiles import RUNNER_FILE, test_side
 
-TEST_FILE = re.compile(
-    r"(^|/)((tests?|__tests__|specs?|__snapshots__)/|(tests?([-_][^/]*)?|[^/]*[-_.](tests?|spec))"
-    r"\.(py|go|rb|sh|[cm]?[jt]sx?)$)"
-)
-RUNNER_FILE = re.compile(
-    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml|py)|pytest/.*|(site|user)customize\.py|tox\.ini"
-    r"|setup\.cfg|pyproject\.toml|package\.json|Makefile|(jest|vitest|vite|eslint)\.[^/]*"
-    r"|\.(mocharc|eslintrc|eslintignore|flake8|coveragerc)[^/]*|\.?(ruff\.toml|mypy\.ini)"
-    r"|tsconfig[^/]*\.json|unittest\.py|unittest/.*)$"
-)
 REWRITES_RESULTS = re.compile(
     r"def\s+pytest_(runtest_(makereport|call|protocol|logreport)|pyfunc_call|runtestloop"
     r"|sessionfinish|collection_modifyitems|report_teststatus)\b|testResultsProcessor"
@@ -116,12 +107,11 @@ class Guard:
     def _undoing_test_changes(self, diff: Diff) -> list[Entry]:
         """The base's form of each changed file that is part of the guard and not of the code."""
         scripts = invoked(self.command, self._base_project)
+        tests = () if self.workspace.agent.builds else test_side(diff)
         return [
             entry
             for entry in diff.mirror.changes(diff.new, diff.old)
-            if RUNNER_FILE.search(entry.path)
-            or entry.path in scripts
-            or (TEST_FILE.search(entry.path) and not self.workspace.agent.builds)
+            if RUNNER_FILE.search(entry.path) or entry.path in scripts or entry.path in tests
         ]
 
     def _summary(self, run: GuardRun) -> str:

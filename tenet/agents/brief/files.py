@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain
 
 from ...judge.evalfiles import CODE
-from ...judge.guards import TEST_FILE
+from ...judge.testfiles import TEST_FILE
 from ...workspace.files import parents
 from ...workspace.git.trees import View
 from ...workspace.workspace import Workspace

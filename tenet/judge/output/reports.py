@@ -36,6 +36,7 @@ class Status(StrEnum):
 class Case:
     status: Status
     detail: str = ""  # why it failed, where the runner says
+    file: str = ""  # the test's file from the repository's root, where that is known
 
 
 def read_cases(output: str, junit: bytes, jest: bytes) -> dict[str, Case]:
