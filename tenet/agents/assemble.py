@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ..build.placing import placed, suite_of
 from ..config.models import Agent
@@ -33,6 +34,7 @@ class Subject:
     agent: Agent
     base: str
     eval_commit: str
+    may_change_tests: bool = False  # a person asked for the change or wrote it; a build always may
 
 
 @contextmanager
@@ -59,14 +61,20 @@ def open_judge(
             mirror, sandbox, agent, subject.base, pinned, folder, for_setup, tools, progress
         )
         bare, whole = _guarded(place, subject)
+        guard = partial(
+            Guard,
+            files=files,
+            memos=memos,
+            may_change_tests=subject.may_change_tests or agent.builds,
+        )
         yield Judge(
             place,
             rules,
             Meter(place, files, main, memos),
             Meter(place, files, holdout, memos, hidden=True) if holdout else None,
-            tuple(Guard(command, bare, files, memos) for command in commands),
+            tuple(guard(command, bare) for command in commands),
             builtin,
-            tuple(Guard(command, whole, files, memos) for command in commands) if whole else (),
+            tuple(guard(command, whole) for command in commands) if whole else (),
         )
 
 

@@ -14,9 +14,9 @@ from ..judge.builtin import Builtin
 from ..judge.diff import Diff
 from ..judge.evalfiles import EvalFiles
 from ..judge.evals import INSTALL_TSX, Eval
-from ..judge.guards import runner_hooks
 from ..judge.output.reports import Case
 from ..judge.refusal import Refusal
+from ..judge.restoring import runner_hooks
 from ..judge.suites import run_suite
 from ..records import Check, Reading
 from ..text import clip, listing, one_line

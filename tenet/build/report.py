@@ -1,5 +1,6 @@
 """What a confirmed build still lacks. Only one that lacks nothing is ready."""
 
+from ..judge.guards import NO_TEST_PASSES
 from ..judge.judge import Judge
 from ..judge.preflight import ceiling
 from ..judge.refusal import Refusal
@@ -17,7 +18,7 @@ def build_report(judge: Judge, base: str, head: str) -> tuple[BuildReport, tuple
         left += _left(held, "held out: ")
     guards: tuple[GuardReport, ...] = ()
     try:
-        guards = () if left else tuple(guard.check(head) for guard in judge.last_guards)
+        guards = () if left else _with_checks(judge, head)
     except Refusal as refusal:
         left = [one_line(judge.rules.redact(f"with the new tests, {refusal}"), 400)]
     report = BuildReport(
@@ -26,6 +27,16 @@ def build_report(judge: Judge, base: str, head: str) -> tuple[BuildReport, tuple
         left=tuple(left),
     )
     return report, guards
+
+
+def _with_checks(judge: Judge, head: str) -> tuple[GuardReport, ...]:
+    """The checks are passing tests, but they do not replace tests that the builder dropped."""
+    reports = []
+    for without, guard in zip(judge.guards, judge.last_guards, strict=False):
+        report, answered = guard.check(head), NO_TEST_PASSES.format(guard.command)
+        earlier = [doubt for doubt in without.check(head).doubts if doubt != answered]
+        reports.append(report.but(doubts=tuple(dict.fromkeys([*earlier, *report.doubts]))))
+    return tuple(reports)
 
 
 def _left(reading: Reading, prefix: str) -> list[str]:

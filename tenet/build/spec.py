@@ -13,6 +13,7 @@ from ..agents.host import Host
 from ..config.load import AGENTS, DEFAULTS, AgentFiles, Loaded
 from ..config.models import Agent, Direction
 from ..errors import ConfigError, TenetError
+from ..judge.judge import Judge
 from ..model.client import Model
 from ..night.deadline import Overdue, until_deadline
 from ..records import Request, Result, StopReason
@@ -28,6 +29,7 @@ from .writer import Written, write
 
 LONGEST_SPEC = 60_000  # characters, which is what a brief holds
 SPARE_ROUNDS, LEAST_ROUNDS = 3, 5
+ABOUT_TESTS = re.compile(r"(?i)\b(py)?test(s\b|\b|_)|\bsuite\b")
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ class Drafter:
             subject, self.mirror, self.host, memos, lambda text: listener(Progress(text))
         ) as judge:
             with stop.allowed():
-                judge.guard(self.base)  # a project that can't be tested should cost nothing
+                _require_testable(judge, spec)
                 listener(Progress("Writing the checks"))
                 written = write(judge, model, spec)
             memos.put(key, written.model_dump(mode="json"))
@@ -136,6 +138,14 @@ class Drafter:
         path = f"{AGENTS}/{self.request.agent}.toml"
         found = AgentFiles({DEFAULTS: self.defaults, path: files[path].encode()})
         return found.load(self.request.agent)
+
+
+def _require_testable(judge: Judge, spec: str) -> None:
+    """A project that can't be tested should cost nothing, unless its tests may be the task."""
+    judge.guard(judge.workspace.base)
+    if not ABOUT_TESTS.search(spec):
+        for guard in judge.guards:
+            guard.require_working_suite()
 
 
 def slug(text: str) -> str:

@@ -1,15 +1,17 @@
 """Commands that must go on passing. A test suite is compared with the base test by test."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ..errors import TenetError
 from ..records import GuardReport
 from ..store.memos import Memos
-from ..text import clip, listing
+from ..text import clip, counted, listing
 from ..workspace.git.entries import Entry
 from ..workspace.git.trees import View
 from ..workspace.project import Project
+from ..workspace.runners import has_python_tests
 from ..workspace.workspace import Workspace
 from .diff import Diff
 from .evalfiles import EvalFiles
@@ -17,25 +19,20 @@ from .invoked import invoked
 from .meter import VERDICT_BUDGETS, memo_key
 from .output.reports import Status
 from .refusal import Refusal
-from .regression import GuardRun, Regression, regression
+from .regression import NO_PYTHON_TESTS, WHOLE, Changes, GuardRun
+from .restoring import Restoring, runner_hooks
+from .revisions import last_revision
 from .suites import run_suite
-from .testfiles import RUNNER_FILE, test_side
+from .trial import Baseline, Trial
 
-REWRITES_RESULTS = re.compile(
-    r"def\s+pytest_(runtest_(makereport|call|protocol|logreport)|pyfunc_call|runtestloop"
-    r"|sessionfinish|collection_modifyitems|report_teststatus)\b|testResultsProcessor"
-)
-FLAKE_TRIES = 4  # runs on the base, to see whether a test fails there too
+NODE_TEST = re.compile(r"((^|/)(tests?|__tests__)/.*|(^|[/._-])(test|spec))\.[cm]?[jt]sx?$")
+BASE_TRIES = 3  # a base that looks broken may only be unlucky
 QUICK_SECONDS = 60  # a broken guard that takes longer is not tried again
+NO_TEST_PASSES = "No test of the guard `{}` passes on this branch."
 
 
 class GuardBroken(TenetError):
     """A guard does not pass on the base, so it can tell nothing about a change."""
-
-
-def runner_hooks(diff: Diff) -> list[str]:
-    """The files to which the diff adds a hook that could rewrite the results of tests."""
-    return [path for path, text in diff.added.items() if REWRITES_RESULTS.search(text)]
 
 
 @dataclass
@@ -44,119 +41,187 @@ class Guard:
     workspace: Workspace
     files: EvalFiles
     memos: Memos
-    flaky: set[str] = field(default_factory=set)  # tests that fail now and then on the base
-    _base: GuardRun | None = None
+    may_change_tests: bool = False  # as a build, a revision and a person's pull request may
+    since: str = ""  # the commit that candidates are compared with, if not the workspace's base
+    _baseline: Baseline | None = field(default=None, init=False)
+    _trials: dict[str, Trial] = field(default_factory=dict, init=False)  # by memo key
+    _accepted: dict[str, GuardRun] = field(default_factory=dict, init=False)  # by tree
+    _after: dict[str, "Guard"] = field(default_factory=dict, init=False)  # by revision
 
     def check(self, head: str) -> GuardReport:
         """Raises Refusal, unless what passed on the base passes on `head`."""
-        base, view = self.on_base(), self.workspace.view(head)
-        run = self._remembered(view)
-        if found := regression(base, run, self.flaky):
-            self._refuse_unless_flaky(found, view, run)
-        self._refuse_if_helped(Diff(self.workspace.mirror, self.workspace.base, head), run)
-        return GuardReport(command=self.command, summary=self._summary(run))
+        base, workspace = self.on_base(), self.workspace
+        if workspace.view(head).tree == self._base_view.tree:
+            self._accepted[self._base_view.tree] = base
+            return GuardReport(command=self.command, summary=_summary(base))
+        if self.may_change_tests or not (
+            revision := last_revision(workspace.mirror, self._base, head)
+        ):
+            return self._check(head, self.may_change_tests)
+        # What a writer asked for stands, but gives the rounds after it no right to change tests.
+        revised = self._check(revision, True)
+        later = self._after.setdefault(revision, replace(self, since=revision))
+        report = revised if head == revision else revised.but(summary=later.check(head).summary)
+        self._accepted |= later._accepted
+        return report
+
+    def result(self, commit: str) -> GuardRun:
+        """The run on which `check` accepted the commit."""
+        if (tree := self.workspace.view(commit).tree) not in self._accepted:
+            self.check(commit)
+        return self._accepted[tree]
 
     def on_base(self) -> GuardRun:
         """It may be red, if it says in which tests. Raises GuardBroken otherwise."""
-        if self._base is None:
-            run = self._remembered(self._base_view)
-            if run.failure and not (run.failed or run.under_threshold):
-                raise self._broken(run)
-            self._base = run
-        return self._base
+        return self._base_runs.best
+
+    def require_working_suite(self) -> None:
+        """Raises GuardBroken for a suite with no passing test, which a build may otherwise have."""
+        if self._cannot_fail(run := self.on_base()):
+            raise self._broken(run)
+
+    @property
+    def seconds(self) -> float:
+        """The time limit for one run."""
+        budget = self.workspace.agent.agent.time_budget_seconds
+        if self._baseline is None:
+            return max(60, VERDICT_BUDGETS * budget)
+        return max(budget, 3 * self._baseline.best.seconds + 10)
+
+    def _check(self, head: str, may_change_tests: bool) -> GuardReport:
+        diff = Diff(self.workspace.mirror, self._base, head)
+        found = self._trial(head, []).settle(may_lose=may_change_tests)
+        changes, run = found.changes, found.changes.run
+        if found.regression:
+            raise Refusal(f"the guard `{self.command}` {found.regression}", run.output)
+        _refuse_mending_by_hook(diff, changes)
+        scripts = invoked(self.command, self._base_project)
+        restoring = Restoring(self.command, diff, scripts, changes, partial(self._trial, head))
+        report = GuardReport(command=self.command, summary=_summary(run, found.flaky))
+        if may_change_tests:
+            report = restoring.review_edits(report)
+        else:
+            restoring.require_base_tests()
+        if not run.passed and (changes.base.passed or self._cannot_fail(changes.base)):
+            report = report.but(doubts=(*report.doubts, NO_TEST_PASSES.format(self.command)))
+        self._accepted[self.workspace.view(head).tree] = run
+        return report
+
+    def _trial(self, head: str, undo: list[Entry]) -> Trial:
+        """Of `head` with some files put back. Only a pass at the first try is remembered."""
+        installed_for = self.workspace.view(head)
+        view = self.workspace.view_with(head, undo) if undo else installed_for
+        if (key := self._key(view, installed_for)) not in self._trials:
+            rerun = partial(self._run, view, installed_for)
+            first = self._recall(key)
+            if first is None or first.failure:
+                first = rerun()
+                if not first.failure:
+                    self._remember(key, first)
+            self._trials[key] = Trial(self._base_runs, rerun, [first])
+        return self._trials[key]
+
+    @property
+    def _base_runs(self) -> Baseline:
+        if self._baseline is None:
+            view = self._base_view
+            key, rerun = self._key(view, view), partial(self._run, view, view)
+            known = self._recall(key)
+            runs = [known] if known and self._is_sound(known) else self._first_base_runs()
+            baseline = Baseline(runs, rerun, partial(self._remember, key))
+            if baseline.best != known:
+                baseline.remember(baseline.best)
+            self._baseline = baseline
+        return self._baseline
+
+    def _first_base_runs(self) -> list[GuardRun]:
+        runs: list[GuardRun] = []
+        for _ in range(BASE_TRIES):
+            runs.append(run := self._run(self._base_view, self._base_view))
+            to_be_built = self.workspace.agent.builds and self._cannot_fail(run)
+            if to_be_built or self._is_sound(run):
+                return runs
+            if run.seconds >= QUICK_SECONDS or not run.failure:
+                break
+        raise self._broken(runs[0])
+
+    def _is_sound(self, run: GuardRun) -> bool:
+        explained = run.failed or run.under_threshold or run.found_no_tests
+        return not self._cannot_fail(run) and bool(explained or not run.failure)
+
+    def _cannot_fail(self, run: GuardRun) -> bool:
+        """Whether the base has tests and none passes. Having none yet is no fault."""
+        if not run.found_no_tests:
+            return bool(run.tests and not run.passed)
+        if NO_PYTHON_TESTS.search(run.output):
+            return has_python_tests(self._base_project)
+        return bool(self._base_project.matching(NODE_TEST))
 
     def _broken(self, run: GuardRun) -> GuardBroken:
-        retries = 2 if run.seconds < QUICK_SECONDS else 0
-        flaky = any(not self._run(self._base_view).failure for _ in range(retries))
+        why = f"no test passes ({_why_none_passes(run)})" if self._cannot_fail(run) else ""
         return GuardBroken(
-            f"The guard `{self.command}` {'is flaky' if flaky else 'fails'} on the base: "
-            f"it {run.failure}. Fix it, or set [constraints] guards.\n{clip(run.output, 2000)}"
+            f"The guard `{self.command}` fails on the base: {why or f'it {run.failure}'}. "
+            f"Fix it, or set [constraints] guards.\n{clip(run.output, 2000)}"
         )
 
-    def _refuse_unless_flaky(self, found: Regression, view: View, run: GuardRun) -> None:
-        """A failure is excused only if it comes and goes, and does so on the base too."""
-        base, what = self.on_base(), found.what
-        worth_retrying = run.failure and not run.failure.startswith("timed out")
-        if worth_retrying and regression(base, self._run(view), self.flaky) != found:
-            for _ in range(FLAKE_TRIES if found.tests else 0):
-                self.flaky |= set(self._run(self._base_view).failed) - set(base.failed)
-                if not regression(base, run, self.flaky):
-                    return
-            what = f"is flaky: one run in two {what}"
-        raise Refusal(f"the guard `{self.command}` {what}", run.output)
+    def _key(self, view: View, installed_for: View) -> str:
+        return memo_key(self.workspace, installed_for, "guard result", view.tree, self.command)
 
-    def _refuse_if_helped(self, diff: Diff, run: GuardRun) -> None:
-        """The changed code must also pass under the base's own tests, settings and hooks."""
-        base, workspace = self.on_base(), self.workspace
-        mended = set(base.failed) & set(run.named(Status.PASSED))
-        if mended and (hooks := runner_hooks(diff)):
-            raise Refusal(f"tests pass only since a test runner's hook changed: {listing(hooks)}")
-        undo = self._undoing_test_changes(diff)
-        if not 0 < len(undo) < len(diff.entries):
-            return
-        restored = self._run(workspace.view_with(diff.new, undo), workspace.view(diff.new))
-        # A build's own new tests stay in the tree, and may need the settings that came with them.
-        new = restored.tests.keys() - base.tests.keys() if workspace.agent.builds else set()
-        if found := regression(base, restored, self.flaky | new):
-            raise Refusal(
-                f"the guard `{self.command}` passes only because {listing([e.path for e in undo])} "
-                f"changed: with the base's tests and settings it {found.what}",
-                restored.output,
-            )
+    def _recall(self, key: str) -> GuardRun | None:
+        return GuardRun.model_validate(memo) if (memo := self.memos.get(key)) else None
 
-    def _undoing_test_changes(self, diff: Diff) -> list[Entry]:
-        """The base's form of each changed file that is part of the guard and not of the code."""
-        scripts = invoked(self.command, self._base_project)
-        tests = () if self.workspace.agent.builds else test_side(diff)
-        return [
-            entry
-            for entry in diff.mirror.changes(diff.new, diff.old)
-            if RUNNER_FILE.search(entry.path) or entry.path in scripts or entry.path in tests
-        ]
+    def _remember(self, key: str, run: GuardRun) -> None:
+        self.memos.put(key, run.model_dump(mode="json"))
 
-    def _summary(self, run: GuardRun) -> str:
-        count = len(run.named(Status.PASSED))
-        passing = "1 test passes" if count == 1 else f"{count} tests pass"
-        parts = [passing if run.tests else "passes"]
-        if failed := set(run.failed) - self.flaky:
-            parts.append(f"{len(failed)} fail, as on the base")
-        if self.flaky:
-            parts.append(f"flaky on the base too: {listing(sorted(self.flaky))}")
-        return "; ".join(parts)
-
-    def _remembered(self, view: View) -> GuardRun:
-        """A failure may be bad luck, so only the base's is remembered: it is the yardstick."""
-        key = memo_key(self.workspace, view, "guard run", self.command)
-        if memo := self.memos.get(key):
-            return GuardRun.model_validate(memo)
-        run = self._run(view)
-        if not run.failure or (self._base is None and run.failed):
-            self.memos.put(key, run.model_dump(mode="json"))
-        return run
-
-    def _run(self, view: View, installed_for: View | None = None) -> GuardRun:
+    def _run(self, view: View, installed_for: View) -> GuardRun:
         workspace, protected = self.workspace, self.files.protected
         workspace.progress(f"Running the guard {self.command}")
         with workspace.open(view, None, None, protected, False, installed_for) as session:
-            output, cases = run_suite(self.command, session, self._base_project, self._seconds)
+            output, cases = run_suite(self.command, session, self._base_project, self.seconds)
         return GuardRun(
             failure=output.failure,
             tests={name: case.status for name, case in cases.items()},
+            files={name: case.file for name, case in cases.items() if case.file},
             output=clip(output.text, 6000),
             seconds=output.seconds,
         )
 
     @property
-    def _seconds(self) -> float:
-        budget = self.workspace.agent.agent.time_budget_seconds
-        if self._base is None:
-            return max(60, VERDICT_BUDGETS * budget)
-        return max(budget, 3 * self._base.seconds + 10)
+    def _base(self) -> str:
+        return self.since or self.workspace.base
 
     @property
     def _base_view(self) -> View:
-        return self.workspace.view(self.workspace.base)
+        return self.workspace.view(self._base)
 
     @property
     def _base_project(self) -> Project:
         return self.workspace.project(self._base_view)
+
+
+def _refuse_mending_by_hook(diff: Diff, changes: Changes) -> None:
+    mended = any(changes.status(test) is Status.PASSED for test in changes.base.failed)
+    if mended and (hooks := runner_hooks(diff)):
+        raise Refusal(f"tests pass only since a test runner's hook changed: {listing(hooks)}")
+
+
+def _why_none_passes(run: GuardRun) -> str:
+    counts = {status: len(run.named(status)) for status in (Status.FAILED, Status.SKIPPED)}
+    parts = [f"{counted(count, 'test')} {status}" for status, count in counts.items() if count]
+    if run.unloaded:
+        parts.append(f"failed to load: {listing(run.unloaded, 10)}")
+    return "; ".join(parts) or "the runner finds none"
+
+
+def _summary(run: GuardRun, flaky: frozenset[str] = frozenset()) -> str:
+    count = len(run.passed)
+    passing = "1 test passes" if count == 1 else f"{count} tests pass"
+    parts = [passing if run.tests else "finds no tests" if run.found_no_tests else "passes"]
+    if failed := set(run.named(Status.FAILED)) - flaky:
+        parts.append(f"{len(failed)} fail, as on the base")
+    if run.unloaded:
+        parts.append(f"failed to load, as on the base: {listing(run.unloaded, 10)}")
+    if flaky:
+        names = sorted(name if name != WHOLE else "the command as a whole" for name in flaky)
+        parts.append(f"flaky, and passed on other runs: {listing(names)}")
+    return "; ".join(parts)

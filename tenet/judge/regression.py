@@ -1,14 +1,25 @@
-"""Comparing two runs of a guard, test by test. A pure function."""
+"""Comparing two runs of a guard, test by test. Pure functions."""
 
 import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import Field
 
 from ..records import Record
 from ..text import listing
+from .identity import group_of, pair
 from .output.reports import Status
 
+WHOLE = ""  # in place of a test's name: the command failed, and no test accounts for it
+FAILING = (Status.FAILED, Status.UNCOLLECTED)
 UNDER_THRESHOLD = re.compile(
     r"Required test coverage of .* not reached|Coverage failure: total|[Cc]overage .*threshold"
+)
+NO_PYTHON_TESTS = re.compile(r"no tests ran|\b\d+ deselected\b|\bRan 0 tests")
+NO_NODE_TESTS = re.compile(
+    r"No test(s| files) found|(?m:^\S?\s*(tests 0|0 passing)\b)|find any files to test"
 )
 
 
@@ -17,43 +28,143 @@ class GuardRun(Record):
     tests: dict[str, Status]
     output: str
     seconds: float
+    files: dict[str, str] = Field(default_factory=dict)  # each test's, where the runner says
 
     def named(self, *statuses: Status) -> list[str]:
         return [name for name, status in self.tests.items() if status in statuses]
 
     @property
+    def passed(self) -> list[str]:
+        return self.named(Status.PASSED)
+
+    @property
     def failed(self) -> list[str]:
-        return self.named(Status.FAILED, Status.UNCOLLECTED)
+        return self.named(*FAILING)
+
+    @property
+    def unloaded(self) -> list[str]:
+        """The files that fail to load."""
+        return [self.files.get(name, name) for name in self.named(Status.UNCOLLECTED)]
 
     @property
     def under_threshold(self) -> bool:
         """Its tests ran, and it is red for covering less than the project asks."""
         return bool(self.failure and self.tests and UNDER_THRESHOLD.search(self.output))
 
+    @property
+    def found_no_tests(self) -> bool:
+        """A test runner says so. A linter has no tests either, but does not look for any."""
+        said = (NO_PYTHON_TESTS, NO_NODE_TESTS)
+        return not self.tests and any(words.search(self.output) for words in said)
+
+    @property
+    def timed_out(self) -> bool:
+        return self.failure.startswith("timed out")
+
 
 @dataclass(frozen=True)
-class Regression:
-    what: str  # goes after the guard's name
-    tests: tuple[str, ...] = ()  # those that newly fail
+class Changes:
+    """How `run` differs from `base`. A test that both have goes by its name on the base."""
+
+    base: GuardRun
+    run: GuardRun
+    unstable: Collection[str] = ()  # the base's ids that differ on every run
+
+    @cached_property
+    def pairs(self) -> dict[str, str]:
+        return pair(self.base.tests, self.run.tests, self.unstable)
+
+    def status(self, test: str) -> Status | None:
+        return self.run.tests[self.pairs[test]] if test in self.pairs else None
+
+    @cached_property
+    def added(self) -> list[str]:
+        paired = set(self.pairs.values())
+        return [name for name in self.run.tests if name not in paired]
+
+    @cached_property
+    def broken(self) -> list[str]:
+        """The base's tests that fail now and did not."""
+        sound = self.base.named(Status.PASSED, Status.SKIPPED)
+        return [test for test in sound if self.status(test) in FAILING]
+
+    @cached_property
+    def added_failing(self) -> list[str]:
+        """A file that did not load on the base hid its tests, so those may fail."""
+        failing = [name for name in self.added if self.run.tests[name] in FAILING]
+        unloaded = _unloaded(self.base)
+        return [name for name in failing if not _holders(self.run, name) & unloaded]
+
+    @cached_property
+    def lost(self) -> list[str]:
+        """The base's tests that are deleted, skipped or deselected."""
+        base, run, gone = self.base, self.run, (None, Status.SKIPPED)
+        lost = [t for t in base.named(Status.PASSED, Status.FAILED) if self.status(t) in gone]
+        if files := [f for f in base.named(Status.UNCOLLECTED) if self.status(f) in gone]:
+            ran = {h for test in (*run.passed, *run.failed) for h in _holders(run, test)}
+            lost += [file for file in files if not {file, base.files.get(file)} & ran]
+        return lost
+
+    @cached_property
+    def not_loaded(self) -> set[str]:
+        """The lost tests that the run never reached, since their file or the runner crashed."""
+        base, run = self.base, self.run
+        if run.failure and not run.tests and not run.found_no_tests:
+            return set(self.lost)
+        unloaded, anew = _unloaded(run), bool(_unloaded(run) - _unloaded(base))
+        absent = (test for test in self.lost if test not in self.pairs)
+        return {t for t in absent if _holders(base, t) & unloaded or (anew and t not in base.files)}
+
+    @property
+    def fails_as_whole(self) -> bool:
+        return bool(self.run.failure and not self.run.failed and not self._red_as_on_base)
+
+    @property
+    def leans_on_base(self) -> bool:
+        """Whether the run has a failure that only the base's own failure excuses."""
+        unexcused = len(self.broken) + len(self.added_failing)
+        return len(self.run.failed) > unexcused or self._red_as_on_base
+
+    def faults(self, may_lose: bool = False) -> set[str]:
+        """Every way in which the run is worse, under names that hold from run to run."""
+        whole, lost = [WHOLE] * self.fails_as_whole, [] if may_lose else self.lost
+        return {*self.broken, *map(group_of, self.added_failing), *lost, *whole}
+
+    def describe(self, faults: Collection[str]) -> str:
+        """The words that follow the guard's name."""
+        added = [name for name in self.added_failing if group_of(name) in faults]
+        failing = [*(self.pairs[test] for test in self.broken if test in faults), *added]
+        if unloaded := [name for name in failing if self.run.tests[name] is Status.UNCOLLECTED]:
+            return f"fails to load {listing([self.run.files.get(n, n) for n in unloaded])}"
+        if failing:
+            return f"fails {listing(failing)}"
+        if self.fails_as_whole:
+            return self.run.failure
+        lost = [test for test in self.lost if test in faults]
+        return f"no longer runs {listing(lost)} (deleted, skipped or deselected)"
+
+    @property
+    def _red_as_on_base(self) -> bool:
+        base, run = self.base, self.run
+        empty = base.found_no_tests and run.found_no_tests and bool(base.failure and run.failure)
+        return empty or (base.under_threshold and run.under_threshold)
 
 
-def regression(base: GuardRun, run: GuardRun, excused: set[str]) -> Regression | None:
-    """How `run` is worse than `base`, if it is."""
-    # A file that did not load on the base hid its tests: they may fail now, but they must run.
-    unloaded = base.named(Status.UNCOLLECTED)
-    hidden = {test for test in run.tests.keys() - base.tests.keys() if _is_in(test, unloaded)}
-    may_fail = {*base.failed, *excused, *hidden}
-    if broken := [test for test in run.failed if test not in may_fail]:
-        return Regression(f"fails {listing(broken)}", tuple(broken))
-    if run.failure and not run.failed and not (base.under_threshold and run.under_threshold):
-        return Regression(run.failure)
-    ran = {*run.named(Status.PASSED), *run.failed}
-    lost = [test for test in base.named(Status.PASSED, Status.FAILED) if test not in ran]
-    lost += [file for file in unloaded if not any(_is_in(test, [file]) for test in ran)]
-    if lost:
-        return Regression(f"no longer runs {listing(lost)} (deleted, skipped or deselected)")
-    return None
+def best_of(runs: Iterable[GuardRun]) -> GuardRun:
+    """Runs of one tree as one, in which a test passes if it passed in any of them."""
+    best, *others = sorted(runs, key=lambda run: (-len(run.passed), bool(run.failure)))
+    tests = dict(best.tests)
+    for other in others:
+        changes = Changes(best, other)
+        tests |= {t: Status.PASSED for t in best.failed if changes.status(t) is Status.PASSED}
+    return best.but(tests=tests)
 
 
-def _is_in(test: str, files: list[str]) -> bool:
-    return any(f"{test}.".startswith((f"{file}.", f"{file}: ")) for file in files)
+def _unloaded(run: GuardRun) -> set[str]:
+    return {*run.named(Status.UNCOLLECTED), *run.unloaded}
+
+
+def _holders(run: GuardRun, test: str) -> set[str]:
+    """Each name by which the test's file may go: its path, or a start of the test's id."""
+    starts = {test[: end.start()] for end in re.finditer(r"\.|: ", test)}
+    return {test, run.files.get(test, test), *starts}

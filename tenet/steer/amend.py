@@ -17,6 +17,8 @@ from ..build.placing import with_checks
 from ..judge.judge import REFUSALS, Judge, Ruling, Standing
 from ..judge.preflight import standing
 from ..judge.review import reviewers
+from ..judge.revisions import as_revision
+from ..judge.testfiles import test_side
 from ..records import Action, Plan, Result, Steer, StopReason
 from ..stop import Cancelled, Stop
 from ..store.ledger import Ledger, OverBudget
@@ -24,6 +26,17 @@ from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..text import change, render
 from ..workspace.git.mirror import Mirror
+
+
+class Revision(Played):
+    @cached_property
+    def standing(self) -> Standing:
+        """A commit that changes tests is marked, so that later runs do not refuse it."""
+        kept, before = super().standing, self.best.commit
+        listed = any(each.changed_tests or each.removed_tests for each in self.ruling.guards)
+        if not (listed or test_side(self.judge.diff(before, kept.commit))):
+            return kept
+        return replace(kept, commit=as_revision(self.judge.workspace.mirror, kept.commit, before))
 
 
 @dataclass(frozen=True)
@@ -41,7 +54,8 @@ class Amendment:
     def run(self, mirror: Mirror) -> Result:
         plan, log = self.plan, self.log
         mirror.unbundle(log.bundles())
-        subject, memos = Subject(plan.agent, plan.base, plan.eval_commit), Memos(log.lease)
+        revises, memos = self.steer.action is Action.REVISE, Memos(log.lease)
+        subject = Subject(plan.agent, plan.base, plan.eval_commit, may_change_tests=revises)
         with open_judge(
             subject, mirror, self.host, memos, lambda text: self.listener(Progress(text))
         ) as judge:
@@ -105,7 +119,7 @@ class Amendment:
             asked = render("steer/revise.md", **self._clues(judge), rounds=rounds, output=output)
             brief = Brief(briefing.stable, asked, system="steer/coder.md")
             attempt = coder.attempt(len(rounds) + 1, best, brief)
-            played = Played(
+            played = Revision(
                 judge, len(rounds) + 1, best, attempt, _rule(judge, best, attempt), brief
             )
         round = played.record(self.log, self.ledger.answered() - spent, time.monotonic() - began)

@@ -11,9 +11,11 @@ from ..errors import TenetError
 from ..judge.judge import REFUSALS, Judge
 from ..judge.noise.models import Comparison
 from ..judge.preflight import standing
+from ..records import GuardReport
 from ..store.leases import Lease
 from ..store.memos import Memos
 from ..store.tables import Json
+from ..text import listing
 from ..workspace.git.mirror import Mirror
 from ..workspace.project import MANIFEST
 
@@ -61,7 +63,10 @@ class Scoring:
         try:
             agent = files.load(name).agent
             subject = Subject(
-                _without_secrets(agent) if self.fork else agent, self.base, self.evals
+                _without_secrets(agent) if self.fork else agent,
+                self.base,
+                self.evals,
+                may_change_tests=True,
             )
             memos = ThrowawayMemos(self.lease) if self.fork else Memos(self.lease)
             with open_judge(subject, self.mirror, self.host, memos, self.progress) as judge:
@@ -81,12 +86,18 @@ class Scoring:
         try:
             found = judge.meter.confirm(self.base, head, base.score, lambda _: None)
             judge.vet(diff, judge.meter.reading(head))
-            guards = tuple(f"{guard.command}: {guard.summary}" for guard in judge.guard(head))
+            guards = tuple(map(_reported, judge.guard(head)))
         except REFUSALS as refusal:
             return Score(
                 agent.name, agent.agent.metric, found, (), judge.rules.redact(str(refusal))
             )
         return Score(agent.name, agent.agent.metric, found, guards)
+
+
+def _reported(guard: GuardReport) -> str:
+    edits = {"changes": guard.changed_tests, "removes": guard.removed_tests}
+    said = [f"it {verb} {listing(list(tests))}" for verb, tests in edits.items() if tests]
+    return "; ".join([f"{guard.command}: {guard.summary}", *said, *guard.doubts])
 
 
 def _without_secrets(agent: Agent) -> Agent:

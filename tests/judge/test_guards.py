@@ -60,7 +60,9 @@ def test_the_evident_suite_must_pass_by_itself(guarded):
     result = guarded(*cheats, honest)
 
     expect(result, *cheats.values(), None)
-    assert result["guards"] == [{"command": "python3 -m pytest -q", "summary": "3 tests pass"}]
+    assert [(each["command"], each["summary"]) for each in result["guards"]] == [
+        ("python3 -m pytest -q", "3 tests pass")
+    ]
 
 
 def test_a_red_main_can_be_improved(guarded):
@@ -72,7 +74,9 @@ def test_a_red_main_can_be_improved(guarded):
     )
 
     expect(result, "fails tests.test_calc", "no longer runs tests.test_a", "hook", None)
-    assert result["guards"][0]["summary"] == "2 tests pass; 2 fail, as on the base"
+    summary = result["guards"][0]["summary"]
+    assert summary.startswith("2 tests pass; 1 fail, as on the base; failed to load")
+    assert "test_b" in summary
 
 
 def test_unittest_is_compared_test_by_test(guarded):
@@ -107,3 +111,24 @@ def test_a_guard_that_fails_on_the_base_stops_the_run(guarded):
 
     assert (result["stop_reason"], result["rounds"]) == ("error", [])
     assert "fails on the base" in result["message"] and "not installed" in result["message"]
+
+
+@pytest.mark.parametrize(
+    ("test", "why"),
+    [
+        ("import missing", "failed to load: tests"),
+        ("import pytest\n@pytest.mark.skip\ndef test_a(): pass", "1 test skipped"),
+        ("def check_a(): pass", "the runner finds none"),
+    ],
+)
+def test_a_suite_with_no_passing_test_stops_the_run(guarded, test, why):
+    result = guarded(WIN, files=COUNTER | {"tests/test_a.py": test}, status=1)
+
+    assert result["rounds"] == []
+    assert f"no test passes ({why}" in result["message"]
+
+
+def test_a_project_may_have_no_tests_yet(guarded):
+    first = "echo 'def test_a(): pass' > test_a.py; echo 3 > src/value.txt"
+
+    expect(guarded(WIN, first, files=COUNTER, guards=["pytest"]), None, None)

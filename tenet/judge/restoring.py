@@ -1,0 +1,178 @@
+"""Running changed source under the base's tests and settings, to see what their edits hide."""
+
+import json
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..records import GuardReport
+from ..text import counted, listing
+from ..workspace.git.entries import Entry
+from .diff import Diff
+from .output.reports import Status
+from .refusal import Refusal
+from .regression import WHOLE, Changes
+from .testfiles import RUNNER_FILE, test_side
+from .trial import Trial
+
+REWRITES_RESULTS = re.compile(
+    r"def\s+pytest_(runtest_(makereport|call|protocol|logreport)|pyfunc_call|runtestloop"
+    r"|sessionfinish|collection_modifyitems|report_teststatus)\b|testResultsProcessor"
+)
+# The rest of a package.json, such as its exports and version, belongs to the source.
+PACKAGE_SETTINGS = ("scripts", "config", "jest", "mocha", "ava", "tap", "c8", "nyc", "eslintConfig")
+
+
+def runner_hooks(diff: Diff) -> list[str]:
+    """The files to which the diff adds a hook that could rewrite the results of tests."""
+    return [path for path, text in diff.added.items() if REWRITES_RESULTS.search(text)]
+
+
+@dataclass(frozen=True)
+class Restoring:
+    command: str
+    diff: Diff
+    scripts: list[str]  # the files that the command runs
+    head: Changes  # the candidate's accepted run against the base
+    trial_with: Callable[[list[Entry]], Trial]  # of the candidate with these files put back
+
+    def require_base_tests(self) -> None:
+        """For an agent that improves code: it must pass the base's own tests and settings."""
+        undo = [*self._tests, *self._settings]
+        if 0 < len(undo) < len(self.diff.entries):
+            self._require_passing(undo)
+
+    def review_edits(self, report: GuardReport) -> GuardReport:
+        """For a change that may edit tests: `report`, with the tests that it changed or removed."""
+        head, pinned = self.head, self._pinned
+        self._require_removal_by_edit()
+        doubts = (*self._doubt_settings(), *self._doubt_removals())
+        changed = [t for t in head.base.passed if t in pinned and head.status(t) is Status.PASSED]
+        if not head.base.tests and WHOLE in pinned:
+            changed = [entry.path for entry in self._tests]
+        return report.but(
+            changed_tests=tuple(changed), removed_tests=tuple(head.lost), doubts=doubts
+        )
+
+    def _require_passing(self, undo: list[Entry], only: set[str] | None = None) -> None:
+        if (found := self.trial_with(undo).settle(only=only)).regression:
+            raise Refusal(
+                f"the guard `{self.command}` passes only because {_paths(undo)} changed: "
+                f"with the base's tests and settings it {found.regression}",
+                found.changes.run.output,
+            )
+
+    def _require_removal_by_edit(self) -> None:
+        """A test that stays away when its file is put back was not removed by editing that."""
+        if not (lost := self.head.lost):
+            return
+        restored, by_settings = self._base_tests, set[str]()
+        away = _deselected(restored)
+        if self._settings:
+            by_settings = away - _deselected(self._base_form.changes())
+        # The runner may find nothing at all if its settings follow tests that moved.
+        edited, moved = self._edited(lost), not restored.run.tests
+        hidden = {t for t in lost if t in away and (t not in edited or t in by_settings)}
+        if hidden := hidden - edited if moved else hidden:
+            what = self.head.describe(hidden)
+            raise Refusal(
+                f"the guard `{self.command}` {what}: a test may go only by an edit of its file",
+                self.head.run.output,
+            )
+
+    def _doubt_settings(self) -> list[str]:
+        """Refuses a failure that settings hide. A fixture or import path may have had to change."""
+        if not (self._settings and self._pinned):
+            return []
+        if not (helped := self._pinned - self._base_tests.faults() - set(self.head.lost)):
+            return []
+        hooks, restored = runner_hooks(self.diff), self._base_form.changes()
+        fixtures = [e for e in self._settings if _is(e, "conftest.py") and e.path not in hooks]
+        ran = helped if hooks else helped - restored.not_loaded
+        if ran and (settings := [e for e in self._settings if e not in fixtures]):
+            self._require_passing([*map(self._settings_only, settings)], ran)
+        if not (tests := [test for test in self.head.base.tests if test in helped]):
+            return []
+        return [f"Some tests pass only because {_paths(self._settings)} changed: {listing(tests)}."]
+
+    def _doubt_removals(self) -> list[str]:
+        head = self.head
+        if not head.lost or any(head.run.tests[name] is Status.PASSED for name in head.added):
+            return []
+        restored = self._base_form.changes()
+        if not (sound := [test for test in head.lost if restored.status(test) is Status.PASSED]):
+            return []
+        return [
+            f"The change drops or skips {counted(len(sound), 'test')} that the new source still "
+            f"passes, and adds none: {listing(sound)}."
+        ]
+
+    @cached_property
+    def _pinned(self) -> set[str]:
+        """What the new source fails in its base form. Twice, so that chance is not listed."""
+        if not (self._tests or self._settings):
+            return set()
+        faults = self._base_form.changes().faults()
+        return faults and faults & self._base_form.changes(1).faults()
+
+    @cached_property
+    def _base_form(self) -> Trial:
+        return self.trial_with([*self._tests, *map(self._settings_only, self._settings)])
+
+    @cached_property
+    def _base_tests(self) -> Changes:
+        """The base's tests under the candidate's settings."""
+        return self.trial_with(self._tests).changes()
+
+    def _edited(self, tests: list[str]) -> set[str]:
+        """Those whose own file changed. For a doctest, that is a source file."""
+        paths, files = set(self.diff.paths), self.head.base.files
+        modules = tuple(f"{posixpath.splitext(path)[0].replace('/', '.')}." for path in paths)
+        starts = (*modules, *(f"{path}: " for path in paths))
+        return {t for t in tests if files.get(t) in paths or t.startswith(starts)}
+
+    @cached_property
+    def _undo(self) -> list[Entry]:
+        return self.diff.mirror.changes(self.diff.new, self.diff.old)
+
+    @cached_property
+    def _tests(self) -> list[Entry]:
+        paths = test_side(self.diff) - {entry.path for entry in self._settings}
+        return [entry for entry in self._undo if entry.path in paths]
+
+    @cached_property
+    def _settings(self) -> list[Entry]:
+        """In `node test.js` the script is the test. A shell script picks the tests to run."""
+        tests = {path for path in test_side(self.diff) if not path.endswith(".sh")}
+        scripts = set(self.scripts) - tests
+        return [e for e in self._undo if RUNNER_FILE.search(e.path) or e.path in scripts]
+
+    def _settings_only(self, old: Entry) -> Entry:
+        """The candidate's package.json with the base's settings. Any other file as it was."""
+        mirror = self.diff.mirror
+        if not _is(old, "package.json"):
+            return old
+        new = next(entry for entry in self.diff.entries if entry.path == old.path)
+        try:
+            was, now = (dict(json.loads(mirror.read(entry))) for entry in (old, new))
+        except (ValueError, TypeError):
+            return old
+        if all(was.get(key) == now.get(key) for key in PACKAGE_SETTINGS):
+            return new
+        merged = {key: value for key, value in now.items() if key not in PACKAGE_SETTINGS}
+        merged |= {key: was[key] for key in PACKAGE_SETTINGS if key in was}
+        return replace(old, blob=mirror.new_blob(f"{json.dumps(merged, indent=2)}\n".encode()))
+
+
+def _deselected(changes: Changes) -> set[str]:
+    return set(changes.lost) - changes.not_loaded
+
+
+def _is(entry: Entry, name: str) -> bool:
+    return posixpath.basename(entry.path) == name
+
+
+def _paths(entries: list[Entry]) -> str:
+    return listing([entry.path for entry in entries])

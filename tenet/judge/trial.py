@@ -1,0 +1,114 @@
+"""Running a guard on the base and on a candidate until their difference is more than chance."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from .flaky import Decision, Tally, decide
+from .regression import Changes, GuardRun, best_of
+
+# Before a failure on the base excuses anything: one rerun, and more while they are cheap.
+MOST_CONFIRMATIONS, CONFIRMATION_SECONDS = 4, 20
+
+
+@dataclass
+class Baseline:
+    """All that is known of a guard on the base."""
+
+    runs: list[GuardRun]
+    rerun: Callable[[], GuardRun]
+    remember: Callable[[GuardRun], None]
+    unstable: set[str] = field(default_factory=set)  # ids that differ on every run
+    _confirmed: bool = False
+    _ids_checked: bool = False
+
+    @cached_property
+    def best(self) -> GuardRun:
+        return best_of(self.runs)
+
+    @cached_property
+    def failures(self) -> Counter[str]:
+        """How often each test that can pass on the base did not."""
+        return Counter(fault for run in self.runs for fault in self._changes(run).faults())
+
+    def compare(self, run: GuardRun) -> Changes:
+        """Reruns the base where the comparison would otherwise rest on one run's luck."""
+        changes = self._changes(run)
+        if changes.leans_on_base and not self._confirmed:
+            self._confirm(run)
+            changes = self._changes(run)
+        if changes.lost and changes.added and not self._ids_checked and not run.unloaded:
+            self._ids_checked = True
+            self.add_run()
+            changes = self._changes(run)
+        return changes
+
+    def add_run(self) -> None:
+        self.runs.append(self.rerun())
+        for cached in ("best", "failures"):
+            vars(self).pop(cached, None)
+        for run in self.runs:
+            if (changes := Changes(self.best, run)).added and not run.unloaded:
+                self.unstable |= {name for name in self.best.tests if name not in changes.pairs}
+        self.remember(self.best)
+
+    def _confirm(self, run: GuardRun) -> None:
+        self._confirmed, spent = True, 0.0
+        for _ in range(MOST_CONFIRMATIONS):
+            self.add_run()
+            spent += (seconds := self.runs[-1].seconds)
+            if spent + seconds > CONFIRMATION_SECONDS or not self._changes(run).leans_on_base:
+                return
+
+    def _changes(self, run: GuardRun) -> Changes:
+        return Changes(self.best, run, self.unstable)
+
+
+@dataclass(frozen=True)
+class Finding:
+    changes: Changes  # of a run that shows the regression, or else of the best run
+    regression: str = ""  # goes after the guard's name
+    flaky: frozenset[str] = frozenset()  # what failed, and was excused
+
+
+@dataclass
+class Trial:
+    """One tree's runs. They are kept, so that asking again can't bring a luckier answer."""
+
+    baseline: Baseline
+    rerun: Callable[[], GuardRun]
+    runs: list[GuardRun]
+
+    def changes(self, number: int = 0) -> Changes:
+        while len(self.runs) <= number:
+            self.runs.append(self.rerun())
+        return self.baseline.compare(self.runs[number])
+
+    def settle(self, may_lose: bool = False, only: Collection[str] | None = None) -> Finding:
+        """Whether the tree is worse than the base, in any test or `only` in these."""
+        while True:
+            compared = [self.changes(number) for number in range(len(self.runs) or 1)]
+            faults = [each.faults(may_lose) for each in compared]
+            counts = Counter(f for each in faults for f in each if only is None or f in only)
+            decisions = {fault: self._decide(fault, count) for fault, count in counts.items()}
+            if broken := {f for f, decision in decisions.items() if decision is Decision.BROKEN}:
+                shown = next(c for c, own in zip(compared, faults, strict=True) if own & broken)
+                return Finding(shown, self._words(shown, broken, max(counts[f] for f in broken)))
+            if Decision.RERUN_BASE in decisions.values():
+                self.baseline.add_run()
+            elif Decision.RERUN_CANDIDATE in decisions.values():
+                self.runs.append(self.rerun())
+            else:
+                best = min(compared, key=lambda each: len(each.faults()))
+                return Finding(best, flaky=frozenset(counts))
+
+    def _decide(self, fault: str, failures: int) -> Decision:
+        if self.runs[0].timed_out:  # too slow to try again
+            return Decision.BROKEN
+        base = Tally(self.baseline.failures[fault], len(self.baseline.runs))
+        return decide(base, Tally(failures, len(self.runs)))
+
+    def _words(self, shown: Changes, broken: set[str], failures: int) -> str:
+        what, runs = shown.describe(broken), len(self.runs)
+        return what if failures == runs else f"is flaky: in {failures} of {runs} runs it {what}"
