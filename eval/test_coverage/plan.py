@@ -10,7 +10,6 @@ from typing import Self
 from pydantic import model_validator
 
 from tenet.config.models import Lines, RepoPath, Table, Text
-from tenet.judge.suites import instrument
 from tenet.workspace.project import Project
 from tenet.workspace.runners import (
     Runner,
@@ -24,6 +23,7 @@ from tenet.workspace.setup.install import NEED_PYTEST
 
 from ..builtin import all_files
 from ..sandbox.paths import PYTHON
+from .reporting import instrument
 from .sandbox.job import Job, SuiteRun
 from .sandbox.sources import is_test, sources
 

@@ -13,7 +13,6 @@ from tenet.judge.judge import Judge
 from tenet.judge.meter import memo_key
 from tenet.judge.output.reports import Status, results
 from tenet.judge.regression import GuardRun
-from tenet.judge.suites import JEST, JUNIT
 from tenet.records import Record
 from tenet.text import clip
 from tenet.workspace.runners import Suite
@@ -23,6 +22,7 @@ from tenet.workspace.sandbox.session import Session
 from ..builtin import observing
 from ..sandbox.script import uncoloured
 from .plan import REPORTING_RUNNERS, Plan
+from .reporting import JEST, JUNIT
 
 ASSERTION = re.compile(
     r"(?i)\bassert|\bexpect(ed|\()|DID NOT RAISE|DID NOT WARN|^Failed:|snapshot|promise (re\w+) "

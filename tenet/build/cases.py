@@ -33,13 +33,12 @@ def failures(names: list[str], cases: Mapping[str, Case], output: str) -> dict[s
     """Why each check fails. One that is skipped or never ran fails too."""
     by_check: dict[str | None, list[Case]] = {}
     for reported, case in cases.items():
-        by_check.setdefault(_check_of(reported, names), []).append(case)
+        # A file's path may end like a check's name.
+        check = None if case.status is Status.UNCOLLECTED else _check_of(reported, names)
+        by_check.setdefault(check, []).append(case)
     # A hook, an import or a test with a computed name fails under no check's name.
     others = by_check.get(None, [])
-    cause = _detail(others)
-    # Of a file that did not load, node:test says only that it failed; its output says why.
-    if not cause or "ERR_TEST_FAILURE" in cause:
-        cause = _tidy(output)
+    cause = _detail(others) or _tidy(output)
     whys = {name: _why(by_check.get(name, []), cause) for name in names}
     found = {name: why for name, why in whys.items() if why is not None}
     if not found and any(case.status in (Status.FAILED, Status.UNCOLLECTED) for case in others):

@@ -1,68 +1,43 @@
-"""Running a test command so that it gives a result for each test, where its runner can."""
+"""Running a test command so that it gives a result for each test, where its runner can.
 
-import re
+The command is not changed. The reporters reach each runner through the environment, so it does
+not matter whether npm, make, tox or a shell script stands in between.
+"""
+
 import shlex
+import shutil
+import tempfile
+from pathlib import Path
 
 from ..workspace.project import Project
 from ..workspace.sandbox.process import Output
 from ..workspace.sandbox.session import Session
-from .output.reports import Case, read_cases
+from .output.reports import Case, read_report
 
-JUNIT, JEST = "junit.xml", "jest.json"  # the reports' names in the sandbox's io folder
-SCRIPT = re.compile(r"^(npm|pnpm|yarn)\s+(?:run(?:-script)?\s+)?([\w:-]+)(?=\s|$)")
-COMPOUND = re.compile(r"[;&|<>\n]")
-STOPS_EARLY = re.compile(r"\s(?:-x|--exitfirst|--maxfail[= ]\d+)(?=\s|$)|(?<=\s-)x(?=[qvs]+\b)")
-# What makes a runner print a line for each test.
-VERBOSE = {
-    r"(-m\s+unittest(?:\s+discover)?)\b(\s+-q\b)?": r"\1 -v",
-    r"\bgo test\b": "go test -v",
-    r"\s--test-reporter[= ]\S+": "",
-    r"\b(node|tsx)\s([^&;|]*\s)?--test(?=\s|$)": r"\g<0> --test-reporter=tap",
-}
-REPORTERS = {
-    "vitest": "--reporter=default --reporter=json --outputFile.json={report}",
-    "jest": "--json --outputFile={report}",
-    "mocha": "--reporter=tap",
-    "ava": "--tap",
-}
+REPORTERS = Path(__file__).with_name("reporters")
 
 
 def run_suite(
     command: str, session: Session, project: Project, seconds: float
 ) -> tuple[Output, dict[str, Case]]:
     """A run that was stopped at a limit has no results."""
-    io = session.sandbox.io
-    command, env = instrument(command, project, io)
-    clear = shlex.join(["rm", "-f", f"{io}/{JUNIT}", f"{io}/{JEST}"])
-    appends = [f'export {name}="${name} "{shlex.quote(value)}' for name, value in env.items()]
-    output = session.run("; ".join([clear, *appends, command]), seconds)
+    name = _copy_reporters(session.folder / "io")
+    sandbox = session.sandbox
+    folder = f"{sandbox.io}/{name}"
+    activate = shlex.join([".", f"{folder}/activate.sh", folder, sandbox.work, sandbox.home])
+    output = session.run(f"{activate}; {command}", seconds)
     if output.limit:
         return output, {}
-    return output, read_cases(output.text, session.left(JUNIT), session.left(JEST))
+    return output, read_report(output.text, session.left(f"{name}/report.jsonl"))
 
 
-def instrument(command: str, project: Project, io: str) -> tuple[str, dict[str, str]]:
-    """The command and variables that make it report each test, and run on after a failure."""
-    junit = shlex.quote(f"{io}/{JUNIT}")
-    # By a variable, since pytest may be behind make or tox.
-    env = {"PYTEST_ADDOPTS": f"--junitxml={junit} --continue-on-collection-errors --maxfail=0"}
-    if re.search(r"\bpytest\b", command):
-        return re.sub(r"\s--junit-?xml[= ]\S+", "", STOPS_EARLY.sub("", command)), env
-    for pattern, replacement in VERBOSE.items():
-        command = re.sub(pattern, replacement, command)
-    return _with_reporter(command, project, shlex.quote(f"{io}/{JEST}")), env
-
-
-def _with_reporter(command: str, project: Project, report: str) -> str:
-    """Options can only be appended, so the runner must be the last program that the line runs."""
-    runs, dashes = command, ""
-    if script := SCRIPT.match(command):
-        if COMPOUND.search(command):
-            return command
-        runs = str(project.table("package.json", "scripts").get(script[2], ""))
-        dashes = " --" if script[1] == "npm" and " -- " not in command else ""
-    last = re.sub(r"\b(react-scripts|craco|tsdx) test\b", "jest", COMPOUND.split(runs)[-1])
-    for runner, options in REPORTERS.items():
-        if re.search(rf"\b{runner}\b", last):
-            return f"{command}{dashes} {options.format(report=report)}"
-    return command
+def _copy_reporters(io: Path) -> str:
+    """Into a new folder, where no earlier command can have left a link or a report."""
+    folder = Path(tempfile.mkdtemp(prefix="reporters-", dir=io))
+    for part in ("node", "python", "bin"):
+        (folder / part).mkdir()
+    for source in (*REPORTERS.glob("*/*.*js"), *REPORTERS.glob("python/*.py")):
+        shutil.copyfile(source, folder / source.relative_to(REPORTERS))
+    shutil.copyfile(REPORTERS / "activate.sh", folder / "activate.sh")
+    shutil.copyfile(REPORTERS / "bin/node.sh", folder / "bin/node").chmod(0o755)
+    return folder.name

@@ -1,4 +1,4 @@
-"""Reading each test's result from a JUnit or jest report, or else from what its runner printed."""
+"""Reading each test's result from a report, or else from what its runner printed."""
 
 import json
 import re
@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
-from xml.etree import ElementTree
+
+from junitparser import Error, Failure, JUnitXml, JUnitXmlError
 
 from .lines import numbered, plain
 
@@ -23,6 +24,7 @@ UNITTEST_RESULT = re.compile(
 UNITTEST_FAILURE = re.compile(r"(?:FAIL|ERROR): (\w+) \(([\w.]+)\)")
 DETAIL_END = re.compile(r"\s*(?:(?:not )?ok \d|# |1\.\.\d|={20}|Ran \d)")
 DETAIL_LINES = 80
+UNREADABLE = (SyntaxError, JUnitXmlError, ValueError, LookupError, TypeError, RecursionError)
 
 
 class Status(StrEnum):
@@ -39,31 +41,64 @@ class Case:
     file: str = ""  # the test's file from the repository's root, where that is known
 
 
+def read_report(output: str, report: bytes) -> dict[str, Case]:
+    """By name, from what Tenet's reporters wrote. Empty if that can't be read."""
+    if not report:
+        return read_cases(output, b"", b"")
+    try:
+        # Files run in any order, and tests that share a name must keep their numbers.
+        found = sorted(_reported(report), key=lambda each: each[1].file)
+    except UNREADABLE:
+        return {}
+    # Go and cargo have no reporter, and may have run beside a runner that has one.
+    printed = (GO.match(line) or CARGO.match(line) for line in plain(output).split("\n"))
+    return _named(found + [(it["name"], Case(_status(it["result"]))) for it in printed if it])
+
+
 def read_cases(output: str, junit: bytes, jest: bytes) -> dict[str, Case]:
-    """By name. Empty if a report is there but can't be read."""
+    """By name, from a runner's own JUnit or jest report. Empty if that can't be read."""
     try:
         found = [*_junit(junit), *_jest(jest)]
-    except (ElementTree.ParseError, ValueError, LookupError, TypeError, RecursionError):
+    except UNREADABLE:
         return {}
-    found = found or list(_printed(plain(output).split("\n")))
-    names = numbered(name for name, _ in found)
-    return dict(zip(names, (case for _, case in found), strict=True))
+    return _named(found or list(_printed(plain(output).split("\n"))))
 
 
 def results(output: str, junit: bytes, jest: bytes) -> dict[str, Status]:
     return {name: case.status for name, case in read_cases(output, junit, jest).items()}
 
 
+def _named(found: list[tuple[str, Case]]) -> dict[str, Case]:
+    names = numbered(name for name, _ in found)
+    return dict(zip(names, (case for _, case in found), strict=True))
+
+
+def _reported(report: bytes) -> Iterator[tuple[str, Case]]:
+    broken = set()
+    for line in filter(None, report.split(b"\n")):
+        fields = json.loads(line)
+        name, case = str(fields["name"]), _case(fields)
+        if case.status is Status.UNCOLLECTED:
+            if name in broken:  # a file's first error is the cause of its others
+                continue
+            broken.add(name)
+        yield name, case
+
+
+def _case(fields: dict[str, object]) -> Case:
+    return Case(Status(str(fields["status"])), plain(str(fields["detail"])), str(fields["file"]))
+
+
 def _junit(report: bytes) -> Iterator[tuple[str, Case]]:
-    for test in ElementTree.fromstring(report).iter("testcase") if report else ():
-        holder, name = test.get("classname"), str(test.get("name"))
-        name = f"{holder}.{name}" if holder else name
-        if faults := [child for child in test if child.tag in ("failure", "error")]:
-            errors = re.findall(r"(?m)^E +(.*)", faults[-1].text or "")  # as pytest marks them
-            detail = "\n".join(errors) or faults[-1].get("message", "")
-            yield name, Case(Status.FAILED if holder else Status.UNCOLLECTED, detail)
-        else:
-            yield name, Case(Status.PASSED if test.find("skipped") is None else Status.SKIPPED)
+    for suite in JUnitXml.fromstring(report) if report else ():
+        for test in suite:
+            name = f"{test.classname}.{test.name}" if test.classname else str(test.name)
+            if faults := [it for it in test.result if isinstance(it, Failure | Error)]:
+                errors = re.findall(r"(?m)^E +(.*)", faults[-1].text or "")  # as pytest marks them
+                detail = "\n".join(errors) or faults[-1].message or ""
+                yield name, Case(Status.FAILED if test.classname else Status.UNCOLLECTED, detail)
+            else:
+                yield name, Case(Status.SKIPPED if test.is_skipped else Status.PASSED)
 
 
 def _jest(report: bytes) -> Iterator[tuple[str, Case]]:

@@ -1,0 +1,76 @@
+"""A pytest plugin that records every test, and makes pytest go on after a failure.
+
+PYTEST_DONT_REWRITE stops pytest's warning that the plugin was imported before it could do so.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from pluggy import HookimplMarker
+from tenet_report import Report  # type: ignore[import-not-found]
+
+hookimpl = HookimplMarker("pytest")  # pytest itself is still being imported
+
+
+@hookimpl(tryfirst=True)
+def pytest_configure(config: Any) -> None:
+    report = Report.claim()
+    if report:
+        config.pluginmanager.register(Recorder(report, str(config.rootdir)))
+    if report or getattr(config, "workerinput", {}).get("tenet"):
+        config.option.maxfail = 0
+        config.option.continue_on_collection_errors = True
+
+
+class Recorder:
+    def __init__(self, report: Report, root: str) -> None:
+        self._report, self._root = report, root
+        self._running: dict[str, tuple[str, str]] = {}
+        self._results: list[tuple[str, str, str]] = []
+
+    @hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["tenet"] = True
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if not report.passed:
+            status = "uncollected" if report.failed else "skipped"
+            self._results.append((report.nodeid, status, _detail(report)))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        """Setup, the call, its subtests and teardown each report. Any failure fails the test."""
+        test = report.nodeid
+        if report.outcome == "rerun":
+            self._running.pop(test, None)
+        elif report.failed:
+            self._running[test] = ("failed", _detail(report))
+        elif self._running.get(test, ("",))[0] != "failed" and (
+            report.when == "call" or report.skipped
+        ):
+            self._running[test] = ("passed" if report.passed else "skipped", "")
+        if report.when == "teardown" and test in self._running:
+            self._results.append((test, *self._running.pop(test)))
+
+    def pytest_unconfigure(self) -> None:
+        unfinished = [(test, *result) for test, result in self._running.items()]
+        for test, status, detail in [*self._results, *unfinished]:
+            file = f"{self._root}/{test.partition('::')[0]}"
+            self._report.add("" if status == "uncollected" else _name(test), status, detail, file)
+        self._report.close()
+
+
+def _name(nodeid: str) -> str:
+    """As in pytest's JUnit report: tests/test_a.py::C::test[x] is tests.test_a.C.test[x]."""
+    address, bracket, parameters = nodeid.partition("[")
+    path, *names = address.split("::")
+    module = re.sub(r"\.py$", "", path.replace("/", "."))
+    return ".".join([module, *names]) + bracket + parameters
+
+
+def _detail(report: Any) -> str:
+    """The lines that pytest marks as the error, since the rest quotes the test's source."""
+    text = report.longreprtext if report.failed else ""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    return "\n".join(re.findall(r"(?m)^E +(.*)", text)) or str(getattr(crash, "message", text))

@@ -1,0 +1,33 @@
+"""The report file, which only the outermost runner writes to."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+DETAIL_LENGTH = 8000
+
+
+class Report:
+    def __init__(self, path: str) -> None:
+        self._path, self._root = path, os.path.realpath(os.environ["TENET_ROOT"])
+        self._lines: list[str] = []
+
+    @classmethod
+    def claim(cls) -> Report | None:
+        """None inside another runner: this one is then part of a test."""
+        path = os.environ.pop("TENET_REPORT", None)
+        return cls(path) if path else None
+
+    def add(self, name: str, status: str, detail: str, file: str) -> None:
+        """A case without a name is a whole file, and goes by its path."""
+        file = file and os.path.relpath(os.path.realpath(file), self._root)
+        case = {"name": name or file, "status": status, "detail": detail[-DETAIL_LENGTH:]}
+        self._lines.append(json.dumps({**case, "file": file}))
+
+    def close(self) -> None:
+        """Written only now, because a test may mock the file system while it runs."""
+        with Path(self._path).open("ab", buffering=0) as file:
+            file.write("\n".join([*self._lines, "\n"]).encode())
+        os.environ["TENET_REPORT"] = self._path

@@ -1,0 +1,83 @@
+"""Records every test that unittest's runner runs, which Django's runner uses too."""
+
+from __future__ import annotations
+
+import re
+import sys
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+from tenet_report import Report  # type: ignore[import-not-found]
+
+
+def reporting(run: Any) -> Any:
+    @wraps(run)
+    def run_and_report(runner: Any, suite: Any) -> Any:
+        report = Report.claim()
+        if not report:
+            return run(runner, suite)
+        runner.failfast = suite.failfast = False  # Django's parallel suite has its own
+        passed = _collect_passes(runner)
+        try:
+            result = run(runner, suite)
+            _record(report, result, passed)
+            return result
+        finally:
+            report.close()
+
+    return run_and_report
+
+
+def _collect_passes(runner: Any) -> list[Any]:
+    """A result lists every kind of test except those that passed."""
+    passed: list[Any] = []
+    make_result = runner._makeResult
+
+    def make_collecting_result() -> Any:
+        result = make_result()
+        add_success = result.addSuccess
+
+        def collect(test: Any) -> None:
+            passed.append(_identify(test))
+            add_success(test)
+
+        result.addSuccess = collect
+        return result
+
+    runner._makeResult = make_collecting_result
+    return passed
+
+
+def _record(report: Report, result: Any, passed: list[Any]) -> None:
+    surprises = [(test, "Unexpected success") for test in result.unexpectedSuccesses]
+    skipped = [*result.skipped, *result.expectedFailures]
+    others = {_identify(test): ("skipped", "") for test, _ in skipped}
+    for test, detail in [*result.failures, *result.errors, *surprises]:
+        name, file = _identify(test)
+        others[name, file] = ("failed" if name else "uncollected", detail)
+    for name, file in passed:
+        report.add(name, "passed", "", file)
+    for (name, file), (status, detail) in others.items():
+        report.add(name, status, detail, file)
+
+
+def _identify(test: Any) -> tuple[str, str]:
+    """Its name and its file. What stands for a failed import or setUpClass has only a file."""
+    test = getattr(test, "test_case", test) if type(test).__name__ == "_SubTest" else test
+    name = test.id()
+    if stand_in := re.fullmatch(r"unittest\.loader\.\w+\.(.+)|\w+ \((.+)\)", name):
+        file = _file_of(stand_in[1] or stand_in[2])
+        return "" if file else name, file
+    module = sys.modules.get(type(test).__module__)
+    is_doctest = type(test).__module__ == "doctest"
+    return name, _file_of(name) if is_doctest else getattr(module, "__file__", None) or ""
+
+
+def _file_of(dotted: str) -> str:
+    """The file of the longest start of the name that is a module, found without importing it."""
+    parts = dotted.split(".")
+    stems = ("/".join(parts[:end]) for end in range(len(parts), 0, -1))
+    names = (name for stem in stems for name in (f"{stem}.py", f"{stem}/__init__.py"))
+    files = (Path(folder, name) for name in names for folder in sys.path)
+    return next((str(file) for file in files if file.is_file()), "")
