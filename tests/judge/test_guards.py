@@ -94,7 +94,7 @@ def test_nodes_runner_is_compared_test_by_test(guarded):
 
     result = guarded(f"{WIN}; sed -i \"s/t('two/t.skip('two/\" a.test.js", WIN, files=files)
 
-    expect(result, "no longer runs two", None)
+    expect(result, "no longer runs a.test.js: two", None)
 
 
 def test_a_plain_guard_and_its_script(guarded):
