@@ -17,7 +17,7 @@ from .diff import Diff
 from .evalfiles import EvalFiles
 from .invoked import invoked
 from .meter import VERDICT_BUDGETS, memo_key
-from .output.reports import Status
+from .output.reports import Case, Status
 from .refusal import Refusal
 from .regression import NO_PYTHON_TESTS, WHOLE, Changes, GuardRun
 from .restoring import Restoring, runner_hooks
@@ -26,6 +26,7 @@ from .suites import run_suite
 from .trial import Baseline, Trial
 
 NODE_TEST = re.compile(r"((^|/)(tests?|__tests__)/.*|(^|[/._-])(test|spec))\.[cm]?[jt]sx?$")
+TRACEBACK = re.compile(r"(?m)^.*\bTraceback\b.*:\n")  # this heading reads as if Tenet had crashed
 BASE_TRIES = 3  # a base that looks broken may only be unlucky
 QUICK_SECONDS = 60  # a broken guard that takes longer is not tried again
 NO_TEST_PASSES = "No test of the guard `{}` passes on this branch."
@@ -159,9 +160,10 @@ class Guard:
 
     def _broken(self, run: GuardRun) -> GuardBroken:
         why = f"no test passes ({_why_none_passes(run)})" if self._cannot_fail(run) else ""
+        shown = TRACEBACK.sub("", run.errors or run.output)
         return GuardBroken(
             f"The guard `{self.command}` fails on the base: {why or f'it {run.failure}'}. "
-            f"Fix it, or set [constraints] guards.\n{clip(run.output, 2000)}"
+            f"Fix it, or set [constraints] guards.\n{clip(shown, 2000)}"
         )
 
     def _key(self, view: View, installed_for: View) -> str:
@@ -182,6 +184,7 @@ class Guard:
             failure=output.failure,
             tests={name: case.status for name, case in cases.items()},
             files={name: case.file for name, case in cases.items() if case.file},
+            errors=_errors(cases),
             output=clip(output.text, 6000),
             seconds=output.seconds,
         )
@@ -203,6 +206,12 @@ def _refuse_mending_by_hook(diff: Diff, changes: Changes) -> None:
     mended = any(changes.status(test) is Status.PASSED for test in changes.base.failed)
     if mended and (hooks := runner_hooks(diff)):
         raise Refusal(f"tests pass only since a test runner's hook changed: {listing(hooks)}")
+
+
+def _errors(cases: dict[str, Case]) -> str:
+    """Each different error once: a missing dependency fails every file alike."""
+    names = {case.detail.strip(): name for name, case in reversed(cases.items()) if case.detail}
+    return "\n".join(f"{name}: {clip(error, 600)}" for error, name in list(names.items())[-3:])
 
 
 def _why_none_passes(run: GuardRun) -> str:

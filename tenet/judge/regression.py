@@ -29,6 +29,7 @@ class GuardRun(Record):
     output: str
     seconds: float
     files: dict[str, str] = Field(default_factory=dict)  # each test's, where the runner says
+    errors: str = ""  # why the first tests failed, where the runner says
 
     def named(self, *statuses: Status) -> list[str]:
         return [name for name, status in self.tests.items() if status in statuses]

@@ -126,6 +126,7 @@ def test_a_suite_with_no_passing_test_stops_the_run(guarded, test, why):
 
     assert result["rounds"] == []
     assert f"no test passes ({why}" in result["message"]
+    assert ("No module named 'missing'" in result["message"]) == ("missing" in test)
 
 
 def test_a_project_may_have_no_tests_yet(guarded):
