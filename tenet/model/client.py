@@ -24,10 +24,10 @@ T = TypeVar("T", bound=BaseModel)
 
 API_URL = "https://api.anthropic.com"
 LEAST_OUTPUT = 2_000  # with fewer tokens, thinking leaves no room for an answer
-MOST_OUTPUT = 16_000  # also what a broken stream is charged for, so no higher than is needed
+MOST_OUTPUT = 16_000  # also what a dropped stream is charged for, so no higher than is needed
 MOST_OUTPUT_AT = {"high": 32_000, "xhigh": 64_000, "max": 64_000}
 HIDDEN_TOKENS = 3_000  # covers the API's own prompt for built-in tools and for a schema
-ATTEMPTS = 5
+ATTEMPTS = 6
 FIRST_WAIT = 1.0
 LONGEST_WAIT = 60
 BRIEF_WAIT = 1  # where a queue can wait instead, and no turn that was paid for would be lost
@@ -149,8 +149,8 @@ class Model:
         try:
             message = receive(client, request | {"max_tokens": max_tokens}, deadline)
         except Failed as failed:
-            if failed.free:
-                self._ledger.settle(charge, 0, {})
+            if failed.used is not None:
+                self._ledger.settle(charge, self._tariff.cost(failed.used), None)
             raise failed.error from failed.__cause__
         answer = _answer(message)
         self._ledger.settle(charge, self._tariff.cost(answer.usage), message.usage.to_dict())
@@ -166,18 +166,13 @@ class Model:
 
 
 def _answer(message: "Message") -> Answer:
-    used = message.usage
-    usage = Usage(
-        input=used.input_tokens,
-        cache_write=used.cache_creation_input_tokens or 0,
-        cache_read=used.cache_read_input_tokens or 0,
-        output=used.output_tokens,
-    )
+    from .stream import usage_of
+
     content: list[Json] = [
         {"type": "text", "text": valid(block.text)} if block.type == "text" else block.to_dict()
         for block in message.content
     ]
-    return Answer(content, message.stop_reason or "", usage)
+    return Answer(content, message.stop_reason or "", usage_of(message))
 
 
 def _connect(settings: Settings) -> "Anthropic":

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -15,16 +16,54 @@ from anthropic.types import Message
 
 from ..text import one_line
 from .failures import ModelError, Outage, OutOfTime, explain
+from .prices import Usage
 
 IDLE_SECONDS = 300
 UNANSWERED_SECONDS = 30  # a stream begins at once, however long the model then thinks
 CONNECT_SECONDS = 10
+MARGIN_TOKENS, MARGIN_TOKENS_A_SECOND = 500, 200  # of output, for a stream that the API ends
 
 
 class Failed(Exception):
-    def __init__(self, error: ModelError, *, free: bool) -> None:
+    def __init__(self, error: ModelError, used: Usage | None) -> None:
         self.error = error
-        self.free = free  # the model certainly did no work that could be billed
+        self.used = used  # the most that can be billed; None where nothing but max_tokens bounds it
+
+
+@dataclass
+class _Progress:
+    """What a stream has shown of its cost."""
+
+    began: float = field(default_factory=time.monotonic)
+    usage: Usage = field(default_factory=Usage)
+    streamed: int = 0  # bytes, and so at least as many as tokens
+    ended: bool = False
+
+    def see(self, event: Any) -> None:
+        if event.type == "message_start":
+            self.usage = usage_of(event.message)
+        elif event.type == "message_delta":
+            self.usage = replace(self.usage, output=event.usage.output_tokens)
+        elif event.type == "content_block_delta":
+            parts = (getattr(event.delta, key, "") for key in ("text", "thinking", "partial_json"))
+            self.streamed += len("".join(parts).encode(errors="replace"))
+        self.ended |= event.type == "message_stop"
+
+    def with_margin(self, max_tokens: int) -> Usage:
+        """Thinking is billed but usually not streamed, so the margin grows with the time taken."""
+        margin = MARGIN_TOKENS + MARGIN_TOKENS_A_SECOND * (time.monotonic() - self.began)
+        output = max(self.usage.output, self.streamed) + int(margin)
+        return replace(self.usage, output=min(output, max_tokens))
+
+
+def usage_of(message: Message) -> Usage:
+    used = message.usage
+    return Usage(
+        input=used.input_tokens,
+        cache_write=used.cache_creation_input_tokens or 0,
+        cache_read=used.cache_read_input_tokens or 0,
+        output=used.output_tokens,
+    )
 
 
 @cache
@@ -42,25 +81,28 @@ def connect(key: str, url: str) -> anthropic.Anthropic:
 def receive(client: anthropic.Anthropic, request: dict[str, Any], deadline: float) -> Message:
     left = max(deadline - time.monotonic(), 0.001)
     timeout = httpx2.Timeout(min(left, IDLE_SECONDS), connect=min(left, CONNECT_SECONDS))
-    stream = None
+    stream, progress = None, _Progress()
     try:
         with (
             client.messages.stream(**request, timeout=timeout) as stream,
             _hang_up_at(deadline, stream.response),
         ):
-            # The SDK takes a body that just ends for a whole message.
-            if "message_stop" not in {event.type for event in stream}:
+            for event in stream:
+                progress.see(event)
+            if not progress.ended:  # the SDK takes a body that just ends for a whole message
                 raise ValueError("the answer was cut short")
             return stream.get_final_message()
     except anthropic.APIStatusError as error:
-        raise Failed(explain(error, request["model"]), free=error.status_code != 200) from error
+        # The API has stopped the model. After a dropped connection, it may have gone on.
+        used = progress.with_margin(request["max_tokens"]) if error.status_code == 200 else Usage()
+        raise Failed(explain(error, request["model"]), used) from error
     except (anthropic.APIError, ValueError) as error:  # ValueError: the stream held broken JSON
         unsent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
         unanswered = stream is None and left >= UNANSWERED_SECONDS
         if time.monotonic() >= deadline and not (unsent or unanswered):
-            raise Failed(OutOfTime("The model did not answer in time."), free=False) from error
+            raise Failed(OutOfTime("The model did not answer in time."), None) from error
         cause = f"No whole answer came from {client.base_url.host}: {one_line(str(error))}"
-        raise Failed(Outage(f"{cause.rstrip('.')}."), free=unsent) from error
+        raise Failed(Outage(f"{cause.rstrip('.')}."), Usage() if unsent else None) from error
 
 
 @contextmanager

@@ -113,7 +113,7 @@ class Ledger:
             session.flush()
             return charge.id, usd
 
-    def settle(self, charge_id: int, usd: float, usage: Json) -> None:
+    def settle(self, charge_id: int, usd: float, usage: Json | None) -> None:
         # Not gated by the lease: the money is spent, whoever holds the run now.
         with self.lease.store.write() as session:
             charge = session.get_one(ChargeRow, charge_id)

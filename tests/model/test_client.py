@@ -4,12 +4,13 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import pytest
 from pydantic import BaseModel, Field
 
 from tenet.errors import ConfigError
-from tenet.model import client
+from tenet.model import client, stream
 from tenet.model.client import check_model
 from tenet.model.conversation import End, Tool
 from tenet.model.failures import ModelError, Outage
@@ -117,13 +118,38 @@ def test_http_errors_are_retried_at_no_cost_when_the_service_says(claude, connec
     assert ledger.spent() == pytest.approx(sonnet_price(claude.usages[0]))
 
 
-@pytest.mark.parametrize("broken", [stream_error(), cut_stream(), cut_stream(cleanly=True)])
+@pytest.mark.parametrize("broken", [cut_stream(), cut_stream(cleanly=True)])
 def test_a_broken_stream_is_retried_and_counts_in_full(claude, connect, broken):
     model, ledger = connect()
     claude.script(broken, structured(count=1))
     assert ask(model) == Count(count=1)
     at_worst = claude.usages[0] | {"output_tokens": claude.requests[0]["max_tokens"]}
     assert ledger.spent() > sonnet_price(at_worst) + sonnet_price(claude.usages[1])
+
+
+def test_five_overloads_leave_a_dollar_almost_whole(claude, connect, talk):
+    model, ledger = connect(budget=1)
+    claude.script(*[stream_error()] * 5, say("Done"))
+    assert talk(model=model).run().kind == End.DONE
+    assert sum(map(sonnet_price, claude.usages)) < ledger.spent() < 0.1
+    assert ledger.answered() == pytest.approx(sonnet_price(claude.usages[-1]))
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds", "least"),
+    [("x" * 9000, 0, 9000), ("x", 0.2, 4000), ("x" * 50_000, 0, 16_000)],
+    ids=["streamed", "hidden thinking", "max_tokens"],
+)
+def test_an_error_in_a_stream_pays_for_the_output_so_far(
+    claude, connect, monkeypatch, text, seconds, least
+):
+    monkeypatch.setattr(stream, "MARGIN_TOKENS_A_SECOND", 20_000 if seconds else 0)
+    model, ledger = connect()
+    claude.script(replace(stream_error("billing_error"), blocks=say(text).blocks, seconds=seconds))
+    with pytest.raises(ModelError):
+        ask(model)
+    low, high = (sonnet_price(claude.usages[0] | {"output_tokens": n}) for n in (least, 16_000))
+    assert low - 1e-9 <= ledger.spent() <= high + 1e-9
 
 
 @pytest.mark.parametrize(
@@ -146,7 +172,7 @@ def test_a_lasting_error_names_its_fix_and_is_not_retried(claude, connect, reply
 
 
 @pytest.mark.parametrize(
-    ("asked", "requests", "wait"), [(None, 5, 60), (900, 1, 900), (10**9, 1, 3600)]
+    ("asked", "requests", "wait"), [(None, 6, 60), (900, 1, 900), (10**9, 1, 3600)]
 )
 def test_a_long_outage_is_handed_to_the_caller(claude, connect, asked, requests, wait):
     claude.always(http_error(529, "Overloaded", retry_after=asked))
