@@ -1,5 +1,7 @@
 """Text for people and for the model: templates, and the formats that they share."""
 
+import hashlib
+import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -7,6 +9,15 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+    from jinja2.runtime import Context
+
+PROMPTS = ("prompts/", "steer/", "night/about", "night/failed", "night/idea")
+TAGS = ("about", "changed-tests", "diff", "file", "metric", "output", "spec", "task")
+TAG_START = re.compile(rf"(?i)<(?=\s*+/?\s*+(?:{'|'.join(TAGS)})\b)")
+
+
+class Verbatim(str):
+    """Text that a prompt takes as it is."""
 
 
 def clip(text: str, limit: int) -> str:
@@ -61,18 +72,39 @@ def dollars(amount: float) -> str:
     return f"${amount:.2f}" if amount == 0 or amount >= 0.01 else f"${amount:.4f}"
 
 
+def tagged(text: str, tag: str, signed: bool = False) -> Verbatim:
+    """Other people's text for a prompt, unchanged, between tags that it cannot close.
+
+    Text that holds a tag gets tags that end in its own hash, which it can't contain. A random
+    ending would do as well, but would spoil the prompt cache.
+    """
+    assert tag in TAGS, tag
+    if signed or TAG_START.search(text):
+        tag += "-" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+    body = text.removesuffix("\n")
+    return Verbatim(f"<{tag}>\n{body}\n</{tag}>")
+
+
+def _finalize(context: "Context", value: object) -> object:
+    """In a prompt, a value that is not tagged stays on its line, and opens or closes no tag."""
+    if isinstance(value, Verbatim) or not (context.name or "").startswith(PROMPTS):
+        return value
+    return TAG_START.sub("&lt;", "\\n".join(str(value).splitlines()))
+
+
 @cache
 def environment() -> "Environment":
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 
     found = Environment(
         loader=FileSystemLoader(resource("templates")),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=pass_context(_finalize),
     )
     found.filters.update(clip=clip, one_line=one_line, number=number, dollars=dollars)
-    found.filters.update(change=change, listing=listing)
+    found.filters.update(change=change, listing=listing, tagged=tagged, verbatim=Verbatim)
     return found
 
 

@@ -1,7 +1,6 @@
 """A second reading of the final diff, for what measurement can't see."""
 
 import logging
-import secrets
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -29,13 +28,14 @@ def reviewers(agent: Agent, settings: Settings, ledger: Ledger) -> list[Model]:
     return [Model(settings, ledger, name) for name in dict.fromkeys(names)]
 
 
-def review(models: Sequence[Model], task: str, metric: str, diff: str) -> Review:
+def review(
+    models: Sequence[Model], task: str, metric: str, diff: str, changed_tests: Sequence[str] = ()
+) -> Review:
     """By the first of the models that gives a usable answer."""
     if len(diff) > LONGEST_DIFF:
         return Review(reviewed=False)
-    code = secrets.token_hex(8)  # the diff's author cannot know it, and so cannot close a tag
-    parts = {"task": task, "metric": metric, "diff": diff}
-    prompt = "\n\n".join(f"<{tag}-{code}>\n{text}\n</{tag}-{code}>" for tag, text in parts.items())
+    facts = {"task": task, "metric": metric, "diff": diff, "changed_tests": changed_tests}
+    prompt = render("prompts/review_request.md", **facts)
     for model in models:
         if answer := _ask(model, prompt):
             findings = [line for finding in answer.findings if (line := one_line(finding, 500))]

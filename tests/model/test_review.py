@@ -40,3 +40,10 @@ def test_without_a_usable_answer_it_is_not_reviewed(claude, connect, replies, bu
     claude.script(*replies)
     assert review([connect(budget)[0]], "Task", "metric", "+" * size) == Review(reviewed=False)
     assert len(claude.requests) == len(replies)
+
+
+def test_the_reviewer_is_shown_the_changed_tests(claude, connect):
+    claude.always(structured(findings=[]))
+    review([connect()[0]], "Task", "metric", "+x", ["removed: a.py::test_x", "changed: b.py::y"])
+    prompt = claude.requests[0]["messages"][0]["content"]
+    assert "\nremoved: a.py::test_x\nchanged: b.py::y\n</changed-tests-" in prompt
