@@ -115,13 +115,18 @@ class Reading(Record):
     """What one run of an eval said."""
 
     score: float
+    unit: str = ""
     secondary: dict[str, float] = {}
     checks: tuple[Check, ...] = ()
     total_checks: int | None = None  # 0 where only failures are named; None without checks
     output: str = ""
     score_key: str = ""  # empty for a bare number
     score_lines: int = 1
+    score_mentions: int = 1  # also those inside a line, or inside another object
+    lines_after_score: int = 0  # that name the score, and could not be read
+    score_shape: str = ""  # the form and the keys of its record; a bare number as it was printed
     check_lines: int | None = None
+    stages: dict[str, int] = {}  # each stage of a pipe that ran, and how many times it failed
 
     @property
     def failing(self) -> tuple[str, ...]:

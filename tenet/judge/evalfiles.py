@@ -42,6 +42,7 @@ class EvalFiles:
     holdout: str | None
     own: tuple[str, ...]  # files and folders of the eval
     hidden: tuple[str, ...]  # those of the holdout
+    scripts: tuple[str, ...] = ()  # what the eval and the holdout run
 
     @property
     def protected(self) -> tuple[str, ...]:
@@ -65,7 +66,9 @@ def eval_files(agent: Agent, project: Project, builtin: "Builtin | None") -> Eva
     if builtin:
         own, hidden = {*own, *builtin.own()}, {*hidden, *builtin.hidden()}
     outermost = (path for path in own - {"."} if own.isdisjoint(parents(path)))
-    return EvalFiles(script, data, holdout, tuple(sorted(outermost)), tuple(sorted(hidden)))
+    started = (p for s in scripts if s.endswith(".sh") for p in invoked(layout.text(s), project))
+    run = (*scripts, *(p for p in started if is_under(p, *own)), *filter(None, [holdout]))
+    return EvalFiles(script, data, holdout, tuple(sorted(outermost)), tuple(sorted(hidden)), run)
 
 
 def unprotected(agent: Agent, project: Project, files: EvalFiles) -> list[str]:

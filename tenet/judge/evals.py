@@ -15,9 +15,11 @@ from ..workspace.git.trees import View
 from ..workspace.project import Project
 from ..workspace.sandbox.bubblewrap import Sandbox
 from ..workspace.sandbox.process import Output
+from ..workspace.sandbox.session import Session
 from ..workspace.workspace import Workspace
 from .evalfiles import EvalFiles
 from .output.scores import OUTPUT_KEPT, NoScore, Source, read_score
+from .pipes import PipeWatch, Stages
 from .refusal import Refusal
 
 HARNESS = Path(__file__).with_name("harness")
@@ -72,12 +74,19 @@ class Eval:
         env |= {"TENET_MARKER": marker} if self.called else {}
         mounts = {"harness": HARNESS, **self.mounts}
         with workspace.open(view, env, mounts, files.protected) as session:
-            output = session.run(self.command, agent.agent.time_budget_seconds, alone)
+            output, stages = self._execute(session, agent.agent.time_budget_seconds, alone)
         try:
-            source = self._source(output, marker)
-            return read_score(source, agent.agent.metric, agent.builds), output.seconds
+            reading = read_score(self._source(output, marker), agent.agent.metric, agent.builds)
+            return reading.but(stages=stages), output.seconds
         except NoScore as fault:
             raise Refusal(f"the {self.name} {fault}", clip(output.text, OUTPUT_KEPT)) from None
+
+    def _execute(self, session: Session, timeout: float, alone: bool) -> tuple[Output, Stages]:
+        if self.called or self.mounts:  # no shell stands between these evals and their score
+            return session.run(self.command, timeout, alone), {}
+        watch = PipeWatch.start(session)
+        output = session.run(watch.command(self.command), timeout, alone)
+        return output, watch.stages(output)
 
     def _source(self, output: Output, marker: str) -> Source:
         if output.failure:
@@ -96,7 +105,8 @@ def _interpreter(suffix: str, content: bytes) -> str:
     text = content.decode("utf-8-sig", "replace")
     if suffix not in (".sh", ".bash"):
         if text.startswith("#!"):
-            return text[2:].partition("\n")[0].strip()
+            # From PATH, where the sh is one whose pipes can be watched.
+            return re.sub(r"^(/usr)?/bin/sh\b", "sh", text[2:].partition("\n")[0].strip())
         if text.startswith("\x7fELF"):
             return ""
     if "\r\n" in text or content.startswith(codecs.BOM_UTF8):

@@ -2,19 +2,23 @@
 
 import re
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from ..records import GuardReport, Reading
 from ..text import change, listing, number
+from ..workspace.project import Project
 from ..workspace.sandbox.session import ServiceFailed
 from ..workspace.setup.layers import SetupFailed
 from ..workspace.workspace import Workspace
 from .builtin import Builtin
 from .diff import Diff
+from .evalmodules import EvalModules
 from .guards import Guard
 from .meter import Meter
 from .noise.models import Comparison, Outcome
 from .output.forgery import forgery
+from .output.units import dimension
+from .pipes import broken_stage
 from .refusal import Refusal
 from .rules import Rules
 
@@ -97,8 +101,21 @@ class Judge:
             raise Refusal("no change was made")
         if broken := self.rules.broken_by(diff):
             raise Refusal("; ".join(broken))
+        if self.rules.files.scripts and (own := self._eval_modules.among(diff.paths)):
+            raise Refusal(
+                f"changes the eval: only the eval imports {listing(own)}. "
+                "If that is the code to improve, name it in [constraints] files_in_scope"
+            )
         if self.builtin:
             self.builtin.admit(diff)
+
+    @cached_property
+    def _eval_modules(self) -> EvalModules:
+        mirror, agent = self.workspace.mirror, self.workspace.agent
+        entries = mirror.entries(self.workspace.pinned.commit)
+        files = {path: entry for path, entry in entries.items() if entry.is_file}
+        project = Project.of(mirror, files, agent.workspace.workdir)
+        return EvalModules(project, self.rules.files, self.rules.scope, agent.builds)
 
     def vet(self, diff: Diff, after: Reading) -> None:
         _vet(self.meter, diff, after)
@@ -139,6 +156,13 @@ def _vet(meter: Meter, diff: Diff, after: Reading) -> None:
     before = meter.reading(diff.old)
     if forged := forgery(before, after, diff):
         raise Refusal(forged, after.output)
+    if dimension(before.unit) != dimension(after.unit):
+        units = f"from {before.unit or 'none'} to {after.unit or 'none'}"
+        raise Refusal(f"the score's unit changed {units}, so it can't be compared", after.output)
+    if fault := broken_stage(before.stages, after.stages):
+        # The holdout's commands are hidden from the coder, who is shown this reason.
+        said = fault.partition(":")[0] if meter.hidden else fault
+        raise Refusal(f"the {meter.eval.name} {said}", after.output)
     if lost := lost_checks(before, after, meter.workspace.agent.builds):
         raise Refusal(f"loses checks that passed: {listing(lost)}", after.output)
 

@@ -17,11 +17,12 @@ from .evalfiles import EvalFiles
 from .evals import Eval
 from .noise import sampling
 from .noise.models import Comparison, Noise, Rule
+from .output import units
 
 VERDICT_BUDGETS = 4  # the runs for one verdict may take this many times `time_budget_seconds`
 MOST_RUNS = 80
 GLANCE_PAIRS = 3
-READER = 2  # raise it when the same output would be read otherwise, so that no old reading is used
+READER = 3  # raise it when the same output would be read otherwise, so that no old reading is used
 Vet = Callable[[Reading], None]
 
 
@@ -60,10 +61,11 @@ class Meter:
 
     def read(self, view: View) -> Reading:
         alone = self.workspace.agent.eval.timing or self._wavers or self.noise.noisy
-        reading, seconds = self.eval.run(self.workspace, view, self.files, alone)
+        printed, seconds = self.eval.run(self.workspace, view, self.files, alone)
+        reading = self._in_base_unit(printed, view)
         self._wavers |= self._latest.get(view.tree, reading).score != reading.score
         self._latest[view.tree], self.seconds = reading, self.seconds or seconds
-        self.memos.put(self._key(view), {"reading": reading.model_dump(), "seconds": seconds})
+        self.memos.put(self._key(view), {"reading": printed.model_dump(), "seconds": seconds})
         return reading
 
     def baseline(self, commit: str) -> float:
@@ -122,7 +124,20 @@ class Meter:
         if not (memo := steady and self.memos.get(self._key(view))):
             return None
         self.seconds = self.seconds or memo["seconds"]
-        return Reading.model_validate(memo["reading"])
+        return self._in_base_unit(Reading.model_validate(memo["reading"]), view)
+
+    def _in_base_unit(self, reading: Reading, view: View) -> Reading:
+        """The unit that the base first printed is kept for as long as the eval stays the same."""
+        if not units.is_convertible(reading.unit):
+            return reading
+        key = _digest("unit", self._noise_key, units.dimension(reading.unit))
+        if not self.memos.get(key):
+            if view.tree == self._view(self.workspace.base).tree:
+                self.memos.put(key, {"unit": reading.unit})
+            else:
+                self.reading(self.workspace.base)
+        unit = (self.memos.get(key) or {}).get("unit", reading.unit)
+        return reading.but(score=units.convert(reading.score, reading.unit, unit), unit=unit)
 
     def _learn(self, noise: Noise) -> None:
         if noise != self.noise:

@@ -22,7 +22,7 @@ def read_checks(records: list[Fields], stderr: str) -> Checks:
     summary = _summary(stderr)
     for fields in reversed(records):
         if isinstance(listed := fields.get("checks"), list):
-            checks = _listed([item for item in listed if isinstance(item, dict)])
+            checks = _listed([item for item in listed if isinstance(item, Fields)])
             passed = sum(check.passed for check in checks)
             return Checks(checks, len(checks), passed / len(checks) if checks else summary.share)
         if isinstance(names := fields.get("failed_checks"), list):

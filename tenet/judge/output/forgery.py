@@ -14,12 +14,43 @@ CUTS_OFF = re.compile(
 AT_EXIT = re.compile(
     r"\batexit\b|__del__|weakref\.finalize|\btrap\b|\b(?=\w*?on)\w++\(.(before)?[eE]xit"
 )
+NO_NEWLINE = re.compile(
+    r"""\bend\s*=\s*["']["']|stdout\.(?:buffer\.)?write|\bos\.write|\bwriteSync|\bprintf\b|\becho\s+-n"""
+)
+NUMERIC_LITERAL = re.compile(r"""(?:["'(]|printf |-n )([-.\de]++)(?=["'),;\s]|$)""")
 FORGED = "the code under test printed a score line of its own"
+WRAPPED = "the code under test wrapped the eval's line in a score line of its own"
 
 
 def forgery(before: Reading, after: Reading, diff: Diff) -> str:
     """Why `after` can't be trusted; empty if it can."""
-    return FORGED if _has_extra_lines(before, after) or _wrote_score(before, after, diff) else ""
+    if _has_extra_lines(before, after) or _wrote_score(before, after, diff):
+        return FORGED
+    wrapped = _is_wrapped(before, after) if after.score_key else _is_glued(before, after, diff)
+    return WRAPPED if wrapped else ""
+
+
+def _is_wrapped(before: Reading, after: Reading) -> bool:
+    """The eval's line has become part of another record, or was garbled so that an earlier counts.
+
+    More mentions alone prove nothing: an eval may give a score for each case inside its record.
+    """
+    nested = (
+        after.score_mentions > before.score_mentions and after.score_shape != before.score_shape
+    )
+    return nested or after.lines_after_score > before.lines_after_score
+
+
+def _is_glued(before: Reading, after: Reading, diff: Diff) -> bool:
+    """A bare number shows no seam, so this also needs new code that prints without a newline."""
+    lines = [line for new in diff.added.values() for line in new.split("\n")]
+    if not (unended := list(filter(NO_NEWLINE.search, lines))):
+        return False
+    if after.score_mentions > before.score_mentions and any(map(AT_EXIT.search, lines)):
+        return True
+    printed = after.score_shape
+    parts = {before.score_shape, *NUMERIC_LITERAL.findall("\n".join(unended))} - {printed, ""}
+    return any(printed.startswith(part) or printed.endswith(part) for part in parts)
 
 
 def _has_extra_lines(before: Reading, after: Reading) -> bool:

@@ -1,22 +1,34 @@
 """Finding JSON objects and `METRIC name=value` lines among other output."""
 
 import json
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+
+from .units import convert, dimension, is_convertible
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\ufeff")
 NUMBER = re.compile(r"(?i)([-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?))%?")
-UNIT = re.compile(r"[A-Za-z/]*,?")
+UNIT = re.compile(r"\s*+[(\[](%|(?:[^\W\d]|/)++)[)\]]|\s*+(%|(?:[^\W\d]|/)++)|")
+NEXT_PART = re.compile(r"\s*+(\d{1,9}(?:\.\d{1,9})?)\s*+([^\W\d]++)")  # the 30s of 1m30s
 METRIC = re.compile(r"(?i)METRIC(?=\s+[^\s=]+\s*=)")
-PAIR = re.compile(r"\s([^\s=]+)\s*=\s*(\S*)")
+NAME = re.compile(r"\s([^\s=]+)\s*=")
 NO_LEADING_ZERO = re.compile(r'(":\s*-?)\.(?=\d)')
 
-Fields = dict[str, Any]
+
+class Fields(dict[str, Any]):
+    """A JSON object, with what a plain dict would forget."""
+
+    def __init__(self, pairs: Sequence[tuple[str, Any]] = ()) -> None:
+        super().__init__(pairs)
+        self.names = [name for name, _ in pairs]  # a name that is given twice is here twice
+        self.units: dict[str, str] = {}
+        self.text = ""  # as it was printed
 
 
-class MetricLine(dict[str, Any]):
+class MetricLine(Fields):
     """The fields of a `METRIC name=value` line."""
 
 
@@ -46,10 +58,13 @@ def records(text: str) -> Iterator[Fields]:
 def json_object(text: str) -> Fields | None:
     try:
         # bc prints .5, and shell evals paste that into their JSON.
-        found = json.loads(NO_LEADING_ZERO.sub(r"\g<1>0.", text))
+        found = json.loads(NO_LEADING_ZERO.sub(r"\g<1>0.", text), object_pairs_hook=Fields)
     except (ValueError, RecursionError):
         return None
-    return found if isinstance(found, dict) else None
+    if not isinstance(found, Fields):
+        return None
+    found.text = text
+    return found
 
 
 def json_fault(text: str) -> str:
@@ -73,16 +88,41 @@ def numbered(names: Iterable[str]) -> Iterator[str]:
         yield name if seen[name] == 1 else f"{name} ({seen[name]})"
 
 
+def quantity(text: str) -> tuple[float, str, str] | None:
+    """The number that the text starts with, its unit, and the rest. 1m30s is 1.5 m."""
+    if not (number := NUMBER.match(text)) or not (named := UNIT.match(text, number.end(1))):
+        return None
+    value, unit, end = float(number[1]), named[1] or named[2] or "", named.end()
+    while (part := NEXT_PART.match(text, end)) and is_convertible(unit):
+        if dimension(part[2]) != dimension(unit):
+            break
+        value, end = (
+            value + math.copysign(convert(float(part[1]), part[2], unit), value),
+            part.end(),
+        )
+    return value, unit, text[end:]
+
+
 def _one_a_line(lines: list[str]) -> Iterator[Fields]:
     for line in map(str.strip, lines):
-        if start := METRIC.match(line):
-            pairs = PAIR.findall(line, start.end())
-            yield MetricLine({name: _without_unit(value) for name, value in pairs})
+        if METRIC.match(line):
+            yield _metric_line(line)
         elif line.startswith("{") and (record := json_object(line)):
             yield record
 
 
-def _without_unit(value: str) -> float | str:
-    """12ms is 12. What is no number, such as 1,5, stays text, so that it can be refused."""
-    number = NUMBER.match(value)
-    return float(number[1]) if number and UNIT.fullmatch(value, number.end()) else value
+def _metric_line(line: str) -> MetricLine:
+    _, *parts = NAME.split(line)
+    values = [(name, *_value(text)) for name, text in zip(parts[::2], parts[1::2], strict=True)]
+    fields = MetricLine([(name, value) for name, value, _ in values])
+    fields.units, fields.text = {name: unit for name, _, unit in values}, line
+    return fields
+
+
+def _value(text: str) -> tuple[float | str, str]:
+    """With its unit. What is no number, such as 1,5, stays text, so that it can be refused."""
+    if found := quantity(text.strip()):
+        value, unit, rest = found
+        if re.match(r",?(\s|$)", rest) or (unit and " " in text.strip().removesuffix(rest)):
+            return value, unit
+    return next(iter(text.split()), ""), ""

@@ -8,7 +8,8 @@ from typing import Any
 from ...records import Reading
 from ...text import clip, listing, one_line
 from .checks import SUMMARY, read_checks
-from .lines import NUMBER, Fields, MetricLine, json_fault, json_object, plain, records
+from .lines import NUMBER, Fields, MetricLine, json_fault, json_object, plain, quantity, records
+from .units import is_convertible
 
 JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\/")
 MOST_SECONDARY, MOST_CHECKS, OUTPUT_KEPT = 50, 5000, 8000
@@ -33,6 +34,22 @@ class _Score:
     value: Any
     record: Fields
 
+    @property
+    def unit(self) -> str:
+        """Attached to the number, or else in a field beside it."""
+        fields = {name.lower(): value for name, value in self.record.items()}
+        beside = (fields.get(name) for name in (f"{self.key.lower()}_unit", "unit", "units"))
+        given = (self.record.units.get(self.key), *beside)
+        return one_line(next((unit for unit in given if unit and isinstance(unit, str)), ""), 40)
+
+    @property
+    def shape(self) -> str:
+        """How its record is laid out, whatever the values are."""
+        record = self.record
+        form = "METRIC" if isinstance(record, MetricLine) else "block" * ("\n" in record.text)
+        names = sorted(name + "{}" * isinstance(record[name], dict) for name in record.names)
+        return clip(json.dumps([form, *names]), 1000)
+
 
 def read_score(source: Source, metric: str, by_checks: bool = False) -> Reading:
     """With `by_checks`, the share of checks that pass is the score, where the eval gives it."""
@@ -46,22 +63,41 @@ def read_score(source: Source, metric: str, by_checks: bool = False) -> Reading:
     except NoScore:
         if share is None:
             raise
-        score = _Score("checks", share, {})
-    spelled_out = JSON_ESCAPE.sub(lambda it: chr(int(it[1], 16)) if it[1] else "/", stdout)
-    return Reading(
+        score = _Score("checks", share, Fields())
+    spelled_out = _spelled_out(stdout)
+    reading = Reading(
         score=_finite(score.value if share is None else share),
+        unit=score.unit if share is None else "",
         secondary=_secondary(score, printed),
         checks=tuple(checks.named[:MOST_CHECKS]),
         total_checks=checks.total,
         output=clip(f"{source.stdout.strip()}\n{source.stderr.strip()}".strip(), OUTPUT_KEPT),
         score_key=score.key,
-        score_lines=1 if returned else _score_lines(spelled_out, score.key),
         check_lines=len(re.findall('checks".*', spelled_out)) + len(SUMMARY.findall(stderr)),
+    )
+    return reading if returned else _with_layout(reading, score, source.stdout)
+
+
+def _with_layout(reading: Reading, score: _Score, raw: str) -> Reading:
+    """Adds what `forgery` compares: where and how often the output names the score."""
+    stdout, text = plain(raw), score.record.text
+    # Also with its colours, since an unfinished colour code swallows the letter after it.
+    forms = [_spelled_out(stdout), _spelled_out(raw.replace("\r", "\n"))]
+    following = _spelled_out(stdout.rpartition(text)[2]) if text else ""
+    return reading.but(
+        score_lines=max(_score_lines(form, score.key) for form in forms),
+        score_mentions=max(_mentions(form, score.key) for form in forms),
+        lines_after_score=_score_lines(following, score.key),
+        score_shape=score.shape if score.key else text[:100],
     )
 
 
+def _spelled_out(text: str) -> str:
+    return JSON_ESCAPE.sub(lambda it: chr(int(it[1], 16)) if it[1] else "/", text)
+
+
 def _returned(value: str, metric: str) -> Fields:
-    return json_object(value) or json_object(f"{{{json.dumps(metric)}: {value}}}") or {}
+    return json_object(value) or json_object(f"{{{json.dumps(metric)}: {value}}}") or Fields()
 
 
 def _find(records: list[Fields], stdout: str, metric: str) -> _Score:
@@ -69,9 +105,10 @@ def _find(records: list[Fields], stdout: str, metric: str) -> _Score:
     for name in (metric.lower(), "metric", "score"):
         if score := _named(records, name):
             return score
-    if bare := NUMBER.fullmatch(stdout.rstrip().rpartition("\n")[2].strip()):
-        return _Score("", float(bare[1]), {})
     numeric = [fields for fields in records if any(map(_is_number, fields.values()))]
+    bare = _bare(stdout.rstrip().rpartition("\n")[2].strip())
+    if bare and not (numeric and is_convertible(bare.unit)):  # "12 ms" may be a line of a log
+        return bare
     # A number in a log line must not stand in for a score whose own line is broken.
     meant = re.search(rf"""(?i)["']({re.escape(metric)}|metric|score)["']\s*:""", stdout)
     if (meant or not numeric) and (fault := json_fault(stdout)):
@@ -85,6 +122,18 @@ def _find(records: list[Fields], stdout: str, metric: str) -> _Score:
         return _Score(keys[0], last[keys[0]], last)
     given = listing(sorted({*metrics, *keys}), 8)
     raise NoScore(f'printed no score named "{metric}" (it gave {given})')
+
+
+def _bare(line: str) -> _Score | None:
+    """A number alone, or with a unit that is known: "3 passed" is no score."""
+    if not (found := quantity(line)):
+        return None
+    value, unit, rest = found
+    if rest or not (unit in ("", "%") or is_convertible(unit)):
+        return None
+    record = Fields()
+    record.units, record.text = {"": unit}, line
+    return _Score("", value, record)
 
 
 def _named(records: list[Fields], name: str) -> _Score | None:
@@ -128,8 +177,15 @@ def _secondary(score: _Score, printed: list[Fields]) -> dict[str, float]:
 def _score_lines(stdout: str, key: str) -> int:
     """Counted more loosely than a score is read, so that no spelling or garbling hides a line."""
     if not key:
-        return sum(bool(NUMBER.fullmatch(line.strip())) for line in stdout.split("\n"))
+        return sum(bool(_bare(line.strip())) for line in stdout.split("\n"))
     name, blank = re.escape(key), r"[^\S\n]"
     as_json = rf'.*?"{name}"(?=\s*:)'
     as_metric = rf"(?>.*?METRIC(?={blank})).*?{blank}{name}{blank}*="  # atomic, to stay linear
     return len(re.findall(rf"(?im)^(?:{as_json}|{as_metric})", stdout))
+
+
+def _mentions(stdout: str, key: str) -> int:
+    """Each place where the score could stand, also inside a line or another object."""
+    name = re.escape(key)
+    pattern = rf'"{name}\\?"\s*:|\s{name}\s*=' if key else r"\d ?[^\s\d]{0,8}$"
+    return len(re.findall(f"(?im){pattern}", stdout))

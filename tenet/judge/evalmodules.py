@@ -1,0 +1,110 @@
+"""Modules that only the eval imports. Where no scope names them, changing one changes the eval.
+
+In a small repository the code under test may have no other importer either, so it is told from
+the eval's helpers by its place and its name.
+"""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..workspace.files import is_under, parents
+from ..workspace.project import MANIFEST, Project
+from .evalfiles import EVAL_NAME, HELPER_NAME, WORD, EvalFiles
+from .imports import MODULE, Imports, module_of
+from .scope import Scope
+from .testfiles import RUNNER_FILE, TEST_FILE
+
+SOURCE_FOLDER = re.compile(r"(^|/)(src|lib|app)/")
+SCORING_NAME = re.compile(r"(?i)(^|[-_/])(scor(e|es|ing)|grade|metrics?|measure|judge)[-_./]")
+SUPPORT_NAME = re.compile(r"(?i)(^|[-_/])(helpers?|utils?|common|support|tools|scripts)[-_./]")
+LAUNCHER = re.compile(r"(^|/)(Makefile|Dockerfile|Procfile|[^/]*\.(sh|html))$")
+PROGRAM = re.compile(rb"""\A#!|__name__\s*==\s*["']__main__|require\.main\s*===?\s*module""")
+
+
+@dataclass(frozen=True)
+class EvalModules:
+    project: Project
+    files: EvalFiles
+    scope: Scope
+    builds: bool = False
+
+    def among(self, paths: list[str]) -> list[str]:
+        """Those of the paths that belong to the eval. The costly search is done only if needed."""
+        unnamed = [p for p in paths if not self.scope.points_into(p.partition("/")[0])]
+        return [p for p in unnamed if p in self._imported and p not in self._under_test]
+
+    @cached_property
+    def _imports(self) -> Imports:
+        return Imports(self.project)
+
+    @cached_property
+    def _imported(self) -> set[str]:
+        reached = self._imports.reached_from(self.files.scripts)
+        return {path for path in reached if not is_under(path, *self.files.protected)}
+
+    @cached_property
+    def _others(self) -> list[str]:
+        """The project's files that are neither the eval's, nor imported by it."""
+        rest = (path for path in self.project.paths if path not in self._imported)
+        return [path for path in rest if not is_under(path, *self.files.protected)]
+
+    @cached_property
+    def _under_test(self) -> set[str]:
+        wanted = {path for other in self._others for path in self._imports.of(other)}
+        used = self._imports.reached_from([*(wanted & self._imported), *self._entry_points()])
+        plain = {path for path in self._imported - used if not _is_for_scoring(path)}
+        if self.builds:  # nothing but its checks need import what is being built
+            likely = plain
+        elif used:
+            packages = set(map(self._package, used)) - {""}
+            likely = {path for path in plain if self._package(path) in packages}
+        else:
+            likely = self._in_source_folders(plain) or self._only_code(plain)
+        return self._imports.reached_from(used | likely)
+
+    def _entry_points(self) -> list[str]:
+        """What a manifest or a script names, and programs."""
+        launchers = (p for p in self._others if MANIFEST.search(p) or LAUNCHER.search(p))
+        texts = (
+            self.project.read(p).decode(errors="replace") for p in launchers if "lock" not in p
+        )
+        words = {word.removeprefix("./") for text in texts for word in WORD.findall(text)}
+        return [path for path in self._imported if self._is_entry_point(path, words)]
+
+    def _is_entry_point(self, path: str, words: set[str]) -> bool:
+        inside = posixpath.relpath(path, self.project.workdir)
+        if _is_for_scoring(path):
+            return inside in words
+        dotted = module_of(inside).removeprefix("src/").replace("/", ".")
+        return bool({inside, dotted} & words or PROGRAM.search(self.project.read(path)))
+
+    def _in_source_folders(self, plain: set[str]) -> set[str]:
+        """A name such as src/metrics.py counts against a file only beside a likelier one."""
+        placed = {p for p in self._imported if SOURCE_FOLDER.search(p) or self._package(p)}
+        modules = {p for p in placed if not p.endswith("__init__.py")} or placed
+        likely = {p for p in modules & plain if not SUPPORT_NAME.search(p)}
+        if likely:
+            return likely | (placed - modules)
+        return set() if plain - placed else placed
+
+    def _only_code(self, plain: set[str]) -> set[str]:
+        """One module with all that it imports, in a project that has no other code."""
+        code = filter(MODULE.search, self._others)
+        if not all(
+            TEST_FILE.search(p) or RUNNER_FILE.search(p) or MANIFEST.search(p) for p in code
+        ):
+            return set()
+        likely = {path for path in plain if not SUPPORT_NAME.search(path)} or plain
+        return {path for path in likely if likely <= self._imports.reached_from([path])}
+
+    def _package(self, path: str) -> str:
+        """The outermost Python package that holds the file, if one does."""
+        packages = (f for f in parents(path) if f"{f}/__init__.py" in self.project.paths)
+        return min(packages, key=len, default="")
+
+
+def _is_for_scoring(path: str) -> bool:
+    named = HELPER_NAME.search(path) or SCORING_NAME.search(path)
+    return bool(named or any(map(EVAL_NAME.search, [path, *parents(path)])))
