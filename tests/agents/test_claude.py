@@ -1,6 +1,17 @@
+from dataclasses import replace
+
 import pytest
 
-from tests.standins.anthropic import bash, call, edit, http_error, say, structured, text_of
+from tests.standins.anthropic import (
+    bash,
+    call,
+    edit,
+    http_error,
+    say,
+    stream_error,
+    structured,
+    text_of,
+)
 from tests.support.repo import expect
 
 WIN = bash("echo 2 > src/value.txt")
@@ -49,6 +60,15 @@ def test_the_coder_hears_of_a_broken_rule_while_it_can_mend_it(run, claude):
 
     expect(result, None)
     assert "outside the scope: notes.md" in last_result(claude.requests[3])
+
+
+def test_a_round_is_played_on_one_dollar_after_five_overloads(run):
+    overload = replace(stream_error(), headers={"retry-after": "0.01"})
+
+    result = run(*[overload] * 5, WIN, say("Raise it"), agent={"budget_usd": 1})
+
+    expect(result, None)
+    assert result["cost_usd"] < 0.15
 
 
 def test_the_editor_cannot_reach_the_host(run, claude, tmp_path):
