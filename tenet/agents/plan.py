@@ -1,14 +1,17 @@
 """Freezing everything that a run depends on."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..build.placing import without_checks
 from ..config.load import Loaded
-from ..records import Plan, Request
-from ..store.runs import RunLog
+from ..records import Plan, Request, Round
+from ..store.runs import History, RunLog
 from ..workspace.git.mirror import Mirror
-from .branch import Branch, carry_over, choose_branch, without_hold
+from .branch import Branch, HoldsPurged, carry_over, choose_branch, without_hold
+from .checkpoints import Checkpoints, Ended
+from .lineage import anchored
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,10 @@ class Start:
 
 def start_run(log: RunLog, mirror: Mirror, loaded: Loaded, request: Request, start: Start) -> Plan:
     agent = loaded.agent
-    branch = start.branch or choose_branch(mirror, agent.name, start.base, start.tip_of)
-    first = without_checks(mirror, start.base, branch.start)
-    stood = without_checks(mirror, start.base, without_hold(mirror, branch.tip or first))
-    if (won := undelivered(log, mirror, branch.settled)) and (
-        first == start.base or mirror.is_ancestor(stood, won)
-    ):
-        first = carry_over(mirror, won, start.base) or first
+    history = log.history(agent.name, start.base_branch)
+    branch = start.branch or choose_branch(mirror, agent.name, start.base, start.tip_of, history)
+    first, notes = _first_commit(log, mirror, start.base, branch, history)
+    first = anchored(mirror, start.base, first)
     rounds = request.rounds or agent.agent.rounds
     plan = Plan(
         agent=agent,
@@ -42,10 +42,35 @@ def start_run(log: RunLog, mirror: Mirror, loaded: Loaded, request: Request, sta
         eval_commit=start.eval_commit,
         branch=branch.name,
         branch_tip=branch.tip,
-        notes=(*loaded.warnings, *start.notes, *branch.notes),
+        notes=tuple(dict.fromkeys((*loaded.warnings, *start.notes, *branch.notes, *notes))),
     )
     record(log, mirror, plan, first)
     return plan
+
+
+def _first_commit(
+    log: RunLog, mirror: Mirror, base: str, branch: Branch, history: History
+) -> tuple[str, tuple[str, ...]]:
+    """The branch's start, or what the last run won on top of it and did not deliver."""
+    first = without_checks(mirror, base, branch.start)
+    stood = without_checks(mirror, base, without_hold(mirror, branch.tip or first))
+    won = undelivered(log, mirror, branch.settled)
+    if won and (first == base or mirror.is_ancestor(stood, won)):
+        with suppress(HoldsPurged):
+            carried, notes = carry_over(mirror, won, base, history)
+            return carried or first, notes
+    return first, ()
+
+
+def move(log: RunLog, mirror: Mirror, plan: Plan, rounds: list[Round]) -> None:
+    """Give a run another plan, and these rounds other commits. One that ended plays no more."""
+    if result := log.result():
+        Checkpoints(log).put(Ended(reason=result.stop_reason, message=result.message))
+    bundled, head = [], plan.start
+    for round in rounds:
+        bundled.append((round, mirror.bundle(head, round.commit or head)))
+        head = round.commit or head
+    log.reopen(plan, start_bundle(mirror, plan, plan.start), bundled)
 
 
 def record(log: RunLog, mirror: Mirror, plan: Plan, tip: str) -> None:

@@ -16,6 +16,7 @@ from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..workspace.git.mirror import Mirror
 from .assemble import Subject, open_judge
+from .branch_rules import leave_out_forbidden
 from .brief.briefing import HISTORY, LESSONS, Briefing
 from .coders.base import Coder
 from .coders.claude import ClaudeCoder
@@ -38,9 +39,7 @@ def run_agent(
     screen: Callable[[Coder], Coder] = lambda coder: coder,
 ) -> Result:
     """Run a planned run to its end, going on after its last recorded round."""
-    plan = log.plan()
-    assert plan, "start_run comes first"
-    mirror.unbundle(log.bundles())
+    plan = leave_out_forbidden(log, mirror, host)
     agent, ledger = plan.agent, Ledger(log.lease, log.run_id, plan.budget_usd)
     subject, memos = Subject(agent, plan.base, plan.eval_commit), Memos(log.lease)
     with open_judge(subject, mirror, host, memos, lambda text: listener(Progress(text))) as judge:

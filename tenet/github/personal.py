@@ -8,15 +8,23 @@ from functools import partial
 from typing import TypeVar
 from urllib.parse import urlsplit
 
+from ..agents.branch import with_hold, without_hold
 from ..errors import ConfigError
 from ..records import Plan, Result
 from ..settings import Settings
 from ..workspace.git.mirror import Mirror, Remote
+from . import pulls
 from .client import Api, Refused, Repo, Unavailable
+from .markdown import render
 from .publish import pull_request, push
 from .writes.asker import Asker
+from .writes.base import marker
+from .writes.pull import TO_READY
 
 PAUSES = (1, 4)
+# The body keeps what `tenet ci` needs, since that may run where no record of the run is.
+ONLY_HELD = marker("only-held").strip()
+HELD_LINE = re.compile(r"(?m)^\*\*CI is held\.\*\*.*\s*")
 T = TypeVar("T")
 
 
@@ -32,20 +40,49 @@ class PersonalPublisher:
         self.repo = Repo(Api(settings.github_api_url, token), name, self._login)
 
     def publish(
-        self, mirror: Mirror, plan: Plan, result: Result, asker: Asker | None = None
+        self, mirror: Mirror, plan: Plan, result: Result, asker: Asker | None, held: bool
     ) -> str:
         """Push the branch, open or extend its pull request, and return that one's URL."""
-        _patiently(partial(push, mirror, self.remote, plan, result))
-        sent = _patiently(partial(pull_request(plan, result, asker).send, self.repo, None))
+        tip = with_hold(mirror, result.head) if held else result.head
+        _patiently(partial(push, mirror, self.remote, plan, result, tip))
+        pull = pull_request(plan, result, asker, held=_held_text(plan, result) if held else "")
+        sent = _patiently(partial(pull.send, self.repo, None))
         for write in sent.then:
             _patiently(partial(write.send, self.repo, None))
         return sent.url
+
+    def release(self, mirror: Mirror, branch: str, commit: str) -> str:
+        """Take the holding commit off, so that CI runs on `commit`. Returns the pull's URL."""
+        if not re.fullmatch(r"[0-9a-f]{7,40}", commit):
+            raise ConfigError(f"{commit} is no commit id. Copy the command from the pull request.")
+        pull = next((p for p in pulls.listed(self.repo, branch) if p["state"] == "open"), None)
+        if pull is None:
+            raise ConfigError(f"{branch} has no open pull request.")
+        mirror.fetch(self.remote, f"+refs/heads/{branch}:refs/heads/{branch}")
+        tip = mirror.git("rev-parse", f"refs/heads/{branch}")
+        head, said = without_hold(mirror, tip), HELD_LINE.search(pull["body"] or "")
+        if head == tip and not said:
+            raise ConfigError("CI is not held on this pull request.")
+        if not head.startswith(commit):
+            raise ConfigError(f"{branch} is no longer at {commit}. Read the new commits first.")
+        mirror.push(self.remote, head, branch, tip)
+        if said:
+            if ONLY_HELD in said[0] and pull.get("draft"):
+                self.repo.api.graphql(TO_READY, id=pull["node_id"])
+            body = HELD_LINE.sub("", pull["body"], count=1)
+            self.repo.send("PATCH", f"pulls/{pull['number']}", body=body)
+        return str(pull["html_url"])
 
     def _login(self) -> str:
         try:
             return str(self.repo.api.get("/user")["login"])
         except Refused:  # a workflow's token belongs to no user
             return "github-actions[bot]"
+
+
+def _held_text(plan: Plan, result: Result) -> str:
+    text = render("held.md", outsider=True, command=f"tenet ci {plan.branch} {result.head[:12]}")
+    return text if result.draft else f"{text} {ONLY_HELD}"
 
 
 def repository_name(remote_url: str, github_url: str) -> str:

@@ -42,7 +42,12 @@ class Rules:
 
     def broken_by(self, diff: Diff) -> list[str]:
         """Each reads as what the change does. Contents are read only if the paths are allowed."""
-        return list(self._path_faults(diff.entries)) or list(self._content_faults(diff))
+        return list(self._path_faults(diff.entries)) or list(self.content_faults(diff))
+
+    def faults_by_path(self, entries: list[Entry]) -> dict[str, str]:
+        """For one round's changes. Where they are too many, each of them is at fault."""
+        faults = {e.path: self._path_fault(e) or self._size_fault(entries) for e in entries}
+        return {path: f"{fault}: {path}" for path, fault in faults.items() if fault}
 
     def may_write(self, path: str) -> bool:
         return path in self.scope and not self._is_protected(path)
@@ -69,8 +74,13 @@ class Rules:
             if fault := self._path_fault(entry):
                 faults.setdefault(fault, []).append(entry.path)
         yield from (f"{fault}: {listing(paths)}" for fault, paths in faults.items())
-        if (most := self.agent.constraints.max_file_changes) and len(entries) > most:
-            yield f"changes {len(entries)} files, and max_file_changes is {most}"
+        if fault := self._size_fault(entries):
+            yield fault
+
+    def _size_fault(self, entries: list[Entry]) -> str:
+        most, count = self.agent.constraints.max_file_changes, len(entries)
+        too_many = most and count > most
+        return f"changes {count} files, and max_file_changes is {most}" if too_many else ""
 
     def _path_fault(self, entry: Entry) -> str:
         path, workdir = entry.path, self.agent.workspace.workdir
@@ -87,7 +97,7 @@ class Rules:
             return "" if allowed else "changes dependency manifests that the scope does not name"
         return "" if self.scope.covers(path) else "changes files outside the scope"
 
-    def _content_faults(self, diff: Diff) -> Iterator[str]:
+    def content_faults(self, diff: Diff) -> Iterator[str]:
         written = [entry for entry in diff.entries if entry.mode != ABSENT]
         for entry, size in zip(written, diff.mirror.sizes(written), strict=True):
             if size > LARGE_BINARY and _adds_bulk(diff, entry, size):

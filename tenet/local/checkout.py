@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from ..agents.branch import branch_names
+from ..agents.branch import branch_names, without_hold
 from ..errors import ConfigError
 from ..workspace.git.mirror import Mirror, Remote
 from ..workspace.git.repository import GitError, Repository
@@ -82,10 +82,11 @@ class Checkout(Repository):
         """Point a branch at `commit`: `wanted`, unless a person is using it. Returns its name."""
         self.git("-c", "protocol.version=2", "fetch", *QUIET_FETCH, mirror.path, commit)
         in_use = self.git("worktree", "list", "--porcelain").splitlines()
+        replaceable = (None, old, old and without_hold(mirror, old))  # only a remote has the hold
         for name in chain([wanted], branch_names(agent)):
             if (tip := self.resolve(ref := f"refs/heads/{name}")) == commit:
                 return name
-            loses_nothing = tip is None or tip == old or self._contains(commit, tip)
+            loses_nothing = tip in replaceable or (tip and self._contains(commit, tip))
             if loses_nothing and f"branch {ref}" not in in_use:
                 self.git("update-ref", "-m", "tenet run", ref, commit, tip or "")
                 return name

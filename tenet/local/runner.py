@@ -1,26 +1,29 @@
 """A run in a developer's checkout: the service's run code, ending in a local branch."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from ..agents.branch import without_hold
 from ..agents.events import Event, Listener, Progress, RoundFinished
 from ..agents.plan import Start, start_run
 from ..agents.run import run_agent
 from ..build.placing import suite_of
 from ..build.spec import Drafter
 from ..config.load import AgentFiles, Loaded
-from ..errors import ConfigError
+from ..errors import ConfigError, TenetError
 from ..model.client import check_model
 from ..night.config import night_table
 from ..records import Plan, Request, Result, StopReason
+from ..steer import force_push
 from ..stop import Stop
 from ..store import leases, runs
 from ..store.ledger import cap_month
 from ..store.runs import RunLog
 from ..text import render
+from ..workspace.git.repository import GitError
 from .build import has_checks, record_learnings, save_checks
 from .checkout import Base
 from .context import Local
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
 class Finished:
     result: Result
     plan: Plan | None = None  # None where it ended before its first measurement
+    holds_ci: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class LocalRunner:
         # The local branch may have had to take another name, and may stand elsewhere.
         result = finished.result.but(branch=plan.branch)
         plan = plan.but(branch_tip=self._remote_tips.get(plan.branch))
-        return publisher.publish(self.local.mirror, plan, result, asker)
+        return publisher.publish(self.local.mirror, plan, result, asker, finished.holds_ci)
 
     def _improve(self, request: Request) -> Finished:
         local = self.local
@@ -115,9 +119,47 @@ class LocalRunner:
     def _play(self, log: RunLog, plan: Plan) -> Finished:
         name = plan.agent.name
         self.listener(Progress(f"{name} starts at {plan.base_branch} ({plan.base[:8]})"))
+        # A build at a detached HEAD is on no branch that could be rewritten.
+        on_branch = not plan.agent.builds or self._base_now(plan) == plan.base
         listener = partial(self._listen, name)
-        result = run_agent(log, self.local.mirror, self.local.host, listener, self.stop)
-        return Finished(self._deliver(log, plan, result) if result.branch else result, plan)
+        play = partial(run_agent, log, self.local.mirror, self.local.host, listener, self.stop)
+        result = play()
+        while result.branch and on_branch and self._follows_force_push(log):
+            result = log.result() or play()
+        plan = log.plan() or plan
+        if not result.branch:
+            return Finished(result, plan)
+        return Finished(self._deliver(log, plan, result), plan, self._holds_ci(log, plan))
+
+    def _follows_force_push(self, log: RunLog) -> bool:
+        """Whether the base was rewritten. If the run can't move off it, it delivers nothing."""
+        plan, result = log.plan(), log.result()
+        assert plan and result, "the run has ended"
+        base = self._base_now(plan) or plan.base
+        try:
+            return force_push.follow(log, self.local.mirror, plan, base)
+        except TenetError as error:
+            log.finish(result.but(branch=None, stop_reason=StopReason.ERROR, message=str(error)))
+            return True
+
+    def _base_now(self, plan: Plan) -> str | None:
+        """Where the base's branch stands. None if that can't be told."""
+        local = self.local
+        if plan.agent.builds:
+            return local.checkout.copy(local.mirror, f"refs/heads/{plan.base_branch}")
+        with suppress(GitError):
+            base = local.base_of(plan.agent)
+            if base.branch == plan.base_branch and not base.notes:  # notes: the remote is silent
+                return base.commit
+        return None
+
+    def _holds_ci(self, log: RunLog, plan: Plan) -> bool:
+        if self.local.publisher is None:
+            return False
+        from ..github import ci_hold  # only --pr pays for importing GitHub's client
+
+        pushed = plan.but(branch_tip=self._remote_tips.get(plan.branch))
+        return ci_hold.is_needed(log, self.local.mirror, pushed) or _has_outsiders_spec(log)
 
     def _listen(self, agent: str, event: Event) -> None:
         if isinstance(event, RoundFinished) and event.round.findings:
@@ -139,7 +181,7 @@ class LocalRunner:
         mirror = self.local.mirror
         own = self.local.checkout.copy(mirror, f"refs/heads/{branch}")
         remote = self._remote_tips.get(branch)
-        behind = remote and not (own and mirror.is_ancestor(remote, own))
+        behind = remote and not (own and mirror.is_ancestor(without_hold(mirror, remote), own))
         return remote if behind else own
 
     @cached_property
@@ -153,3 +195,10 @@ class LocalRunner:
             "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"
         )
         return dict(line.split() for line in listed.splitlines())
+
+
+def _has_outsiders_spec(log: RunLog | None) -> bool:
+    """A build leaves its agent file in the checkout, so later runs have the same spec."""
+    while log and not log.request().from_spec:
+        log = log.previous()
+    return bool(log and log.request().steer.outsider)

@@ -1,57 +1,15 @@
-"""The commits on an agent's branch: whose they are, and which round each came from."""
+"""Moving the commits on an agent's branch, and telling which round each came from."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
-from ..agents.branch import carry_over, replay, without_hold
+from ..agents.branch import combined, replay, replay_what_applies, without_hold, without_purged
+from ..agents.lineage import Commit, commits, people
 from ..build.placing import without_checks
 from ..errors import ConfigError, TenetError
 from ..records import Plan, Round
-from ..text import listing, one_line
+from ..store.runs import History
+from ..text import listing
 from ..workspace.git.mirror import FIXED_DATE, Mirror
-from ..workspace.git.repository import EMAIL, nul_split
-
-
-@dataclass(frozen=True)
-class Commit:
-    id: str
-    parents: int
-    email: str
-    person: str
-    message: str
-
-    @property
-    def own(self) -> bool:
-        return self.email == EMAIL
-
-    @property
-    def subject(self) -> str:
-        return one_line(self.message.partition("\n")[0])
-
-    @property
-    def fingerprint(self) -> str:
-        """A replay keeps the message, which has the round's figures in it."""
-        return hashlib.sha256(self.message.strip().encode()).hexdigest()[:16]
-
-
-def commits(mirror: Mirror, base: str, head: str) -> list[Commit]:
-    """Oldest first."""
-    layout = "--format=%H%n%P%n%ce%n%an%n%B"
-    log = mirror.raw("log", "-z", "--reverse", "--topo-order", layout, f"{base}..{head}")
-    rows = (row.split("\n", 4) for row in nul_split(log.decode(errors="replace")))
-    return [Commit(id, len(parents.split()), *rest) for id, parents, *rest in rows]
-
-
-def people(mirror: Mirror, base: str, head: str) -> str:
-    """Who besides Tenet has commits there. Empty if nobody has."""
-    others = (c.person or "a person" for c in commits(mirror, base, head) if not c.own)
-    return listing(list(dict.fromkeys(others)))
-
-
-def merge_base(mirror: Mirror, one: str, other: str) -> str:
-    """Empty where they share no history."""
-    return mirror.git("merge-base", one, other, ok=(0, 1))
 
 
 def builds_on_branch(mirror: Mirror, plan: Plan) -> bool:
@@ -75,24 +33,22 @@ def bare(mirror: Mirror, base: str, tip: str) -> str:
     return without_checks(mirror, base, without_hold(mirror, tip))
 
 
-def onto(mirror: Mirror, old_base: str, tip: str, base: str) -> tuple[str, tuple[str, ...]]:
+def onto(
+    mirror: Mirror, old_base: str, tip: str, base: str, history: History
+) -> tuple[str, tuple[str, ...]]:
     """The work from `old_base` to `tip` on `base`, and notes on what that took."""
     tip = bare(mirror, old_base, tip)
-    if names := people(mirror, old_base, tip):
-        if start := carry_over(mirror, tip, base):
+    if repaired := without_purged(mirror, tip, base, history):
+        return repaired
+    found = commits(mirror, old_base, tip)
+    if names := people(found):
+        if start := combined(mirror, tip, base):
             return start, (f"Tenet built on the commits by {names}, and left them as they are.",)
         raise TenetError(
             f"The branch conflicts with today's base and has commits by {names}, so Tenet stands "
             "back. Resolve the conflict, or close the pull request."
         )
-    if old_base == base:
-        return tip, ()
-    notes = []
-    for commit in commits(mirror, old_base, tip):
-        if not (replayed := replay(mirror, [commit.id], base)):
-            notes.append(f"Left out, as it conflicts with today's base: {commit.subject}")
-        base = replayed or base
-    return base, tuple(notes)
+    return (tip, ()) if old_base == base else replay_what_applies(mirror, found, base)
 
 
 def without_round(
@@ -105,7 +61,7 @@ def without_round(
         present = listing([str(each) for each in rounds if each], 30)
         raise ConfigError(f"Round {number} has no commit here. These rounds have: {present}.")
     dropped, *later = found[rounds.index(number) :]
-    if names := people(mirror, dropped.id, tip):
+    if names := people(commits(mirror, dropped.id, tip)):
         raise ConfigError(
             f"Commits by {names} come after round {number}, and Tenet never rewrites a "
             "person's commit, so it stands back. Ask for the change with /tenet revise."
@@ -123,7 +79,7 @@ def numbered(
 ) -> tuple[dict[str, int], int]:
     """Each commit's round, counted through all runs, and how many rounds precede `rounds`."""
     fresh = {round.commit: round.number for round in rounds}
-    own = [commit for commit in found if commit.own and commit.parents == 1]
+    own = [commit for commit in found if commit.own and not commit.is_merge]
     numbers = {}
     for commit in own:
         if commit.id not in fresh:

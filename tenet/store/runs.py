@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from ..config.models import Direction
@@ -78,6 +78,29 @@ def rounds_of(session: Session, run_id: int) -> list[Round]:
 
 
 @dataclass(frozen=True)
+class History:
+    """What an agent's plans recorded, by which a former base is told from a person's work."""
+
+    base_branch: str
+    bases: frozenset[str] = frozenset()
+    tips: frozenset[str] = frozenset()  # commits at which the agent's branch has stood
+
+
+def history(session: Session, repository_id: int, agent: str, base_branch: str) -> History:
+    fields = (
+        RunRow.plan[key].as_string() for key in ("base", "base_branch", "start", "branch_tip")
+    )
+    own = RunRow.repository_id == repository_id, func.lower(RunRow.agent) == agent.lower()
+    bases, tips = set(), set()
+    for base, branch, start, tip in session.execute(select(*fields).where(*own).distinct()):
+        # A local build starts at HEAD, which may be Tenet's own branch.
+        if base and base != tip and not branch.startswith("tenet/"):
+            bases.add(base)
+        tips |= {start, tip} - {base, None}
+    return History(base_branch, frozenset(bases), frozenset(tips))
+
+
+@dataclass(frozen=True)
 class RunLog:
     """One run's rows, written under its lease."""
 
@@ -99,6 +122,23 @@ class RunLog:
             run = session.get_one(RunRow, self.run_id)
             run.plan, run.bundle = plan.model_dump(mode="json"), bundle
             run.agent, run.status = plan.agent.name, RunStatus.RUNNING
+
+    def reopen(
+        self, plan: Plan, bundle: bytes | None, rounds: list[tuple[Round, bytes | None]]
+    ) -> None:
+        """Replace the plan and these rounds, and forget the result."""
+        with self.lease.write() as session:
+            run = session.get_one(RunRow, self.run_id)
+            run.plan, run.bundle = plan.model_dump(mode="json"), bundle
+            run.result, run.status, run.finished_at = None, RunStatus.RUNNING, None
+            for round, commits in rounds:
+                row = session.get_one(RoundRow, (self.run_id, round.number))
+                row.record, row.bundle = round.model_dump(mode="json"), commits
+
+    def history(self, agent: str, base_branch: str) -> History:
+        with self.lease.store.read() as session:
+            repository_id = session.get_one(RunRow, self.run_id).repository_id
+            return history(session, repository_id, agent, base_branch)
 
     def rounds(self) -> list[Round]:
         with self.lease.store.read() as session:

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from tenet.store import preferences, repositories
 from tests.service.harness import Served, until
 from tests.standins.github import FakeGitHub
 
@@ -48,6 +49,16 @@ def create(github, request):
         return repo
 
     return made
+
+
+@pytest.fixture
+def prefer(served):
+    def save(repo, **values):
+        with served.store.write() as session:
+            row = repositories.register(session, f"github-{repo.id}", repo.full_name)
+            preferences.save_repository(session, row.id, "alice", **values)
+
+    return save
 
 
 @pytest.fixture

@@ -1,29 +1,17 @@
 """What makes Tenet a bot that maintainers keep."""
 
-import pytest
-
 from tenet.github import pulls
+from tenet.github.ci_hold import from_outside
 from tenet.github.client import Api, Repo
 from tenet.github.writes.pull import PullRequest
 from tenet.records import Request, Steer
 from tenet.service.repos import offer_sync
-from tenet.service.runs.held_ci import from_outside
-from tenet.store import leases, preferences, repositories, runs
+from tenet.store import leases, runs
 from tenet.store.database import Store
 from tenet.store.offers import Offer
 from tenet.store.tables import RunRow
 from tests.service.harness import ADD_ONE, AGENT, project
 from tests.service.steps import MINER, ask, gems, mine, opened
-
-
-@pytest.fixture
-def prefer(served):
-    def save(repo, **values):
-        with served.store.write() as session:
-            row = repositories.register(session, f"github-{repo.id}", repo.full_name)
-            preferences.save_repository(session, row.id, "alice", **values)
-
-    return save
 
 
 def client(remote):

@@ -5,6 +5,8 @@ import logging
 from sqlalchemy.orm import Session
 
 from ...agents.branch import holds
+from ...agents.lineage import merge_base
+from ...errors import TenetError
 from ...github import pulls
 from ...github.client import Refused
 from ...github.markdown import render
@@ -12,12 +14,11 @@ from ...github.pulls import Pull
 from ...github.writes.asker import Asker
 from ...github.writes.comment import Comment
 from ...records import Action, Request, Steer
-from ...steer.commits import merge_base
 from ...store import offers
 from ...store.leases import Lease
 from ...store.offers import Offer, State
 from ...store.queue import outbox, tickets
-from ..runs import stopping
+from ..runs import stopping, todays_rules
 from . import offer_sync
 from .served import ServedRepo
 
@@ -53,17 +54,31 @@ def _rebase_or_merge(served: ServedRepo, lease: Lease, agent: str) -> None:
     offer, pull = offer_sync.live_offer(served, agent)
     if not (offer and pull) or offer_sync.is_retargeted(served, offer, pull):
         return
-    if _is_stale(served, pull):
-        _queue_rebase(served, lease, offer, pull.head.sha)
-    elif served.preferences.auto_merge and _may_merge(served, offer, pull):
+    if not served.mirror.resolve(tip := pull.head.sha):
+        return  # pushed since the fetch
+    if needs_repair := _needs_repair(served, lease, offer, tip):
+        # Tried again on each new base: the rebase of an earlier day may have met other rules.
+        _queue_rebase(served, lease, offer, f"{served.base}-{tip}")
+    elif _is_stale(served, pull):
+        _queue_rebase(served, lease, offer, tip)
+    elif (
+        needs_repair is False and served.preferences.auto_merge and _may_merge(served, offer, pull)
+    ):
         _merge(served, lease, offer, pull)
+
+
+def _needs_repair(served: ServedRepo, lease: Lease, offer: Offer, tip: str) -> bool | None:
+    """None where today's rules can't be read, and so nothing may be merged."""
+    try:
+        return todays_rules.needs_repair(served, lease, offer, tip)
+    except TenetError as error:
+        log.warning("#%s can't be checked against today's rules: %s", offer.number, error)
+        return None
 
 
 def _is_stale(served: ServedRepo, pull: Pull) -> bool:
     """In conflict, or with nothing that the base lacks, or against a former default branch."""
     mirror, base, tip = served.mirror, served.base, pull.head.sha
-    if not mirror.resolve(tip):
-        return False  # pushed since the fetch
     if pull.base.ref != served.default_branch:
         return True
     fork = merge_base(mirror, tip, base)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ...agents.assemble import Subject, open_judge
+from ...agents.lineage import commits, people
 from ...build.placing import commit_files
 from ...errors import TenetError
 from ...github.markdown import render
@@ -10,7 +11,6 @@ from ...github.writes.pull import PullRequest
 from ...judge.preflight import Preflight, preflight
 from ...onboard.cost import check_price, night_cost
 from ...onboard.survey import Survey, survey
-from ...steer.commits import people
 from ...stop import Stop
 from ...store.leases import Lease
 from ...store.memos import Memos
@@ -42,7 +42,7 @@ def open_pull_request(served: ServedRepo, lease: Lease, stop: Stop) -> None:
         raise TenetError(EMPTY)
     mirror, base, tip = served.mirror, served.base, served.tip_of(BRANCH)
     found = survey(Project.of(mirror, mirror.entries(base), "."))
-    if not found.files or (tip and people(mirror, base, tip)):
+    if not found.files or (tip and people(commits(mirror, base, tip))):
         return
     tree = mirror.tree_of(commit_files(mirror, base, dict(found.files)))
     head = mirror.commit(tree, base, f"{TITLE}\n")

@@ -3,21 +3,23 @@
 from dataclasses import replace
 
 from ...agents.branch import Branch, branch_names
+from ...agents.lineage import commits, lineage, merge_base, people
 from ...errors import ConfigError
-from ...steer.commits import merge_base, onto, people
+from ...steer.commits import onto
 from ...store.offers import Offer, State
 from ..repos.served import ServedRepo
+from .todays_rules import history, holds_purged
 
 
 def on_todays_base(served: ServedRepo, agent: str, offer: Offer | None) -> Branch:
     """The agent's branch, with whatever it has offered so far carried over."""
     if offer and offer.state is State.OPEN:
-        return _carried_over(served, offer.branch)
+        return _carried_over(served, agent, offer.branch)
     branch = _first_usable(served, agent)
     if offer is None:
         return branch
     # The gain that waits goes on top of whatever has come onto the branch since.
-    start, notes = onto(served.mirror, offer.base, offer.head, branch.start)
+    start, notes = onto(served.mirror, offer.base, offer.head, branch.start, history(served, agent))
     return replace(branch, start=start, notes=tuple(dict.fromkeys((*branch.notes, *notes))))
 
 
@@ -29,9 +31,12 @@ def tip_and_fork(served: ServedRepo, name: str) -> tuple[str, str]:
     return tip, fork
 
 
-def _carried_over(served: ServedRepo, name: str) -> Branch:
-    tip, fork = tip_and_fork(served, name)
-    return Branch(name, tip, *onto(served.mirror, fork, tip, served.base))
+def _carried_over(served: ServedRepo, agent: str, name: str) -> Branch:
+    tip = served.tip_of(name)
+    # After a force-push the two may share no history at all.
+    purged = tip and holds_purged(served, agent, tip)
+    tip, fork = (tip, served.base) if tip and purged else tip_and_fork(served, name)
+    return Branch(name, tip, *onto(served.mirror, fork, tip, served.base, history(served, agent)))
 
 
 def _first_usable(served: ServedRepo, agent: str) -> Branch:
@@ -41,9 +46,13 @@ def _first_usable(served: ServedRepo, agent: str) -> Branch:
         if (tip := served.tip_of(name)) is None:
             return Branch(name, None, served.base, notes, settled=True)
         if (pull := served.pull_of(name)) is None or pull.is_open:
-            return _carried_over(served, name)
+            return _carried_over(served, agent, name)
         merged = pull.merged_at and served.mirror.resolve(pull.head.sha)
-        if not (names := people(served.mirror, merged or served.base, tip)):
+        if merged:
+            names = people(commits(served.mirror, merged, tip))
+        else:
+            names = lineage(served.mirror, served.base, tip, history(served, agent)).people
+        if not names:
             return Branch(name, tip, served.base, notes, settled=True)
         notes += (f"{name} has unmerged commits by {names}, so Tenet left it as it is.",)
     raise AssertionError("the names never end")

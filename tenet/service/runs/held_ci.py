@@ -1,40 +1,15 @@
-"""A push runs CI with the repository's secrets, so some code waits for a writer's `/tenet ci`."""
+"""Held CI in the service, where a writer's `/tenet ci` releases it."""
 
-from ...agents.branch import without_hold
 from ...errors import ConfigError
-from ...github import publish
+from ...github import ci_hold, publish
 from ...github.writes.asker import Asker
 from ...records import Plan
-from ...steer.commits import builds_on_branch
-from ...store.runs import RunLog
 from . import pull_request
 from .queued import Ending, QueuedRun
 
 
 def is_needed(run: QueuedRun, plan: Plan) -> bool:
-    mirror, tip = run.served.mirror, plan.branch_tip
-    if run.served.preferences.hold_ci:
-        return True
-    # The branch itself shows a hold, whatever has become of the offer that it was pushed for.
-    if tip and builds_on_branch(mirror, plan) and without_hold(mirror, tip) != tip:
-        return True
-    return from_outside(run.log)
-
-
-def from_outside(log: RunLog) -> bool:
-    """Whether an outsider's text led to code: a build's checks, or a kept round.
-
-    That includes the earlier runs whose undelivered rounds this one took up.
-    """
-    while True:
-        request = log.request()
-        if request.steer.outsider and (request.from_spec or any(r.commit for r in log.rounds())):
-            return True
-        if (previous := log.previous()) is None:
-            return False
-        if (result := previous.result()) and not (result.unconfirmed or previous.failed()):
-            return False
-        log = previous
+    return run.served.preferences.hold_ci or ci_hold.is_needed(run.log, run.served.mirror, plan)
 
 
 def release(run: QueuedRun, asker: Asker) -> Ending:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...agents.branch import Branch
 from ...agents.host import Host
+from ...agents.lineage import anchored
 from ...agents.plan import Start, record, start_run
 from ...build.placing import commit_files
 from ...build.spec import Drafted, Drafter
@@ -13,13 +14,13 @@ from ...errors import ConfigError
 from ...github import issues
 from ...night.config import night_table
 from ...records import AMENDMENTS, Action, Plan, Result
-from ...steer.commits import bare, evals_on, onto, without_round
+from ...steer.commits import bare, onto, without_round
 from ...stop import Stop
 from ...store import offers
 from ...store.ledger import cap_month
 from ...store.offers import State
 from ...text import render
-from . import branches
+from . import branches, todays_rules
 from .progress import Reporter
 from .queued import QueuedRun
 
@@ -64,7 +65,7 @@ def _plan_amendment(run: QueuedRun) -> None:
     served, offer = run.served, run.steered_offer()
     base, branch = _amendment_start(run)
     loaded, evals = _load_agent(run, base)
-    agent = _with_chosen_model(run, loaded.agent)
+    agent = _with_chosen_model(run, todays_rules.with_todays_scope(served, loaded.agent))
     plan = Plan(
         agent=agent,
         rounds=REVISION_ATTEMPTS if run.action is Action.REVISE else 0,
@@ -72,7 +73,7 @@ def _plan_amendment(run: QueuedRun) -> None:
         task=offer.task,
         base=base,
         base_branch=served.default_branch,
-        start=bare(served.mirror, base, branch.start),
+        start=anchored(served.mirror, base, bare(served.mirror, base, branch.start)),
         eval_commit=evals,
         branch=branch.name,
         branch_tip=branch.tip,
@@ -82,23 +83,24 @@ def _plan_amendment(run: QueuedRun) -> None:
 
 
 def _amendment_start(run: QueuedRun) -> tuple[str, Branch]:
-    """Only `rebase` moves the base, so that a reviewer sees no more change than was asked."""
+    """Only `rebase` or a force-push moves the base, so a reviewer sees just what was asked."""
     served, offer = run.served, run.steered_offer()
-    if run.action is Action.REBASE:
-        return served.base, branches.on_todays_base(served, offer.agent, offer)
-    tip, base = branches.tip_and_fork(served, offer.branch)
-    start, notes = onto(served.mirror, base, tip, base)
-    if run.action is Action.DROP:
-        start = without_round(served.mirror, base, start, offer.numbers, run.request.steer.round)
-    return base, Branch(offer.branch, tip, start, notes)
+    tip = served.tip_of(offer.branch)
+    if run.action is Action.REBASE or (tip and todays_rules.holds_purged(served, offer.agent, tip)):
+        base, branch = served.base, branches.on_todays_base(served, offer.agent, offer)
+    else:
+        tip, base = branches.tip_and_fork(served, offer.branch)
+        history = todays_rules.history(served, offer.agent)
+        branch = Branch(offer.branch, tip, *onto(served.mirror, base, tip, base, history))
+    if run.action is not Action.DROP:
+        return base, branch
+    start = without_round(served.mirror, base, branch.start, offer.numbers, run.request.steer.round)
+    return base, replace(branch, start=start)
 
 
 def _load_agent(run: QueuedRun, base: str) -> tuple[Loaded, str]:
-    """With the commit of its evals. An issue's agent and checks exist only in its last plan."""
     last = None if run.action is Action.RUN else run.log_of(run.steered_offer()).plan()
-    if last and last.eval_commit != last.base:
-        return Loaded(last.agent, ()), evals_on(run.served.mirror, last, base)
-    return run.served.agent_files(base).load(run.request.agent), base
+    return todays_rules.load_agent(run.served, run.request.agent, last, base)
 
 
 def _draft_checks(

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...agents.branch import with_hold
+from ...agents.lineage import lineage
 from ...errors import ConfigError
 from ...github import publish
 from ...github.markdown import render
 from ...github.writes.asker import Asker
 from ...github.writes.close import Close
 from ...records import AMENDMENTS, Action, Plan, Result, StopReason
-from ...steer.commits import builds_on_branch, people
+from ...steer.commits import builds_on_branch
 from ...store import offers
 from ...store.offers import Offer, State
 from ..repos import offer_sync
-from . import held_ci, pull_request
+from . import held_ci, pull_request, todays_rules
 from .queued import Ending, QueuedRun
 
 WORTH_REVIEW = 0.01  # of the baseline
@@ -123,7 +124,10 @@ class Publisher:
         cause = "none of its commits is left" if plan.start == plan.base else self.result.message
         why = " ".join([f"Against {plan.base[:12]}, {cause}".rstrip(".") + ".", *plan.notes])
         tip = plan.branch_tip or plan.base
-        names = self.extends_pull and people(self.run.served.mirror, plan.base, tip)
+        history = todays_rules.history(self.run.served, earlier.agent)
+        names = (
+            self.extends_pull and lineage(self.run.served.mirror, plan.base, tip, history).people
+        )
         body = render("withdrawn.md", why=why, names=names)
         if not earlier.number:
             return Ending(self.asker.answer("The gain is gone", body, "neutral"), withdrawn)

@@ -3,6 +3,7 @@
 Rounds are numbered through all of a pull request's runs, so that `drop N` has one meaning.
 """
 
+from ...agents.lineage import Commit, commits
 from ...github import publish
 from ...github.client import repeatable
 from ...github.markdown import render
@@ -10,7 +11,7 @@ from ...github.scorecard import scorecard
 from ...github.writes.asker import Asker
 from ...github.writes.pull import PullRequest
 from ...records import Action, Plan, Result
-from ...steer.commits import Commit, bare, commits, numbered, patch_id
+from ...steer.commits import bare, numbered, patch_id
 from ...store.offers import Offer, State
 from ...text import one_line
 from ..repos.served import ServedRepo
@@ -67,10 +68,10 @@ def describe(
     before = offer.rounds - len(result.rounds)
     rounds = tuple(r.but(number=r.number + before) for r in result.rounds)
     carried = commits(served.mirror, plan.base, plan.start)
-    earlier = tuple(_attributed(commit, offer) for commit in carried if commit.parents == 1)
+    earlier = tuple(_attributed(commit, offer) for commit in carried if not commit.is_merge)
     renumbered = result.but(rounds=rounds, earlier_commits=earlier)
     outsider = offer.outsider or not served.preferences.hold_ci
-    held = render("held.md", outsider=outsider) if offer.held else ""
+    held = render("held.md", outsider=outsider, command="") if offer.held else ""
     pull = publish.pull_request(plan, result, asker, offer.issue, held)
     return pull.but(scorecard=scorecard(renumbered, asker.page))
 

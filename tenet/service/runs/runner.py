@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 from sqlalchemy.orm import Session
 
+from ...agents.branch_rules import leave_out_forbidden
 from ...agents.run import run_agent
 from ...config.models import Direction
 from ...errors import ConfigError
@@ -22,7 +23,7 @@ from ...store.queue import nights, outbox
 from ...store.tables import RunRow, TicketRow
 from ..repos import recheck
 from ..repos.served import SUBMODULES_NOTE
-from . import force_push, held_ci, scoring, stopping
+from . import held_ci, scoring, stopping, todays_rules
 from .planning import make_plan
 from .progress import Reporter
 from .publishing import Publisher
@@ -82,12 +83,13 @@ def _check_allowed(run: QueuedRun) -> None:
 
 
 def _result(run: QueuedRun, stop: Stop) -> Result:
-    """Play and confirm, until there is a result on a base that the default branch still has."""
+    """Play and confirm, until there is a result that the default branch still allows."""
     while True:
-        force_push.follow(run.log, run.served.mirror)
+        todays_rules.follow(run.served, run.log)
         if result := run.log.result():
             return result
-        if _play(run, stop).branch:
+        if (result := _play(run, stop)).branch or result.draft:
+            run.served = run.served.refreshed()
             run.served.fetch()
 
 
@@ -104,6 +106,7 @@ def _play(run: QueuedRun, stop: Stop) -> Result:
     if run.action in AMENDMENTS:
         earlier = run.log_of(run.steered_offer()).result()
         assert earlier, "an offer comes from a finished run"
+        plan = leave_out_forbidden(run.log, mirror, host)
         return Amendment(run.log, plan, run.request.steer, earlier, host, reporter, stop).run(
             mirror
         )
@@ -133,6 +136,9 @@ def _publish(run: QueuedRun, plan: Plan, result: Result, asker: Asker, stop: Sto
             except leases.Busy:
                 raise Unavailable("Another scheduled run is being published.") from None
         _close(run, publisher.publish())
+    if publisher.extends_pull and not (result.branch or run.request.is_upkeep):
+        with run.log.lease.write() as session:  # it was not pushed to, and may need repair
+            recheck.pulls(session, run.served.id)
 
 
 def _answer_without_rounds(run: QueuedRun, asker: Asker, stop: Stop) -> None:

@@ -1,0 +1,131 @@
+"""Whose the commits on an agent's branch are: Tenet's, a person's, or a former base's.
+
+After a force-push, `base..tip` also holds the commits that were purged from the base. They look
+like a person's work, so they are found from where the branch began, and not from a merge base.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from ..store.runs import History
+from ..text import listing, one_line
+from ..workspace.git.mirror import Mirror
+from ..workspace.git.repository import EMAIL, nul_split
+
+MERGE_SUBJECT = "Merge today's base"
+# How git and GitHub's "Update branch" name the branch that a merge brings in.
+MERGED_BRANCH = r"Merge (remote-tracking )?branch '([^/']+/)?{}'"
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    parents: tuple[str, ...]
+    email: str  # the committer's
+    author_email: str
+    person: str
+    message: str
+
+    @property
+    def own(self) -> bool:
+        return self.email == EMAIL
+
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
+
+    @property
+    def subject(self) -> str:
+        return one_line(self.message.partition("\n")[0])
+
+    @property
+    def fingerprint(self) -> str:
+        """A replay keeps the message, which has the round's figures in it."""
+        return hashlib.sha256(self.message.strip().encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """What a branch has that today's base lacks, oldest first."""
+
+    purged: list[Commit]  # they were on the base once
+    work: list[Commit]
+    people: str  # who may lose a commit if the branch is rewritten
+
+
+def commits(mirror: Mirror, base: str, head: str, *options: str) -> list[Commit]:
+    """Oldest first."""
+    layout = "--format=%H%n%P%n%ce%n%ae%n%an%n%B"
+    log = mirror.raw("log", "-z", "--reverse", "--topo-order", layout, *options, f"{base}..{head}")
+    rows = (row.split("\n", 5) for row in nul_split(log.decode(errors="replace")))
+    return [Commit(id, tuple(parents.split()), *rest) for id, parents, *rest in rows]
+
+
+def people(found: Iterable[Commit]) -> str:
+    """Who besides Tenet made these commits. Empty if nobody did."""
+    return listing(list(dict.fromkeys(c.person or "a person" for c in found if not c.own)))
+
+
+def merge_base(mirror: Mirror, one: str, other: str) -> str:
+    """Empty where they share no history."""
+    return mirror.git("merge-base", one, other, ok=(0, 1))
+
+
+def lineage(mirror: Mirror, base: str, tip: str, history: History) -> Lineage:
+    found = commits(mirror, base, tip)
+    known = _ancestry(found, {*history.bases, *_merged_bases(found, history)})
+    inferred = _ancestry(found, _starting_point(mirror, base, tip, found) - history.tips) - known
+    purged = [c for c in found if c.id in known or c.id in inferred]
+    work = [c for c in found if c.id not in known and c.id not in inferred]
+    guessed = [c for c in purged if c.id in inferred]
+    doubtful = guessed if guessed and _may_be_branch_work(mirror, guessed) else []
+    return Lineage(purged, work, people([*doubtful, *work]))
+
+
+def anchored(mirror: Mirror, base: str, start: str) -> str:
+    """Where only a person's commits are on the branch, Tenet's first commit merges the base.
+
+    Without it, a later run that has no record of this one would take them for a former base.
+    """
+    if start == base or any(c.own for c in commits(mirror, base, start, "--first-parent")):
+        return start
+    return merge_commit(mirror, mirror.tree_of(start), start, base)
+
+
+def merge_commit(mirror: Mirror, tree: str, tip: str, base: str) -> str:
+    return mirror.git("commit-tree", tree, "-p", tip, "-p", base, "-m", MERGE_SUBJECT)
+
+
+def _starting_point(mirror: Mirror, base: str, tip: str, found: list[Commit]) -> set[str]:
+    """The parent of Tenet's first commit, also where a person has rebased or amended them all."""
+    own = [c for c in commits(mirror, base, tip, "--first-parent") if c.own]
+    first = next(iter(own or [c for c in found if c.author_email == EMAIL]), None)
+    return set() if first is None or first.is_merge else set(first.parents)
+
+
+def _merged_bases(found: list[Commit], history: History) -> Iterator[str]:
+    """Each base that Tenet or a person merged into the branch."""
+    named = re.compile(MERGED_BRANCH.format(re.escape(history.base_branch)))
+    not_bases = history.tips | {c.id for c in found if c.own}
+    for commit in found:
+        if commit.is_merge and (commit.own or named.match(commit.subject)):
+            yield from set(commit.parents[1:]) - not_bases
+
+
+def _may_be_branch_work(mirror: Mirror, guessed: list[Commit]) -> bool:
+    """Whether they are Tenet's commits amended, or follow one of Tenet's that was merged since."""
+    if guessed[-1].author_email == EMAIL:
+        return True
+    below = guessed[0].parents
+    return bool(below) and mirror.git("log", "-1", "--format=%ce", below[0]) == EMAIL
+
+
+def _ancestry(found: list[Commit], heads: set[str]) -> set[str]:
+    """Those of `found` that are one of `heads`, or an ancestor of one."""
+    reached = set(heads)
+    for commit in reversed(found):
+        if commit.id in reached:
+            reached.update(commit.parents)
+    return reached & {commit.id for commit in found}
