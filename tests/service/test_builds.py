@@ -58,7 +58,9 @@ def test_questions_an_answer_a_draft_and_a_finished_build(create, claude, settle
     pull.comment("/tenet revise Add a docstring.")
     pull.comment("/tenet rebase")
     settle()
-    assert any("maintainers ask for\nAdd a docstring." in text_of(r) for r in claude.requests)
+    assert any(
+        "maintainers ask for\n<task>\nAdd a docstring." in text_of(r) for r in claude.requests
+    )
     assert (repo.read("calc/halve.py", pull.head), pull.draft) == (told, False)
     assert repo.log(f"main..{pull.head}")[:2] == [
         "Add tests for the new behaviour",
