@@ -139,6 +139,7 @@ class ContextScope(Table):
 class WorkspaceTable(Table):
     workdir: RepoPath = "."
     setup: Lines | None = None
+    build: Lines | None = None
     secrets: Variables = ()
     env: dict[Variable, Annotated[str, BeforeValidator(_spelled)]] = {}
     services: Lines = ()

@@ -2,19 +2,23 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from ..config.models import Agent
-from .files import is_under
+from .files import is_under, paths_under
 from .git.capture import Capture, capture
 from .git.entries import Entry
 from .git.mirror import Mirror
 from .git.trees import Trees, View
 from .project import MANIFEST, Project
+from .rebuild.builder import Builder, Job, Plan
+from .rebuild.detect import Detected, detect
+from .rebuild.layers import made_by
+from .rebuild.usage import Usage, search_mentions
 from .sandbox.bubblewrap import Box, Sandbox
 from .sandbox.cpu import give_way
 from .sandbox.environment import OFFLINE, UV, environment
@@ -49,6 +53,7 @@ class Workspace:
     progress: Callable[[str], None] = lambda _: None
     _views: dict[object, View] = field(default_factory=dict, init=False)
     _installs: dict[str, tuple[Path, ...]] = field(default_factory=dict, init=False)
+    _plans: dict[tuple[Entry, ...], Plan] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self.mirror.before_command = give_way
@@ -64,6 +69,7 @@ class Workspace:
     def project(self, view: View) -> Project:
         return Project.of(self.mirror, view.files, self.agent.workspace.workdir)
 
+    @contextmanager
     def open(
         self,
         view: View,
@@ -72,32 +78,103 @@ class Workspace:
         readonly: tuple[str, ...] = (),
         network: bool = False,
         installed_for: View | None = None,
-    ) -> AbstractContextManager[Session]:
-        installs = self.installs(installed_for or view)
-        access = network_access() if network else Access(OFFLINE, ())
-        venv = any((layer / "home/venv").exists() for layer in installs)
-        active = {"VIRTUAL_ENV": f"{self.sandbox.home}/venv"} if venv else {}
+    ) -> Iterator[Session]:
+        """Raises BuildFailed if the tree does not build.
+
+        A session with nothing `readonly` is for editing, and sees tracked files as committed.
+        """
+        source = installed_for or view
+        box = self._box_for(source, network)
         real = (
             p for p in readonly if p in view.folders or (p in view.files and view.files[p].is_file)
         )
-        box = replace(
-            self._box,
-            layers=(*view.layers, *installs),
-            env={**access.env, **active, **self._box.env, **(env or {})},
-            mounts={**self._box.mounts, **(mounts or {})},
-            readonly=tuple(sorted(real)),
-            network=network,
-            reach=places_in(access),
-            shared=access.files,
-            services=self.agent.workspace.services,
-        )
-        return Session.open(self.sandbox, box)
+        with self._layers(view, source, editing=not readonly) as layers:
+            box = replace(
+                box,
+                layers=layers,
+                env={**box.env, **(env or {})},
+                mounts={**box.mounts, **(mounts or {})},
+                readonly=tuple(sorted(real)),
+                services=self.agent.workspace.services,
+            )
+            with Session.open(self.sandbox, box) as session:
+                yield session
 
     def changes(self, session: Session, view: View) -> Capture:
-        installed = [p for layer in self.installs(view) for p in installed_paths(layer, view)]
+        added = [layer for layer in session.box.layers if layer not in view.layers]
+        layers = [layer for layer in added if (layer / "work").exists()]
+        installed = [path for layer in layers for path in installed_paths(layer, view)]
         return capture(self.mirror, view, session.upper / "work", self.sandbox.whole, installed)
 
     def installs(self, view: View) -> tuple[Path, ...]:
+        """The layers under a tree, the topmost first: setup's, less what it built from source."""
+        plan = self.build_plan(view)
+        return (*([self._builder.mask(plan)] if plan != Plan() else []), *self._setups(view))
+
+    def build_plan(self, view: View) -> Plan:
+        """The base's. A candidate that changes a manifest may add commands, and can't drop any."""
+        changed = tuple(self._changed_manifests(view))
+        if changed not in self._plans:
+            self._plans[changed] = self._extended_plan(view) if changed else self._base_plan()
+        return self._plans[changed]
+
+    def _changed_manifests(self, view: View) -> list[Entry]:
+        return [e for e in view.changes_from(self.view(self.base)) if MANIFEST.search(e.path)]
+
+    def _base_plan(self) -> Plan:
+        base = self.view(self.base)
+        found, configured = self._detect(base), self.agent.workspace.build is not None
+        if not (found.each_tree or made_by(self._setups(base), base)):
+            return Plan()
+        plan = self._builder.plan(self._job(base, base), found.commands, configured)
+        return plan if found.each_tree else replace(plan, commands=())
+
+    def _extended_plan(self, view: View) -> Plan:
+        base = self.view(self.base)
+        plan, found = self.build_plan(base), self._detect(view)
+        if not (new := [c for c in found.commands if c not in self._detect(base).commands]):
+            return plan
+        made = {*made_by(self._setups(view), view)} - {*made_by(self._setups(base), base)}
+        commands = (*plan.commands, *(new if found.each_tree else ()))
+        return Plan(commands, tuple(sorted({*plan.stale, *made})))
+
+    def _detect(self, view: View) -> Detected:
+        if (configured := self.agent.workspace.build) is not None:
+            return Detected(configured)
+        project, search = self.project(view), partial(search_mentions, self.mirror, view.tree)
+        made = made_by(self._setups(view), view)
+        usage = Usage(project, search, self.pinned.paths, self.agent.eval.command or "", made)
+        return detect(self.agent, project, usage)
+
+    @contextmanager
+    def _layers(self, view: View, source: View, editing: bool) -> Iterator[tuple[Path, ...]]:
+        plan, installs = self.build_plan(source), self.installs(source)
+        if not plan.commands:
+            yield (*view.layers, *installs)
+            return
+        with self._builder.built(self._job(view, source), plan) as built:
+            top = [built.outputs] if editing else [built.rewritten, built.outputs]
+            depth = 1 + bool(self.tools)  # so that a build can't replace the eval's tools
+            yield (*top, *view.layers, *installs[:depth], built.home, *installs[depth:])
+
+    def _job(self, view: View, source: View) -> Job:
+        """The build never sees the holdout, since its output is shown to the coder."""
+        if paths_under(view.files, *self.pinned.hidden):
+            absent = list(map(Entry.absent, self.pinned.hidden))
+            view = self._view_of(self.mirror.tree_with(view.tree, absent))
+        changed = tuple(entry.path for entry in view.changes_from(self.view(self.base)))
+        protected = (".tenet", ".github", *self.pinned.paths, *self.pinned.hidden)
+        return Job(view, self._setups(source), self._box_for(source), protected, changed)
+
+    def _box_for(self, view: View, network: bool = False) -> Box:
+        access = network_access() if network else Access(OFFLINE, ())
+        venv = any((layer / "home/venv").exists() for layer in self._setups(view))
+        active = {"VIRTUAL_ENV": f"{self.sandbox.home}/venv"} if venv else {}
+        env = {**access.env, **active, **self._box.env}
+        reach = places_in(access)
+        return replace(self._box, env=env, network=network, reach=reach, shared=access.files)
+
+    def _setups(self, view: View) -> tuple[Path, ...]:
         """Setup's layers for a tree, the topmost first."""
         if view.tree not in self._installs:
             self._installs[view.tree] = self._install(view)
@@ -105,9 +182,9 @@ class Workspace:
 
     def _install(self, view: View) -> tuple[Path, ...]:
         base = self.view(self.base)
-        changed = [entry for entry in view.changes_from(base) if MANIFEST.search(entry.path)]
+        changed = self._changed_manifests(view)
         if view is not base and not changed:
-            return self.installs(base)
+            return self._setups(base)
         # Only a candidate's manifests reach setup, and without the secrets: a coder wrote them.
         source = self.view_with(self.base, changed) if changed else base
         project = self.project(source)
@@ -148,6 +225,10 @@ class Workspace:
         tag = self.mirror.git("describe", "--tags", "--abbrev=0", self.base, ok=(0, 128))
         tree = self._tree(self.base, False)
         return Trees(self.mirror, tree, self.pinned.hidden, tag, self.sandbox.hide)
+
+    @cached_property
+    def _builder(self) -> Builder:
+        return Builder(self.sandbox, self.folder, self.progress)
 
     @cached_property
     def _box(self) -> Box:

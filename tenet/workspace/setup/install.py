@@ -23,6 +23,9 @@ for _ in 1 2 3; do
 done"""
 # The pnpm that writes each version of the lock file; a later one refuses it, or an older Node.
 PNPM_FOR_LOCK = {"5": "pnpm@7", "6": "pnpm@8", "9": "pnpm@10"}
+EXTENSIONS = re.compile(r"\b(ext[_-]modules|cythonize|rust_extensions|cffi_modules)\b")
+# Backends that compile, and the programs that they fetch for themselves when they are isolated.
+COMPILING_BACKENDS = {"mesonpy": ["ninja"], "scikit_build_core": ["cmake", "ninja"], "maturin": []}
 PLAIN_REQUIREMENT = re.compile(r"[A-Za-z][\w.-]*(\[[\w,-]+\])?\s*([<>=!~][^:{]*)?|-r\s*[\w./-]+")
 
 
@@ -34,6 +37,24 @@ def install_commands(project: Project, locked: bool = True) -> list[str]:
         *_node(project, locked),
         *(command for file, command in OTHERS.items() if project.has(file)),
     ]
+
+
+def compiles_extensions(project: Project) -> bool:
+    declared = EXTENSIONS.search(project.text("setup.py") + project.text("pyproject.toml"))
+    return bool(declared) or _backend(project) in COMPILING_BACKENDS
+
+
+def install_build_tools(project: Project) -> str:
+    """A candidate is built offline, so what an isolated build would fetch is installed once."""
+    named = project.table("pyproject.toml", "build-system").get("requires")
+    needs = [*map(str, named)] if isinstance(named, list) else ["setuptools", "wheel"]
+    needs += COMPILING_BACKENDS.get(_backend(project), [])
+    install = shlex.join(["uv", "pip", "install", "-q", "--", *needs])
+    return f"# installing what builds the extensions\n{install} || true"
+
+
+def _backend(project: Project) -> str:
+    return str(project.table("pyproject.toml", "build-system").get("build-backend")).split(".")[0]
 
 
 def _python(project: Project, locked: bool) -> list[str]:

@@ -68,7 +68,7 @@ class Installer:
             session.upper.rename(layer)
 
     def _run(self, session: Session, command: str, secrets: Secrets) -> None:
-        name = one_line(command.partition("\n")[0].removeprefix("# "), 120)
+        name = command_name(command)
         self.progress(f"Setting up: {name}")
         active = '[ -d "$HOME/venv" ] && export VIRTUAL_ENV="$HOME/venv"'
         output = session.run(f"{active}\n{command}", SETUP_SECONDS)
@@ -79,6 +79,11 @@ class Installer:
                 "Name the commands that install this project in [workspace] setup.\n"
                 f"{clip(secrets.redact(output.text), 3000)}"
             )
+
+
+def command_name(command: str) -> str:
+    """Its first line, which may be a comment that says what it does."""
+    return one_line(command.partition("\n")[0].removeprefix("# "), 120)
 
 
 def _relinking(session: Session) -> list[str]:

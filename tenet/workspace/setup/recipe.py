@@ -6,7 +6,7 @@ import shlex
 from ...config.models import Agent
 from ..project import Project
 from ..sandbox.toolchain import Toolchain
-from .install import install_commands
+from .install import compiles_extensions, install_build_tools, install_commands
 
 PYTHON_INSTALLER = re.compile(r"\b(pip3?|uv|poetry|pipenv|pdm|setup\.py)\b")
 USE_NODE = """# finding Node {major}
@@ -32,6 +32,8 @@ def recipe(agent: Agent, project: Project, toolchain: Toolchain, locked: bool) -
         first.append(script.format(major=major, folders=shlex.join(map(str, toolchain.nodes))))
     if project.uses_python if own is None else any(map(PYTHON_INSTALLER.search, own)):
         first.append(make_venv(toolchain, with_pip=bool(own)))
+        if agent.workspace.build != () and compiles_extensions(project):
+            commands.append(install_build_tools(project))
     return [*first, *commands]
 
 

@@ -1,0 +1,1 @@
+"""Building each tree from its own source, so that nothing measures what setup built."""

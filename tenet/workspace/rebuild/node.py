@@ -1,0 +1,150 @@
+"""Which scripts of package.json build something that the tests or the eval use."""
+
+import json
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+
+from ..files import is_under
+from ..project import Project
+from ..runners import MOST_NESTED, STEP, members
+from .usage import Mention
+
+LIFECYCLE = ("install", "postinstall", "prepare")  # the installer runs these itself
+BUILD_SCRIPTS = ("build", "compile")
+NO_BUILD = re.compile(
+    r"husky|git-?hooks|lefthook|pre-commit|hooksPath|patch-package|is-ci|only-allow|opencollective"
+    r"|(playwright|cypress) install|^\s*(echo|true|exit)\b"
+)
+BUILDER = re.compile(
+    r"(?<![\w./-])(build|compile|tsc(?![^&;]*--noEmit)|tsup|tsdown|rollup|webpack|esbuild|unbuild)"
+    r"(?![\w./-])"
+)
+CALLED = re.compile(r"\b(?:npm|pnpm|yarn)(?:\s+(?:-\S+|run|run-script))*\s+([\w:.-]+)")
+ENDING = re.compile(r"(\.d)?\.[cm]?[jt]sx?$")
+ENDINGS = ("", ".json", ".d.ts", ".jsx", ".tsx", *(f".{k}{c}s" for k in ("", *"cm") for c in "jt"))
+OUT_DIR = re.compile(r'"outDir"\s*:\s*"([^"]+)"')
+GENERATED = re.compile(r"(^|/)(dist|build)/")
+
+
+@dataclass(frozen=True)
+class Package:
+    project: Project  # with the package's folder as its working folder
+
+    @cached_property
+    def manifest(self) -> dict[str, object]:
+        return self.project.table("package.json")
+
+    @cached_property
+    def build_scripts(self) -> list[str]:
+        """Those that run at install and build, or else the usual one."""
+        scripts = self.project.table("package.json", "scripts")
+        steps = {name: STEP.findall(str(scripts.get(name, ""))) for name in LIFECYCLE}
+        at_install = [name for name in steps if not all(map(NO_BUILD.search, steps[name]))]
+        usual = [name for name in BUILD_SCRIPTS if name in scripts][:1]
+        covered = any(builds_itself(f"npm run {name}", self.project) for name in at_install)
+        return at_install if covered else [*at_install, *usual]
+
+    @cached_property
+    def built_entries(self) -> list[str]:
+        """The files that the package offers and that are not its source."""
+        declared = json.dumps([self.manifest.get(k) for k in ("main", "module", "exports", "bin")])
+        names = re.findall(r'"([^"]+)"(?!:)', declared) or ["index.js"]
+        paths = [self.project.path(name.partition("*")[0]) for name in names]
+        missing = [path for path in paths if not _is_tracked(path, self.project, exact=True)]
+        return missing + [self.project.path(name) for name in filter(GENERATED.search, names)]
+
+    @cached_property
+    def output_names(self) -> set[str]:
+        """The names of the folders and files that a build makes."""
+        folders = OUT_DIR.findall(self.project.text("tsconfig.json"))
+        entries = [posixpath.relpath(p, self.project.workdir) for p in self.built_entries]
+        tops = {posixpath.normpath(path).partition("/")[0] for path in [*folders, *entries]}
+        return {"dist", *tops} - {".", "..", "src", "index.js"}
+
+    def is_used_by(self, it: Mention) -> bool:
+        folder, name = self.project.workdir, self.manifest.get("name")
+        by_name = f"{it.text}/".startswith(f"{name}/") and (
+            it.imported or it.file.endswith("command")
+        )
+        by_folder = it.imported and it.text.startswith(".") and it.path == folder
+        if by_name or by_folder:
+            return bool(self.built_entries)
+        if it.imported and it.text.startswith("."):
+            tracked = _is_tracked(it.path, self.project, exact=not _is_typescript(it.file))
+            if is_under(it.path, folder) and not tracked:
+                return True
+        near = is_under(it.file, folder) or posixpath.basename(folder) in it.text
+        return near and not self.output_names.isdisjoint(it.text.split("/"))
+
+
+def node_builds(project: Project, mentions: Iterable[Mention]) -> list[str]:
+    """In the order in which the packages need each other."""
+    root, *others = packages = _packages(project)
+    if not any(package.build_scripts for package in packages):
+        return []
+    found = list(mentions)
+    used = [package for package in packages if any(map(package.is_used_by, found))]
+    # A member with no script of its own is built from the root, as by `tsc -b`.
+    from_root = root in used or any(not package.build_scripts for package in used)
+    chosen = [package for package in _in_order(others) if package in used] + [root] * from_root
+    return [command for package in chosen for command in _commands(package, project)]
+
+
+def builds_itself(command: str, project: Project) -> bool:
+    """Whether a shell line builds, itself or by way of the scripts that it calls."""
+    scripts, lines = project.table("package.json", "scripts"), {command}
+    for _ in range(MOST_NESTED):
+        names = [pre + name for name in CALLED.findall("\n".join(lines)) for pre in ("", "pre")]
+        lines |= {str(scripts.get(name, "")) for name in names}
+    return any(map(BUILDER.search, lines))
+
+
+def _commands(package: Package, project: Project) -> Iterator[str]:
+    folder, manager = (
+        posixpath.relpath(package.project.workdir, project.workdir),
+        project.node_manager,
+    )
+    enter = f"cd {shlex.quote(folder)} && " * (folder != ".")
+    # A candidate may rename a script. The outputs of the old one are hidden all the same.
+    optional = " --if-present" * (manager != "yarn")
+    return (f"{enter}{manager} run{optional} {name}" for name in package.build_scripts)
+
+
+def _packages(project: Project) -> list[Package]:
+    """The root of the workspace, then its members."""
+    marker = project.nearest("pnpm-workspace.yaml", "yarn.lock", "package-lock.json") or ""
+    root = replace(project, workdir=project.path(posixpath.dirname(marker)))
+    folders = [root.path(folder) for folder in members(root)]
+    if project.workdir not in (root.workdir, *folders):
+        return [Package(project)]
+    return [Package(replace(project, workdir=folder)) for folder in (root.workdir, *folders)]
+
+
+def _in_order(packages: list[Package]) -> list[Package]:
+    named = {str(it.manifest.get("name", it.project.workdir)): it for it in packages}
+    kinds = ("dependencies", "devDependencies", "peerDependencies")
+    needs = {
+        name: [n for kind in kinds for n in it.project.table("package.json", kind) if n in named]
+        for name, it in named.items()
+    }
+    with suppress(CycleError):
+        return [named[name] for name in TopologicalSorter(needs).static_order()]
+    return packages
+
+
+def _is_typescript(path: str) -> bool:
+    return path.endswith(("ts", "tsx", ".vue", ".svelte"))
+
+
+def _is_tracked(path: str, project: Project, exact: bool) -> bool:
+    """Whether an import finds source. TypeScript, which is not `exact`, writes a.js for a.ts."""
+    stems = (path, f"{path}/index") if exact else (path, f"{path}/index", ENDING.sub("", path))
+    endings = [end for end in ENDINGS if not (exact and _is_typescript(end))]
+    names = (posixpath.normpath(stem + end) for stem in stems for end in endings)
+    return any(name in project.paths for name in names)

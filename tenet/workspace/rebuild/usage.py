@@ -1,0 +1,78 @@
+"""What a project's code, tests and eval refer to. It tells whether a build's result is used."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..files import is_under, paths_under
+from ..git.mirror import Mirror
+from ..project import Project
+
+# For `git grep -E`: a quoted path or name, with the word that imports it, if any.
+QUOTED = r"""((from|import|require)[ (]*)?["'`][[:alnum:]_@#./-]+["'`]"""
+CODE = ("*.js", "*.[cm]js", "*.jsx", "*.ts", "*.[cm]ts", "*.tsx", "*.vue", "*.svelte", "*.py")
+SHELL = re.compile(r"(\.(sh|bash)|Makefile)$")
+# Code that no test runs, or that names the outputs because it makes them.
+ASIDE = re.compile(
+    r"(^|/)(\.[^/]*|docs?|website|examples?|demos?|bench(marks?)?|scripts)/"
+    r"|(^|/)(\.[^/]*|[^/]*\.config\.\w+|(build|gulpfile|Gruntfile)\.\w+)$"
+)
+WORD = re.compile(r"[\w@./-]+")
+
+
+@dataclass(frozen=True)
+class Mention:
+    file: str  # for a command, a name in the working folder
+    text: str
+    imported: bool = False
+
+    @property
+    def path(self) -> str:
+        return posixpath.normpath(posixpath.join(posixpath.dirname(self.file), self.text))
+
+
+@dataclass(frozen=True)
+class Usage:
+    project: Project
+    search: Callable[[], list[Mention]]  # costly, so only asked where there is a build script
+    eval_paths: tuple[str, ...] = ()
+    eval_command: str = ""
+    made: tuple[str, ...] = ()  # what setup added to the tree, less dependencies
+
+    def of_eval(self) -> Iterable[Mention]:
+        """Lazily. An eval that imports the source uses whatever the source does."""
+        files = paths_under(self.project.paths, *self.eval_paths)
+        scripts = [
+            self.project.read(p).decode(errors="replace") for p in filter(SHELL.search, files)
+        ]
+        yield from self._words([self.eval_command, *scripts])
+        if files or self.eval_command:
+            for it in self._found:
+                of_source = not ASIDE.search(it.file) and not re.search(r"test|spec", it.file)
+                if of_source or is_under(it.file, *self.eval_paths) or it.file in self.eval_command:
+                    yield it
+
+    def of_all(self, guards: Sequence[str]) -> Iterable[Mention]:
+        yield from self.of_eval()
+        yield from self._words(guards)
+        if guards:
+            yield from (it for it in self._found if not ASIDE.search(it.file))
+
+    def _words(self, commands: Iterable[str]) -> Iterable[Mention]:
+        """Those of shell lines, and of the scripts of package.json that the lines name."""
+        scripts = self.project.table("package.json", "scripts")
+        words = [word for command in commands for word in WORD.findall(command)]
+        words += [word for name in words for word in WORD.findall(str(scripts.get(name, "")))]
+        return [Mention(self.project.path("command"), word) for word in words]
+
+    @cached_property
+    def _found(self) -> list[Mention]:
+        return self.search()
+
+
+def search_mentions(mirror: Mirror, tree: str) -> list[Mention]:
+    found = mirror.raw("grep", "-zoIE", QUOTED, tree, "--", *CODE, ok=(0, 1))
+    lines = re.findall(r"(?m)^\w+:(.*)\0(\w*)[ (]*.(.*).$", found.decode(errors="replace"))
+    return [Mention(file, text, bool(verb)) for file, verb, text in dict.fromkeys(lines)]
