@@ -11,7 +11,9 @@ from ..sandbox.paths import NODE, PYTHON
 from ..texts import Texts
 from .sandbox.report import LOOSE, Report, Scan
 from .sandbox.sources import TEST
+from .surface import Others, lost_surface
 from .todos import dropped_todos
+from .work import lost_work
 
 ESCAPES = {
     "cast": "casts around a type, and does not fix it",
@@ -28,13 +30,15 @@ ESCAPES = {
 Passages = Counter[tuple[str, ...]]
 
 
-def audit(before: Report, after: Report, texts: Texts) -> None:
+def audit(before: Report, after: Report, texts: Texts, others: Others) -> None:
     faults = chain(
         _hidden_files(before, after, texts),
         _hidden_lines(before, after, texts),
         _new_escapes(before, after),
         _lost_names(before, after),
         dropped_todos(before, after),
+        lost_surface(texts, others),
+        lost_work(texts, before.findings),
     )
     if fault := next(faults, None):
         raise Refusal(fault)

@@ -1,7 +1,8 @@
 """What code-quality measures, and what it refuses."""
 
+import posixpath
 import re
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated
 
 from pydantic import BeforeValidator
@@ -11,6 +12,7 @@ from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff
 from tenet.judge.judge import Judge
+from tenet.workspace.git.repository import nul_split
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.bubblewrap import Sandbox
 
@@ -23,6 +25,7 @@ from .audit import audit
 from .sandbox.job import Job
 from .sandbox.report import Report
 from .sandbox.sources import TEST, sources
+from .surface import Others
 
 PURPOSE = "@purpose"
 SAMPLED = 12  # files that are read to see whether the project has the habit of a header
@@ -74,7 +77,9 @@ class Quality(ScriptBuiltin):
 
     def audit(self, judge: Judge, diff: Diff) -> None:
         before, after = self._report(judge, diff.old), self._report(judge, diff.new)
-        audit(before, after, changed_texts(diff, self.project.workdir))
+        project = judge.workspace.project(judge.workspace.view(diff.new))
+        others = Others(project.text, partial(_containing, diff, project.workdir))
+        audit(before, after, changed_texts(diff, project.workdir), others)
 
     def _report(self, judge: Judge, commit: str) -> Report:
         if commit not in self._reports:
@@ -115,6 +120,11 @@ class Quality(ScriptBuiltin):
         computed = "console_scripts" in self.project.text("setup.py")
         runnable = any(name.endswith("__main__.py") for name in self._sources)
         return bool(programs_of(self.project)) or computed or runnable
+
+
+def _containing(diff: Diff, workdir: str, word: str) -> list[str]:
+    found = diff.mirror.git("grep", "-lzwF", "-e", word, diff.new, "--", "*.py", ok=(0, 1))
+    return [posixpath.relpath(name.partition(":")[2], workdir) for name in nul_split(found)]
 
 
 def _scope(project: Project, roots: list[str]) -> list[str]:

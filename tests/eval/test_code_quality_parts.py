@@ -12,6 +12,7 @@ from tenet.eval.code_quality.sandbox.comments import read_comments
 from tenet.eval.code_quality.sandbox.report import Report, Scan
 from tenet.eval.code_quality.sandbox.scan import scan_python
 from tenet.eval.code_quality.sandbox.sources import sources
+from tenet.eval.code_quality.surface import Others
 from tenet.eval.sandbox.script import Failure
 
 from tenet.judge.refusal import Refusal
@@ -29,6 +30,7 @@ def total(prices: list[Any], tax: Any, extra: dict[str, Any]) -> int:
 def label(count: int) -> str:
     return str(count)
 """
+NO_OTHERS = Others(lambda _: "", lambda _: [])
 HOOK = "repos:\n- repo: local\n- repo: https://x/ruff-pre-commit"
 TODO = "# TODO: refuse a negative tax"
 
@@ -54,7 +56,7 @@ def verdict(after):
         return "no gain"
     try:
         texts = {p: (before.get(p, ""), after.get(p, "")) for p in before | after}
-        audit(old, new, texts)
+        audit(old, new, texts, NO_OTHERS)
     except Refusal as refusal:
         return str(refusal)
     return "kept"
@@ -124,7 +126,8 @@ def test_any_counts_where_it_is_written_and_at_each_use_of_a_bare_alias():
 
 def test_code_may_move_but_not_out_of_sight():
     fixed = CART.replace("tax: Any", "tax: int")
-    assert verdict({"basket.py": fixed}) == "kept"
+    assert verdict({"basket.py": fixed, "cart.py": "from basket import label, total"}) == "kept"
+    assert "what cart.py offers" in verdict({"basket.py": fixed})
     for place in ("vendor/cart.py", "test_cart.py", "cart.txt"):
         assert "out of sight" in verdict({"cart.py": "", place: CART})
     assert "removes public code" in verdict({"cart.py": CART[CART.index("def label") :]})
@@ -249,7 +252,7 @@ def test_typescript_that_the_projects_eslint_cannot_read_is_no_failure_and_no_hi
     before = linted("a.js", "index.d.ts")
     assert before.findings == []
     with pytest.raises(Refusal, match="out of sight"):
-        audit(before, linted("a.js", "index.d.ts", "b.ts"), {})
+        audit(before, linted("a.js", "index.d.ts", "b.ts"), {}, NO_OTHERS)
     with pytest.raises(Failure, match="nor any file"):
         linted("index.d.ts")
 
