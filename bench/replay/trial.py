@@ -116,7 +116,7 @@ class Trial:
     def _tenet_run(self, agent: str) -> subprocess.CompletedProcess[str]:
         env = {k: v for k, v in os.environ.items() if not re.match("TENET_|ANTHROPIC_|GH_", k)}
         env |= IDENTITY | {"TENET_HOME": str(self.out / "homes" / self.project.name)}
-        limit = ["timeout", "-k60", str(LONGEST_SECONDS)]
+        limit = ["timeout", "--foreground", "-k60", str(LONGEST_SECONDS)]
         command = [*limit, str(self.tenet), "run", agent, "--rounds", "1", "--json"]
         with tempfile.TemporaryDirectory(prefix="replay-", ignore_cleanup_errors=True) as scratch:
             env["TMPDIR"] = scratch
