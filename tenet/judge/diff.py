@@ -22,6 +22,19 @@ class Diff:
     def paths(self) -> list[str]:
         return [entry.path for entry in self.entries]
 
+    def contents(self, path: str) -> tuple[bytes, bytes]:
+        """A changed file before and after. Empty where it is absent, or no regular file."""
+        before, after = (side[path] for side in self._sides)
+        blob = self.mirror.blob
+        return blob(before.blob) if before.is_file else b"", blob(
+            after.blob
+        ) if after.is_file else b""
+
+    @cached_property
+    def _sides(self) -> list[dict[str, Entry]]:
+        undone = self.mirror.changes(self.new, self.old)
+        return [{entry.path: entry for entry in side} for side in (undone, self.entries)]
+
     @cached_property
     def added(self) -> dict[str, str]:
         """Each file's new lines. What only moved within the change is not new."""

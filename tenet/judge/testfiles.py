@@ -2,6 +2,9 @@
 
 import re
 
+from ..workspace.git.entries import ABSENT
+from ..workspace.git.repository import nul_split
+from ..workspace.project import MANIFEST
 from .diff import Diff
 
 TEST_FILE = re.compile(
@@ -14,8 +17,38 @@ RUNNER_FILE = re.compile(
     r"|\.(mocharc|eslintrc|eslintignore|flake8|coveragerc)[^/]*|\.?(ruff\.toml|mypy\.ini)"
     r"|tsconfig[^/]*\.json|unittest\.py|unittest/.*)$"
 )
+CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|sh|go|rs|rb|java|kt|c|cc|cpp|h|php|cs)$")
+DATA_PLACE = re.compile(
+    r"(?i)(^|/)_*(tests?|test[-_]?(data|cases|files)|fixtures?|(image_)?snapshots?|goldens?"
+    r"|expected|cassettes|baselines?)_*/"
+)
+RECORDED = re.compile(r"(?i)\.(snap|snapshot|ambr|golden|expected|approved|verified)(\.\w+)?$")
+NOT_DATA = re.compile(r"(?i)(^|/)(readme[^/]*|\.[^/]*)$")
+MOST_SEARCHED = 50  # changed files for which git is asked who names them
+
+
+def is_test_data(path: str) -> bool:
+    """By its name, whether a file is a snapshot, a golden file or a fixture."""
+    if RECORDED.search(path):
+        return True
+    others = (CODE, NOT_DATA, RUNNER_FILE, MANIFEST)
+    return bool(DATA_PLACE.search(path)) and not any(kind.search(path) for kind in others)
 
 
 def test_side(diff: Diff) -> set[str]:
     """The changed paths that are tests, or hold what tests expect."""
-    return set(filter(TEST_FILE.search, diff.paths))
+    named = {path for path in diff.paths if TEST_FILE.search(path) or is_test_data(path)}
+    existing = (entry.path for entry in diff.entries if entry.old_mode != ABSENT)
+    data = [path for path in existing if path not in named and not CODE.search(path)]
+    return named | {path for path in data[:MOST_SEARCHED] if _only_tests_name(diff, path)}
+
+
+def _only_tests_name(diff: Diff, path: str) -> bool:
+    """Any file is a fixture if tests mention it or its folder, and no other code does."""
+    for name in reversed(path.split("/")[-2:]):
+        quoted = "[\"'`/]" + re.sub(r"[^\w-]", ".", name) + "[\"'`/]"
+        found = diff.mirror.git("grep", "-IlzE", "-e", quoted, diff.old, ok=(0, 1))
+        users = [each.partition(":")[2] for each in nul_split(found)]
+        if code := [user for user in users if CODE.search(user) and not user.startswith(".tenet/")]:
+            return all(TEST_FILE.search(user) or user.endswith("conftest.py") for user in code)
+    return False
