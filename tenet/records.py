@@ -232,15 +232,26 @@ class Result(Record):
     review: Review | None = None
     notes: tuple[str, ...] = ()
     draft: bool = False
+    draft_reasons: tuple[str, ...] = ()  # a sentence each
+    changed_tests: tuple[str, ...] = ()  # the base's tests that a build or a revision altered
     unconfirmed: bool = False  # `head` holds kept rounds, and the run ended before confirming them
     reproduce: str = ""
     build: BuildReport | None = None
     questions: tuple[str, ...] = ()  # about a spec that is too vague to check
 
+    def as_draft(self, *reasons: str) -> Self:
+        """A draft for these reasons too, if there are any."""
+        all_reasons = tuple(dict.fromkeys([*self.draft_reasons, *filter(None, reasons)]))
+        return self.but(draft=self.draft or bool(all_reasons), draft_reasons=all_reasons)
+
     def reviewed(self, review: Review | None) -> Self:
         """A finding makes a delivery a draft, and so does a review that did not happen."""
-        doubted = bool(self.branch and review and (review.findings or not review.reviewed))
-        return self.but(review=review, draft=self.draft or doubted)
+        result = self.but(review=review)
+        if not (self.branch and review):
+            return result
+        if not review.reviewed:
+            return result.as_draft("The diff was not reviewed by a second model.")
+        return result.as_draft(*(f"The review found: {finding}" for finding in review.findings))
 
     @property
     def completes(self) -> bool:

@@ -6,6 +6,7 @@ from ..build.placing import suite_of, with_checks
 from ..build.report import build_report
 from ..config.models import Direction
 from ..errors import TenetError
+from ..judge.doubts import altered_tests, unexecuted_code, unmoved_holdout
 from ..judge.judge import Judge, Standing
 from ..judge.preflight import standing
 from ..judge.review import review
@@ -14,7 +15,7 @@ from ..records import Plan, Result, Review, Round, StopReason
 from ..stop import Cancelled, Stop
 from ..store.ledger import Ledger
 from ..store.runs import RunLog
-from ..text import number, one_line
+from ..text import listing, number, one_line
 from .checkpoints import Checkpoints, Reviewed
 
 
@@ -87,11 +88,22 @@ class Delivery:
             holdout=held and held.comparison and (held.comparison.before, held.comparison.after),
             guards=ruling.guards,
         )
-        return self._built(result) if plan.agent.builds else result
+        if held and held.comparison:
+            result = result.as_draft(*unmoved_holdout(judge, plan.base, found, held.comparison))
+        return self._with_doubts(self._built(result) if plan.agent.builds else result)
+
+    def _with_doubts(self, result: Result) -> Result:
+        judge, base, head = self.judge, result.base, result.head
+        doubts = [doubt for guard in result.guards for doubt in guard.doubts]
+        doubts += unexecuted_code(judge, base, head)
+        tests = altered_tests(judge, base, head, result.guards)
+        return result.as_draft(*map(judge.rules.redact, doubts)).but(changed_tests=tuple(tests))
 
     def _built(self, result: Result) -> Result:
         report, guards = build_report(self.judge, self.plan.base, result.head)
-        result = result.but(build=report, guards=guards or result.guards, draft=bool(report.left))
+        result = result.but(build=report, guards=guards or result.guards)
+        if report.left:
+            result = result.as_draft(f"The build is not complete: {listing(list(report.left))}.")
         suite, workdir = suite_of(self.plan.agent), self.plan.agent.workspace.workdir
         # The agent file is in no commit, but the checks are in this one.
         if commands := [suite.command(group.file, workdir) for group in suite.groups]:
@@ -112,7 +124,7 @@ class Delivery:
         metric = f"{name}, from {number(result.baseline)} to {number(result.final)}"
         try:
             with self.stop.allowed():
-                found = review(self.reviewers, self.task, metric, patch)
+                found = review(self.reviewers, self.task, metric, patch, result.changed_tests)
         except Cancelled:
             return Review(reviewed=False)
         saved.put(Reviewed(head=outcome.head, review=found))

@@ -1,0 +1,193 @@
+"""Does a passing test, or a check of the eval, really run the code that a branch changes?"""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import groupby
+
+from ..records import Reading
+from ..workspace.git.entries import Entry
+from ..workspace.git.mirror import FIXED_DATE
+from ..workspace.runners import has_python_tests, node_suites, pytest_command
+from ..workspace.sandbox.session import Session
+from ..workspace.workspace import Workspace
+from .changed_code import Place, changed_code
+from .guards import Guard
+from .judge import REFUSALS, Judge
+from .meter import Meter
+from .output.reports import Status
+from .probes import probe_file, with_probes
+from .suites import run_suite
+
+MOST_BREAKS = 8  # runs of one suite in which code is broken on purpose
+NOT_CODE = b"\x01 ) ] } broken on purpose\n"
+RESOURCE = re.compile(
+    r"(?i)time|second|(^|[^a-z])([mnu]?s|[kmg]i?b|ops|fps|rps)([^a-z]|$)|duration|latency|elapsed"
+    r"|speed|throughput|memory|bytes|size"
+)
+
+
+@dataclass(frozen=True)
+class Passes:
+    """What passed in one run of a suite or an eval, and whether anything else failed."""
+
+    names: frozenset[str] = frozenset()
+    with_failures: bool = False
+
+
+Checker = Callable[[str], Passes]  # runs tests or checks on a commit
+
+
+def unexecuted_changes(judge: Judge, base: str, head: str) -> list[str]:
+    """Each place that can alter behaviour and that nothing checks, as `a.py:3-5`."""
+    code = changed_code(judge.diff(base, head))
+    changed = _unexecuted(judge, head, code.changed)
+    removed = _unexecuted(judge, base, code.removed)
+    return [*_describe(changed), *(f"{p.function or 'all'} of {p.path} (removed)" for p in removed)]
+
+
+def _unexecuted(judge: Judge, commit: str, places: list[Place]) -> list[Place]:
+    for workspace, checker in _checkers(judge) if places else ():
+        judge.workspace.progress("Checking that the tests run the changed code")
+        executed = _Trial(workspace, checker, commit, places).executed()
+        if not (places := [place for n, place in enumerate(places) if n not in executed]):
+            break
+    return places
+
+
+def _checkers(judge: Judge) -> Iterator[tuple[Workspace, Checker]]:
+    for guard in judge.guards:
+        yield guard.workspace, partial(_run_guard, guard)
+    for meter in filter(None, (judge.meter, judge.holdout)):
+        if _checks_results(meter):
+            yield meter.workspace, partial(_run_eval, meter)
+
+
+def _checks_results(meter: Meter) -> bool:
+    """An eval that only measures time or size would be as content with a wrong result."""
+    agent, reading = meter.workspace.agent, meter.reading(meter.workspace.base)
+    if agent.builds or reading.total_checks is not None:
+        return True
+    return not (
+        agent.eval.timing or agent.eval.builtin or _is_resource(agent.agent.metric, reading)
+    )
+
+
+def _is_resource(metric: str, reading: Reading) -> bool:
+    return bool(RESOURCE.search(f"{metric} {reading.score_key} {reading.unit}"))
+
+
+def _run_guard(guard: Guard, commit: str) -> Passes:
+    workspace = guard.workspace
+    view = workspace.view(commit)
+    project = workspace.project(view)
+    with workspace.open(view, readonly=guard.files.protected) as session:
+        output, cases = run_suite(guard.command, session, project, guard.seconds)
+        if output.failure and not cases and not output.limit and guard.on_base().tests:
+            # A linter that runs first has refused the probes, so the test runners are called alone.
+            runners = [suite.before + suite.command for suite in node_suites(project)]
+            runners += [pytest_command(project)] * has_python_tests(project)
+            command = "; ".join(f"({runner})" for runner in runners) or "false"
+            output, cases = run_suite(command, session, project, guard.seconds)
+    if not cases:
+        return Passes(frozenset([] if output.failure else ["the command"]))
+    passed = frozenset(name for name, case in cases.items() if case.status is Status.PASSED)
+    failed = any(case.status in (Status.FAILED, Status.UNCOLLECTED) for case in cases.values())
+    return Passes(passed, failed)
+
+
+def _run_eval(meter: Meter, commit: str) -> Passes:
+    view = meter.workspace.view(commit, meter.hidden)
+    reading, _ = meter.eval.run(meter.workspace, view, meter.files, alone=False)
+    names = {check.name for check in reading.checks if check.passed}
+    if not names and not (meter.workspace.agent.builds and reading.score == 0):
+        names = {"a score" if meter.noise.noisy else f"a score of {reading.score}"}
+    return Passes(frozenset(names), bool(reading.failing))
+
+
+@dataclass
+class _Trial:
+    """Which places one suite or eval runs. Places go by their number in the list."""
+
+    workspace: Workspace
+    checker: Checker
+    commit: str
+    places: list[Place]
+    _reached: set[int] = field(default_factory=set)
+
+    def executed(self) -> set[int]:
+        probed = self._commit_with(dict(self._probed_files()))
+        intact = self._run(probed)
+        if not intact.names:
+            return set()
+        reached = set(self._reached)
+        if intact.with_failures:  # it may be only a failing test that got there
+            reached = self._noticed(intact, reached, lambda broken: self._run(probed, broken))
+        files = {n for n, place in enumerate(self.places) if place.statement is None}
+        return reached | self._noticed(intact, files, self._run_without)
+
+    def _noticed(
+        self, intact: Passes, numbers: set[int], run_broken: Callable[[list[int]], Passes]
+    ) -> set[int]:
+        """The places whose breaking makes fewer things pass."""
+        noticed = set[int]()
+        for batch in self._batches(sorted(numbers)):
+            passed = run_broken(batch).names
+            # Names may hold a time or a random value, so a suite's passes are counted.
+            if len(passed) < len(intact.names) or (len(passed) == 1 and passed != intact.names):
+                noticed.update(batch)
+        return noticed
+
+    def _batches(self, numbers: list[int]) -> list[list[int]]:
+        """One place at a time, or one function at a time, as far as MOST_BREAKS allows."""
+        if len(numbers) <= MOST_BREAKS:
+            return [[number] for number in numbers]
+        by_function = groupby(numbers, lambda n: (self.places[n].path, self.places[n].function))
+        groups = [list(group) for _, group in by_function]
+        batches = (groups[start::MOST_BREAKS] for start in range(min(MOST_BREAKS, len(groups))))
+        return [[number for group in batch for number in group] for batch in batches]
+
+    def _run_without(self, numbers: list[int]) -> Passes:
+        return self._run(self._commit_with({self.places[n].path: NOT_CODE for n in numbers}))
+
+    def _run(self, commit: str, broken: Collection[int] = ()) -> Passes:
+        with suppress(*REFUSALS), self.workspace.watched(partial(self._watch, broken)):
+            return self.checker(commit)
+        return Passes()
+
+    @contextmanager
+    def _watch(self, broken: Collection[int], session: Session) -> Iterator[None]:
+        io = session.folder / "io"
+        for number in broken:
+            (io / probe_file(number)).mkdir()
+        yield
+        left = {path.name for path in io.iterdir()}
+        self._reached |= {n for n in range(len(self.places)) if probe_file(n) in left}
+
+    def _probed_files(self) -> Iterator[tuple[str, bytes]]:
+        mirror = self.workspace.mirror
+        files = mirror.entries(self.commit)
+        for path, numbered in groupby(enumerate(self.places), lambda it: it[1].path):
+            if statements := {n: place.statement for n, place in numbered if place.statement}:
+                source = mirror.blob(files[path].blob)
+                yield path, with_probes(path, source, statements, self.workspace.sandbox.io)
+
+    def _commit_with(self, contents: dict[str, bytes]) -> str:
+        mirror = self.workspace.mirror
+        files = mirror.entries(self.commit)
+        entries: list[Entry] = [
+            replace(files[path], blob=mirror.new_blob(text)) for path, text in contents.items()
+        ]
+        tree = mirror.tree_with(self.commit, entries)
+        return mirror.commit(tree, self.commit, "With probes", FIXED_DATE)
+
+
+def _describe(places: list[Place]) -> Iterator[str]:
+    for path, own in groupby(places, lambda place: place.path):
+        lines = sorted({line for place in own if place.statement for line in place.statement.lines})
+        runs = groupby(enumerate(lines), lambda it: it[1] - it[0])
+        spans = [[line for _, line in run] for _, run in runs]
+        named = ", ".join(f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
+        yield f"{path}:{named}" if named else path
