@@ -50,7 +50,8 @@ def open_judge(
     main, holdout = _evals(agent, files, project, sandbox, builtin)
     for_setup = host.named(agent, "workspace", agent.workspace.secrets)
     for_coder = {name: host.secrets.get(name, "") for name in agent.coder.secrets}
-    rules = Rules(agent, Scope(agent), files, Secrets([*for_setup.values(), *for_coder.values()]))
+    secrets = Secrets([*for_setup.values(), *for_coder.values()])
+    rules = Rules(agent, Scope(agent), files, secrets, subject.may_change_tests or agent.builds)
     judged_by = placed(mirror, agent, subject.base, subject.eval_commit)
     pinned = Pinned(judged_by, files.own, files.hidden)
     tools = tuple(dict.fromkeys([*main.tools, *(holdout.tools if holdout else ())]))
@@ -61,12 +62,7 @@ def open_judge(
             mirror, sandbox, agent, subject.base, pinned, folder, for_setup, tools, progress
         )
         bare, whole = _guarded(place, subject)
-        guard = partial(
-            Guard,
-            files=files,
-            memos=memos,
-            may_change_tests=subject.may_change_tests or agent.builds,
-        )
+        guard = partial(Guard, files=files, memos=memos, may_change_tests=rules.may_change_tests)
         yield Judge(
             place,
             rules,

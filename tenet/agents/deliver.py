@@ -9,6 +9,7 @@ from ..errors import TenetError
 from ..judge.doubts import altered_tests, unexecuted_code, unmoved_holdout
 from ..judge.judge import Judge, Standing
 from ..judge.preflight import standing
+from ..judge.refusal import Refusal
 from ..judge.review import review
 from ..model.client import Model
 from ..records import Plan, Result, Review, Round, StopReason
@@ -16,6 +17,7 @@ from ..stop import Cancelled, Stop
 from ..store.ledger import Ledger
 from ..store.runs import RunLog
 from ..text import listing, number, one_line
+from .branch_rules import check_branch
 from .checkpoints import Checkpoints, Reviewed
 
 
@@ -73,6 +75,10 @@ class Delivery:
         judge, plan = self.judge, self.plan
         head = with_checks(judge.workspace.mirror, plan.agent, plan.eval_commit, outcome.head)
         judge.workspace.progress("Confirming the whole gain against the base")
+        try:
+            check_branch(judge, head)
+        except Refusal as refusal:
+            raise Withheld(judge.rules.redact(str(refusal))) from None
         ruling = judge.confirm(outcome.base or standing(judge.meter, plan.base), head)
         if not ruling.kept or (found := ruling.comparison) is None:
             raise Withheld(f"measured afresh against the base, {ruling.reason}")

@@ -132,4 +132,4 @@ def _tokens(path: str, source: bytes) -> list[str] | bytes:
         return source
     tokens = lexer().get_tokens(source.decode(errors="replace"))
     directives = (Comment.Preproc, Comment.PreprocFile, Comment.Hashbang)
-    return [t for kind, t in tokens if t.strip() and (kind not in Comment or kind in directives)]
+    return [t for kind, t in tokens if t.strip() and (kind[:1] != Comment or kind in directives)]

@@ -18,6 +18,7 @@ from .evalfiles import EvalFiles
 from .invoked import invoked
 from .meter import VERDICT_BUDGETS, memo_key
 from .output.reports import Case, Status
+from .pipes import PipeWatch, broken_stage
 from .refusal import Refusal
 from .regression import NO_PYTHON_TESTS, WHOLE, Changes, GuardRun
 from .restoring import Restoring, runner_hooks
@@ -179,9 +180,14 @@ class Guard:
         workspace, protected = self.workspace, self.files.protected
         workspace.progress(f"Running the guard {self.command}")
         with workspace.open(view, None, None, protected, False, installed_for) as session:
-            output, cases = run_suite(self.command, session, self._base_project, self.seconds)
+            pipes = PipeWatch.start(session)
+            command = pipes.command(self.command)
+            output, cases = run_suite(command, session, self._base_project, self.seconds)
+            stages = pipes.stages(output)
+        on_base = self._baseline.best.stages if self._baseline else {}
         return GuardRun(
-            failure=output.failure,
+            failure=output.failure or broken_stage(on_base, stages),
+            stages=stages,
             tests={name: case.status for name, case in cases.items()},
             files={name: case.file for name, case in cases.items() if case.file},
             errors=_errors(cases),

@@ -29,6 +29,7 @@ class GuardRun(Record):
     output: str
     seconds: float
     files: dict[str, str] = Field(default_factory=dict)  # each test's, where the runner says
+    stages: dict[str, int] = Field(default_factory=dict)  # how often each stage of a pipe failed
     errors: str = ""  # why the first tests failed, where the runner says
 
     def named(self, *statuses: Status) -> list[str]:

@@ -15,6 +15,8 @@ from ..workspace.project import MANIFEST
 from ..workspace.secrets import Secrets
 from .diff import Diff
 from .evalfiles import EvalFiles
+from .expectations import weakened_expectations
+from .revisions import last_revision
 from .scope import Scope
 
 LARGE_BINARY, LARGE_TEXT = 256 * 1024, 5 * 1024 * 1024
@@ -39,6 +41,7 @@ class Rules:
     scope: Scope
     files: EvalFiles
     secrets: Secrets
+    may_change_tests: bool = False  # as a build, a revision and a person's pull request may
 
     def broken_by(self, diff: Diff) -> list[str]:
         """Each reads as what the change does. Contents are read only if the paths are allowed."""
@@ -108,6 +111,9 @@ class Rules:
         for path, text in diff.added.items():
             if SECRET.search(text) or self.secrets.found_in(text):
                 yield f"adds a secret: {path}"
+        weakened = [] if self.may_change_tests else weakened_expectations(diff)
+        if weakened and not last_revision(diff.mirror, diff.old, diff.new):
+            yield f"changes what existing tests expect: {listing(weakened)}"
 
 
 def shadows(entry: Entry, workdir: str) -> bool:

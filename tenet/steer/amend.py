@@ -14,6 +14,8 @@ from ..agents.plan import record
 from ..agents.round import Played
 from ..agents.run import coder_of
 from ..build.placing import with_checks
+from ..judge.doubts import altered_tests
+from ..judge.expectations import weakened_expectations
 from ..judge.judge import REFUSALS, Judge, Ruling, Standing
 from ..judge.preflight import standing
 from ..judge.review import reviewers
@@ -27,6 +29,8 @@ from ..store.runs import RunLog
 from ..text import change, render
 from ..workspace.git.mirror import Mirror
 
+NO_GAIN_LEFT = "It was changed as asked, and no confirmed gain is left."
+
 
 class Revision(Played):
     @cached_property
@@ -34,7 +38,8 @@ class Revision(Played):
         """A commit that changes tests is marked, so that later runs do not refuse it."""
         kept, before = super().standing, self.best.commit
         listed = any(each.changed_tests or each.removed_tests for each in self.ruling.guards)
-        if not (listed or test_side(self.judge.diff(before, kept.commit))):
+        diff = self.judge.diff(before, kept.commit)
+        if not (listed or test_side(diff) or weakened_expectations(diff)):
             return kept
         return replace(kept, commit=as_revision(self.judge.workspace.mirror, kept.commit, before))
 
@@ -142,8 +147,9 @@ class Amendment:
             return result.but(message=judge.rules.redact(message))
         figures = {"baseline": found.before, "final": found.after, "interval": found.interval}
         why = result.message.replace("Nothing is delivered", "The gain is gone")
-        facts = {"head": head, "guards": guards, "draft": True, "message": why}
-        return result.model_copy(update=figures | facts)
+        facts = {"head": head, "guards": guards, "message": why}
+        tests = tuple(altered_tests(judge, plan.base, head, guards))
+        return result.but(**figures, **facts, changed_tests=tests).as_draft(NO_GAIN_LEFT)
 
     def _compared(self, result: Result) -> Result:
         if not (result.branch or result.draft):

@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -29,6 +29,7 @@ from .setup.recipe import recipe
 from .setup.registries import Access, network_access, registry_access
 
 PACKAGE = re.compile(r"^(src/)?[^/]+/__init__\.py$")
+Watcher = Callable[[Session], AbstractContextManager[object]]
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Workspace:
     _plans: dict[tuple[Entry, ...], Plan] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
+        self._watcher: Watcher = nullcontext
         self.mirror.before_command = give_way
 
     def view(self, commit: str, hidden: bool = False) -> View:
@@ -97,8 +99,17 @@ class Workspace:
                 readonly=tuple(sorted(real)),
                 services=self.agent.workspace.services,
             )
-            with Session.open(self.sandbox, box) as session:
+            with Session.open(self.sandbox, box) as session, self._watcher(session):
                 yield session
+
+    @contextmanager
+    def watched(self, watcher: Watcher) -> Iterator[None]:
+        """Each session that opens meanwhile lives inside `watcher(session)`."""
+        before, self._watcher = self._watcher, watcher
+        try:
+            yield
+        finally:
+            self._watcher = before
 
     def changes(self, session: Session, view: View) -> Capture:
         added = [layer for layer in session.box.layers if layer not in view.layers]

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.support.repo import expect
+
 GAIN = "echo 2 > src/value.txt"
 PRICE = "def total(prices):\n    if not prices:\n        return 0\n    return sum(prices)\n\n\ndef half(n):\n    return n / 2\n"
 TEST = "import unittest\nfrom src.price import *\n\nclass T(unittest.TestCase):\n    def test_total(self):\n        self.assertEqual(total([1, 2]), 3)\n"
@@ -80,3 +82,19 @@ def test_a_holdout_with_room_must_move(counter, holdout, ready):
     counter.commit({"eval/holdout.sh": holdout})
     reasons = run(counter, "true", (), eval={"holdout": "eval/holdout.sh"})
     assert ["the holdout did not (5 to 5)" in reason for reason in reasons] == [True] * (not ready)
+
+
+def test_an_improving_agent_may_not_weaken_an_assertion(counter):
+    counter.commit(PYTHON).agent(
+        f"{GAIN}; sed -i 's/assertEqual/assertTrue/' test_price.py",
+        constraints={"files_in_scope": ["**"], "guards": []},
+    )
+    expect(counter.run(), "changes what existing tests expect: test_price.py: T.test_total")
+
+
+def test_a_pipe_does_not_hide_a_guard_that_crashes(counter):
+    guard = "python3 src/price.py | tee /dev/null"
+    counter.commit(PYTHON).agent(
+        f"{GAIN}; echo 'half(None)' >> src/price.py", GAIN, constraints={"guards": [guard]}
+    )
+    expect(counter.run(), "has a pipe that fails only with this change", None)
