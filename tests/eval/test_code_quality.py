@@ -70,13 +70,16 @@ def test_python_findings_are_listed_and_only_fixes_count(repo):
         return edit("shop/cart.py", *scripts)
 
     repo.commit(PYTHON)
+    fix = edit("shop/basket.py", "/import os/d")
+    forward = 'from .basket import label, total\n\n__all__ = ["label", "total"]'
     rounds = {
         cart("s/import os/&  # NOQA/"): "adds a suppression",
         "echo 'lint.select = []' > shop/ruff.toml": "configuration",
         "echo > tests/test_cart.py": "outside the scope",
         cart("s/import os/import os os/"): "the eval exited with 1",
         "mv shop/cart.py shop/old/cart.py": "out of sight",
-        "mv shop/cart.py shop/basket.py; " + edit("shop/basket.py", "/import os/d"): None,
+        f"mv shop/cart.py shop/basket.py; {fix}": "what shop/cart.py offers",
+        f"mv shop/cart.py shop/basket.py; echo '{forward}' > shop/cart.py; {fix}": None,
     }
     result = play(repo, rounds)
 
