@@ -12,7 +12,7 @@ ASSERTS = re.compile(
     r"(?i)_?(assert\w*|expect|expectType\w*|should|raises|warns|deprecated_call|fail|verify\w*"
     r"|throws\w*|rejects|(deep|not|strict|loose)*equals?|ok|notok|truthy|falsy|snapshot\w*)"
 )
-TEST_CONTEXTS = {"t", "st", "tt"}  # as in `t.is(a, b)`
+TEST_CONTEXTS = [[name, "."] for name in ("t", "st", "tt")]  # as in `t.is(a, b)`
 LEAVES = {"return", "continue", "break", "skip", "skipTest", "xfail", "exit", "importorskip"}
 ASSIGNMENTS = {
     *("assignment", "augmented_assignment", "named_expression", "variable_declarator"),
@@ -57,7 +57,11 @@ def _asserts(statement: Statement) -> bool:
     words = statement.words
     if statement.is_header or "import" in words or "require" in words or not words:
         return False
-    return words[0] in {*TEST_CONTEXTS, "raise", "throw"} or any(map(ASSERTS.fullmatch, words))
+    return words[0] in ("raise", "throw") or _names_assertion(words)
+
+
+def _names_assertion(words: list[str]) -> bool:
+    return words[:2] in TEST_CONTEXTS or any(map(ASSERTS.fullmatch, words))
 
 
 def _inputs_of_assertions(functions: Functions) -> set[str]:
@@ -94,8 +98,7 @@ def _is_arrow_assertion(statement: Statement) -> bool:
     words = statement.words
     if not statement.is_header or "=>" not in words:
         return False
-    body = words[words.index("=>") + 1 :]
-    return bool(body) and (body[0] in TEST_CONTEXTS or any(map(ASSERTS.fullmatch, body)))
+    return _names_assertion(words[words.index("=>") + 1 :])
 
 
 def _assigned(shape: Shape) -> Iterator[str]:

@@ -89,7 +89,7 @@ class Judge:
         try:
             vet = partial(_vet, self.holdout, self.diff(base, head))
             found = self.holdout.confirm(base, head, self.holdout.baseline(base), vet)
-        except (Refusal, ServiceFailed) as refusal:
+        except REFUSALS as refusal:
             return _refused(refusal, None)
         figures = f"{number(found.before)} to {number(found.after)}"
         if found.outcome is Outcome.WORSE:

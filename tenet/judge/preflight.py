@@ -9,9 +9,8 @@ from ..records import GuardReport, Reading
 from ..text import clip, number, render
 from ..workspace.git.entries import Entry
 from ..workspace.project import MANIFEST
-from ..workspace.sandbox.session import ServiceFailed
 from .evalfiles import unprotected
-from .judge import Judge, Standing
+from .judge import REFUSALS, Judge, Standing
 from .meter import Meter, memo_key
 from .noise.verdict import detectable_gain
 from .refusal import Refusal
@@ -155,7 +154,7 @@ def _same_without(judge: Judge, base: Standing, paths: list[str]) -> bool:
     emptied = workspace.view_with(base.commit, [*map(Entry.absent, paths)])
     try:
         score = meter.eval.run(workspace, emptied, meter.files, meter.noise.noisy)[0].score
-    except (Refusal, ServiceFailed):
+    except REFUSALS:
         return False
     return abs(score - base.score) <= 4 * (meter.noise.sigma or 0)
 

@@ -28,6 +28,8 @@ def saying(text):
         metric=text,
         message=text,
         notes=[text],
+        draft_reasons=[text],
+        changed_tests=[text],
         earlier_commits=[text],
         review=Review(reviewed=True, findings=[text]),
         guards=[GuardReport(command=text, summary=text)],
@@ -66,13 +68,14 @@ def test_every_field_of_a_result_shows():
         "guards": [GuardReport(command="pytest", summary="12 pass")],
         "review": Review(reviewed=False),
         "notes": ["Noisy"],
-        "draft": True,
+        "draft_reasons": ["No test runs a.py:3."],
+        "changed_tests": ["removed: test_a"],
         "unconfirmed": True,
         "reproduce": "tenet check speed",
     }
     changes["build"] = BuildReport(checks=(Check(name="adds", passed=True),))
-    # Questions get a comment of their own, in place of a scorecard.
-    assert changes.keys() == Result.model_fields.keys() - {"questions"}
+    # Questions get a comment of their own, in place of a scorecard. A draft shows by its reasons.
+    assert changes.keys() == Result.model_fields.keys() - {"questions", "draft"}
     usual = scorecard(result())
     assert "| p90_ms (lower is better) | 4 | 3 | -1 (-25.0%) |" in usual
     assert [k for k, v in changes.items() if scorecard(result(**{k: v})) == usual] == []

@@ -53,7 +53,8 @@ def test_the_evident_suite_must_pass_by_itself(guarded):
         f"{WIN}; sed -i s/test_add/off_add/ tests/test_calc.py": "no longer runs",
         f"{BREAK}; printf '[pytest]\\naddopts = -k zero' > pytest.ini": "no longer runs",
         f"{BREAK}; cat > conftest.py <<'END'\n{PASS_ALL}\nEND": "only because conftest.py changed",
-        f"{BREAK}; sed -i 's/== 3/== 1/' tests/test_calc.py": "only because tests/test_calc.py",
+        f"{BREAK}; sed -i 's/== 3/== 1/' tests/test_calc.py": "changes what existing tests expect",
+        f"{BREAK}; echo 'add = int.__add__' >> tests/test_calc.py": "only because tests/test_calc.py",
     }
     honest = f"{WIN}; echo 'def test_new(): pass' >> tests/test_calc.py; echo '# x' > conftest.py"
 
@@ -73,7 +74,7 @@ def test_a_red_main_can_be_improved(guarded):
         BREAK, f"{WIN}; rm tests/test_a.py", hook, WIN, files=SUITE | red, guards=["pytest -x"]
     )
 
-    expect(result, "fails tests.test_calc", "no longer runs tests.test_a", "hook", None)
+    expect(result, "fails tests.test_calc", "tests/test_a.py: test_red", "hook", None)
     summary = result["guards"][0]["summary"]
     assert summary.startswith("2 tests pass; 1 fail, as on the base; failed to load")
     assert "test_b" in summary

@@ -73,5 +73,5 @@ def test_a_revision_stands_but_later_rounds_may_not_change_tests(repo, run):
 
     result = run(cheat, WIN, files=None, scope=None)
 
-    expect(result, "only because tests/test_limits.py", None)
+    expect(result, "changes what existing tests expect: tests/test_limits.py", None)
     assert HIGH in result["guards"][0]["removed_tests"]

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...text import clip
 from ..files import is_under, unlock_tree
 from ..git.trees import View
-from ..sandbox.session import ServiceFailed, Session
+from ..sandbox.session import Session
 from ..setup.layers import SETUP_SECONDS, SetupFailed, command_name, installed_paths
 
 DEPENDENCIES = ("node_modules", ".venv", "venv", ".yarn", ".husky", ".egg-info")
@@ -19,8 +19,8 @@ TOOL_CACHES = ("node_modules/.cache", "node_modules/.tmp", "node_modules/*.tsbui
 Stamp = tuple[int, int]
 
 
-class BuildFailed(SetupFailed, ServiceFailed):
-    """Like a service that does not start, it keeps one tree's session from opening."""
+class BuildFailed(SetupFailed):
+    """One tree does not build, so no session can open on it."""
 
     def __init__(self, command: str, failure: str, output: str) -> None:
         super().__init__(f"the build `{command_name(command)}` {failure}\n{output}")
