@@ -16,15 +16,16 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
+from tenet.app.cli.local.context import Local
+from tenet.app.cli.local.runner import LocalRunner
+
 from bench.projects import prepare
-from tenet.agents.coders.base import Attempt, draft_of
-from tenet.agents.coders.claude import ClaudeCoder
-from tenet.agents.deliver import Delivery
-from tenet.local.context import Local
-from tenet.local.runner import LocalRunner
 from tenet.model.conversation import Conversation
 from tenet.model.tools import bash_tool
 from tenet.records import Request
+from tenet.run.coders.base import Attempt, draft_of
+from tenet.run.coders.claude import ClaudeCoder
+from tenet.run.confirm import Delivery
 from tenet.stop import Stop
 from tenet.workspace.sandbox.shell import Shell
 

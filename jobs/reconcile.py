@@ -6,8 +6,9 @@ from tenet.service.context import current
 from tenet.service.nights import schedules
 from tenet.service.queues import ERRAND, EVENT, TRIAL
 from tenet.store import offers
-from tenet.store.queue import deliveries, errands
-from tenet.store.queue.errands import Errand
+from tenet.store.queue import deliveries
+from tenet.store.queue import maintenance_tasks as errands
+from tenet.store.queue.maintenance_tasks import Errand
 
 
 def requeue() -> None:

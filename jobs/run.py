@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from tenet.errors import TenetError
 from tenet.github.client import Unavailable
-from tenet.github.writes.asker import Asker
+from tenet.github.writes.reply_target import Asker
 from tenet.model.failures import Postponed
 from tenet.records import Request
 from tenet.service import logs

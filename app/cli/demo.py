@@ -15,11 +15,11 @@ from pathlib import Path
 from rich.console import Console
 from rich.markdown import Markdown
 
-from tenet.agents.events import BaselineMeasured, Listener, Progress, RoundFinished
 from tenet.errors import TenetError
 from tenet.github.markdown import GAP
-from tenet.github.scorecard import scorecard
+from tenet.publish.scorecard import scorecard
 from tenet.records import Request, Result, StopReason
+from tenet.run.events import BaselineMeasured, Listener, Progress, RoundFinished
 from tenet.service import context
 from tenet.service.queues import Lane, socket_url
 from tenet.service.settings import ServiceSettings

@@ -9,7 +9,6 @@ import click
 
 from tenet.config.load import NO_AGENTS
 from tenet.errors import ConfigError
-from tenet.local.context import Local
 from tenet.night.prepare import prepare
 from tenet.night.report import Report
 from tenet.night.runner import NightRunner
@@ -21,6 +20,7 @@ from tenet.store import leases
 from tenet.store.queue import nights
 from tenet.text import render
 
+from .local.context import Local
 from .night_backend import LocalBackend
 from .terminal import Terminal, stopping_signals
 

@@ -5,11 +5,11 @@ import sys
 
 import click
 
-from tenet.local.context import Local
-from tenet.local.runner import LocalRunner
 from tenet.records import Request, Result, StopReason
 from tenet.stop import Stop
 
+from .local.context import Local
+from .local.runner import LocalRunner
 from .terminal import Terminal, stopping_signals
 
 

@@ -12,8 +12,6 @@ from sqlalchemy.orm import Session
 from tenet.config.load import AgentFiles
 from tenet.config.models import Agent
 from tenet.github.client import Repo
-from tenet.local.context import Local
-from tenet.local.freeze import freeze_eval
 from tenet.night.backend import Backend, Ended
 from tenet.night.learning import history
 from tenet.night.linear import KEY
@@ -22,6 +20,9 @@ from tenet.records import Request
 from tenet.store import runs
 from tenet.text import one_line
 from tenet.workspace.git.mirror import Mirror
+
+from .local.context import Local
+from .local.freeze import freeze_eval
 
 ENDED = "night/ended/{}"  # the key of the memo in which a run's process leaves its pull request
 

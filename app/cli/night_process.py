@@ -6,9 +6,7 @@ python -m tenet.app.cli.night_process PARENT RUN SANDBOXED PUBLISH JSON
 import sys
 
 from tenet.errors import TenetError
-from tenet.github.writes.asker import Asker
-from tenet.local.context import Local
-from tenet.local.runner import LocalRunner
+from tenet.github.writes.reply_target import Asker
 from tenet.night.deadline import lower_priority
 from tenet.records import Request
 from tenet.stop import Stop
@@ -16,6 +14,8 @@ from tenet.store import memos, runs
 from tenet.store.tables import RunRow
 
 from ..processes.children import die_with
+from .local.context import Local
+from .local.runner import LocalRunner
 from .night_backend import ENDED
 from .terminal import STOPPING, Terminal
 

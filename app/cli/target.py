@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from sqlalchemy import func, select
 
 from tenet.errors import ConfigError
-from tenet.local.context import Local
 from tenet.night.learning.mining import mine_rounds
 from tenet.settings import Settings
 from tenet.store.database import Store
 from tenet.store.tables import RepositoryRow
 
+from .local.context import Local
 from .night_backend import LocalBackend
 
 

@@ -8,8 +8,8 @@ from typing import Self
 from rich.console import Console
 from rich.text import Text
 
-from tenet.agents.events import BaselineMeasured, Event, Note, Progress, RoundFinished
 from tenet.records import Result, Round, StopReason, Verdict
+from tenet.run.events import BaselineMeasured, Event, Note, Progress, RoundFinished
 from tenet.text import change, number, printable, render
 
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

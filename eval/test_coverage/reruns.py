@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
+from tenet.judge.eval_runner import memo_key
 from tenet.judge.judge import Judge
-from tenet.judge.meter import memo_key
 from tenet.judge.output.reports import Status, results
 from tenet.judge.regression import GuardRun
 from tenet.records import Record

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..errors import TenetError
-from ..github.writes.asker import Asker
+from ..github.writes.reply_target import Asker
 from ..records import Plan, Request, Result, StopReason
 from ..service import options
 from ..service.context import Service

@@ -14,9 +14,9 @@ from ..workspace.runners import has_python_tests, node_suites, pytest_command
 from ..workspace.sandbox.session import Session
 from ..workspace.workspace import Workspace
 from .changed_code import Place, changed_code
+from .eval_runner import Meter
 from .guards import Guard
 from .judge import REFUSALS, Judge
-from .meter import Meter
 from .output.reports import Status
 from .probes import probe_file, with_probes
 from .suites import run_suite

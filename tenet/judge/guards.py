@@ -14,9 +14,9 @@ from ..workspace.project import Project
 from ..workspace.runners import has_python_tests
 from ..workspace.workspace import Workspace
 from .diff import Diff
+from .eval_runner import VERDICT_BUDGETS, memo_key
 from .evalfiles import EvalFiles
 from .invoked import invoked
-from .meter import VERDICT_BUDGETS, memo_key
 from .output.reports import Case, Status
 from .pipes import PipeWatch, broken_stage
 from .refusal import Refusal

@@ -12,9 +12,9 @@ from ..workspace.setup.layers import SetupFailed
 from ..workspace.workspace import Workspace
 from .builtin import Builtin
 from .diff import Diff
+from .eval_runner import Meter
 from .evalmodules import EvalModules
 from .guards import Guard
-from .meter import Meter
 from .noise.models import Comparison, Outcome
 from .output.forgery import forgery
 from .output.units import dimension

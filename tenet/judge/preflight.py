@@ -9,10 +9,10 @@ from ..records import GuardReport, Reading
 from ..text import clip, number, render
 from ..workspace.git.entries import Entry
 from ..workspace.project import MANIFEST
+from .eval_runner import Meter, memo_key
 from .evalfiles import unprotected
 from .judge import REFUSALS, Judge, Standing
-from .meter import Meter, memo_key
-from .noise.verdict import detectable_gain
+from .noise.decision import detectable_gain
 from .refusal import Refusal
 
 PERCENT = re.compile(r"percent(?!ile)|pct|%")

@@ -8,9 +8,9 @@ from pydantic import SecretStr
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
-from ..agents.host import Host
 from ..errors import ConfigError, TenetError
 from ..github.app import App, Installed
+from ..run.host import Host
 from ..store import preferences, repositories
 from ..store.database import Store
 from ..store.queue import nights, outbox, seen_events, tickets

@@ -3,7 +3,7 @@
 The judge repeats an eval some twenty times in a run to learn its noise. tests/judge covers that.
 """
 
-from tenet.judge.meter import Meter
+from tenet.judge.eval_runner import Meter
 from tests.support import cli
 
 

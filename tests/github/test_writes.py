@@ -4,9 +4,9 @@ import pytest
 
 from tenet.errors import ConfigError
 from tenet.github.client import Api, Refused, Repo, Unavailable
-from tenet.github.personal import PersonalPublisher, repository_name
 from tenet.github.writes.comment import Comment
 from tenet.github.writes.pull import PullRequest
+from tenet.publish.personal import PersonalPublisher, repository_name
 from tenet.settings import Settings
 from tenet.store import leases, repositories
 from tenet.store.database import Store

@@ -1,6 +1,6 @@
 """`tenet nightly --pr` holds CI for an outsider's issue, and `tenet ci` releases it."""
 
-from tests.build import feature
+from tests.run.build import feature
 from tests.standins.anthropic import FakeAnthropic, structured
 from tests.standins.github import FakeGitHub
 from tests.support.repo import Repo

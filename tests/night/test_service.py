@@ -8,7 +8,7 @@ import pytest
 
 from tenet.store import preferences
 from tenet.store.database import Store
-from tests.build import feature
+from tests.run.build import feature
 from tests.service.harness import AGENT, Served, project, until
 from tests.standins.anthropic import FakeAnthropic, structured
 from tests.standins.github import FakeGitHub

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.build.feature import CHECKS, DOUBLE, HALVE, PROJECT, builds, writes
+from tests.run.build.feature import CHECKS, DOUBLE, HALVE, PROJECT, builds, writes
 from tests.service.harness import Served
 from tests.standins.anthropic import FakeAnthropic, bash, call, say, structured, text_of
 from tests.standins.github import FakeGitHub

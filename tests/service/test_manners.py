@@ -1,9 +1,9 @@
 """What makes Tenet a bot that maintainers keep."""
 
 from tenet.github import pulls
-from tenet.github.ci_hold import from_outside
 from tenet.github.client import Api, Repo
 from tenet.github.writes.pull import PullRequest
+from tenet.publish.ci_hold import from_outside
 from tenet.records import Request, Steer
 from tenet.service.repos import offer_sync
 from tenet.store import leases, runs

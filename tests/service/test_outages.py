@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tenet.service import periodic
 from tenet.service.queues import Lane, Queues, socket_url
-from tests.build.feature import PROJECT
+from tests.run.build.feature import PROJECT
 from tests.service.harness import ADD_ONE, AGENT, Served, project, until
 from tests.service.test_scenarios import (  # noqa: F401 (so that it runs on PostgreSQL too)
     test_a_dispatch_ends_in_one_pull_request_that_later_runs_extend,

@@ -11,7 +11,13 @@ from pathlib import Path
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
-    ["tests.support.cli", "tenet.local.check", "tenet.local.runner", "anthropic", "genai_prices"]
+    [
+        "tests.support.cli",
+        "tenet.app.cli.local.check",
+        "tenet.app.cli.local.runner",
+        "anthropic",
+        "genai_prices",
+    ]
 )
 
 

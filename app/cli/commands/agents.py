@@ -22,8 +22,9 @@ COLUMNS = ("name", "metric", "direction", "scope", "eval")
 def command(as_json: bool) -> None:
     """List this repository's agents."""
     from tenet.config.load import AgentFiles
-    from tenet.local.root import checkout_root
     from tenet.text import printable
+
+    from ..local.root import checkout_root
 
     # Looking for plugins reads every installed package's metadata. This command starts no other.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"

@@ -28,9 +28,8 @@ def command(
 
     The checks and the agent file are left under .tenet/, to edit and to run again.
     """
-    from tenet.local.build import read_spec
-    from tenet.local.context import Local
-
+    from ..local.build import read_spec
+    from ..local.context import Local
     from ..local_run import run_and_exit
 
     request = read_spec(spec).but(rounds=rounds, budget_usd=budget)

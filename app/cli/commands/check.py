@@ -22,11 +22,11 @@ def command(name: str | None, base: str, head: str, no_sandbox: bool, as_json: b
     """
     from tenet.config.load import NO_AGENTS
     from tenet.errors import ConfigError
-    from tenet.local.check import Health, check
-    from tenet.local.context import Local
     from tenet.stop import Cancelled, Stop
     from tenet.text import render
 
+    from ..local.check import Health, check
+    from ..local.context import Local
     from ..terminal import Terminal
 
     local, stop, found = Local(sandboxed=not no_sandbox), Stop(), []

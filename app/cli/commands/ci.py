@@ -11,7 +11,7 @@ def command(branch: str, commit: str) -> None:
 
     COMMIT is the one that you have read. The pull request names both.
     """
-    from tenet.local.context import Local
+    from ..local.context import Local
 
     local = Local(sandboxed=False, publish=True)  # it runs no code
     assert local.publisher

@@ -18,11 +18,11 @@ def command(yes: bool, no_sandbox: bool, as_json: bool) -> None:
 
     Overwrites nothing, and needs no API key.
     """
-    from tenet.local import init
-    from tenet.local.context import Local
     from tenet.stop import Cancelled, Stop
     from tenet.text import render
 
+    from ..local import init
+    from ..local.context import Local
     from ..terminal import Terminal
 
     local, stop, checkups = Local(sandboxed=not no_sandbox), Stop(), {}

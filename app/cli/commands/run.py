@@ -26,9 +26,9 @@ def command(
 
     Ctrl-C stops the run and keeps what was won. A rerun builds on unmerged gains.
     """
-    from tenet.local.context import Local
     from tenet.records import Request
 
+    from ..local.context import Local
     from ..local_run import run_and_exit
 
     request = Request(agent=name, rounds=rounds, budget_usd=budget, task=task)

@@ -48,11 +48,11 @@ def export(file: TextIO, repo: str | None, database: str | None) -> None:
 def import_(paths: tuple[Path, ...], repo: str | None, database: str | None, as_json: bool) -> None:
     """Read journals and training buffers: PATHS, or else those under .tenet/ here."""
     from tenet.config.load import AgentFiles
-    from tenet.local.root import find_root
     from tenet.night.learning import history
     from tenet.night.learning.mining import Mined, mine_lines
     from tenet.text import one_line
 
+    from ..local.root import find_root
     from ..target import open_target
 
     target, root = open_target(repo, database), find_root() or Path.cwd()

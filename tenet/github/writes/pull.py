@@ -6,10 +6,10 @@ from typing import Any
 from ..client import Refused, Repo, Unavailable
 from ..markdown import fit, render
 from ..pulls import listed
-from .asker import Asker
 from .base import Sent, Write, has_marker, marker
 from .comment import Comment
 from .labels import Label
+from .reply_target import Asker
 
 TO_DRAFT = """mutation($id: ID!) {
   convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId }

@@ -8,9 +8,9 @@ import random
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from .decision import Trial, exact_outcome, final_outcome, interim_outcome
 from .models import Baseline, Comparison, Noise, Outcome, Rule
 from .stats import difference, steps_of, typical
-from .verdict import Trial, exact_outcome, final_outcome, interim_outcome
 
 Measure = Callable[[], float]  # runs the eval once, on one tree
 

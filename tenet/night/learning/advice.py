@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from ...agents.brief.briefing import Brief
 from ...judge.judge import Judge, Standing
 from ...model.client import Model
 from ...model.failures import ModelError
 from ...records import Round, Verdict
+from ...run.brief.briefing import Brief
 from ...store.memos import Memos
 from ...store.runs import RunLog
 from ...text import one_line, render

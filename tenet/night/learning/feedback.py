@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ...agents.branch import holds
+from ...publish.branch import holds
 from ...store import runs
 from ...store.tables import RunRow, TupleRow
 from ..backend import Backend

@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 from ...config.load import AgentFiles
 from ...github.client import Repo
 from ...github.markdown import render
-from ...github.writes.asker import Asker
 from ...github.writes.dashboard import Dashboard
+from ...github.writes.reply_target import Asker
 from ...night.backend import Backend, Ended
 from ...night.learning import history
 from ...night.linear import KEY

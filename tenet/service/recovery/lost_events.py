@@ -11,9 +11,9 @@ from pydantic_core import to_json
 
 from ...github import issues
 from ...github.issues import Issue, Labeling
-from ...github.writes.asker import Asker
 from ...github.writes.labels import Label, Stage, starts_run
 from ...github.writes.pull import PullRequest
+from ...github.writes.reply_target import Asker
 from ...store import memos
 from ...store.queue import outbox, seen_events
 from ..repos.served import ServedRepo

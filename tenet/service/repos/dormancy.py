@@ -5,8 +5,9 @@ from sqlalchemy.orm import Session
 
 from ...github.client import Unavailable
 from ...store import leases
-from ...store.queue import errands, outbox, tickets
-from ...store.queue.errands import Errand
+from ...store.queue import maintenance_tasks as errands
+from ...store.queue import outbox, tickets
+from ...store.queue.maintenance_tasks import Errand
 from ...store.tables import NightRow, RepositoryRow, ScheduleRow
 from ...workspace.files import remove_tree
 from ..runs import stopping

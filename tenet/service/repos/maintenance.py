@@ -4,15 +4,15 @@ import logging
 
 from sqlalchemy.orm import Session
 
-from ...agents.branch import holds
-from ...agents.lineage import merge_base
 from ...errors import TenetError
 from ...github import pulls
 from ...github.client import Refused
 from ...github.markdown import render
 from ...github.pulls import Pull
-from ...github.writes.asker import Asker
 from ...github.writes.comment import Comment
+from ...github.writes.reply_target import Asker
+from ...publish.branch import holds
+from ...publish.lineage import merge_base
 from ...records import Action, Request, Steer
 from ...store import offers
 from ...store.leases import Lease

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from ...agents.assemble import Subject, open_judge
-from ...agents.lineage import commits, people
-from ...build.placing import commit_files
 from ...errors import TenetError
 from ...github.markdown import render
 from ...github.writes.pull import PullRequest
 from ...judge.preflight import Preflight, preflight
-from ...onboard.cost import check_price, night_cost
-from ...onboard.survey import Survey, survey
+from ...night.planning.estimate import check_price, night_cost
+from ...publish.lineage import commits, people
+from ...run.assemble import Subject, open_judge
+from ...run.build.placing import commit_files
+from ...run.onboard.survey import Survey, survey
 from ...stop import Stop
 from ...store.leases import Lease
 from ...store.memos import Memos

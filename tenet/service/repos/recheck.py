@@ -4,8 +4,9 @@ from sqlalchemy.orm import Session
 
 from ...store import offers, preferences
 from ...store.offers import State
-from ...store.queue import errands, tickets
-from ...store.queue.errands import Errand
+from ...store.queue import maintenance_tasks as errands
+from ...store.queue import tickets
+from ...store.queue.maintenance_tasks import Errand
 
 
 def pulls(session: Session, repository_id: int) -> None:

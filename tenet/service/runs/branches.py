@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ...agents.branch import Branch, branch_names
-from ...agents.lineage import commits, lineage, merge_base, people
 from ...errors import ConfigError
-from ...steer.commits import onto
+from ...publish.branch import Branch, branch_names
+from ...publish.commits import onto
+from ...publish.lineage import commits, lineage, merge_base, people
 from ...store.offers import Offer, State
 from ..repos.served import ServedRepo
 from .todays_rules import history, holds_purged

@@ -1,8 +1,9 @@
 """Held CI in the service, where a writer's `/tenet ci` releases it."""
 
 from ...errors import ConfigError
-from ...github import ci_hold, publish
-from ...github.writes.asker import Asker
+from ...github.writes.reply_target import Asker
+from ...publish import ci_hold
+from ...publish import pull_request as publish
 from ...records import Plan
 from . import pull_request
 from .queued import Ending, QueuedRun

@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-from ...agents.branch import Branch
-from ...agents.host import Host
-from ...agents.lineage import anchored
-from ...agents.plan import Start, record, start_run
-from ...build.placing import commit_files
-from ...build.spec import Drafted, Drafter
 from ...config.load import Loaded
 from ...config.models import Agent
 from ...errors import ConfigError
 from ...github import issues
 from ...night.config import night_table
+from ...publish.branch import Branch
+from ...publish.commits import bare, onto, without_round
+from ...publish.lineage import anchored
+from ...publish.plan import Start, record, start_run
 from ...records import AMENDMENTS, Action, Plan, Result
-from ...steer.commits import bare, onto, without_round
+from ...run.build.placing import commit_files
+from ...run.build.spec import Drafted, Drafter
+from ...run.host import Host
 from ...stop import Stop
 from ...store import offers
 from ...store.ledger import cap_month

@@ -3,11 +3,11 @@
 import time
 from dataclasses import dataclass
 
-from ...agents.events import BaselineMeasured, ChecksRead, Event, Progress, RoundFinished
 from ...github.markdown import render
-from ...github.scorecard import worth_showing
-from ...github.writes.asker import Asker
+from ...github.writes.reply_target import Asker
+from ...publish.scorecard import worth_showing
 from ...records import Check, Round
+from ...run.events import BaselineMeasured, ChecksRead, Event, Progress, RoundFinished
 from ...stop import Paused, Stop
 from ...store.queue import fairness, outbox
 from ...store.runs import RunLog

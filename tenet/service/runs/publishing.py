@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...agents.branch import with_hold
-from ...agents.lineage import lineage
 from ...errors import ConfigError
-from ...github import publish
 from ...github.markdown import render
-from ...github.writes.asker import Asker
 from ...github.writes.close import Close
+from ...github.writes.reply_target import Asker
+from ...publish import pull_request as publish
+from ...publish.branch import with_hold
+from ...publish.commits import builds_on_branch
+from ...publish.lineage import lineage
 from ...records import AMENDMENTS, Action, Plan, Result, StopReason
-from ...steer.commits import builds_on_branch
 from ...store import offers
 from ...store.offers import Offer, State
 from ..repos import offer_sync

@@ -3,15 +3,15 @@
 Rounds are numbered through all of a pull request's runs, so that `drop N` has one meaning.
 """
 
-from ...agents.lineage import Commit, commits
-from ...github import publish
 from ...github.client import repeatable
 from ...github.markdown import render
-from ...github.scorecard import scorecard
-from ...github.writes.asker import Asker
 from ...github.writes.pull import PullRequest
+from ...github.writes.reply_target import Asker
+from ...publish import pull_request as publish
+from ...publish.commits import bare, numbered, patch_id
+from ...publish.lineage import Commit, commits
+from ...publish.scorecard import scorecard
 from ...records import Action, Plan, Result
-from ...steer.commits import bare, numbered, patch_id
 from ...store.offers import Offer, State
 from ...text import one_line
 from ..repos.served import ServedRepo

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...errors import ConfigError
-from ...github.writes.asker import Asker
 from ...github.writes.base import Write
+from ...github.writes.reply_target import Asker
 from ...records import Action, Request
 from ...store import offers
 from ...store.offers import Offer

@@ -4,18 +4,18 @@ from contextlib import ExitStack
 
 from sqlalchemy.orm import Session
 
-from ...agents.branch_rules import leave_out_forbidden
-from ...agents.run import run_agent
 from ...config.models import Direction
 from ...errors import ConfigError
-from ...github import publish
 from ...github.client import Unavailable
-from ...github.writes.asker import Asker
+from ...github.writes.reply_target import Asker
 from ...night.deadline import lower_priority
 from ...night.learning.mining import mine_runs
+from ...publish import pull_request as publish
+from ...publish.branch_rules import leave_out_forbidden
+from ...publish.veto import Vetoed, refused_patches
 from ...records import AMENDMENTS, Action, Plan, Result, StopReason
-from ...steer.amend import Amendment
-from ...steer.veto import Vetoed, refused_patches
+from ...run.kinds.revise import Amendment
+from ...run.run import run_agent
 from ...stop import Stop
 from ...store import leases, offers, runs
 from ...store.offers import State

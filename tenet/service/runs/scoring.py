@@ -1,12 +1,12 @@
 """`/tenet score`: fetch a pull request's commit, and measure it with each agent of its base."""
 
-from ...agents.events import Progress
-from ...agents.lineage import merge_base
 from ...errors import ConfigError
 from ...github import pulls
 from ...github.markdown import render
-from ...github.writes.asker import Asker
-from ...steer.score import Scoring
+from ...github.writes.reply_target import Asker
+from ...publish.lineage import merge_base
+from ...run.events import Progress
+from ...run.score import Scoring
 from ...stop import Stop
 from .progress import Reporter
 from .queued import Ending, QueuedRun

@@ -1,16 +1,16 @@
 """Keeping runs and open pull requests in step with the default branch as it is now."""
 
-from ...agents.assemble import Subject
-from ...agents.branch import without_hold
-from ...agents.branch_rules import breaches, rules_of
-from ...agents.lineage import lineage, merge_base
-from ...agents.plan import move
 from ...config.load import Loaded
 from ...config.models import Agent
 from ...errors import ConfigError
+from ...publish import force_push
+from ...publish.branch import without_hold
+from ...publish.branch_rules import breaches, rules_of
+from ...publish.commits import evals_on
+from ...publish.lineage import lineage, merge_base
+from ...publish.plan import move
 from ...records import Plan
-from ...steer import force_push
-from ...steer.commits import evals_on
+from ...run.assemble import Subject
 from ...store import runs
 from ...store.leases import Lease
 from ...store.memos import Memos

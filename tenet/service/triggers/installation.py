@@ -7,8 +7,9 @@ from sqlalchemy.orm import Session
 
 from ...github.app import Installed
 from ...github.writes.labels import Labels
-from ...store.queue import errands, outbox
-from ...store.queue.errands import Errand
+from ...store.queue import maintenance_tasks as errands
+from ...store.queue import outbox
+from ...store.queue.maintenance_tasks import Errand
 from ...store.tables import RepositoryRow
 from ..context import enrol
 from ..repos import dormancy, recheck

@@ -11,8 +11,9 @@ from ...night.learning import feedback
 from ...night.learning.tuples import BranchStatus
 from ...store import offers
 from ...store.offers import Offer, State
-from ...store.queue import errands, outbox
-from ...store.queue.errands import Errand
+from ...store.queue import maintenance_tasks as errands
+from ...store.queue import outbox
+from ...store.queue.maintenance_tasks import Errand
 from ..repos import offer_sync, recheck
 from ..runs import stopping
 from .base import RepositoryTrigger

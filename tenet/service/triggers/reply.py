@@ -15,8 +15,8 @@ from ...github.app import App, Installed
 from ...github.client import Repo
 from ...github.markdown import render
 from ...github.pulls import Pull
-from ...github.writes.asker import Asker
 from ...github.writes.base import Write
+from ...github.writes.reply_target import Asker
 from ...records import Request
 from ...store import offers
 from ...store.queue import outbox, seen_events, tickets

@@ -7,9 +7,9 @@ from statistics import fmean
 import pytest
 
 from bench.noise import KINDS, Bench, tenet
+from tenet.judge.noise.decision import detectable_gain
 from tenet.judge.noise.models import Noise, Outcome, Rule
 from tenet.judge.noise.sampling import calibrate, compare, confirm
-from tenet.judge.noise.verdict import detectable_gain
 
 UP = Rule(1)
 SETTLED = Noise().after_repeats(100)

@@ -3,15 +3,15 @@ import random
 
 import pytest
 
-from tenet.judge.noise.models import MAX_STEPS, Noise, Outcome, Rule
-from tenet.judge.noise.stats import steps_of, typical
-from tenet.judge.noise.verdict import (
+from tenet.judge.noise.decision import (
     Trial,
     detectable_gain,
     exact_outcome,
     final_outcome,
     interim_outcome,
 )
+from tenet.judge.noise.models import MAX_STEPS, Noise, Outcome, Rule
+from tenet.judge.noise.stats import steps_of, typical
 
 UP = Rule(1)
 

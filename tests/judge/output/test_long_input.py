@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from tenet.build.cases import failures, names_in
 from tenet.judge.output.forgery import forgery
 from tenet.judge.output.reports import read_cases
 from tenet.judge.output.scores import Source, read_score
 from tenet.judge.rules import SECRET
 from tenet.records import Reading
+from tenet.run.build.cases import failures, names_in
 
 SIZE = 200_000  # at quadratic cost, minutes
 PIECES = [

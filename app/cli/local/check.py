@@ -1,0 +1,107 @@
+"""Trying an agent's eval without a coder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+
+from tenet.config.models import Agent
+from tenet.errors import ConfigError, TenetError
+from tenet.judge.judge import Judge
+from tenet.judge.preflight import Preflight, preflight
+from tenet.records import GuardReport, Record
+from tenet.run.assemble import Subject, open_judge
+from tenet.run.events import Listener, Progress
+from tenet.stop import Stop
+from tenet.store import leases
+from tenet.store.memos import Memos
+
+from .checkout import Base
+from .context import Local
+from .freeze import freeze_eval
+
+
+class Health(StrEnum):
+    READY = "ready"
+    CEILING = "ceiling"
+    BROKEN = "broken"
+    MISCONFIGURED = "misconfigured"
+
+
+class Checkup(Record):
+    agent: str
+    status: Health
+    message: str = ""
+    metric: str = ""
+    base: str = ""
+    score: float | None = None
+    deterministic: bool | None = None
+    noise: float | None = None  # the standard deviation of one run
+    headroom: float | None = None  # None where the best possible score is not known
+    seconds: float | None = None
+    failing: tuple[str, ...] = ()
+    guards: tuple[GuardReport, ...] = ()
+    advice: tuple[str, ...] = ()
+    head_score: float | None = None
+    head_verdict: str = ""
+
+
+def check(
+    local: Local, name: str, listener: Listener, stop: Stop, base: str = "", head: str = ""
+) -> Checkup:
+    """With `head`, also measure that commit against the base, as before a delivery."""
+    try:
+        loaded = local.files.load(name)
+        start = Base(_commit(local, base), base) if base else local.base_of(loaded.agent)
+        with _judge(local, loaded.agent, start.commit, listener, stop) as judge, stop.allowed():
+            found = preflight(judge)
+            checkup = _checkup(judge, found, start, (*loaded.warnings, *start.notes))
+            if not head:
+                return checkup
+            ruling = judge.confirm(found.base, _commit(local, head))
+            after = ruling.comparison and ruling.comparison.after
+            return checkup.but(head_score=after, head_verdict=ruling.reason)
+    except TenetError as error:
+        status = Health.MISCONFIGURED if isinstance(error, ConfigError) else Health.BROKEN
+        return Checkup(agent=name, status=status, message=str(error))
+
+
+@contextmanager
+def _judge(
+    local: Local, agent: Agent, base: str, listener: Listener, stop: Stop
+) -> Iterator[Judge]:
+    """A judge with no coder. In a sandbox, it can work beside a run of the same agent."""
+    subject = Subject(agent, base, freeze_eval(local.checkout, local.mirror, agent, base))
+    held = f"check:{agent.name}" if local.host.sandboxed else agent.name
+    with (
+        leases.hold(local.store, local.repository_id, held, stop) as lease,
+        open_judge(
+            subject, local.mirror, local.host, Memos(lease), lambda text: listener(Progress(text))
+        ) as judge,
+    ):
+        yield judge
+
+
+def _checkup(judge: Judge, found: Preflight, base: Base, notes: tuple[str, ...]) -> Checkup:
+    agent, score = judge.workspace.agent, found.base.score
+    room = None if found.best is None else max(0, agent.sign * (found.best - score))
+    return Checkup(
+        agent=agent.name,
+        status=Health.CEILING if found.ceiling else Health.READY,
+        message=found.ceiling and f"{found.ceiling}, so a run stops at once. Make the eval harder.",
+        metric=agent.agent.metric,
+        base=f"{base.branch} ({base.commit[:8]})",
+        score=score,
+        deterministic=found.sigma is None,
+        noise=found.sigma or 0,
+        headroom=0 if found.ceiling else room,
+        seconds=round(found.seconds, 3),
+        failing=found.reading.failing,
+        guards=found.guards,
+        advice=(*notes, *found.advice),
+    )
+
+
+def _commit(local: Local, name: str) -> str:
+    if name.startswith("-") or not (commit := local.checkout.copy(local.mirror, name.strip())):
+        raise ConfigError(f"This checkout has no commit {name}. Fetch it first: git fetch")
+    return commit

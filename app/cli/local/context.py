@@ -1,0 +1,67 @@
+"""What every local command works with: the checkout, its agent files, the store and the mirror."""
+
+import os
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tenet.config.load import AgentFiles
+from tenet.config.models import Agent
+from tenet.run.host import Host
+from tenet.settings import Settings
+from tenet.store import repositories, retention
+from tenet.store.database import Store
+from tenet.workspace.git.mirror import Mirror
+from tenet.workspace.sandbox.bubblewrap import check_sandbox
+from tenet.workspace.sandbox.limits import Limits
+from tenet.workspace.sweep import sweep_daily
+
+from .checkout import Base, Checkout
+from .root import checkout_root
+
+if TYPE_CHECKING:
+    from tenet.publish.personal import PersonalPublisher
+
+# An agent file may name any other variable as a secret.
+TENETS_OWN = re.compile(
+    r"ANTHROPIC_(API_KEY|AUTH_TOKEN)|GH_TOKEN|LINEAR_API_KEY"
+    r"|TENET_(PRIVATE_KEY|.*_SECRETS?|SECRET_KEY)"
+)
+
+
+class Local:
+    def __init__(self, sandboxed: bool = True, publish: bool = False) -> None:
+        self.checkout = Checkout(checkout_root())
+        self.settings = Settings.load()
+        self.files = AgentFiles.in_folder(self.checkout.path)
+        secrets = {k: v for k, v in os.environ.items() if not TENETS_OWN.fullmatch(k)}
+        self.host = Host(self.settings, secrets, sandboxed, self.checkout.path)
+        self.publisher = self._publisher() if publish else None
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        """Ready to run code from: the sandbox is checked, and old caches are swept."""
+        if self.host.sandboxed:
+            check_sandbox(self.settings.home)
+        if sweep_daily(self.settings.home, Limits.load().cache_gb * 1e9):
+            retention.prune(self.store, self.settings.transcripts_gb * 1e9)
+        return Mirror(self.settings.home, self.checkout.key)
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.settings.sqlite_url)
+
+    @cached_property
+    def repository_id(self) -> int:
+        with self.store.write() as session:
+            return repositories.register(session, self.checkout.key, str(self.checkout.path)).id
+
+    def base_of(self, agent: Agent) -> Base:
+        if agent.builds:
+            return self.checkout.head(self.mirror)
+        return self.checkout.default(self.mirror, self.publisher.remote if self.publisher else None)
+
+    def _publisher(self) -> "PersonalPublisher":
+        from tenet.publish.personal import PersonalPublisher
+
+        return PersonalPublisher(self.settings, self.checkout.remote_url())

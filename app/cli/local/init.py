@@ -1,0 +1,109 @@
+"""Setting up a checkout: propose agents, write their files, and try each."""
+
+import os
+import posixpath
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from tenet.config.builtins import USAGE_LOGS
+from tenet.config.load import AgentFiles, is_config
+from tenet.config.tables import MAX_BYTES
+from tenet.errors import ConfigError, TenetError
+from tenet.night.planning.estimate import NightCost, check_price, night_cost
+from tenet.run.events import Listener
+from tenet.run.onboard.folders import MARKS
+from tenet.run.onboard.survey import Offer, Survey, survey
+from tenet.stop import Stop
+from tenet.workspace.git.repository import nul_split
+from tenet.workspace.project import Project
+
+from .check import Checkup, Health, check
+from .context import Local
+
+
+@dataclass(frozen=True)
+class InitReport:
+    survey: Survey
+    checkups: Mapping[str, Checkup]  # of the offers that apply, by name
+    night: NightCost
+
+    @property
+    def ready(self) -> list[str]:
+        return [name for name, it in self.checkups.items() if it.status is Health.READY]
+
+    @property
+    def exit_status(self) -> int:
+        statuses = {checkup.status for checkup in self.checkups.values()}
+        return 2 if Health.MISCONFIGURED in statuses else int(Health.BROKEN in statuses)
+
+    def as_json(self) -> dict[str, Any]:
+        offers = self.survey.offers
+        return {
+            "written": list(self.survey.files),
+            "agents": [self._agent(offer) for offer in offers if offer.applies],
+            "skipped": [asdict(offer) for offer in offers if not offer.applies],
+            "night": asdict(self.night.total) | {"method": self.night.method},
+        }
+
+    def _agent(self, offer: Offer) -> dict[str, Any]:
+        checkup = self.checkups[offer.name].model_dump(mode="json")
+        return asdict(offer) | checkup | asdict(self.night.of(offer.name))
+
+
+def look(local: Local) -> Survey:
+    """At the commit where runs start, with the checkout's own `.tenet/`."""
+    mirror, root = local.mirror, local.checkout.path
+    entries = mirror.entries(local.checkout.default(mirror).commit)
+    own = {p.relative_to(root).as_posix() for p in root.glob(".tenet/**/*") if p.is_file()}
+    own |= _unlisted_logs(local) - entries.keys()
+
+    def read(path: str) -> bytes:
+        if path not in own:
+            return mirror.read(entries[path])
+        with (root / path).open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+
+    paths = {*(path for path in entries if not is_config(path)), *own}
+    return survey(Project(paths, read, Path.cwd().relative_to(root).as_posix()))
+
+
+def _unlisted_logs(local: Local) -> set[str]:
+    """A usage log is data, which git often ignores. Runs read it from the checkout."""
+    root, listed = local.checkout.path, nul_split(local.checkout.git("ls-files", "-z"))
+    folders = {".", *(posixpath.dirname(p) for p in listed if posixpath.basename(p) in MARKS)}
+    places = {posixpath.normpath(posixpath.join(f, name)) for f in folders for name in USAGE_LOGS}
+    return {path for path in places if (root / path).is_file()}
+
+
+def write(local: Local, files: Mapping[str, str]) -> None:
+    root = local.checkout.path
+    for name, text in files.items():
+        if not (path := root / name).parent.resolve().is_relative_to(root.resolve()):
+            raise ConfigError(f"{name} would be outside this checkout. Remove the link on its way.")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except OSError as error:
+            place = os.path.relpath(error.filename or path, root)
+            raise TenetError(f"{name} was not written: {place}: {error.strerror}.") from None
+    local.files = AgentFiles.in_folder(root)
+
+
+def try_out(local: Local, name: str, listener: Listener, stop: Stop) -> Checkup:
+    checkup = check(local, name, listener, stop)
+    try:
+        if checkup.status is Health.READY:
+            check_price(local.files.load(name).agent, local.settings)
+    except TenetError as error:
+        return checkup.but(status=Health.MISCONFIGURED, message=str(error))
+    return checkup
+
+
+def report(local: Local, found: Survey, checkups: Mapping[str, Checkup]) -> InitReport:
+    idle = [name for name, checkup in checkups.items() if checkup.status is not Health.READY]
+    repository_id = local.repository_id
+    with local.store.read() as session:
+        return InitReport(found, checkups, night_cost(session, repository_id, local.files, idle))

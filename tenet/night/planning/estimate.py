@@ -1,0 +1,66 @@
+"""What the first night will cost, by the night's own plan."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from ...config.load import AgentFiles
+from ...config.models import Agent
+from ...errors import ConfigError
+from ...model.prices import Tariff
+from ...settings import Settings
+from ...store import preferences
+from ...text import render
+from ..config import night_table, with_preferences
+from ..state import Night, Order
+from .belief import PRIOR_USD
+from .plan import plan_night
+
+
+@dataclass(frozen=True)
+class Cost:
+    expected_usd: float = 0
+    most_usd: float = 0
+
+
+@dataclass(frozen=True)
+class NightCost:
+    total: Cost
+    agents: dict[str, Cost]
+
+    def of(self, name: str) -> Cost:
+        return self.agents.get(name, Cost())
+
+    @property
+    def method(self) -> str:
+        return render("messages/init_cost.md", round_usd=PRIOR_USD)
+
+
+def night_cost(
+    session: Session, repository_id: int, files: AgentFiles, idle: Collection[str]
+) -> NightCost:
+    """`idle` agents will stop before their first round. Their rounds then go to the others."""
+    agents = []
+    for name in files.names:
+        with suppress(ConfigError):  # the night skips it too
+            agents.append(files.load(name).agent)
+    if all(agent.name in idle for agent in agents):
+        return NightCost(Cost(), {})
+    chosen = preferences.of_repository(session, repository_id)
+    table = with_preferences(night_table(files.defaults), chosen)
+    night = Night(order=Order(dry=True), config=table)
+    plan_night(session, repository_id, night, agents, files_changed=lambda *_: False)
+    costs = {
+        seat.name: Cost(round(seat.expected_usd, 2), min(seat.budget_usd, night.budget_usd))
+        for seat in night.seats
+        if seat.candidate.paid
+    }
+    return NightCost(Cost(round(night.expected_usd, 2), night.budget_usd), costs)
+
+
+def check_price(agent: Agent, settings: Settings) -> None:
+    """Raises for a model with no known price, which a run refuses."""
+    if not agent.coder.command:
+        Tariff.of(settings, agent.coder.model)

@@ -1,0 +1,147 @@
+"""Today's scope and content rules, applied to every commit of Tenet's on a branch.
+
+A person's commits are not bound by an agent's rules, and are never rewritten.
+"""
+
+from dataclasses import dataclass
+
+from ..errors import TenetError
+from ..judge.diff import Diff
+from ..judge.judge import Judge
+from ..judge.refusal import Refusal
+from ..judge.rules import Rules
+from ..records import Plan, Round, Verdict
+from ..run.assemble import Subject, open_judge
+from ..run.build.placing import TRAILER
+from ..run.host import Host
+from ..store.memos import Memos
+from ..store.runs import RunLog
+from ..text import render
+from ..workspace.git.mirror import Mirror
+from .branch import replay
+from .lineage import Commit, commits, people
+from .plan import move
+
+TAKE_BACK = "Take back what today's rules forbid\n"
+
+
+@dataclass(frozen=True)
+class Breach:
+    commit: Commit
+    reason: str
+    path: str = ""  # empty where the history itself is at fault, and no later commit can mend it
+
+    def __str__(self) -> str:
+        return f'{self.commit.id[:12]} ("{self.commit.subject}") {self.reason}'
+
+
+def check_branch(judge: Judge, head: str) -> None:
+    """Raises Refusal unless today's rules allow all of Tenet's commits from the base to `head`."""
+    if found := breaches(judge.workspace.mirror, judge.rules, judge.workspace.base, head):
+        raise Refusal(f"commit {found[0]}")
+
+
+def rules_of(subject: Subject, mirror: Mirror, host: Host, memos: Memos) -> Rules:
+    with open_judge(subject, mirror, host, memos, lambda _: None) as judge:
+        return judge.rules
+
+
+def breaches(mirror: Mirror, rules: Rules, base: str, head: str) -> list[Breach]:
+    """Content counts wherever it is in the history. A path counts unless it was changed back."""
+    lasting, by_path, original = list[Breach](), dict[str, Breach](), dict[str, str]()
+    for commit in commits(mirror, base, head, "--min-parents=1", "--max-parents=1"):
+        diff = Diff(mirror, commit.parents[0], commit.id)
+        restored = {e.path for e in diff.entries if original.get(e.path) == e.mode + e.blob}
+        for path in restored:
+            del by_path[path], original[path]
+        if not _is_bound(commit):
+            continue
+        lasting += [Breach(commit, fault) for fault in rules.content_faults(diff)]
+        faults = rules.faults_by_path(diff.entries)
+        for before in mirror.changes(diff.new, diff.old):
+            if (path := before.path) in faults and path not in restored:
+                by_path.setdefault(path, Breach(commit, faults[path], path))
+                original.setdefault(path, before.mode + before.blob)
+    changed = set(Diff(mirror, base, head).paths)
+    return [*lasting, *(breach for path, breach in by_path.items() if path in changed)]
+
+
+def leave_out_forbidden(log: RunLog, mirror: Mirror, host: Host) -> Plan:
+    """Before anything is spent, drop from a run what it has inherited and may not deliver."""
+    plan, rounds = log.plan(), log.rounds()
+    assert plan, "start_run comes first"
+    mirror.unbundle(log.bundles())
+    head = next((r.commit for r in reversed(rounds) if r.commit), plan.start)
+    if head == plan.base:
+        return plan
+    subject = Subject(plan.agent, plan.base, plan.eval_commit)
+    rules = rules_of(subject, mirror, host, Memos(log.lease))
+    if not breaches(mirror, rules, plan.base, head):
+        return plan
+    start, notes = allowed_start(mirror, rules, plan.base, plan.start)
+    plan = plan.but(start=start, notes=(*plan.notes, *notes))
+    move(log, mirror, plan, _allowed_rounds(mirror, rules, rounds, start))
+    return plan
+
+
+def allowed_start(mirror: Mirror, rules: Rules, base: str, start: str) -> tuple[str, list[str]]:
+    """`start` without what the rules forbid, and notes that say what was left out."""
+    if not breaches(mirror, rules, base, start):
+        return start, []
+    line = commits(mirror, base, start, "--first-parent")
+    fixed = [i for i, commit in enumerate(line) if commit.is_merge or not commit.own]
+    head = line[fixed[-1]].id if fixed else base
+    head, notes = _taken_back(mirror, rules, base, head)
+    for commit in line[fixed[-1] + 1 if fixed else 0 :]:
+        head, why = _replayed_if_allowed(mirror, rules, commit, head)
+        notes += [f'Left out "{commit.subject}": it {why}.'] if why else []
+    return head, notes
+
+
+def _taken_back(mirror: Mirror, rules: Rules, base: str, head: str) -> tuple[str, list[str]]:
+    """Commits under a person's can't be left out, so a new one restores the forbidden files."""
+    if not (found := breaches(mirror, rules, base, head)):
+        return head, []
+    theirs = [c for c in commits(mirror, base, head) if not c.own]
+    touched = {
+        entry.path
+        for commit in theirs
+        if len(commit.parents) == 1
+        for entry in mirror.changes(commit.parents[0], commit.id)
+    }
+    if stuck := [breach for breach in found if not breach.path or breach.path in touched]:
+        raise TenetError(render("messages/forbidden.md", breach=stuck[0], names=people(theirs)))
+    paths = {breach.path for breach in found}
+    tree = mirror.tree_with(head, [e for e in mirror.changes(head, base) if e.path in paths])
+    notes = [f'Took back part of "{b.commit.subject}": it {b.reason}.' for b in found]
+    return mirror.commit(tree, head, TAKE_BACK), list(dict.fromkeys(notes))
+
+
+def _allowed_rounds(mirror: Mirror, rules: Rules, rounds: list[Round], head: str) -> list[Round]:
+    """A run's own kept rounds too, since the rules may have changed while it ran."""
+    found = []
+    for round in rounds:
+        if round.commit:
+            [commit] = commits(mirror, f"{round.commit}^", round.commit)
+            head, why = _replayed_if_allowed(mirror, rules, commit, head)
+            reverted = round.but(commit=None, verdict=Verdict.REVERTED, reason=why)
+            found.append(reverted if why else round.but(commit=head))
+    return found
+
+
+def _replayed_if_allowed(
+    mirror: Mirror, rules: Rules, commit: Commit, head: str
+) -> tuple[str, str]:
+    """The new head, and why the commit is not in it, if it is not."""
+    diff = Diff(mirror, commit.parents[0], commit.id)
+    if _is_bound(commit) and commit.message != TAKE_BACK and (broken := rules.broken_by(diff)):
+        return head, f"{'; '.join(broken)}, which today's rules forbid"
+    if diff.old == head:
+        return commit.id, ""
+    replayed = replay(mirror, [commit.id], head)
+    return (replayed, "") if replayed else (head, "builds on a commit that was left out")
+
+
+def _is_bound(commit: Commit) -> bool:
+    """A build's checks are exempt. No coder can pose as them: a round's last line is its score."""
+    return commit.own and not commit.message.rstrip().rpartition("\n")[2].startswith(TRAILER)

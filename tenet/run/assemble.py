@@ -1,0 +1,93 @@
+"""Putting an agent's workspace and judge together."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ..config.models import Agent
+from ..config.paths import require_paths
+from ..judge.builtin import Builtin, builtin_of
+from ..judge.eval_runner import Meter
+from ..judge.evalfiles import EvalFiles, eval_files
+from ..judge.evals import Eval
+from ..judge.guards import Guard
+from ..judge.judge import Judge
+from ..judge.rules import Rules
+from ..judge.scope import Scope
+from ..store.memos import Memos
+from ..workspace.files import scratch
+from ..workspace.git.mirror import Mirror
+from ..workspace.project import Project
+from ..workspace.runners import test_commands
+from ..workspace.sandbox.bubblewrap import Sandbox
+from ..workspace.secrets import Secrets
+from ..workspace.workspace import Pinned, Workspace
+from .build.placing import placed, suite_of
+from .host import Host
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An agent on a base commit, with the eval files of `eval_commit`."""
+
+    agent: Agent
+    base: str
+    eval_commit: str
+    may_change_tests: bool = False  # a person asked for the change or wrote it; a build always may
+
+
+@contextmanager
+def open_judge(
+    subject: Subject, mirror: Mirror, host: Host, memos: Memos, progress: Callable[[str], None]
+) -> Iterator[Judge]:
+    agent, entries = subject.agent, mirror.entries(subject.eval_commit)
+    require_paths(agent, entries)
+    project = Project.of(mirror, entries, agent.workspace.workdir)
+    builtin = builtin_of(agent, project)
+    agent = builtin.agent if builtin else agent
+    files, sandbox = eval_files(agent, project, builtin), host.sandbox(mirror, agent)
+    main, holdout = _evals(agent, files, project, sandbox, builtin)
+    for_setup = host.named(agent, "workspace", agent.workspace.secrets)
+    for_coder = {name: host.secrets.get(name, "") for name in agent.coder.secrets}
+    secrets = Secrets([*for_setup.values(), *for_coder.values()])
+    rules = Rules(agent, Scope(agent), files, secrets, subject.may_change_tests or agent.builds)
+    judged_by = placed(mirror, agent, subject.base, subject.eval_commit)
+    pinned = Pinned(judged_by, files.own, files.hidden)
+    tools = tuple(dict.fromkeys([*main.tools, *(holdout.tools if holdout else ())]))
+    given = agent.constraints.guards
+    commands = test_commands(project) if given is None else given
+    with scratch(mirror.folder / "scratch") as folder:
+        place = Workspace(
+            mirror, sandbox, agent, subject.base, pinned, folder, for_setup, tools, progress
+        )
+        bare, whole = _guarded(place, subject)
+        guard = partial(Guard, files=files, memos=memos, may_change_tests=rules.may_change_tests)
+        yield Judge(
+            place,
+            rules,
+            Meter(place, files, main, memos),
+            Meter(place, files, holdout, memos, hidden=True) if holdout else None,
+            tuple(guard(command, bare) for command in commands),
+            builtin,
+            tuple(guard(command, whole) for command in commands) if whole else (),
+        )
+
+
+def _guarded(place: Workspace, subject: Subject) -> tuple[Workspace, Workspace | None]:
+    """Failing checks would break a guard, so it sees none until the commit that is delivered."""
+    if not suite_of(subject.agent).groups:
+        return place, None
+    bare = replace(place, pinned=replace(place.pinned, commit=subject.eval_commit))
+    return bare, replace(place, pinned=Pinned(subject.base))
+
+
+def _evals(
+    agent: Agent, files: EvalFiles, project: Project, sandbox: Sandbox, builtin: Builtin | None
+) -> tuple[Eval, Eval | None]:
+    holdout = Eval.of_script("holdout", files.holdout, project, sandbox) if files.holdout else None
+    if builtin:
+        return builtin.eval(sandbox), holdout or builtin.holdout(sandbox)
+    if files.script:
+        return Eval.of_script("eval", files.script, project, sandbox), holdout
+    return Eval("eval", agent.eval.command or ""), holdout

@@ -1,0 +1,99 @@
+"""The checks in one test file: their names from its source, and their results from its runner."""
+
+import ast
+import re
+from collections.abc import Mapping
+
+from ...judge.output.lines import plain
+from ...judge.output.reports import Case, Status
+
+NOT_RUN, SKIPPED = "It did not run", "It was skipped"
+TITLE = re.compile(
+    r"(?m)^[ \t]*(?:await\s+)?(?:it|test)(?:\.concurrent)?\(\s*"
+    r"""(['"`])((?:\\.|(?!\1)[^\\\n])+)\1\s*,"""
+)
+BLOCK_COMMENT = re.compile(r"(?ms)^[ \t]*/\*.*?(?:\*/|\Z)")
+COUNT = re.compile(r" \(\d+\)$")
+CLUTTER = re.compile(
+    r"\s*(?:at .*|-{3,}|\.{3}|(?:duration_ms|failureType|location|type|Snapshots|Time): .*"
+    r"|Ran all test suites.*|Test results written to: .*)"
+)
+
+
+def names_in(path: str, source: str) -> list[str]:
+    """Read, not run: a file that can't be loaded yet has as many checks as it will have later.
+
+    Raises SyntaxError for broken Python.
+    """
+    names = _python_names(path, source) if path.endswith(".py") else _javascript_names(source)
+    return list(dict.fromkeys(names))
+
+
+def failures(names: list[str], cases: Mapping[str, Case], output: str) -> dict[str, str]:
+    """Why each check fails. One that is skipped or never ran fails too."""
+    by_check: dict[str | None, list[Case]] = {}
+    for reported, case in cases.items():
+        # A file's path may end like a check's name.
+        check = None if case.status is Status.UNCOLLECTED else _check_of(reported, names)
+        by_check.setdefault(check, []).append(case)
+    # A hook, an import or a test with a computed name fails under no check's name.
+    others = by_check.get(None, [])
+    cause = _detail(others) or _tidy(output)
+    whys = {name: _why(by_check.get(name, []), cause) for name in names}
+    found = {name: why for name, why in whys.items() if why is not None}
+    if not found and any(case.status in (Status.FAILED, Status.UNCOLLECTED) for case in others):
+        return {names[-1]: f"Something else in its file fails: {cause}"}
+    return found
+
+
+def _python_names(path: str, source: str) -> list[str]:
+    body = ast.parse(source, path).body
+    methods = [node for each in body if isinstance(each, ast.ClassDef) for node in each.body]
+    return [
+        node.name
+        for node in (*body, *methods)
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test")
+    ]
+
+
+def _javascript_names(source: str) -> list[str]:
+    titles = TITLE.findall(BLOCK_COMMENT.sub("", source))
+    literal = (title for quote, title in titles if quote != "`" or "${" not in title)
+    return [re.sub(r"""\\(['"`\\])""", r"\1", title) for title in literal]
+
+
+def _why(cases: list[Case], cause: str) -> str | None:
+    """None if the check passes, which takes all of its parametrised cases."""
+    statuses = {case.status for case in cases}
+    if statuses == {Status.PASSED}:
+        return None
+    if not cases:
+        return f"{NOT_RUN}: {cause}"
+    return _detail(cases) or (cause if Status.FAILED in statuses else f"{SKIPPED}.")
+
+
+def _detail(cases: list[Case]) -> str:
+    return _tidy(next((case.detail for case in reversed(cases) if case.detail), ""))
+
+
+def _tidy(text: str) -> str:
+    lines = (line.rstrip() for line in plain(text).splitlines() if not CLUTTER.fullmatch(line))
+    return "\n".join(filter(None, lines)).strip()
+
+
+def _check_of(reported: str, names: list[str]) -> str | None:
+    """Runners put suites before a name, and [parameters] or a (count) after it."""
+    bare = COUNT.sub("", reported)
+    if bare.endswith("]"):
+        bare = bare.partition("[")[0]
+    for spelling in (reported, bare):
+        full = f" {_comparable(spelling)}"
+        fits = [n for n in names if full.endswith((f" {_comparable(n)}", f".{_comparable(n)}"))]
+        if fits:
+            return max(fits, key=len)
+    return None
+
+
+def _comparable(name: str) -> str:
+    """Without what TAP escapes or drops."""
+    return " ".join(name.replace("#", "").replace("\\", "").split())

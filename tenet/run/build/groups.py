@@ -1,0 +1,50 @@
+"""Which failing checks a round is about, and how all of them stand. Pure functions."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from ...records import Check, Reading, Round, Verdict
+
+AT_ONCE = 5
+PATIENCE = 2  # reverted rounds on one group, after which the others have their turn
+PREFIX = re.compile(r"([^:/]+?)\s*[:/]")
+
+
+def open_checks(reading: Reading, rounds: Sequence[Round]) -> list[Check]:
+    """Those that fail, and that the builder has not called wrong."""
+    disputed = {dispute.check for round in rounds for dispute in round.disputes}
+    return [check for check in reading.checks if not check.passed and check.name not in disputed]
+
+
+def focus(reading: Reading, rounds: Sequence[Round], rounds_left: int) -> list[Check]:
+    """The first group with failing checks, in the eval's order, which is that of dependency."""
+    groups = _groups(open_checks(reading, rounds), rounds_left)
+    tries = Counter(n for r in rounds if r.verdict is Verdict.REVERTED for n in r.focus)
+    return min(groups, key=lambda group: tries[group[0].name] // PATIENCE, default=[])
+
+
+def checklist(base: Reading, now: Reading) -> tuple[Check, ...]:
+    """Where an eval names only failures, those that it no longer names have passed."""
+    named = {check.name for check in now.checks}
+    gone = () if now.total_checks and now.checks else base.checks
+    return (*(Check(name=c.name, passed=True) for c in gone if c.name not in named), *now.checks)
+
+
+def _groups(failing: list[Check], rounds_left: int) -> list[list[Check]]:
+    """By their `group`, else by their name up to `:` or `/`, else in fives."""
+    by_name: dict[str, list[Check]] = {}
+    for check in failing:
+        prefix = PREFIX.match(check.name)
+        by_name.setdefault(check.group or (prefix[1] if prefix else ""), []).append(check)
+    if all(check.group for check in failing):
+        return list(by_name.values())
+    # Groups of our own making must fit into the rounds that are left.
+    size = max(AT_ONCE, math.ceil(len(failing) / max(1, rounds_left)))
+    groups = [part for checks in by_name.values() for part in _parts(checks, size)]
+    return groups if len(groups) <= rounds_left else _parts(failing, size)
+
+
+def _parts(checks: list[Check], size: int) -> list[list[Check]]:
+    return [checks[start : start + size] for start in range(0, len(checks), size)]

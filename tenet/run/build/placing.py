@@ -1,0 +1,62 @@
+"""Checks are kept under `.tenet/`, and run and arrive where the project has its tests."""
+
+from dataclasses import replace
+
+from ...config.models import Agent
+from ...errors import ConfigError
+from ...workspace.files import is_under
+from ...workspace.git.entries import Entry
+from ...workspace.git.mirror import FIXED_DATE, Mirror
+from ...workspace.git.repository import EMAIL
+from .builtin import SOURCES, Suite
+
+TRAILER = "Tenet-Checks:"
+
+
+def suite_of(agent: Agent) -> Suite:
+    """Empty for an agent with any other eval."""
+    return Suite.model_validate(agent.eval.options if agent.eval.builtin == "checks" else {})
+
+
+def placed(mirror: Mirror, agent: Agent, base: str, eval_commit: str) -> str:
+    """`eval_commit` with each check at its place, and `.tenet/checks` as the base has it."""
+    if not (checks := _checks(mirror, agent, eval_commit)):
+        return eval_commit
+    sources = [e for e in mirror.changes(eval_commit, base) if is_under(e.path, SOURCES)]
+    tree = mirror.tree_with(eval_commit, [*sources, *checks])
+    return mirror.commit(tree, eval_commit, "The checks, in place", FIXED_DATE)
+
+
+def with_checks(mirror: Mirror, agent: Agent, eval_commit: str, head: str) -> str:
+    """The commit to deliver. No round's commit holds a check, so no builder's history does."""
+    tree = mirror.tree_with(head, _checks(mirror, agent, eval_commit))
+    if tree == mirror.tree_of(head):
+        return head
+    # Dated as its parent, so that delivering the same work again gives the same commit.
+    message = f"Add tests for the new behaviour\n\n{TRAILER} {agent.name}\n"
+    return mirror.commit(tree, head, message, mirror.date_of(head))
+
+
+def without_checks(mirror: Mirror, base: str, start: str) -> str:
+    """An earlier delivery's last commit gives way to the checks as they are now."""
+    if start == base:
+        return start
+    email, _, message = mirror.git("log", "-1", "--format=%ce%n%B", start).partition("\n")
+    ours = email == EMAIL and f"\n{TRAILER} " in message
+    return mirror.git("rev-parse", f"{start}^") if ours else start
+
+
+def commit_files(mirror: Mirror, base: str, files: dict[str, str]) -> str:
+    """`base` with these texts, by path. The same input gives the same commit."""
+    entries = [Entry(p, "100644", mirror.new_blob(text.encode())) for p, text in files.items()]
+    return mirror.commit(mirror.tree_with(base, entries), base, "The checks", FIXED_DATE)
+
+
+def _checks(mirror: Mirror, agent: Agent, commit: str) -> list[Entry]:
+    """Each group's source in `commit`, at the path where it runs."""
+    sources = {group.file: group.source or group.file for group in suite_of(agent).groups}
+    entries = mirror.entries(commit, *sources.values()) if sources else {}
+    for source in sources.values():
+        if source not in entries or not entries[source].is_file:
+            raise ConfigError(f"{agent.file}: [[eval.groups]] names {source}, which is no file.")
+    return [replace(entries[source], path=file) for file, source in sources.items()]

@@ -1,0 +1,44 @@
+"""What a confirmed build still lacks. Only one that lacks nothing is ready."""
+
+from ...judge.guards import NO_TEST_PASSES
+from ...judge.judge import Judge
+from ...judge.preflight import ceiling
+from ...judge.refusal import Refusal
+from ...records import BuildReport, GuardReport, Reading
+from ...text import number, one_line
+from .groups import checklist
+
+
+def build_report(judge: Judge, base: str, head: str) -> tuple[BuildReport, tuple[GuardReport, ...]]:
+    """Also the guards' word on the tree with its checks, where they all pass."""
+    agent, reading = judge.workspace.agent, judge.meter.reading(head)
+    held = judge.holdout.reading(head) if judge.holdout else None
+    left = [] if ceiling(agent, reading.score, reading) else _left(reading, "")
+    if held and (held.failing or held.score < 1):
+        left += _left(held, "held out: ")
+    guards: tuple[GuardReport, ...] = ()
+    try:
+        guards = () if left else _with_checks(judge, head)
+    except Refusal as refusal:
+        left = [one_line(judge.rules.redact(f"with the new tests, {refusal}"), 400)]
+    report = BuildReport(
+        checks=checklist(judge.meter.reading(base), reading),
+        held_out=held.checks if held else (),
+        left=tuple(left),
+    )
+    return report, guards
+
+
+def _with_checks(judge: Judge, head: str) -> tuple[GuardReport, ...]:
+    """The checks are passing tests, but they do not replace tests that the builder dropped."""
+    reports = []
+    for without, guard in zip(judge.guards, judge.last_guards, strict=False):
+        report, answered = guard.check(head), NO_TEST_PASSES.format(guard.command)
+        earlier = [doubt for doubt in without.check(head).doubts if doubt != answered]
+        reports.append(report.but(doubts=tuple(dict.fromkeys([*earlier, *report.doubts]))))
+    return tuple(reports)
+
+
+def _left(reading: Reading, prefix: str) -> list[str]:
+    names = reading.failing or (f"the score is {number(reading.score)}",)
+    return [prefix + name for name in names]

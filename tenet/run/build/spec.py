@@ -1,0 +1,164 @@
+"""From a spec to an agent file with its checks, within the run that will build it."""
+
+import hashlib
+import json
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...config.load import AGENTS, DEFAULTS, AgentFiles, Loaded
+from ...config.models import Agent, Direction
+from ...errors import ConfigError, TenetError
+from ...judge.judge import Judge
+from ...model.client import Model
+from ...night.deadline import Overdue, until_deadline
+from ...records import Request, Result, StopReason
+from ...stop import Cancelled, Stop
+from ...store.ledger import Ledger, OverBudget
+from ...store.memos import Memos
+from ...store.runs import RunLog
+from ...text import counted, render
+from ...workspace.git.mirror import Mirror
+from ...workspace.git.repository import GitError
+from ..assemble import Subject, open_judge
+from ..events import Listener, Progress
+from ..host import Host
+from .builtin import SOURCES, Group
+from .writer import Written, write
+
+LONGEST_SPEC = 60_000  # characters, which is what a brief holds
+SPARE_ROUNDS, LEAST_ROUNDS = 3, 5
+ABOUT_TESTS = re.compile(r"(?i)\b(py)?test(s\b|\b|_)|\bsuite\b")
+
+
+@dataclass(frozen=True)
+class Drafted:
+    files: dict[str, str]  # all under .tenet/
+    loaded: Loaded
+    note: str
+
+
+@dataclass(frozen=True)
+class Drafter:
+    """The first step of a run whose agent does not exist yet."""
+
+    log: RunLog
+    mirror: Mirror
+    host: Host
+    request: Request
+    base: str
+    defaults: bytes  # .tenet/config.toml
+    model: str | None = None  # an admin's choice, which wins over the file's
+
+    def draft(self, listener: Listener, stop: Stop) -> Drafted | Result:
+        """A Result ends the run: the spec raises questions, or no checks came of it."""
+        try:
+            with until_deadline(stop, self.request.shift):
+                written = self._written(listener, stop)
+        except Cancelled:
+            return self.end(StopReason.CANCELLED, "The run was stopped.")
+        except (OverBudget, Overdue) as over:
+            return self.end(StopReason.BUDGET, f"The checks were not finished. {over}")
+        except (ConfigError, GitError):
+            raise
+        except TenetError as error:
+            return self.end(StopReason.ERROR, str(error))
+        if written.questions:
+            return self.end(
+                StopReason.GAVE_UP, "The spec is too vague to check.", written.questions
+            )
+        files = self._files(written)
+        turns = counted(written.turns, "turn")
+        note = f"A separate conversation wrote the checks in {turns}. Each fails on the base."
+        return Drafted(files, self._load(files), note)
+
+    def end(self, reason: StopReason, message: str, questions: Sequence[str] = ()) -> Result:
+        result = Result(
+            agent=self.request.agent,
+            metric="checks",
+            direction=Direction.MAXIMIZE,
+            stop_reason=reason,
+            message=message,
+            base=self.base,
+            head=self.base,
+            questions=tuple(questions),
+            cost_usd=round(Ledger(self.log.lease, self.log.run_id, 0).spent(), 6),
+        )
+        self.log.finish(result)
+        return result
+
+    def _written(self, listener: Listener, stop: Stop) -> Written:
+        """Remembered, so that neither a crash nor asking again pays for them twice."""
+        spec, memos = self.request.spec, Memos(self.log.lease)
+        if len(spec) > LONGEST_SPEC:
+            raise ConfigError(f"The spec is over the limit of {LONGEST_SPEC} characters. Split it.")
+        facts = json.dumps(["checks", self.request.agent, spec, self.base, self.defaults.hex()])
+        if memo := memos.get(key := hashlib.sha256(facts.encode()).hexdigest()):
+            return Written.model_validate(memo)
+        agent = self._load(self._files(Written())).agent
+        model, subject = self._model(agent), Subject(agent, self.base, self.base)
+        model.afford()
+        with open_judge(
+            subject, self.mirror, self.host, memos, lambda text: listener(Progress(text))
+        ) as judge:
+            with stop.allowed():
+                _require_testable(judge, spec)
+                listener(Progress("Writing the checks"))
+                written = write(judge, model, spec)
+            memos.put(key, written.model_dump(mode="json"))
+        return written
+
+    def _model(self, agent: Agent) -> Model:
+        asked = self.request.budget_usd
+        budget = agent.budget_for(self.request.rounds or LEAST_ROUNDS) if asked is None else asked
+        ledger = Ledger(self.log.lease, self.log.run_id, budget)
+        return Model(
+            self.host.settings, ledger, self.model or agent.coder.model, agent.coder.effort
+        )
+
+    def _files(self, written: Written) -> dict[str, str]:
+        name = self.request.agent
+        groups = [
+            _with_source(name, number, group) for number, group in enumerate(written.groups, 1)
+        ]
+        agent_file = render(
+            "messages/build_agent.toml",
+            name=name,
+            rounds=max(LEAST_ROUNDS, sum(not group.held_out for group in groups) + SPARE_ROUNDS),
+            run=written.run,
+            groups=groups,
+            lines=[_quoted(line)[1:-1] for line in self.request.spec.split("\n")],
+            quoted=_quoted,
+        )
+        sources = {group.source: written.sources[group.file] for group in groups if group.source}
+        return sources | {f"{AGENTS}/{name}.toml": f"{agent_file}\n"}
+
+    def _load(self, files: dict[str, str]) -> Loaded:
+        path = f"{AGENTS}/{self.request.agent}.toml"
+        found = AgentFiles({DEFAULTS: self.defaults, path: files[path].encode()})
+        return found.load(self.request.agent)
+
+
+def _require_testable(judge: Judge, spec: str) -> None:
+    """A project that can't be tested should cost nothing, unless its tests may be the task."""
+    judge.guard(judge.workspace.base)
+    if not ABOUT_TESTS.search(spec):
+        for guard in judge.guards:
+            guard.require_working_suite()
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[\W_]+", "-", text.lower())[:50].strip("-")
+
+
+def _with_source(agent: str, number: int, group: Group) -> Group:
+    """Kept under a name that the project's own test runner passes over."""
+    name = f"{number}-{'held-out' if group.held_out else slug(group.name)}"
+    source = f"{SOURCES}/{agent}/{name}.check{posixpath.splitext(group.file)[1]}"
+    return group.model_copy(update={"source": source})
+
+
+def _quoted(text: str) -> str:
+    """A TOML string, which is a JSON string but for DEL."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,155 @@
+"""The check writer: a conversation of its own, which the builder never sees."""
+
+import posixpath
+import re
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from ...errors import TenetError
+from ...judge.judge import Judge
+from ...judge.testfiles import TEST_FILE
+from ...model.client import Model
+from ...model.conversation import Conversation, End, Finish, Tool, ToolError
+from ...model.tools import bash_tool, editor_tool
+from ...records import Record
+from ...text import one_line, render
+from ...workspace.files import is_under
+from ...workspace.git.capture import Uncommittable
+from ...workspace.sandbox.session import Session
+from ...workspace.sandbox.shell import Shell
+from ..brief.briefing import house_rules
+from ..brief.files import FilePicker, file_text
+from .builtin import Group
+from .validation import Submission, faults_of, source_of
+
+TURNS, SECONDS = 30, 3600
+MOST_LISTED = 300
+SETTINGS = re.compile(
+    r"(package\.json|pyproject\.toml|setup\.cfg|pytest\.ini|tsconfig\.json"
+    r"|(jest|vitest)\.config\.\w+|\.mocharc\.\w+)$"
+)
+
+
+class Questions(BaseModel):
+    questions: list[str] = Field(min_length=1, max_length=8, description="One decision each")
+
+
+class Written(Record):
+    """Checks that passed validation, or else questions."""
+
+    run: str = ""
+    groups: tuple[Group, ...] = ()
+    sources: dict[str, str] = Field(default_factory=dict)  # by a group's file
+    questions: tuple[str, ...] = ()
+    turns: int = 0
+    transcript: list[dict[str, Any]] = Field(default_factory=list)
+
+
+def write(judge: Judge, model: Model, spec: str) -> Written:
+    """Raises TenetError if the conversation ends with neither checks nor questions."""
+    workspace = judge.workspace
+    with (
+        workspace.open(workspace.view(workspace.base)) as session,
+        closing(Shell(session)) as shell,
+    ):
+        return _Writer(judge, session, shell).work(model, _brief(judge, spec))
+
+
+@dataclass
+class _Writer:
+    """The conversation, and the two tools that can end it."""
+
+    judge: Judge
+    session: Session
+    shell: Shell
+    written: Written | None = None
+    last_fault: str = ""
+
+    def work(self, model: Model, brief: str) -> Written:
+        deadline = model.deadline_in(SECONDS)
+        tools = [
+            bash_tool(self.shell, lambda: model.seconds_until(deadline)),
+            editor_tool(self.shell),
+            Tool(_definition("submit_checks", Submission), self._submit),
+            Tool(_definition("ask", Questions), self._ask),
+        ]
+        system, go_on = render("prompts/writer.md", turns=TURNS), render("prompts/writer_go.md")
+        talk = Conversation(model, system, brief, go_on, tools, TURNS, deadline)
+        if (ending := talk.run()).kind is End.DONE:
+            ending = talk.run(go_on)
+        if self.written is None:
+            raise TenetError(
+                f"No usable checks were written in {talk.turns} turns. Make the spec smaller or "
+                f"more exact, or write an eval.\n{self.last_fault or ending.text}".strip()
+            )
+        return self.written.but(turns=talk.turns, transcript=talk.transcript)
+
+    def _submit(self, arguments: dict[str, Any]) -> str:
+        workspace = self.judge.workspace
+        try:
+            submission = Submission.model_validate(arguments)
+            found = workspace.changes(self.session, workspace.view(workspace.base))
+        except (ValidationError, Uncommittable) as error:
+            raise ToolError(str(error)) from None
+        workspace.progress("Trying the checks on the base")
+        files = {entry.path: entry for entry in found.entries}
+        if faults := faults_of(submission, files, workspace):
+            self.last_fault = self.judge.rules.redact("\n\n".join(faults))
+            raise ToolError(f"Not accepted. Mend these and submit again.\n\n{self.last_fault}")
+        self.written = Written(
+            run=submission.run,
+            groups=tuple(
+                Group(name=one_line(g.name), file=g.file, held_out=g.held_out)
+                for g in submission.groups
+            ),
+            sources={g.file: source_of(files[g.file], workspace) for g in submission.groups},
+        )
+        raise Finish("The checks are frozen.")
+
+    def _ask(self, arguments: dict[str, Any]) -> str:
+        try:
+            asked = Questions.model_validate(arguments).questions
+        except ValidationError as error:
+            raise ToolError(str(error)) from None
+        if not (questions := tuple(filter(None, (one_line(each, 600) for each in asked)))):
+            raise ToolError("The questions are empty.")
+        self.written = Written(questions=questions)
+        raise Finish("The questions were sent.")
+
+
+def _definition(name: str, schema: type[BaseModel]) -> dict[str, Any]:
+    about = render(f"prompts/tools/{name}.md")
+    return {"name": name, "description": about, "input_schema": schema.model_json_schema()}
+
+
+def _brief(judge: Judge, spec: str) -> str:
+    """With the files that a first turn would otherwise be spent on."""
+    workspace, workdir = judge.workspace, judge.workspace.agent.workspace.workdir
+    view = workspace.view(workspace.base)
+    project = workspace.project(view)
+    files = sorted(
+        (p for p, entry in view.files.items() if entry.is_file and is_under(p, workdir)),
+        key=lambda path: (path.startswith("."), path.count("/"), path),
+    )
+    tests = [
+        path for path in files if TEST_FILE.search(path) and "test" in posixpath.basename(path)
+    ]
+    picker = FilePicker(workspace, lambda path: is_under(path, workdir))
+    tests = [*picker.named_tests(spec), *tests]
+    settings = [project.path(name) for name in project.matching(SETTINGS) if "/" not in name]
+    heads = {path: file_text(workspace, view, path)[:3000] for path in [*settings, *tests[:1]]}
+    return render(
+        "prompts/writer_brief.md",
+        spec=spec,
+        root=workspace.sandbox.work,
+        workdir=workdir,
+        guards=[guard.command for guard in judge.guards],
+        house_rules=house_rules(workspace, view),
+        files=sorted(files[:MOST_LISTED]),
+        more_files=max(0, len(files) - MOST_LISTED),
+        heads=heads,
+        shown={name: text for name, text in picker.shown(view, spec).items() if name not in heads},
+    )

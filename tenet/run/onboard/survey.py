@@ -1,0 +1,97 @@
+"""From a repository's files to the agents that suit it. Nothing here runs or writes anything."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import count, product
+
+import tomli_w
+
+from ...config.builtins import OFFERED
+from ...config.load import AGENTS, DEFAULTS, AgentFiles, is_config
+from ...errors import ConfigError
+from ...judge.builtin import Proposal, Setting, kind_of
+from ...text import render
+from ...workspace.project import Project
+from .folders import project_folders
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One built-in, for one project of the repository."""
+
+    name: str
+    builtin: str
+    workdir: str
+    exists: bool = False  # whether the repository has this agent already
+    why_not: str = ""
+    remedy: str = ""
+
+    @property
+    def applies(self) -> bool:
+        return not self.why_not
+
+    @property
+    def file(self) -> str:
+        return f"{AGENTS}/{self.name}.toml"
+
+
+@dataclass(frozen=True)
+class Survey:
+    offers: tuple[Offer, ...]
+    files: Mapping[str, str]  # to be added; the repository has none of them
+
+
+def survey(project: Project) -> Survey:
+    """`project.workdir` is where to start looking. Its paths include what `.tenet/` has."""
+    existing = AgentFiles({p: project.read(p) for p in project.paths if is_config(p)})
+    present, taken = _present(existing), {name.lower() for name in existing.names}
+    has_defaults = DEFAULTS in project.paths
+    files = {} if has_defaults else {DEFAULTS: render("init/config.toml") + "\n"}
+    folders, offers = project_folders(project), []
+    for folder, builtin in product(folders, OFFERED):
+        if name := present.get((builtin, folder)) or present.get((builtin, "")):
+            offers.append(Offer(name, builtin, folder, exists=True))
+            continue
+        name = next(n for n in _names(builtin, folder, len(folders) > 1) if n not in taken)
+        proposal = kind_of(builtin).propose(replace(project, workdir=folder))
+        offer = Offer(name, builtin, folder, why_not=proposal.why_not, remedy=proposal.remedy)
+        offers.append(offer)
+        if offer.applies:
+            taken.add(name)
+            files[offer.file] = _agent_file(offer, proposal, has_defaults)
+    return Survey(tuple(offers), files)
+
+
+def _present(files: AgentFiles) -> dict[tuple[str, str], str]:
+    """The names of the agents that are there, by built-in and working folder."""
+    present = {}
+    for name in files.names:
+        try:
+            agent = files.load(name).agent
+            present[agent.eval.builtin or name, agent.workspace.workdir] = name
+        except ConfigError:
+            present[name.lower(), ""] = name  # a broken file is to be mended, not doubled
+    return present
+
+
+def _names(builtin: str, folder: str, several: bool) -> Iterator[str]:
+    slug = "-".join(re.findall(r"[a-z0-9]+", folder.lower()))[:60].strip("-") or "root"
+    if not several:
+        yield builtin
+    yield f"{builtin}-{slug}"
+    yield from (f"{builtin}-{slug}-{number}" for number in count(2))
+
+
+def _agent_file(offer: Offer, proposal: Proposal, has_defaults: bool) -> str:
+    # Said even for the root where config.toml is the user's, since that may name another folder.
+    folder = Setting(offer.workdir, "The project's folder. Other paths here start from it.")
+    tables = {
+        "eval": {"builtin": Setting(offer.builtin), **proposal.options},
+        "constraints": proposal.constraints,
+        "workspace": {"workdir": folder} if offer.workdir != "." or has_defaults else {},
+    }
+    stub = AgentFiles({offer.file: f'[eval]\nbuiltin = "{offer.builtin}"'.encode()})
+    about = stub.load(offer.name).agent.agent
+    text = render("init/agent.toml", about=about, tables=tables, toml=tomli_w.dumps) + "\n"
+    return text.encode(errors="replace").decode()  # a file's name need not be UTF-8

@@ -1,0 +1,57 @@
+"""The supervisor, the choice of a group, and reading a runner's report."""
+
+import pytest
+
+from tenet.judge.output.reports import read_cases
+from tenet.records import Check, Reading, Round
+from tenet.run.build.cases import failures, names_in
+from tenet.run.build.groups import focus
+from tenet.run.build.supervisor import Evidence, supervise
+
+
+def reverted(**facts):
+    return Round(number=1, task="", verdict="reverted", before=1, **{"reason": "no gain"} | facts)
+
+
+@pytest.mark.parametrize(
+    ("created", "clue", "expected"),
+    [
+        ("src/rate_limiter.ts", "src/rate-limit.ts is missing", "src/rate-limit.ts"),
+        ("src/store.js", "existsSync('src/store.ts')", "src/store.ts"),
+        ("lib/store.ts", "Cannot find module '../src/store.js'", "src/store"),
+        ("pkg/Parser.py", "No module named 'pkg.parser'", "pkg/parser"),
+        ("src/store.ts", "import { a } from '../src/store.js'", None),
+        ("src/pkg/parser/__init__.py", "No module named 'pkg.parser'", None),
+        ("src/helper.ts", "src/store.ts is missing", None),
+        ("docs/old.md", "src/old.ts has no export", None),
+    ],
+)
+def test_a_file_where_the_checks_do_not_look(created, clue, expected):
+    found = supervise([], Evidence([created], {created, "src/old.ts"}, clue))
+    said = [finding.text.partition(". ")[0] for finding in found]
+    assert said == [f"{created} was created, but the checks look for {expected}"] * bool(expected)
+
+
+def test_hints_need_no_checks():
+    rounds = [reverted(reason="the score is worse"), reverted(), reverted()]
+    patterns = [[f.pattern for f in supervise(rounds[:n], Evidence())] for n in (1, 2, 3)]
+    assert patterns == [[], [], ["stalled", "repeated_reverts"]]
+
+
+def test_groups_fit_the_rounds_and_a_stuck_one_gives_way():
+    reading = Reading(score=0, checks=[Check(name=f"c{n}", passed=False) for n in range(16)])
+    assert [len(focus(reading, [], left)) for left in (5, 2, 1)] == [5, 8, 16]
+    stuck = reverted(focus=[check.name for check in focus(reading, [], 5)])
+    assert [focus(reading, [stuck] * n, 5)[0].name for n in (1, 2)] == ["c0", "c5"]
+
+
+def test_a_check_passes_only_if_it_ran_and_passed():
+    source = (
+        "it('adds', f)\n  it(\"never adds\", f)\ntest(`skips`, f)\nit('is lost', f)\n// it('no', f)"
+    )
+    tap = "ok 1 sum adds\nnot ok 2 sum never adds\n  expected 1\nok 3 sum skips # SKIP\n1..3"
+    assert failures(names_in("a.test.js", source), read_cases(tap, b"", b""), "") == {
+        "never adds": "expected 1",
+        "skips": "It was skipped.",
+        "is lost": "It did not run: ",
+    }
