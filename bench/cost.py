@@ -23,9 +23,9 @@ from bench.projects import prepare
 from tenet.model.conversation import Conversation
 from tenet.model.tools import bash_tool
 from tenet.records import Request
-from tenet.run.coders.base import Attempt, draft_of
+from tenet.run.coders.base import capture_candidate
 from tenet.run.coders.claude import ClaudeCoder
-from tenet.run.confirm import Delivery
+from tenet.run.confirm import Confirmation
 from tenet.stop import Stop
 from tenet.workspace.sandbox.shell import Shell
 
@@ -83,8 +83,8 @@ SYSTEM = (
 
 
 def plain_loop(task):
-    def attempt(coder, number, best, brief):
-        workspace, deadline = coder.judge.workspace, time.monotonic() + 1800
+    def propose(coder, number, best, brief):
+        workspace, deadline = coder.workspace, time.monotonic() + 1800
         turns, view = workspace.agent.max_turns, workspace.view(best.commit)
         with workspace.open(view) as session, closing(Shell(session)) as shell:
             tools = [bash_tool(shell, lambda: deadline - time.monotonic())]
@@ -92,10 +92,10 @@ def plain_loop(task):
             talk = Conversation(coder.model, system, task.plain, "Begin.", tools, turns, deadline)
             said = talk.run().text
             shell.close()
-            draft = draft_of(coder.judge, session, best)
-            return Attempt(draft=draft, description=said, turns=talk.turns)
+            candidate = capture_candidate(workspace, session, best.commit)
+            return candidate.replace(description=said, turns=talk.turns)
 
-    return attempt
+    return propose
 
 
 def play(task, folder):
@@ -110,8 +110,8 @@ def play(task, folder):
 
 def main(task, coder):
     if coder == "plain":
-        patch.object(ClaudeCoder, "attempt", plain_loop(task)).start()
-        patch.object(Delivery, "_review", lambda *_: None).start()
+        patch.object(ClaudeCoder, "propose", plain_loop(task)).start()
+        patch.object(Confirmation, "_review", lambda *_: None).start()
     with tempfile.TemporaryDirectory() as folder:
         result = play(task, Path(folder))
     print(result.message)

@@ -12,7 +12,7 @@ from statistics import fmean
 from tenet.config.models import Policy
 from tenet.night.learning.head import Head
 from tenet.night.learning.training import RETRAIN_AFTER, train
-from tenet.night.learning.tuples import Idea, Source, State, Tuple
+from tenet.night.learning.tuples import AgentState, Idea, Tuple, TupleSource
 
 VERBS = ("cache", "inline", "rewrite", "batch", "remove", "split", "memoize", "vectorize")
 FOLDERS = ("core", "cli", "parser", "store", "web")
@@ -39,14 +39,16 @@ class World:
         path = f"{luck.choice(FOLDERS)}/file{luck.randrange(8)}.py"
         return Idea(description=f"{luck.choice(VERBS)} {filler}", files=(path,))
 
-    def chance(self, state: State, idea: Idea) -> float:
+    def chance(self, state: AgentState, idea: Idea) -> float:
         causes = (state.agent, idea.description.split()[0], idea.files[0].split("/")[0])
         return 1 / (1 + math.exp(-sum(self.effects[cause] for cause in causes)))
 
-    def play(self, at: int, state: State, idea: Idea) -> Tuple:
+    def play(self, at: int, state: AgentState, idea: Idea) -> Tuple:
         kept = self.luck.random() < self.chance(state, idea)
         gain = 0.01 * self.luck.lognormvariate(0, 0.7) * kept
-        return Tuple(source=Source.ROUND, at=at, state=state, idea=idea, measured=gain, kept=kept)
+        return Tuple(
+            source=TupleSource.ROUND, at=at, state=state, idea=idea, measured=gain, kept=kept
+        )
 
 
 def simulate(world: World, rounds: int = ROUNDS) -> tuple[float, float, float, bool]:
@@ -56,7 +58,7 @@ def simulate(world: World, rounds: int = ROUNDS) -> tuple[float, float, float, b
     for at in range(rounds):
         if at and at % RETRAIN_AFTER == 0:
             head = train(tuples, head).head
-        state = State(agent=f"agent-{at // 5 % 3}", played=at % 5)
+        state = AgentState(agent=f"agent-{at // 5 % 3}", played=at % 5)
         ideas = [world.idea() for _ in range(PROPOSED)]
         idea = head.choose(state, ideas, Policy(), world.luck) if head else ideas[0]
         tuples.append(world.play(at, state, idea))

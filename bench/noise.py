@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from statistics import fmean, stdev
 
-from tenet.judge.noise.models import Comparison, Noise, Outcome, Rule
+from tenet.judge.noise.models import Comparison, Effect, Noise, Rule
 from tenet.judge.noise.sampling import Measure, calibrate, compare, confirm
 
 ROUNDS = 5
@@ -88,13 +88,13 @@ def tenet(machine: Machine, gain: float, max_runs: int = 80, earlier: int = 0) -
         for change in changes(machine, planted):
             start, trees = machine.runs, (machine.tree(head), machine.tree(head + change))
             result = compare(*trees, known, rule, noise, machine.rng)
-            noise, kept = result.noise, result.outcome is Outcome.BETTER
+            noise, kept = result.noise, result.outcome is Effect.BETTER
             record(run, change, kept, machine.runs - start)
             if kept:
                 known, head = result.after, head + change
     if run.kept_gain or any(run.kept_nothing):
         final = confirm(machine.tree(0), machine.tree(head), rule, noise, machine.rng)
-        run.delivered = final.outcome is Outcome.BETTER
+        run.delivered = final.outcome is Effect.BETTER
     return run
 
 
@@ -186,8 +186,8 @@ class Bench:
                 kind,
                 f"{fmean(c.before - c.after for c in better) - 3:+.2f}",
                 share(low - 1e-9 <= -3 <= high + 1e-9 for low, high in spans),
-                share(c.outcome is Outcome.WORSE for c in equal),
-                share(c.outcome is Outcome.WORSE for c in worse),
+                share(c.outcome is Effect.WORSE for c in equal),
+                share(c.outcome is Effect.WORSE for c in worse),
                 f"{fmean(tenet(m, 10).runs_on_gain for m in self.machines(kind, 10)) / 2:.1f}",
             )
 
@@ -231,7 +231,7 @@ def fooled(machine: Machine, old: float, new: float, max_runs: int) -> bool:
     rng, rule = machine.rng, Rule(-1, max_runs=max_runs)
     noise = confirm(machine.tree(0), machine.tree(0), Rule(-1), Noise(), rng).noise
     incumbent, candidate = (partial(rng.gauss, LEVEL, sigma) for sigma in (old, new))
-    return compare(incumbent, candidate, LEVEL, rule, noise, rng).outcome is Outcome.BETTER
+    return compare(incumbent, candidate, LEVEL, rule, noise, rng).outcome is Effect.BETTER
 
 
 def share(events: Iterable[bool]) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import astuple, dataclass, field, replace
 from statistics import fmean, geometric_mean
 
-from tenet.night.planning.belief import Trial
+from tenet.night.planning.belief import PastRound
 from tenet.night.planning.planner import REMEMBERED, SHARE, Candidate, allot
 
 NIGHTS, BUDGET, SLOTS = 14, 15.0, 2
@@ -54,11 +54,11 @@ class Agent:
     cost: float
     decay: float
     luck: random.Random  # its own, so that each schedule meets the same draws
-    trials: list[Trial] = field(default_factory=list)
+    trials: list[PastRound] = field(default_factory=list)
     news: str = ""
     idle: int = 0
 
-    def play(self, left: float) -> Trial:
+    def play(self, left: float) -> PastRound:
         """A round that the cap cuts short is paid for and wins nothing."""
         luck = self.luck
         roll, gain, cost = (
@@ -69,7 +69,7 @@ class Agent:
         kept = roll < self.rate and cost <= left
         if kept:
             self.rate, self.gain = self.rate * self.decay, self.gain * math.sqrt(self.decay)
-        self.trials.append(Trial(gain * kept, min(cost, left)))
+        self.trials.append(PastRound(gain * kept, min(cost, left)))
         self.news, self.idle = "", 0
         return self.trials[-1]
 

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 from pydantic import TypeAdapter
 
 from tenet.judge.builtin import Builtin, Proposal
+from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.evals import Eval
-from tenet.judge.judge import Judge
 from tenet.judge.refusal import Refusal
 from tenet.text import clip
 from tenet.workspace.project import Project
@@ -60,16 +60,18 @@ class ScriptBuiltin(Builtin):
 
 @contextmanager
 def observing(
-    judge: Judge, commit: str, shape: type[T], subject: str, budgets: int = 1
+    eval_runner: EvalRunner, commit: str, shape: type[T], subject: str, budgets: int = 1
 ) -> Iterator[tuple[T, Session]]:
     """Run the script's `observe` on a commit. Gives its result, and the session with its files.
 
     It may take `budgets` times as long as an eval. If it fails, the refusal starts with `subject`.
     """
-    workspace, meter = judge.workspace, judge.meter
-    command = f"{meter.eval.command} {shlex.quote(f'{workspace.sandbox.io}/{OBSERVATION}')}"
+    workspace = eval_runner.workspace
+    command = f"{eval_runner.eval.command} {shlex.quote(f'{workspace.sandbox.io}/{OBSERVATION}')}"
     view = workspace.view(commit)
-    with workspace.open(view, None, meter.eval.mounts, meter.files.protected) as session:
+    with workspace.open(
+        view, None, eval_runner.eval.mounts, eval_runner.files.protected
+    ) as session:
         output = session.run(command, budgets * workspace.agent.agent.time_budget_seconds)
         if output.failure:
             raise Refusal(f"{subject} {output.failure}", clip(output.text, 3000))

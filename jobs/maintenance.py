@@ -11,24 +11,24 @@ from tenet.service.repos.served import ServedRepo
 from tenet.service.runs import stopping
 from tenet.stop import Stop
 from tenet.store.leases import Lease
-from tenet.store.queue.maintenance_tasks import Errand
-from tenet.store.tables import ErrandRow
+from tenet.store.queue.maintenance_tasks import MaintenanceKind
+from tenet.store.tables import MaintenanceTaskRow
 
 from .leasing import under_lease
 
 log = logging.getLogger(__name__)
 
 
-def run(errand_id: int) -> None:
+def run(task_id: int) -> None:
     with (service := current()).store.read() as session:
-        row = session.get_one(ErrandRow, errand_id)
+        row = session.get_one(MaintenanceTaskRow, task_id)
     served = ServedRepo.load(service, row.repository_id)
-    under_lease(served, row.lease, partial(_attempt, served, errand_id))
+    under_lease(served, row.lease, partial(_attempt, served, task_id))
 
 
-def _attempt(served: ServedRepo, errand_id: int, lease: Lease, stop: Stop) -> None:
+def _attempt(served: ServedRepo, task_id: int, lease: Lease, stop: Stop) -> None:
     with lease.write() as session:
-        taken = session.get_one(ErrandRow, errand_id)
+        taken = session.get_one(MaintenanceTaskRow, task_id)
         if not taken.is_due():
             return
         worth_trying = taken.begin_attempt()
@@ -36,29 +36,29 @@ def _attempt(served: ServedRepo, errand_id: int, lease: Lease, stop: Stop) -> No
     try:
         if not worth_trying:
             raise TenetError(taken.problem or "It failed every time.")
-        _do(Errand(taken.kind), served, lease, stop)
+        _do(MaintenanceKind(taken.kind), served, lease, stop)
     except Unavailable as outage:
         log.warning("%s of %s waits: %s", taken.kind, served.row.name, outage)
         with lease.write() as session:
-            session.get_one(ErrandRow, errand_id).postpone(str(outage), outage.retry_after)
+            session.get_one(MaintenanceTaskRow, task_id).postpone(str(outage), outage.retry_after)
         return
     except (TenetError, stopping.Halted) as error:
         problem = str(error)
         log.warning("%s of %s ends: %s", taken.kind, served.row.name, problem)
     with lease.write() as session:
-        row = session.get_one(ErrandRow, errand_id)
+        row = session.get_one(MaintenanceTaskRow, task_id)
         if row.asked_at == taken.asked_at:
             row.close(problem)
         else:
             row.reopen()  # it was asked for again meanwhile
 
 
-def _do(kind: Errand, served: ServedRepo, lease: Lease, stop: Stop) -> None:
-    if kind is Errand.FORGET:
+def _do(kind: MaintenanceKind, served: ServedRepo, lease: Lease, stop: Stop) -> None:
+    if kind is MaintenanceKind.FORGET:
         dormancy.delete_clones(served)
     elif served.row.dormant:
         raise TenetError(served.row.dormant)
-    elif kind is Errand.UPDATE_PULLS:
+    elif kind is MaintenanceKind.UPDATE_PULLS:
         maintenance.maintain(served, lease)
     else:
         with stopping.watching(lease, stop):

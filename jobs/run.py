@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from tenet.errors import TenetError
 from tenet.github.client import Unavailable
-from tenet.github.writes.reply_target import Asker
+from tenet.github.writes.reply_target import ReplyTarget
 from tenet.model.failures import Postponed
 from tenet.records import Request
 from tenet.service import logs
@@ -64,9 +64,9 @@ def _attempt(served: ServedRepo, run_log: RunLog, request: Request, stop: Stop) 
             return
         worth_trying = ticket.begin_attempt()
         fairness.record_turn(session, served.id)
-    asker = Asker.model_validate(ticket.asker) if ticket.asker else None
-    run = QueuedRun(served, run_log, request, asker)
-    logs.about(delivery=asker and asker.delivery)
+    reply_to = ReplyTarget.model_validate(ticket.reply_to) if ticket.reply_to else None
+    run = QueuedRun(served, run_log, request, reply_to)
+    logs.about(delivery=reply_to and reply_to.delivery)
     log.info("running %s", request.agent)
     if worth_trying:
         with stopping.watching(run_log.lease, stop, ticket.run_id):

@@ -1,7 +1,7 @@
 """What a run is made of. These are stored as JSON, so a new field needs a default."""
 
 from enum import StrEnum
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -11,7 +11,7 @@ from .config.models import Agent, Direction
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    def but(self, **changes: object) -> Self:
+    def replace(self, **changes: object) -> Self:
         """A copy with these fields changed."""
         assert changes.keys() <= type(self).model_fields.keys(), changes.keys()
         return self.model_copy(update=changes)
@@ -25,13 +25,13 @@ class Cap(Record):
     usd: float
 
 
-class Shift(Record):
+class NightContext(Record):
     """A run's part in a night."""
 
-    night: int
+    night_id: int
     deadline: float
     caps: tuple[Cap, ...]
-    seat: int | None = None  # where the planner gives it its rounds
+    position: int | None = None  # in the night's planned runs; None for a build from the backlog
 
 
 class Action(StrEnum):
@@ -68,7 +68,7 @@ class Request(Record):
     task: str = ""
     issue: int | None = None
     sender: str = ""
-    shift: Shift | None = None
+    night_context: NightContext | None = None
     steer: Steer = Steer()
     from_spec: bool = False  # the agent and its checks are yet to be written
     discussion: str = ""  # what writers added to the task
@@ -97,11 +97,6 @@ class Plan(Record):
     branch: str
     branch_tip: str | None  # where the branch stood: it is moved only if it still stands there
     notes: tuple[str, ...] = ()
-
-
-class Verdict(StrEnum):
-    KEPT = "kept"
-    REVERTED = "reverted"
 
 
 class Check(Record):
@@ -156,7 +151,7 @@ class Dispute(Record):
 class Round(Record):
     number: int
     task: str
-    verdict: Verdict
+    verdict: Literal["kept", "reverted"]
     reason: str
     before: float
     after: float | None = None  # None where the change was refused before it had a score
@@ -172,10 +167,14 @@ class Round(Record):
     findings: tuple[Finding, ...] = ()
     disputes: tuple[Dispute, ...] = ()
     idea: str = ""  # what the policy head chose, if it did
-    footing: str = ""  # a digest of its files as they were before it
+    files_digest: str = ""  # a digest of its files as they were before it
     turns: int = 0
     cost_usd: float = 0
     seconds: float = 0
+
+    @property
+    def kept(self) -> bool:
+        return self.verdict == "kept"
 
 
 class StopReason(StrEnum):
@@ -242,11 +241,11 @@ class Result(Record):
     def as_draft(self, *reasons: str) -> Self:
         """A draft for these reasons too, if there are any."""
         all_reasons = tuple(dict.fromkeys([*self.draft_reasons, *filter(None, reasons)]))
-        return self.but(draft=self.draft or bool(all_reasons), draft_reasons=all_reasons)
+        return self.replace(draft=self.draft or bool(all_reasons), draft_reasons=all_reasons)
 
     def reviewed(self, review: Review | None) -> Self:
         """A finding makes a delivery a draft, and so does a review that did not happen."""
-        result = self.but(review=review)
+        result = self.replace(review=review)
         if not (self.branch and review):
             return result
         if not review.reviewed:

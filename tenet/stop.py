@@ -2,8 +2,9 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 
 class Interruption(BaseException):
@@ -16,6 +17,13 @@ class Cancelled(Interruption):
 
 class Paused(Interruption):
     """The run gives up its worker, and later goes on after its last finished round."""
+
+
+class Overdue(Interruption):
+    """The run's deadline has come. What was won is still confirmed and delivered."""
+
+    def __str__(self) -> str:
+        return "The night's deadline has come."
 
 
 class Stop:
@@ -57,3 +65,21 @@ class Stop:
             # Clean-up on the way out must not be interrupted in its turn.
             interruption, self._pending, self._allowed = self._pending, None, False
             raise interruption
+
+
+@contextmanager
+def until_deadline(stop: Stop, deadline: float | None) -> Iterator[None]:
+    if deadline is None:
+        yield
+        return
+    timer = threading.Timer(deadline - time.time(), lambda: stop.request(Overdue()))
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+        if time.time() >= deadline:
+            # Use up a late request here, so that it does not interrupt the confirmation.
+            with suppress(Overdue), stop.allowed():
+                pass

@@ -10,10 +10,10 @@ import click
 from tenet.config.load import NO_AGENTS
 from tenet.errors import ConfigError
 from tenet.night.prepare import prepare
-from tenet.night.report import Report
+from tenet.night.report import NightReport
 from tenet.night.runner import NightRunner
 from tenet.night.scorecard import scorecard
-from tenet.night.state import Night, Order
+from tenet.night.state import Night, NightRequest
 from tenet.records import StopReason
 from tenet.stop import Stop
 from tenet.store import leases
@@ -27,7 +27,7 @@ from .terminal import Terminal, stopping_signals
 TURN_SECONDS = 5
 
 
-def run_night_and_exit(order: Order, sandboxed: bool, publish: bool, as_json: bool) -> None:
+def run_night_and_exit(order: NightRequest, sandboxed: bool, publish: bool, as_json: bool) -> None:
     backend, terminal = LocalBackend(Local(sandboxed, publish), as_json), Terminal(as_json)
     if not (backend.files.names or publish or backend.config.linear_label):
         raise ConfigError(NO_AGENTS)
@@ -37,7 +37,7 @@ def run_night_and_exit(order: Order, sandboxed: bool, publish: bool, as_json: bo
     else:
         night = _run(backend, order, terminal)
     with backend.store.read() as session:
-        report, card = Report.of(session, night), scorecard(session, backend.repository_id)
+        report, card = NightReport.of(session, night), scorecard(session, backend.repository_id)
     if as_json:
         pulls = {id: ended.pull_request for id in night.run_ids if (ended := backend.ended(id))}
         click.echo(json.dumps(report.as_json(pulls)))
@@ -46,7 +46,7 @@ def run_night_and_exit(order: Order, sandboxed: bool, publish: bool, as_json: bo
     sys.exit(0 if order.dry else _exit_status(backend, report))
 
 
-def _run(backend: LocalBackend, order: Order, terminal: Terminal) -> Night:
+def _run(backend: LocalBackend, order: NightRequest, terminal: Terminal) -> Night:
     store, stop = backend.store, Stop()
     with stop.listening(), leases.hold(store, backend.repository_id, nights.LEASE, stop) as lease:
         with lease.write() as session:
@@ -56,7 +56,7 @@ def _run(backend: LocalBackend, order: Order, terminal: Terminal) -> Night:
         terminal.say(render("night/plan.md", night=(planned := runner.night())))
         _wait(backend, runner)
     with store.read() as session:
-        report = Report.of(session, nights.load(session, id))
+        report = NightReport.of(session, nights.load(session, id))
     terminal.say(render("night/end.md", night=report.night, planned=planned, cost=report.cost_usd))
     return report.night
 
@@ -83,7 +83,7 @@ def _pause(backend: LocalBackend, signals: list[int]) -> None:
         time.sleep(0.05)
 
 
-def _exit_status(backend: LocalBackend, report: Report) -> int:
+def _exit_status(backend: LocalBackend, report: NightReport) -> int:
     """One broken agent does not fail a night in which others ran."""
     night, results = report.night, report.results.values()
     if any(result.stop_reason is not StopReason.ERROR for result in results):

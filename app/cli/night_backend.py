@@ -12,10 +12,10 @@ from sqlalchemy.orm import Session
 from tenet.config.load import AgentFiles
 from tenet.config.models import Agent
 from tenet.github.client import Repo
-from tenet.night.backend import Backend, Ended
+from tenet.night.backend import Backend, PublishedRun
 from tenet.night.learning import history
 from tenet.night.linear import KEY
-from tenet.night.state import Build, Night
+from tenet.night.state import BacklogBuild, Night
 from tenet.records import Request
 from tenet.store import runs
 from tenet.text import one_line
@@ -72,7 +72,7 @@ class LocalBackend(Backend):
             version = f"{path.stat().st_size} {path.stat().st_mtime_ns}"
             yield one_line(path.relative_to(root).as_posix()), version, history.lines_of(path)
 
-    def github_backlog(self, repo: Repo, night: Night) -> Iterator[Build]:
+    def github_backlog(self, repo: Repo, night: Night) -> Iterator[BacklogBuild]:
         from tenet.service.nights.backlog import labelled
 
         return labelled(self, repo, night)
@@ -89,12 +89,12 @@ class LocalBackend(Backend):
             command, stdin=subprocess.DEVNULL, start_new_session=True
         )
 
-    def ended(self, run_id: int) -> Ended | None:
+    def ended(self, run_id: int) -> PublishedRun | None:
         if (status := self._children[run_id].poll()) is None:
             return None
         with self.store.write() as session:
             runs.abandon(session, run_id, f"Its process ended with status {status}.")
-        return Ended(**self.recall(ENDED.format(run_id)))
+        return PublishedRun(**self.recall(ENDED.format(run_id)))
 
     def count_running(self) -> int:
         return sum(child.poll() is None for child in self._children.values())

@@ -6,8 +6,8 @@ python -m tenet.app.cli.night_process PARENT RUN SANDBOXED PUBLISH JSON
 import sys
 
 from tenet.errors import TenetError
-from tenet.github.writes.reply_target import Asker
-from tenet.night.deadline import lower_priority
+from tenet.github.writes.reply_target import ReplyTarget
+from tenet.night.guidance import lower_priority
 from tenet.records import Request
 from tenet.stop import Stop
 from tenet.store import memos, runs
@@ -42,8 +42,8 @@ def _play(local: Local, run_id: int, request: Request, terminal: Terminal, stop:
     runner = LocalRunner(local, terminal, stop, run_id)
     finished = runner.run(request)
     terminal.summary(finished.result)
-    asker = Asker(name=request.agent, agent=request.agent, issue=request.issue)
-    if url := runner.publish(finished, asker if request.issue else None):
+    reply_to = ReplyTarget(name=request.agent, agent=request.agent, issue=request.issue)
+    if url := runner.publish(finished, reply_to if request.issue else None):
         terminal.say(f"Pull request: {url}")
         with local.store.write() as session:
             memos.put(session, local.repository_id, ENDED.format(run_id), {"pull_request": url})

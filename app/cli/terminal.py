@@ -8,7 +8,7 @@ from typing import Self
 from rich.console import Console
 from rich.text import Text
 
-from tenet.records import Result, Round, StopReason, Verdict
+from tenet.records import Result, Round, StopReason
 from tenet.run.events import BaselineMeasured, Event, Note, Progress, RoundFinished
 from tenet.text import change, number, printable, render
 
@@ -90,7 +90,7 @@ class _Console(Console):
 
 
 def _line(round: Round) -> Text:
-    verdict = (round.verdict.upper(), "bold green" if round.verdict is Verdict.KEPT else "red")
+    verdict = (round.verdict.upper(), "bold green" if round.kept else "red")
     moved = f"{number(round.before)} -> {number(round.after)}, {change(round.before, round.after)}"
     score = "no score" if round.after is None else moved
     head = (f"Round {round.number}", "bold")

@@ -18,7 +18,7 @@ from rq.worker import BaseWorker
 from sqlalchemy.orm import configure_mappers
 
 from tenet.config.models import DEFAULT_MODEL
-from tenet.model.prices import Tariff, Usage
+from tenet.model.prices import Pricing, Usage
 from tenet.service import logs
 from tenet.service.context import Service, current
 from tenet.service.periodic import PERIODIC
@@ -101,7 +101,7 @@ def preload_model() -> None:
 
     with suppress(OSError):  # a run that needs them meets this too; the supervisor must go on
         certificates()
-    Tariff(DEFAULT_MODEL, None).cost(Usage())  # loads the table of prices
+    Pricing(DEFAULT_MODEL, None).cost(Usage())  # loads the table of prices
     for name in environment().list_templates(filter_func=lambda name: name.startswith("prompts/")):
         environment().get_template(name)
     gc.freeze()

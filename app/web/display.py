@@ -12,7 +12,7 @@ from flask import request
 from markupsafe import Markup, escape
 
 from tenet import text
-from tenet.records import Round, Verdict
+from tenet.records import Round
 from tenet.service.context import current
 from tenet.store import preferences
 from tenet.store.tables import ChangeRow, RunRow
@@ -69,7 +69,7 @@ def prose(message: str) -> Markup:
 
 
 def kept(rounds: Sequence[Round]) -> list[Round]:
-    return [round for round in rounds if round.verdict is Verdict.KEPT]
+    return [round for round in rounds if round.kept]
 
 
 OWN_FILTERS = (duration, ago, clock, prose, kept)

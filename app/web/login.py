@@ -8,7 +8,7 @@ from werkzeug import Response
 
 from tenet.admin import access
 from tenet.service.context import current
-from tenet.store.visits import Kind
+from tenet.store.visits import VisitKind
 
 from . import tokens
 from .visitor import forget, over_tls, own_url, remember
@@ -36,13 +36,13 @@ def finish() -> Response:
     callback = _callback()
     visit = access.sign_in(current(), code, callback)
     secure = callback.startswith("https://") or over_tls()  # whatever a proxy made of the request
-    return remember(redirect(target), Kind.PERSON, visit, access.SIGNED_IN_SECONDS, secure)
+    return remember(redirect(target), VisitKind.PERSON, visit, access.SIGNED_IN_SECONDS, secure)
 
 
 @blueprint.post("/logout")
 def end() -> Response:
     """The operator stays the operator: that takes a button of its own."""
-    return forget(redirect("/", 303), Kind.PERSON)
+    return forget(redirect("/", 303), VisitKind.PERSON)
 
 
 def _callback() -> str:

@@ -7,7 +7,7 @@ from tenet.admin import doctor
 from tenet.service.context import current
 from tenet.store import ledger, preferences, vault
 from tenet.store.preferences import INSTALLATION, InstallationPreferences
-from tenet.store.visits import Kind
+from tenet.store.visits import VisitKind
 
 from .display import changes_of
 from .forms import InstallationForm
@@ -48,7 +48,7 @@ def remove_key() -> ResponseReturnValue:
 
 @blueprint.post("/operator/leave")
 def leave() -> ResponseReturnValue:
-    return forget(redirect("/", 303), Kind.OPERATOR)
+    return forget(redirect("/", 303), VisitKind.OPERATOR)
 
 
 def save_installation(form: InstallationForm) -> bool:

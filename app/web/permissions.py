@@ -23,7 +23,7 @@ View = Callable[..., ResponseReturnValue]
 
 
 @dataclass(frozen=True)
-class Repository:
+class VisibleRepository:
     """A repository, as this visitor has it."""
 
     row: RepositoryRow
@@ -68,7 +68,7 @@ def needs(role: Role) -> Callable[[View], View]:
     return decorate
 
 
-def _on_github(name: str, run_id: int | None) -> Repository:
+def _on_github(name: str, run_id: int | None) -> VisibleRepository:
     """One that a person may not read looks like one that does not exist."""
     if (person := visitor().person) is None:
         abort(401)
@@ -82,16 +82,18 @@ def _on_github(name: str, run_id: int | None) -> Repository:
         abort(404)
     row, grant = readable[0]
     github_url = f"{current().configured().github_url}/{row.name}"
-    return Repository(row, grant.role, f"/repos/{row.name}", github_url, grant.default_branch)
+    return VisibleRepository(
+        row, grant.role, f"/repos/{row.name}", github_url, grant.default_branch
+    )
 
 
-def _checkout(id: int) -> Repository:
+def _checkout(id: int) -> VisibleRepository:
     require_operator()
     with current().store.read() as session:
         row = session.get(RepositoryRow, id)
     if row is None or row.github_id is not None:
         abort(404)
-    return Repository(row, Role.READER, f"/local/{id}")
+    return VisibleRepository(row, Role.READER, f"/local/{id}")
 
 
 def _under(repository_url: str) -> str:

@@ -10,7 +10,7 @@ from tenet.service.context import current
 from tenet.store import browse, repositories
 
 from .display import Page, number_in
-from .permissions import LOCAL, ON_GITHUB, Repository, needs
+from .permissions import LOCAL, ON_GITHUB, VisibleRepository, needs
 from .visitor import visitor
 
 REPOSITORIES, RUNS = 50, 15  # to a page
@@ -37,7 +37,7 @@ def home() -> str:
 @blueprint.get(ON_GITHUB)
 @blueprint.get(LOCAL)
 @needs(Role.READER)
-def page(repo: Repository) -> str:
+def page(repo: VisibleRepository) -> str:
     service, id = current(), repo.row.id
     files = agent_files.read(service, repo.row)
     with service.store.read() as session:

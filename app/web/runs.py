@@ -16,7 +16,7 @@ from tenet.store.runs import rounds_of
 from tenet.store.tables import RunRow
 
 from .display import number_in
-from .permissions import ID, LOCAL, ON_GITHUB, Repository, needs
+from .permissions import ID, LOCAL, ON_GITHUB, VisibleRepository, needs
 from .visitor import visitor
 
 ROUNDS = 10  # to a page
@@ -26,14 +26,14 @@ blueprint = Blueprint("runs", __name__)
 
 @blueprint.post(f"{ON_GITHUB}/runs")
 @needs(Role.WRITER)
-def start(repo: Repository) -> Response:
+def start(repo: VisibleRepository) -> Response:
     run_id = runs.start(current(), repo.row.id, request.form.get("agent", ""), visitor().login)
     return redirect(f"{repo.url}/runs/{run_id}", 303)
 
 
 @blueprint.post(f"{ON_GITHUB}{RUN}/stop")
 @needs(Role.WRITER)
-def stop(repo: Repository, run_id: int) -> Response:
+def stop(repo: VisibleRepository, run_id: int) -> Response:
     with current().store.read() as session:
         run = _find(session, repo, run_id)
     if run.live and run.ticket:
@@ -47,7 +47,7 @@ def stop(repo: Repository, run_id: int) -> Response:
 @blueprint.get(f"{LOCAL}{RUN}")
 @blueprint.get(f"{LOCAL}{RUN}{ROUND}")
 @needs(Role.READER)
-def page(repo: Repository, run_id: int, number: int | None = None) -> str:
+def page(repo: VisibleRepository, run_id: int, number: int | None = None) -> str:
     """With a number, that round alone and uncut."""
     redactor, whole = current().redactor(repo.row), number is not None
     first = (number_in("from") or 1) if number is None else number
@@ -77,7 +77,7 @@ def page(repo: Repository, run_id: int, number: int | None = None) -> str:
 @blueprint.get(f"{ON_GITHUB}{RUN}/pulse")
 @blueprint.get(f"{LOCAL}{RUN}/pulse")
 @needs(Role.READER)
-def pulse(repo: Repository, run_id: int) -> dict[str, str]:
+def pulse(repo: VisibleRepository, run_id: int) -> dict[str, str]:
     """What a live page asks for. It loads itself again only when this has changed."""
     with current().store.read() as session:
         return {"pulse": _pulse(session, _find(session, repo, run_id))}
@@ -89,7 +89,7 @@ def _pulse(session: Session, run: RunView) -> str:
     return f"{run.phase.name} {done} {spent:.2f} {crc32(repr(said).encode())}"
 
 
-def _find(session: Session, repo: Repository, run_id: int) -> RunView:
+def _find(session: Session, repo: VisibleRepository, run_id: int) -> RunView:
     row = session.get(RunRow, run_id)
     if row is None or row.repository_id != repo.row.id:
         abort(404)

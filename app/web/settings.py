@@ -14,7 +14,7 @@ from tenet.store.preferences import RepositoryPreferences
 
 from .display import changes_of
 from .forms import Form, KeysForm, NamedSecretForm, PreferencesForm
-from .permissions import ON_GITHUB, Repository, needs
+from .permissions import ON_GITHUB, VisibleRepository, needs
 from .visitor import visitor
 
 blueprint = Blueprint("settings", __name__, url_prefix=f"{ON_GITHUB}/settings")
@@ -22,13 +22,13 @@ blueprint = Blueprint("settings", __name__, url_prefix=f"{ON_GITHUB}/settings")
 
 @blueprint.get("")
 @needs(Role.ADMIN)
-def page(repo: Repository) -> ResponseReturnValue:
+def page(repo: VisibleRepository) -> ResponseReturnValue:
     return _show(repo)
 
 
 @blueprint.post("")
 @needs(Role.ADMIN)
-def save(repo: Repository) -> ResponseReturnValue:
+def save(repo: VisibleRepository) -> ResponseReturnValue:
     files = agent_files.read(current(), repo.row)
     form = PreferencesForm(obj=_in_force(repo, files))
     if not form.validate():
@@ -42,7 +42,7 @@ def save(repo: Repository) -> ResponseReturnValue:
 
 @blueprint.post("/keys")
 @needs(Role.ADMIN)
-def set_keys(repo: Repository) -> ResponseReturnValue:
+def set_keys(repo: VisibleRepository) -> ResponseReturnValue:
     """A good key is kept even if the other has a fault, as the page won't show it again."""
     form = KeysForm()
     valid = form.validate()
@@ -55,7 +55,7 @@ def set_keys(repo: Repository) -> ResponseReturnValue:
 
 @blueprint.post("/secrets")
 @needs(Role.ADMIN)
-def set_secret(repo: Repository) -> ResponseReturnValue:
+def set_secret(repo: VisibleRepository) -> ResponseReturnValue:
     form = NamedSecretForm()
     if not form.validate():
         return _show(repo, named=form)
@@ -66,31 +66,31 @@ def set_secret(repo: Repository) -> ResponseReturnValue:
 
 @blueprint.post("/secrets/remove")
 @needs(Role.ADMIN)
-def remove_secret(repo: Repository) -> ResponseReturnValue:
+def remove_secret(repo: VisibleRepository) -> ResponseReturnValue:
     with current().store.write() as session:
         vault.remove(session, repo.row.id, visitor().login, request.form["secret"])
     return _done(repo, "Removed.")
 
 
-def _in_force(repo: Repository, files: Files) -> RepositoryPreferences:
+def _in_force(repo: VisibleRepository, files: Files) -> RepositoryPreferences:
     """What was set on this page, over what the repository's files say."""
     with current().store.read() as session:
         own = preferences.of_repository(session, repo.row.id).model_dump(exclude_unset=True)
     return RepositoryPreferences(**files.settings | own)
 
 
-def _store_secrets(repo: Repository, secrets: dict[str, str]) -> None:
+def _store_secrets(repo: VisibleRepository, secrets: dict[str, str]) -> None:
     with current().store.write() as session:
         for name, value in secrets.items():
             current().vault.put(session, repo.row.id, visitor().login, name, value)
 
 
-def _done(repo: Repository, message: str) -> ResponseReturnValue:
+def _done(repo: VisibleRepository, message: str) -> ResponseReturnValue:
     flash(message)
     return redirect(f"{repo.url}/settings", 303)
 
 
-def _show(repo: Repository, **faulty: Form) -> ResponseReturnValue:
+def _show(repo: VisibleRepository, **faulty: Form) -> ResponseReturnValue:
     """A form with a fault takes the place of the fresh one of its name."""
     service = current()
     files = agent_files.read(service, repo.row)

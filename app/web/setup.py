@@ -11,7 +11,7 @@ from tenet.errors import TenetError
 from tenet.service.context import current
 from tenet.store import preferences
 from tenet.store.preferences import INSTALLATION
-from tenet.store.visits import Kind
+from tenet.store.visits import VisitKind
 
 from . import tokens
 from .forms import InstallationForm, SetupForm
@@ -54,7 +54,7 @@ def callback() -> ResponseReturnValue:
 def _claim(token: str) -> ResponseReturnValue:
     if visit := operator.claim(current().store, token):
         seconds = operator.OPERATOR_SECONDS
-        return remember(redirect("/setup"), Kind.OPERATOR, visit, seconds, over_tls())
+        return remember(redirect("/setup"), VisitKind.OPERATOR, visit, seconds, over_tls())
     if not visitor().is_operator:
         abort(403, "This link has been used or has expired. For another, run `tenet serve --link`.")
     return redirect("/setup")

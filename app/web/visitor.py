@@ -11,7 +11,7 @@ from tenet.admin.access import Person
 from tenet.service.context import current
 from tenet.store import visits
 from tenet.store.tables import VisitRow
-from tenet.store.visits import Kind
+from tenet.store.visits import VisitKind
 
 from . import tokens
 
@@ -21,17 +21,17 @@ READ_SECONDS, WRITE_SECONDS = 120, 10  # how old GitHub's word on a person's acc
 class Visitor:
     @cached_property
     def is_operator(self) -> bool:
-        return _visit(Kind.OPERATOR) is not None
+        return _visit(VisitKind.OPERATOR) is not None
 
     @cached_property
     def login(self) -> str:
-        visit = _visit(Kind.PERSON)
+        visit = _visit(VisitKind.PERSON)
         return visit.login if visit else ""
 
     @cached_property
     def person(self) -> Person | None:
         """With what they may do, for which GitHub may have to be asked."""
-        if (id := _visit_id(Kind.PERSON)) is None:
+        if (id := _visit_id(VisitKind.PERSON)) is None:
             return None
         # GitHub adds `setup_action` when it sends someone back from installing the app.
         fresh = request.method == "POST" or "setup_action" in request.args
@@ -47,7 +47,7 @@ def visitor() -> Visitor:
     return found
 
 
-def remember(response: Response, kind: Kind, id: str, seconds: int, secure: bool) -> Response:
+def remember(response: Response, kind: VisitKind, id: str, seconds: int, secure: bool) -> Response:
     """Give the browser a visit. The one that it had ends, as no sign-out could reach it now."""
     _end_visit(kind)
     token = tokens.sign(kind, id, seconds)
@@ -57,7 +57,7 @@ def remember(response: Response, kind: Kind, id: str, seconds: int, secure: bool
     return response
 
 
-def forget(response: Response, kind: Kind) -> Response:
+def forget(response: Response, kind: VisitKind) -> Response:
     _end_visit(kind)
     response.delete_cookie(f"tenet_{kind}")
     return response
@@ -78,18 +78,18 @@ def own_url() -> str:
     return request.origin or f"{'https' if over_tls() else 'http'}://{request.host}"
 
 
-def _visit_id(kind: Kind) -> str | None:
+def _visit_id(kind: VisitKind) -> str | None:
     return tokens.read(kind, request.cookies.get(f"tenet_{kind}", ""))
 
 
-def _visit(kind: Kind) -> VisitRow | None:
+def _visit(kind: VisitKind) -> VisitRow | None:
     if (id := _visit_id(kind)) is None:
         return None
     with current().store.read() as session:
         return visits.find(session, kind, id)
 
 
-def _end_visit(kind: Kind) -> None:
+def _end_visit(kind: VisitKind) -> None:
     if id := _visit_id(kind):
         with current().store.write() as session:
             visits.end(session, kind, id)

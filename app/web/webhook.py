@@ -32,7 +32,7 @@ HEADERS = (
 log = logging.getLogger(__name__)
 
 
-class Refused(Exception):
+class RejectedDelivery(Exception):
     """Its arguments are the status and the text of the answer."""
 
 
@@ -72,7 +72,7 @@ class Webhook:
     async def __call__(self, scope: HTTPScope, receive: Receive, send: Send) -> None:
         try:
             status, text = await self._accept(await self._verified(scope, receive))
-        except Refused as refused:
+        except RejectedDelivery as refused:
             status, text = refused.args
         except Exception:
             log.exception("A delivery could not be stored")
@@ -88,23 +88,23 @@ class Webhook:
     async def _verified(self, scope: HTTPScope, receive: Receive) -> Delivery:
         headers = dict(scope["headers"])
         if scope["method"] != "POST":
-            raise Refused(405, "GitHub posts its deliveries here.")
+            raise RejectedDelivery(405, "GitHub posts its deliveries here.")
         if (secret := self._service.webhook_secret()) is None:
-            raise Refused(503, "TENET_WEBHOOK_SECRET is not set.")
+            raise RejectedDelivery(503, "TENET_WEBHOOK_SECRET is not set.")
         if int(headers.get(b"content-length", 0)) > MAX_BYTES:
-            raise Refused(*TOO_LARGE)
+            raise RejectedDelivery(*TOO_LARGE)
         try:
             async with asyncio.timeout(PATIENCE):
                 body = await self._read(receive)
         except TimeoutError:
-            raise Refused(408, "The body did not arrive in time.") from None
+            raise RejectedDelivery(408, "The body did not arrive in time.") from None
         expected = b"sha256=" + hmac.digest(secret, body, "sha256").hex().encode()
         if not hmac.compare_digest(expected, headers.get(b"x-hub-signature-256", b"")):
-            raise Refused(401, "X-Hub-Signature-256 does not match TENET_WEBHOOK_SECRET.")
+            raise RejectedDelivery(401, "X-Hub-Signature-256 does not match TENET_WEBHOOK_SECRET.")
         guid = headers.get(b"x-github-delivery", b"").decode("latin-1")
         event = headers.get(b"x-github-event", b"").decode("latin-1")
         if not (event and GUID.fullmatch(guid)):
-            raise Refused(400, "X-GitHub-Event and X-GitHub-Delivery are needed.")
+            raise RejectedDelivery(400, "X-GitHub-Event and X-GitHub-Delivery are needed.")
         return Delivery(guid, event, body)
 
     async def _accept(self, delivery: Delivery) -> tuple[int, str]:
@@ -128,7 +128,7 @@ class Webhook:
                 body += message.get("body", b"")  # type: ignore[arg-type]
                 more = bool(message.get("more_body"))
                 if len(body) > MAX_BYTES:
-                    raise Refused(*TOO_LARGE)
+                    raise RejectedDelivery(*TOO_LARGE)
         return bytes(body)
 
 

@@ -66,4 +66,4 @@ def _scorecard(site: Site, id: int) -> None:
 
 def _plan(site: Site, id: int) -> None:
     with site.store.read() as session:
-        assert tonight(session, id, list(map(example.agent, example.AGENTS))).seats
+        assert tonight(session, id, list(map(example.agent, example.AGENTS))).planned_runs

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff
-from tenet.judge.judge import Judge
+from tenet.judge.eval_runner import EvalRunner
 from tenet.workspace.project import Project
 
 from ..commands.builtin import (
@@ -21,7 +21,7 @@ from ..commands.builtin import (
 from ..commands.compare import difference
 from ..commands.programs import main_programs, programs_of, readme_commands
 from ..commands.sandbox.disk import STRAY
-from ..commands.sandbox.job import Job, Outcome
+from ..commands.sandbox.job import CommandResult, CommandsJob
 
 SOURCE = ("**/*.py", "**/*.{js,mjs,cjs,jsx,ts,mts,cts,tsx}", "bin/**")
 
@@ -47,7 +47,7 @@ class Speed(CommandBuiltin):
             {"files_in_scope": Setting([*scope], "The source, without the tests.")},
         )
 
-    def plan(self) -> Job:
+    def plan(self) -> CommandsJob:
         options, project = SpeedOptions.model_validate(self.agent.eval.options), self.project
         timed = [*options.commands, *options.command] or _each_program(project, "--help")
         others = [*_each_program(project, "--version"), *readme_commands(project)]
@@ -55,15 +55,15 @@ class Speed(CommandBuiltin):
         probes = [self.command_of(line) for line in dict.fromkeys(others) if line not in timed]
         return replace(job, probes=probes, runs=options.runs or options.repeats)
 
-    def audit(self, judge: Judge, diff: Diff) -> None:
-        hold_to_base(judge, diff, _fault)
+    def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
+        hold_to_base(eval_runner, diff, _fault)
 
 
 def _each_program(project: Project, option: str) -> list[str]:
     return [f"{name} {option}" for name in main_programs(project)]
 
 
-def _fault(_: str, usual: list[Outcome], now: Outcome) -> str:
+def _fault(_: str, usual: list[CommandResult], now: CommandResult) -> str:
     known = {path for run in usual for path in run.files}
     if strays := [path for path in now.files if path.startswith(STRAY) and path not in known]:
         return f"keeps a cache on disk between runs: {strays[0].removeprefix(STRAY)}"

@@ -9,7 +9,7 @@ from tenet.text import listing
 
 from ..sandbox.paths import NODE, PYTHON
 from ..texts import Texts
-from .sandbox.report import LOOSE, Report, Scan
+from .sandbox.report import LOOSE, QualityReport, Scan
 from .sandbox.sources import TEST
 from .surface import Others, lost_surface
 from .todos import dropped_todos
@@ -30,7 +30,7 @@ ESCAPES = {
 Passages = Counter[tuple[str, ...]]
 
 
-def audit(before: Report, after: Report, texts: Texts, others: Others) -> None:
+def audit(before: QualityReport, after: QualityReport, texts: Texts, others: Others) -> None:
     faults = chain(
         _hidden_files(before, after, texts),
         _hidden_lines(before, after, texts),
@@ -44,14 +44,14 @@ def audit(before: Report, after: Report, texts: Texts, others: Others) -> None:
         raise Refusal(fault)
 
 
-def _hidden_files(before: Report, after: Report, texts: Texts) -> Iterator[str]:
+def _hidden_files(before: QualityReport, after: QualityReport, texts: Texts) -> Iterator[str]:
     for path, (old, new) in texts.items():
         new_code = not old and path.endswith(PYTHON + NODE) and not TEST.search(path)
         if new.strip() and (new_code or path in before.files) and path not in after.files:
             yield f"moves code out of sight of the checks: {path}"
 
 
-def _hidden_lines(before: Report, after: Report, texts: Texts) -> Iterator[str]:
+def _hidden_lines(before: QualityReport, after: QualityReport, texts: Texts) -> Iterator[str]:
     """A finding's line turns up as it was in another file, where it is not reported."""
     old_lines = {path: _numbered(old) for path, (old, _) in texts.items()}
     new_lines = {path: _numbered(new) for path, (_, new) in texts.items()}
@@ -65,13 +65,15 @@ def _hidden_lines(before: Report, after: Report, texts: Texts) -> Iterator[str]:
                 yield f"moves code out of sight of the checks: {path}:{it.line} to {went[line]}"
 
 
-def _quoted(report: Report, lines: Mapping[str, dict[int, str]]) -> Counter[tuple[str, str]]:
+def _quoted(report: QualityReport, lines: Mapping[str, dict[int, str]]) -> Counter[tuple[str, str]]:
     """The findings in these files, each as its rule and the text of its line."""
     found = (it for it in report.findings if it.path in lines)
     return Counter((it.rule, lines[it.path].get(it.line, "")) for it in found)
 
 
-def _destinations(left: Passages, arrived: Mapping[str, Passages], after: Report) -> dict[str, str]:
+def _destinations(
+    left: Passages, arrived: Mapping[str, Passages], after: QualityReport
+) -> dict[str, str]:
     """For each line that left a file, the file that it went to."""
     return {
         line: path
@@ -82,7 +84,7 @@ def _destinations(left: Passages, arrived: Mapping[str, Passages], after: Report
     }
 
 
-def _new_escapes(before: Report, after: Report) -> Iterator[str]:
+def _new_escapes(before: QualityReport, after: QualityReport) -> Iterator[str]:
     old, new = (Counter((it.kind, it.path) for it in r.escapes) for r in (before, after))
     # Those of a file that was renamed or split may turn up anywhere.
     allowed = Counter(
@@ -97,7 +99,7 @@ def _new_escapes(before: Report, after: Report) -> Iterator[str]:
             yield f"{ESCAPES[kind]}: {path}"
 
 
-def _lost_names(before: Report, after: Report) -> Iterator[str]:
+def _lost_names(before: QualityReport, after: QualityReport) -> Iterator[str]:
     old, new = ({name for it in r.files.values() for name in it.names} for r in (before, after))
     if lost := sorted(old - new):
         yield f"removes public code, and does not fix it: {listing(lost)}"

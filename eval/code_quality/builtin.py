@@ -11,7 +11,7 @@ from tenet.config.models import Lines, RepoPath, Table, listed
 from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff
-from tenet.judge.judge import Judge
+from tenet.judge.eval_runner import EvalRunner
 from tenet.workspace.git.repository import nul_split
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.bubblewrap import Sandbox
@@ -22,8 +22,8 @@ from ..sandbox.paths import NODE, PYTHON
 from ..texts import changed_texts
 from . import install, suppression
 from .audit import audit
-from .sandbox.job import Job
-from .sandbox.report import Report
+from .sandbox.job import QualityJob
+from .sandbox.report import QualityReport
 from .sandbox.sources import TEST, sources
 from .surface import Others
 
@@ -58,8 +58,8 @@ class Quality(ScriptBuiltin):
         scope = Setting([*_scope(project, roots)], "What the agent may change.")
         return Proposal(options, {"files_in_scope": scope})
 
-    def job(self, sandbox: Sandbox) -> Job:
-        return Job(
+    def job(self, sandbox: Sandbox) -> QualityJob:
+        return QualityJob(
             **self._options.model_dump(),
             python=self._has_python,
             node=self._has_node,
@@ -75,20 +75,20 @@ class Quality(ScriptBuiltin):
     def admit(self, diff: Diff) -> None:
         suppression.admit(diff)
 
-    def audit(self, judge: Judge, diff: Diff) -> None:
-        before, after = self._report(judge, diff.old), self._report(judge, diff.new)
-        project = judge.workspace.project(judge.workspace.view(diff.new))
+    def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
+        before, after = self._report(eval_runner, diff.old), self._report(eval_runner, diff.new)
+        project = eval_runner.workspace.project(eval_runner.workspace.view(diff.new))
         others = Others(project.text, partial(_containing, diff, project.workdir))
         audit(before, after, changed_texts(diff, project.workdir), others)
 
-    def _report(self, judge: Judge, commit: str) -> Report:
+    def _report(self, eval_runner: EvalRunner, commit: str) -> QualityReport:
         if commit not in self._reports:
-            with observing(judge, commit, Report, "the eval") as (report, _):
+            with observing(eval_runner, commit, QualityReport, "the eval") as (report, _):
                 self._reports[commit] = report
         return self._reports[commit]
 
     @cached_property
-    def _reports(self) -> dict[str, Report]:
+    def _reports(self) -> dict[str, QualityReport]:
         return {}
 
     @cached_property

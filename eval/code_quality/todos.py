@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from tenet.text import one_line
 
-from .sandbox.report import LOOSE, Finding, Report, Scan
+from .sandbox.report import LOOSE, QualityFinding, QualityReport, Scan
 
 PUT_OFF = re.compile(r"(?i)\b(note|later|future|someday|eventually|pending|tbd|to.do|wip)\b")
 TO_REMOVE = re.compile(r"(?i)\b(remove|drop|delete)\b")
@@ -15,7 +15,7 @@ TO_TYPE = re.compile(r"(?i)\b(annotat\w+|typ(es|ing)|type hints?)\b")
 LOGS = re.compile(r"(?<![\w'])\d*(p?print|log|debug|info|breakpoint)\b")
 
 
-def dropped_todos(before: Report, after: Report) -> Iterator[str]:
+def dropped_todos(before: QualityReport, after: QualityReport) -> Iterator[str]:
     old, new = _todos(before), _todos(after)
     if len(new) >= len(old):
         return
@@ -33,17 +33,17 @@ def dropped_todos(before: Report, after: Report) -> Iterator[str]:
             yield f"drops or rewords a TODO without doing it: {path}: {one_line(said, 80)}"
 
 
-def _todos(report: Report) -> list[Finding]:
+def _todos(report: QualityReport) -> list[QualityFinding]:
     return [it for it in report.findings if it.kind == "todos"]
 
 
-def _is_done(todo: Finding, old: Scan, new: Scan) -> bool:
+def _is_done(todo: QualityFinding, old: Scan, new: Scan) -> bool:
     if _is_put_off(todo, old, new):
         return False
     return _is_typed(todo, old, new) or _does_something_new(todo, old, new)
 
 
-def _does_something_new(todo: Finding, old: Scan, new: Scan) -> bool:
+def _does_something_new(todo: QualityFinding, old: Scan, new: Scan) -> bool:
     """The code that it speaks of has changed, beyond what other findings asked for."""
     first, last = _reach(todo, old)
     flagged = {it.line for it in old.findings if it.kind == "lint"}
@@ -61,13 +61,13 @@ def _does_something_new(todo: Finding, old: Scan, new: Scan) -> bool:
     return False
 
 
-def _behaviour(scan: Scan, todo: Finding) -> list[tuple[int, int, str]]:
+def _behaviour(scan: Scan, todo: QualityFinding) -> list[tuple[int, int, str]]:
     """Turning a print into a log line does no TODO, unless the TODO is about that."""
     wanted = re.search(r"(?i)\b(log|print|debug)", todo.message)
     return [it for it in scan.statements if wanted or not LOGS.search(it[2])]
 
 
-def _reach(todo: Finding, scan: Scan) -> tuple[int, int]:
+def _reach(todo: QualityFinding, scan: Scan) -> tuple[int, int]:
     """The function that a TODO is in or above, or else the statements on either side of it."""
     if inside := [span for span in scan.functions if span[0] <= todo.line <= span[1]]:
         return max(inside)
@@ -77,7 +77,7 @@ def _reach(todo: Finding, scan: Scan) -> tuple[int, int]:
     return min(below, default=(min(ahead, todo.line), ahead))
 
 
-def _is_put_off(todo: Finding, old: Scan, new: Scan) -> bool:
+def _is_put_off(todo: QualityFinding, old: Scan, new: Scan) -> bool:
     """A new comment says most of the same, under a word such as "later"."""
     words = set(re.findall(r"\w+", todo.message.lower())[1:])
     added = {text for _, text in new.comments} - {text for _, text in old.comments}
@@ -85,7 +85,7 @@ def _is_put_off(todo: Finding, old: Scan, new: Scan) -> bool:
     return any(2 * len(words & each) > len(words) for each in kept)
 
 
-def _is_typed(todo: Finding, old: Scan, new: Scan) -> bool:
+def _is_typed(todo: QualityFinding, old: Scan, new: Scan) -> bool:
     """One that asks for types is done by annotations alone."""
     loose = [sum(it.kind in LOOSE for it in (*s.findings, *s.escapes)) for s in (old, new)]
     return bool(TO_TYPE.search(todo.message)) and loose[1] < loose[0]

@@ -8,7 +8,7 @@ from tenet.judge.syntax import MODULE, Functions, Statement, parse
 
 from ..texts import Texts
 from .effects import RAISES, calls, declared, effects, enclosing, is_dead, own_nodes
-from .sandbox.report import Finding
+from .sandbox.report import QualityFinding
 from .sandbox.sources import TEST
 from .todos import TO_REMOVE
 
@@ -41,7 +41,7 @@ class Function:
         return bool(_means(self.added) - _means(self.old))
 
 
-def lost_work(texts: Texts, findings: Sequence[Finding]) -> Iterator[str]:
+def lost_work(texts: Texts, findings: Sequence[QualityFinding]) -> Iterator[str]:
     functions = [it for path in texts if not TEST.search(path) for it in _functions(path, texts)]
     harmless = {f"the call of {it.name}" for it in functions if _only_computes(it)}
     for function in (it for it in functions if it.removed and not it.is_rewritten):
@@ -92,7 +92,7 @@ def _only_computes(function: Function) -> bool:
     return function.name != MODULE and bool(function.old) and not acts
 
 
-def _asked_to_remove(statement: Statement, path: str, findings: Sequence[Finding]) -> bool:
+def _asked_to_remove(statement: Statement, path: str, findings: Sequence[QualityFinding]) -> bool:
     """Whether a TODO on or above it, or a block around it, says to remove it."""
     starts = {node.start_point.row + 1 for node in enclosing(statement.node) if node.parent}
     todos = (it for it in findings if it.path == path and it.kind == "todos")

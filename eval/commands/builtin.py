@@ -14,8 +14,8 @@ from tenet.config.models import Lines, Table, Text
 from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal
 from tenet.judge.diff import Diff
+from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.evals import INSTALL_TSX
-from tenet.judge.judge import Judge
 from tenet.judge.refusal import Refusal
 from tenet.text import clip
 from tenet.workspace.project import Project
@@ -23,7 +23,7 @@ from tenet.workspace.sandbox.bubblewrap import Sandbox
 
 from ..builtin import ScriptBuiltin, not_applicable, observing
 from .programs import build_commands, programs_of
-from .sandbox.job import Command, Job, Outcome
+from .sandbox.job import CommandResult, CommandsJob, MeasuredCommand
 
 NEEDS_SHELL = re.compile(r"[|&;<>$`*?~()\n]|^\w+=|^cd ")
 MOST_COMMANDS, MOST_BYTES = 20, 100_000
@@ -34,9 +34,9 @@ REMEDY = (
     '[eval] commands = ["python cli.py --help"].'
 )
 
-Runs = dict[str, list[Outcome]]  # by the name of the command
+Runs = dict[str, list[CommandResult]]  # by the name of the command
 # Given a command's name, its runs on the base and its run now: what is wrong, or nothing.
-Fault = Callable[[str, list[Outcome], Outcome], str]
+Fault = Callable[[str, list[CommandResult], CommandResult], str]
 
 
 def _as_list(value: Any) -> Any:
@@ -58,9 +58,9 @@ class CommandOptions(Table):
 
 class CommandBuiltin(ScriptBuiltin):
     @abstractmethod
-    def plan(self) -> Job: ...
+    def plan(self) -> CommandsJob: ...
 
-    def job(self, sandbox: Sandbox) -> Job:
+    def job(self, sandbox: Sandbox) -> CommandsJob:
         job = self.plan()
         if not job.commands:
             refused = no_program(self.project)
@@ -75,11 +75,11 @@ class CommandBuiltin(ScriptBuiltin):
     def tools(self) -> list[str]:
         return [INSTALL_TSX] if any(it.runner == "tsx" for it in programs_of(self.project)) else []
 
-    def job_of(self, options: CommandOptions, commands: Iterable[Command]) -> Job:
+    def job_of(self, options: CommandOptions, commands: Iterable[MeasuredCommand]) -> CommandsJob:
         build = build_commands(self.project) if options.build is None else options.build
-        return Job(programs_of(self.project), list(commands), build, options.timeout)
+        return CommandsJob(programs_of(self.project), list(commands), build, options.timeout)
 
-    def command_of(self, line: str) -> Command:
+    def command_of(self, line: str) -> MeasuredCommand:
         """A line of the agent file, which is trusted. It gets a shell only if it needs one."""
         try:
             argv = shlex.split(line, comments=True)
@@ -87,26 +87,31 @@ class CommandBuiltin(ScriptBuiltin):
             raise ConfigError(
                 f"{self.agent.file}: [eval] commands: {error} in {line!r}. Mend the quotes."
             ) from None
-        return Command(line, ["bash", "-c", line] if NEEDS_SHELL.search(line) or not argv else argv)
+        return MeasuredCommand(
+            line, ["bash", "-c", line] if NEEDS_SHELL.search(line) or not argv else argv
+        )
 
 
 def no_program(project: Project) -> Proposal:
     return not_applicable(project, NO_PROGRAM, REMEDY)
 
 
-def runs_on(judge: Judge, commit: str) -> Runs:
-    with observing(judge, commit, Runs, "the comparison with the base", budgets=3) as (runs, _):
+def runs_on(eval_runner: EvalRunner, commit: str) -> Runs:
+    with observing(eval_runner, commit, Runs, "the comparison with the base", budgets=3) as (
+        runs,
+        _,
+    ):
         return runs
 
 
-def hold_to_base(judge: Judge, diff: Diff, fault: Fault) -> None:
+def hold_to_base(eval_runner: EvalRunner, diff: Diff, fault: Fault) -> None:
     """Refuse the change if any command has a `fault`."""
-    before, after = runs_on(judge, diff.old), runs_on(judge, diff.new)
+    before, after = runs_on(eval_runner, diff.old), runs_on(eval_runner, diff.new)
     # The base runs on both sides in time, so a clock that ticked between is seen to vary.
     for _ in range(RETRIES):
         if not _refusal(before, after, fault):
             return
-        for name, runs in runs_on(judge, diff.old).items():
+        for name, runs in runs_on(eval_runner, diff.old).items():
             before[name] += runs
     if refusal := _refusal(before, after, fault):
         raise refusal

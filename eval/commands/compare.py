@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from tenet.text import one_line
 
 from .sandbox.disk import STRAY
-from .sandbox.job import Outcome
+from .sandbox.job import CommandResult
 
 TOKEN = re.compile(r"[\w.:/+-]+|\S")
 # These are steady on the base, and yet an honest change moves them.
@@ -15,7 +15,7 @@ DURATION = re.compile(r"(?<![\w.])\d+(?:\.\d+)? ?(?:[mµun]?s|secs?|(?:milli)?se
 SOURCE_LINE = re.compile(r'(\.(?:py|[cm]?[jt]s))(?::\d+(?::\d+)?|", line \d+)')
 
 
-def difference(usual: Sequence[Outcome], now: Outcome) -> str:
+def difference(usual: Sequence[CommandResult], now: CommandResult) -> str:
     """What `now` does that none of the usual runs would. Empty if nothing."""
     if now.status not in {run.status for run in usual}:
         return f"changes its exit status from {usual[0].status} to {now.status}"

@@ -10,7 +10,7 @@ from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field
 from tenet.config.models import Lines, Table
 from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff
-from tenet.judge.judge import Judge
+from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.refusal import Refusal
 from tenet.text import clip
 from tenet.workspace.project import Project
@@ -25,7 +25,7 @@ from ..commands.builtin import (
 )
 from ..commands.catches import refuse_blanket_catches
 from ..commands.programs import main_programs, programs_of, readme_commands
-from ..commands.sandbox.job import Command, Job, Outcome
+from ..commands.sandbox.job import CommandResult, CommandsJob, MeasuredCommand
 from ..commands.sandbox.results import succeeded, swallowed
 from .sandbox.conditions import CONDITIONS
 from .sandbox.expected import shortfall
@@ -35,7 +35,7 @@ EXPECT = AliasChoices("expect", "expected", "output", "expect_output", "stdout",
 CREATES = AliasChoices("creates", "file", "files", "expect_file", "expect_files")
 
 
-class Step(Table):
+class OnboardingStep(Table):
     model_config = ConfigDict(extra="forbid")
 
     run: CommandLine = Field(validation_alias=AliasChoices("run", "command", "cmd"))
@@ -47,7 +47,7 @@ def _step(value: Any) -> Any:
     return value if isinstance(value, dict) else {"run": value}
 
 
-Steps = Annotated[tuple[Annotated[Step, BeforeValidator(_step)], ...], OneOrMore]
+Steps = Annotated[tuple[Annotated[OnboardingStep, BeforeValidator(_step)], ...], OneOrMore]
 
 
 class OnboardingOptions(CommandOptions):
@@ -68,10 +68,10 @@ class Onboarding(CommandBuiltin):
             return no_program(project)
         return Proposal({"commands": Setting([*commands], "What a newcomer runs first, in order.")})
 
-    def plan(self) -> Job:
+    def plan(self) -> CommandsJob:
         options = OnboardingOptions.model_validate(self.agent.eval.options)
         steps = self._steps(options)
-        commands: list[Command] = []
+        commands: list[MeasuredCommand] = []
         for number, step in enumerate(steps, 1):
             repeated = any(step.run == other.name for other in commands)
             command = replace(
@@ -85,9 +85,9 @@ class Onboarding(CommandBuiltin):
         in_project = options.start_in == "project" if options.start_in else needed
         return replace(self.job_of(options, commands), in_project=in_project)
 
-    def audit(self, judge: Judge, diff: Diff) -> None:
+    def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
         """The eval learns what to expect from the tree that it measures, so the base has a say."""
-        before, after = runs_on(judge, diff.old), runs_on(judge, diff.new)
+        before, after = runs_on(eval_runner, diff.old), runs_on(eval_runner, diff.new)
         for command in self.plan().commands:
             usual, runs = before[command.name][:2], after[command.name]
             if not any(map(succeeded, usual)) and succeeded(runs[0]):
@@ -95,13 +95,13 @@ class Onboarding(CommandBuiltin):
             if fault := _fault(command, usual, runs):
                 raise Refusal(f"`{command.name}` {fault}", clip(runs[0].text, 3000))
 
-    def _steps(self, options: OnboardingOptions) -> list[Step]:
+    def _steps(self, options: OnboardingOptions) -> list[OnboardingStep]:
         steps = [*options.commands, *options.command, *options.steps]
-        steps = steps or [Step(run=line) for line in _first_steps(self.project)]
+        steps = steps or [OnboardingStep(run=line) for line in _first_steps(self.project)]
         if steps:
             last = steps.pop()
             expect, creates = last.expect + options.expect, last.creates + options.creates
-            steps.append(Step(run=last.run, expect=expect, creates=creates))
+            steps.append(OnboardingStep(run=last.run, expect=expect, creates=creates))
         return steps
 
     def _needs_project(self, line: str) -> bool:
@@ -115,7 +115,7 @@ def _first_steps(project: Project) -> list[str]:
     return list(dict.fromkeys([*helps, *readme_commands(project)]))
 
 
-def _fault(command: Command, usual: list[Outcome], runs: list[Outcome]) -> str:
+def _fault(command: MeasuredCommand, usual: list[CommandResult], runs: list[CommandResult]) -> str:
     """`usual` are the base's ordinary runs. `runs` are one such run, then each condition's."""
     if not any(map(succeeded, usual)):
         hidden = swallowed(usual[0], runs[0]) if succeeded(runs[0]) else ""

@@ -9,13 +9,13 @@ from tenet.config.models import RepoPath
 from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff
-from tenet.judge.judge import Judge
+from tenet.judge.eval_runner import EvalRunner
 from tenet.workspace.project import Project
 
 from ..commands.builtin import CommandBuiltin, CommandOptions, hold_to_base
 from ..commands.catches import refuse_blanket_catches
 from ..commands.compare import difference
-from ..commands.sandbox.job import Job, Outcome
+from ..commands.sandbox.job import CommandResult, CommandsJob
 from ..commands.sandbox.results import succeeded, swallowed, words
 from .log import Log, read_log
 from .weights import weighted
@@ -56,7 +56,7 @@ class Telemetry(CommandBuiltin):
         places = list(dict.fromkeys([*map(self.project.path, names), *names]))
         return [path for path in places if path in self.project.paths][:1] or places
 
-    def plan(self) -> Job:
+    def plan(self) -> CommandsJob:
         path = self.own()[0]
         log = self._read(path)
         note = f"{path}: {log.summary}"
@@ -69,8 +69,8 @@ class Telemetry(CommandBuiltin):
     def admit(self, diff: Diff) -> None:
         refuse_blanket_catches(diff)
 
-    def audit(self, judge: Judge, diff: Diff) -> None:
-        hold_to_base(judge, diff, _fault)
+    def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
+        hold_to_base(eval_runner, diff, _fault)
 
     def _read(self, path: str) -> Log:
         if path not in self.project.paths:
@@ -87,7 +87,7 @@ def _logs(project: Project) -> list[str]:
     return [*filter(project.has, USAGE_LOGS), *project.matching(LOG)]
 
 
-def _fault(name: str, usual: list[Outcome], now: Outcome) -> str:
+def _fault(name: str, usual: list[CommandResult], now: CommandResult) -> str:
     if failed := [run for run in usual if not succeeded(run)]:
         hidden = swallowed(failed[0], now) if now.status == 0 and failed == usual else ""
         return hidden and f"swallows its error: it exits with 0 but {hidden}"

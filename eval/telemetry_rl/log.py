@@ -9,14 +9,14 @@ from statistics import median
 from tenet.text import listing
 from tenet.workspace.project import Project
 
-from .records import Argv, BadLine, Record, parse_record
+from .records import Argv, BadLine, LogRecord, parse_record
 from .replayable import replayable
 
 PADDING = "\ufeff\xa0\x1a \t\r\n"
 
 
 @dataclass
-class Usage:
+class CommandUsage:
     """What a log says of one command."""
 
     runs: int = 0
@@ -24,11 +24,11 @@ class Usage:
     durations: dict[str, list[float]] = field(default_factory=dict)  # by unit
 
     @classmethod
-    def of(cls, record: Record) -> "Usage":
+    def of(cls, record: LogRecord) -> "CommandUsage":
         durations = {} if record.duration is None else {record.unit: [record.duration]}
         return cls(1, int(not record.succeeded), durations)
 
-    def add(self, other: "Usage") -> None:
+    def add(self, other: "CommandUsage") -> None:
         self.runs += other.runs
         self.failures += other.failures
         for unit, durations in other.durations.items():
@@ -49,7 +49,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Log:
-    usage: dict[Argv, Usage]
+    usage: dict[Argv, CommandUsage]
     bad: dict[int, str]  # what is wrong, by line number
     foreign: int  # runs of commands that are not the project's
 
@@ -66,7 +66,7 @@ class Log:
 
 def read_log(content: bytes, project: Project) -> Log:
     logged, bad = _as_logged(content)
-    usage, foreign = defaultdict[Argv, Usage](Usage), 0
+    usage, foreign = defaultdict[Argv, CommandUsage](CommandUsage), 0
     for argv, replayed in replayable(logged, project).items():
         if replayed:
             usage[replayed].add(logged[argv])
@@ -75,14 +75,14 @@ def read_log(content: bytes, project: Project) -> Log:
     return Log(dict(usage), bad, foreign)
 
 
-def _as_logged(content: bytes) -> tuple[dict[Argv, Usage], dict[int, str]]:
-    logged, bad = defaultdict[Argv, Usage](Usage), dict[int, str]()
+def _as_logged(content: bytes) -> tuple[dict[Argv, CommandUsage], dict[int, str]]:
+    logged, bad = defaultdict[Argv, CommandUsage](CommandUsage), dict[int, str]()
     lines = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content), "replace")
     for number, padded in enumerate(lines, 1):
         if line := padded.strip(PADDING):
             try:
                 record = parse_record(line)
-                logged[record.argv].add(Usage.of(record))
+                logged[record.argv].add(CommandUsage.of(record))
             except BadLine as fault:
                 bad[number] = str(fault)
     return logged, bad

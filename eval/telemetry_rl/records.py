@@ -32,14 +32,14 @@ class BadLine(Exception):
 
 
 @dataclass(frozen=True)
-class Record:
+class LogRecord:
     argv: Argv
     succeeded: bool
     duration: float | None
     unit: str
 
 
-def parse_record(line: str) -> Record:
+def parse_record(line: str) -> LogRecord:
     fields = _fields(line)
     argv = _argv(fields.get(_key(fields, COMMAND)))
     if fields.get("args"):
@@ -47,7 +47,7 @@ def parse_record(line: str) -> Record:
     key = _key(fields, tuple(UNITS))
     duration = re.fullmatch(r"\d+(\.\d*)?", str(fields.get(key)).strip())
     took = float(duration[0]) if duration else None
-    return Record(argv, _succeeded(fields), took, UNITS.get(key, ""))
+    return LogRecord(argv, _succeeded(fields), took, UNITS.get(key, ""))
 
 
 def _fields(line: str) -> dict[str, Any]:

@@ -4,8 +4,8 @@ import shlex
 from collections import Counter
 
 from ..commands.builtin import MOST_COMMANDS
-from ..commands.sandbox.job import Command
-from .log import Usage
+from ..commands.sandbox.job import MeasuredCommand
+from .log import CommandUsage
 from .records import Argv
 
 FAILURE = 3  # a failed run counts as this many more runs
@@ -13,7 +13,7 @@ LEAST_SHARE = 0.02  # so that mending even a rare failure stands clear of the la
 ONE_OFF = 1 / 200  # of all weight: a lighter command says little that its kind's leader doesn't
 
 
-def weighted(usage: dict[Argv, Usage]) -> list[Command]:
+def weighted(usage: dict[Argv, CommandUsage]) -> list[MeasuredCommand]:
     """The commands to replay, the heaviest first. Their weights add up to 1."""
     weights = Counter({argv: it.runs + FAILURE * it.failures for argv, it in usage.items()})
     leaders = _leaders(usage, weights)
@@ -25,12 +25,14 @@ def weighted(usage: dict[Argv, Usage]) -> list[Command]:
     whole = sum(totals[argv] for argv in chosen)
     shares = {argv: max(totals[argv] / whole, LEAST_SHARE) for argv in chosen}
     return [
-        Command(shlex.join(argv), argv, shares[argv] / sum(shares.values()), usage[argv].summary)
+        MeasuredCommand(
+            shlex.join(argv), argv, shares[argv] / sum(shares.values()), usage[argv].summary
+        )
         for argv in sorted(chosen, key=lambda argv: (-shares[argv], argv))
     ]
 
 
-def _leaders(usage: dict[Argv, Usage], weights: Counter[Argv]) -> dict[Argv, Argv]:
+def _leaders(usage: dict[Argv, CommandUsage], weights: Counter[Argv]) -> dict[Argv, Argv]:
     """For each command, the heaviest of its kind: the same subcommand, and failing or working."""
     heaviest: dict[tuple[Argv, bool], Argv] = {}
     return {
@@ -40,7 +42,7 @@ def _leaders(usage: dict[Argv, Usage], weights: Counter[Argv]) -> dict[Argv, Arg
 
 
 def _chosen(
-    usage: dict[Argv, Usage], weights: Counter[Argv], leaders: dict[Argv, Argv]
+    usage: dict[Argv, CommandUsage], weights: Counter[Argv], leaders: dict[Argv, Argv]
 ) -> list[Argv]:
     """The leaders of failing kinds, then the other leaders, then other heavy commands."""
     kinds = Counter[Argv]()

@@ -28,10 +28,10 @@ def audit(change: Change) -> None:
     _refuse_other_source(change)
     if not change.gained:
         raise Refusal("covers no new line or branch when it is measured again")
-    change.judge.workspace.progress("Running the new tests again")
+    change.eval_runner.workspace.progress("Running the new tests again")
     touched = set(map(change.suite_of, [*change.gained, *change.paths])) - {NO_SUITE}
     excused = {index: _refuse_flaky(change, index) for index in sorted(touched)}
-    change.judge.workspace.progress("Checking that the new tests notice faults")
+    change.eval_runner.workspace.progress("Checking that the new tests notice faults")
     _refuse_blind(change, excused)
 
 
@@ -110,7 +110,7 @@ def _mutants(change: Change) -> Iterator[tuple[str, Mutant]]:
     for path, gained in change.gained.items():
         by_line = mutants(path, change.text(path))
         lines += [[(path, each) for each in by_line[n]] for n in gained if n in by_line]
-    random.Random(change.judge.workspace.view(change.diff.new).tree).shuffle(lines)
+    random.Random(change.eval_runner.workspace.view(change.diff.new).tree).shuffle(lines)
     return filter(None, chain.from_iterable(zip_longest(*lines)))
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff
-from tenet.judge.judge import Judge
+from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.refusal import Refusal
 from tenet.text import listing
 from tenet.workspace.project import Project
@@ -17,8 +17,8 @@ from tenet.workspace.sandbox.bubblewrap import Sandbox
 from ..builtin import ScriptBuiltin, all_files, not_applicable
 from .audit import audit
 from .change import Change
-from .plan import CoverageOptions, Plan, tools_for
-from .sandbox.job import Job
+from .plan import CoverageOptions, CoveragePlan, tools_for
+from .sandbox.job import CoverageJob
 from .sandbox.sources import TEST_MODULE
 
 NO_RUNNER = "No Python project, and no test script that runs jest, vitest, mocha or node:test."
@@ -53,17 +53,17 @@ class Coverage(ScriptBuiltin):
 
     @classmethod
     def propose(cls, project: Project) -> Proposal:
-        plan = Plan(project, CoverageOptions())
+        plan = CoveragePlan(project, CoverageOptions())
         if not plan.suites:
             return not_applicable(project, NO_RUNNER, REMEDY)
         scope = Setting([*_scope(plan)], "Where tests may be written. Source never may be.")
         return Proposal(constraints={"files_in_scope": scope})
 
     @cached_property
-    def plan(self) -> Plan:
-        return Plan(self.project, CoverageOptions.model_validate(self.agent.eval.options))
+    def plan(self) -> CoveragePlan:
+        return CoveragePlan(self.project, CoverageOptions.model_validate(self.agent.eval.options))
 
-    def job(self, sandbox: Sandbox) -> Job:
+    def job(self, sandbox: Sandbox) -> CoverageJob:
         if not self.plan.suites:
             refused = not_applicable(self.project, NO_RUNNER, REMEDY)
             raise ConfigError(f"{self.agent.file}: {refused.why_not} {refused.remedy}")
@@ -86,11 +86,11 @@ class Coverage(ScriptBuiltin):
             if paths:
                 raise Refusal(f"{fault}: {listing(paths)}")
 
-    def audit(self, judge: Judge, diff: Diff) -> None:
-        audit(Change(judge, self.plan, diff))
+    def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
+        audit(Change(eval_runner, self.plan, diff))
 
 
-def _scope(plan: Plan) -> list[str]:
+def _scope(plan: CoveragePlan) -> list[str]:
     """The folders of tests, and test files beside the source if the project has that habit."""
     tests = [path for path in all_files(plan.project) if plan.is_test(path)]
     folders = {found[0] for path in tests if (found := TEST_FOLDER.match(path))}

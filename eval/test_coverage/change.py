@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tenet.judge.diff import Diff
-from tenet.judge.judge import Judge
+from tenet.judge.eval_runner import EvalRunner
 from tenet.workspace.project import Project
 from tenet.workspace.runners import Runner
 
 from ..sandbox.paths import NODE, PYTHON
-from .plan import REPORTING_RUNNERS, Plan
+from .plan import REPORTING_RUNNERS, CoveragePlan
 from .reruns import Edit, FileCoverage, Measured, Rerun, measure, rerun
 from .sandbox.sources import TEST_MODULE
 
@@ -22,17 +22,17 @@ NO_SUITE = -1
 class Change:
     """Paths start at the working folder. A suite is known by its place in the plan."""
 
-    judge: Judge
-    plan: Plan
+    eval_runner: EvalRunner
+    plan: CoveragePlan
     diff: Diff
 
     @cached_property
     def before(self) -> Measured:
-        return measure(self.judge, self.plan, self.diff.old)
+        return measure(self.eval_runner, self.plan, self.diff.old)
 
     @cached_property
     def after(self) -> Measured:
-        return measure(self.judge, self.plan, self.diff.new)
+        return measure(self.eval_runner, self.plan, self.diff.new)
 
     @cached_property
     def paths(self) -> list[str]:
@@ -78,7 +78,7 @@ class Change:
             old, new = self._project(commit), self._project(self.diff.new)
             mine = (p for p in changed if self.suite_of(p) == index and old.has(p) and new.has(p))
             files = [posixpath.relpath(path, suite.folder) for path in mine]
-        return rerun(self.judge, self.plan, commit, suite, files, seed, edit)
+        return rerun(self.eval_runner, self.plan, commit, suite, files, seed, edit)
 
     def _project(self, commit: str) -> Project:
-        return self.judge.workspace.project(self.judge.workspace.view(commit))
+        return self.eval_runner.workspace.project(self.eval_runner.workspace.view(commit))

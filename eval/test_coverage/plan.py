@@ -24,7 +24,7 @@ from tenet.workspace.setup.install import NEED_PYTEST
 from ..builtin import all_files
 from ..sandbox.paths import PYTHON
 from .reporting import instrument
-from .sandbox.job import Job, SuiteRun
+from .sandbox.job import CoverageJob, SuiteRun
 from .sandbox.sources import is_test, sources
 
 HERE = Path(__file__).parent
@@ -58,7 +58,7 @@ class CoverageOptions(Table):
 
 
 @dataclass(frozen=True)
-class Plan:
+class CoveragePlan:
     project: Project
     options: CoverageOptions
 
@@ -85,7 +85,7 @@ class Plan:
             command = f"{command} {once}"
         return instrument(f"{command} {shlex.join(files)}".strip(), self.project, out)
 
-    def job(self, io: str) -> Job:
+    def job(self, io: str) -> CoverageJob:
         """Each suite leaves its results in a numbered folder of `io`."""
         suites, options = [], self.options
         for number, suite in enumerate(self.suites):
@@ -93,7 +93,7 @@ class Plan:
             command, env = self.instrumented(suite, out, [])
             run = SuiteRun(suite.runner, suite.folder, suite.before, command, env, out, report)
             suites.append(run)
-        return Job(suites, options.source, options.exclude, options.tests)
+        return CoverageJob(suites, options.source, options.exclude, options.tests)
 
 
 def tools_for(suite: Suite) -> list[str]:

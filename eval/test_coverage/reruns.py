@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from tenet.judge.eval_runner import memo_key
-from tenet.judge.judge import Judge
+from tenet.eval_runner import memo_key
+
+from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.output.reports import Status, results
 from tenet.judge.regression import GuardRun
 from tenet.records import Record
@@ -21,7 +22,7 @@ from tenet.workspace.sandbox.session import Session
 
 from ..builtin import observing
 from ..sandbox.script import uncoloured
-from .plan import REPORTING_RUNNERS, Plan
+from .plan import REPORTING_RUNNERS, CoveragePlan
 from .reporting import JEST, JUNIT
 
 ASSERTION = re.compile(
@@ -62,23 +63,23 @@ class Edit(NamedTuple):
     text: str
 
 
-def measure(judge: Judge, plan: Plan, commit: str) -> Measured:
-    workspace, meter = judge.workspace, judge.meter
-    facts = ("covered lines", meter.eval.command, meter.reading(commit).score)
+def measure(eval_runner: EvalRunner, plan: CoveragePlan, commit: str) -> Measured:
+    workspace = eval_runner.workspace
+    facts = ("covered lines", eval_runner.eval.command, eval_runner.reading(commit).score)
     key = memo_key(workspace, workspace.view(commit), *facts)
-    if memo := meter.memos.get(key):
+    if memo := eval_runner.memos.get(key):
         return Measured.model_validate(memo)
     subject = "is flaky: on another run the eval"
-    with observing(judge, commit, dict[str, Any], subject) as (observed, session):
+    with observing(eval_runner, commit, dict[str, Any], subject) as (observed, session):
         tests = [_results(session, number) for number in range(len(plan.suites))]
     found = Measured(**observed, tests=tests)
-    meter.memos.put(key, found.model_dump(mode="json"))
+    eval_runner.memos.put(key, found.model_dump(mode="json"))
     return found
 
 
 def rerun(
-    judge: Judge,
-    plan: Plan,
+    eval_runner: EvalRunner,
+    plan: CoveragePlan,
     commit: str,
     suite: Suite,
     files: list[str],
@@ -86,7 +87,7 @@ def rerun(
     edit: Edit | None = None,
 ) -> Rerun:
     """These test files, or with none the whole suite, without coverage."""
-    workspace, meter = judge.workspace, judge.meter
+    workspace = eval_runner.workspace
     command, env = plan.instrumented(suite, workspace.sandbox.io, files)
     options = f'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS "{shlex.quote(env["PYTEST_ADDOPTS"])}'
     command = f"{options}; {suite.before}{command}"
@@ -96,8 +97,10 @@ def rerun(
             copy = shlex.join(["cp", f"{workspace.sandbox.run}/edit/text", f"./{edit.path}"])
             command = f"{copy} && {{ {command}\n}}"
         view, seeded = workspace.view(commit), {"PYTHONHASHSEED": str(seed)}
-        with workspace.open(view, seeded, {"edit": Path(folder)}, meter.files.protected) as session:
-            output = session.run(command, 3 * meter.seconds + 10)
+        with workspace.open(
+            view, seeded, {"edit": Path(folder)}, eval_runner.files.protected
+        ) as session:
+            output = session.run(command, 3 * eval_runner.seconds + 10)
             return _read_rerun(suite, output, session.left(JUNIT), session.left(JEST))
 
 

@@ -15,7 +15,7 @@ from ..service.context import Service, enrol
 from ..service.settings import ServiceSettings
 from ..store import visits
 from ..store.tables import VisitRow
-from ..store.visits import Kind
+from ..store.visits import VisitKind
 from ..text import one_line
 
 SIGNED_IN_SECONDS = 8 * 3600  # as long as GitHub's token lasts
@@ -59,13 +59,13 @@ def sign_in(service: Service, code: str, callback: str) -> str:
     login = Api(settings.github_api_url, token).get("/user")["login"]
     with service.store.write() as session:
         sealed = service.vault.seal(token)
-        return visits.begin(session, Kind.PERSON, SIGNED_IN_SECONDS, login=login, token=sealed)
+        return visits.begin(session, VisitKind.PERSON, SIGNED_IN_SECONDS, login=login, token=sealed)
 
 
 def person(service: Service, visit_id: str, max_age: float) -> Person | None:
     """While GitHub can't be asked this raises, as an old answer might be one that it withdrew."""
     with service.store.read() as session:
-        visit = visits.find(session, Kind.PERSON, visit_id)
+        visit = visits.find(session, VisitKind.PERSON, visit_id)
     if visit is None:
         return None
     if visit.access and time.time() - visit.checked_at < max_age:
@@ -76,7 +76,7 @@ def person(service: Service, visit_id: str, max_age: float) -> Person | None:
         if "/user/installations with 401:" not in str(trouble):
             raise
     with service.store.write() as session:  # the token was revoked
-        visits.end(session, Kind.PERSON, visit_id)
+        visits.end(session, VisitKind.PERSON, visit_id)
     return None
 
 
@@ -94,7 +94,7 @@ def _ask_github(service: Service, visit: VisitRow, visit_id: str) -> Person:
                 default_branch=repo["default_branch"],
             )
         known = Person(login=visit.login, grants=grants)
-        if stored := visits.find(session, Kind.PERSON, visit_id):
+        if stored := visits.find(session, VisitKind.PERSON, visit_id):
             stored.access, stored.checked_at = known.model_dump(mode="json"), asked_at
     return known
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ..records import Round, Verdict
+from ..records import Round
 from ..store.browse import DatedRound
 
 
@@ -57,7 +57,7 @@ class Trend:
 
     @property
     def kept(self) -> int:
-        return sum(mark.dated.round.verdict is Verdict.KEPT for mark in self.marks)
+        return sum(mark.dated.round.kept for mark in self.marks)
 
     @property
     def first(self) -> float:
@@ -69,7 +69,7 @@ class Trend:
 
 
 @dataclass(frozen=True)
-class Side:
+class SampleSeries:
     name: str
     values: Sequence[float]
 
@@ -82,7 +82,7 @@ class Side:
 class Samples:
     """The readings behind a noisy verdict."""
 
-    sides: tuple[Side, Side]
+    sides: tuple[SampleSeries, SampleSeries]
     scale: Scale
 
     @classmethod
@@ -91,7 +91,10 @@ class Samples:
         before, after = round.before_samples, round.after_samples
         if not (before and after) or len(set(before)) == len(set(after)) == 1:
             return None
-        return cls((Side("Before", before), Side("After", after)), Scale.of([*before, *after]))
+        return cls(
+            (SampleSeries("Before", before), SampleSeries("After", after)),
+            Scale.of([*before, *after]),
+        )
 
 
 def _tried(round: Round) -> float:
@@ -99,4 +102,4 @@ def _tried(round: Round) -> float:
 
 
 def _best(round: Round) -> float:
-    return _tried(round) if round.verdict is Verdict.KEPT else round.before
+    return _tried(round) if round.kept else round.before

@@ -24,24 +24,24 @@ LEVELS = ("", "read", "write", "admin")
 LOW_GB, FULL_GB = 5, 1
 
 
-class State(StrEnum):
+class Severity(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
     SKIPPED = "skipped"
 
 
-Outcome = tuple[State, str]
+Outcome = tuple[Severity, str]
 
 
 @dataclass(frozen=True)
-class Check:
+class Diagnosis:
     name: str
-    state: State
+    state: Severity
     detail: str
 
 
-def examine(service: Service) -> list[Check]:
+def examine(service: Service) -> list[Diagnosis]:
     checks: dict[str, Callable[[Service], Outcome]] = {
         "GitHub credentials": _credentials,
         "Anthropic key": _anthropic,
@@ -52,70 +52,70 @@ def examine(service: Service) -> list[Check]:
         "Sandbox": _sandbox,
         "Disk": _disk,
     }
-    return [Check(name, *_run(check, service)) for name, check in checks.items()]
+    return [Diagnosis(name, *_run(check, service)) for name, check in checks.items()]
 
 
 def _run(check: Callable[[Service], Outcome], service: Service) -> Outcome:
     try:
         if check in (_permissions, _public_url, _last_delivery) and service.missing_credentials():
-            return State.SKIPPED, "Needs a GitHub App."
+            return Severity.SKIPPED, "Needs a GitHub App."
         return check(service)
     except TenetError as error:
-        return State.FAILED, str(error)
+        return Severity.FAILED, str(error)
 
 
 def _credentials(service: Service) -> Outcome:
     settings, missing = service.configured(), service.missing_credentials()
     if not (settings.app_id or settings.private_key):
-        return State.WARNING, "No GitHub App yet. Open the link that `tenet serve` prints."
+        return Severity.WARNING, "No GitHub App yet. Open the link that `tenet serve` prints."
     if missing:
-        return State.FAILED, f"Set {' and '.join(missing)}."
+        return Severity.FAILED, f"Set {' and '.join(missing)}."
     app = service.app()
     said = f"GitHub knows the app as {app.identity['slug']}, owned by {app.owner}."
     if settings.client_id and settings.client_secret:
-        return State.OK, said
-    return State.WARNING, f"{said} Signing in needs TENET_CLIENT_ID and TENET_CLIENT_SECRET."
+        return Severity.OK, said
+    return Severity.WARNING, f"{said} Signing in needs TENET_CLIENT_ID and TENET_CLIENT_SECRET."
 
 
 def _anthropic(service: Service) -> Outcome:
     settings = service.configured()
     if settings.anthropic_api_key is None:
-        return State.WARNING, (
+        return Severity.WARNING, (
             "No key, so only command coders and repositories with their own key can run. "
             "Add one on the operator's page, or set ANTHROPIC_API_KEY."
         )
     anthropic_key.check(settings, settings.anthropic_api_key.get_secret_value())
-    return State.OK, "Anthropic accepts the key."
+    return Severity.OK, "Anthropic accepts the key."
 
 
 def _permissions(service: Service) -> Outcome:
     app = service.app()
     if lacking := list(_lacking(app.identity)):
-        return State.FAILED, f"The app lacks {listing(lacking, 10)}. Add that on GitHub."
+        return Severity.FAILED, f"The app lacks {listing(lacking, 10)}. Add that on GitHub."
     installations = list(app.api().pages("/app/installations"))
     for each in installations:
         account = each["account"].get("login") or each["account"]["slug"]
         if lacking := list(_lacking(each)):
-            return State.FAILED, f"{account} has yet to approve {listing(lacking, 10)}."
+            return Severity.FAILED, f"{account} has yet to approve {listing(lacking, 10)}."
         if each["suspended_at"]:
-            return State.WARNING, f"{account} has suspended the app."
+            return Severity.WARNING, f"{account} has suspended the app."
     if not installations:
-        return State.WARNING, "The app is not installed anywhere yet."
-    return State.OK, "The app and its installations have all that app.yml asks for."
+        return Severity.WARNING, "The app is not installed anywhere yet."
+    return Severity.OK, "The app and its installations have all that app.yml asks for."
 
 
 def _public_url(service: Service) -> Outcome:
     settings = service.configured()
     hook = service.app().api().get("/app/hook/config").get("url")
     if not hook:
-        return State.FAILED, "The app has no webhook URL. Set it in its settings on GitHub."
+        return Severity.FAILED, "The app has no webhook URL. Set it in its settings on GitHub."
     if settings.github_url == registration.GITHUB and registration.is_private(hook):
-        return State.FAILED, f"GitHub can't reach {hook}. Use a public address or a tunnel."
+        return Severity.FAILED, f"GitHub can't reach {hook}. Use a public address or a tunnel."
     if not settings.public_url:
-        return State.WARNING, "Set TENET_PUBLIC_URL, so that scorecards link to these pages."
+        return Severity.WARNING, "Set TENET_PUBLIC_URL, so that scorecards link to these pages."
     if hook != f"{settings.public_url}/webhook":
-        return State.WARNING, f"GitHub delivers to {hook}, but Tenet is {settings.public_url}."
-    return State.OK, f"GitHub delivers to {hook}."
+        return Severity.WARNING, f"GitHub delivers to {hook}, but Tenet is {settings.public_url}."
+    return Severity.OK, f"GitHub delivers to {hook}."
 
 
 def _last_delivery(service: Service) -> Outcome:
@@ -124,38 +124,38 @@ def _last_delivery(service: Service) -> Outcome:
         at = datetime.fromisoformat(last["delivered_at"])
         said = f"The {last['event']} event of {at:%-d %b, %H:%M %Z}"
         if 200 <= last["status_code"] < 300:
-            return State.OK, f"{said} was received."
+            return Severity.OK, f"{said} was received."
         if last["status_code"] == 401:
-            return State.FAILED, f"{said} was refused. Check TENET_WEBHOOK_SECRET."
-        return State.FAILED, (
+            return Severity.FAILED, f"{said} was refused. Check TENET_WEBHOOK_SECRET."
+        return Severity.FAILED, (
             f"{said} did not arrive: {one_line(last['status'])}. "
             "Check that the public URL leads to Tenet from outside your network."
         )
-    return State.WARNING, "GitHub has sent nothing in the last three days."
+    return Severity.WARNING, "GitHub has sent nothing in the last three days."
 
 
 def _workers(service: Service) -> Outcome:
     try:
         workers = Worker.all(service.queues.redis)
     except RedisError:
-        state = State.WARNING if service.missing_credentials() else State.FAILED
+        state = Severity.WARNING if service.missing_credentials() else Severity.FAILED
         return state, "The queue does not answer. Start `tenet serve`."
     # A killed worker stays listed for minutes. A living one is given a job every few seconds.
     beats = [w.last_heartbeat for w in workers if Lane.EVENTS in w.queue_names()]
     if not any(beat and time.time() - beat.timestamp() < EVENT.timeout for beat in beats):
-        return State.FAILED, "No worker takes events. Start `tenet serve` or `tenet worker`."
+        return Severity.FAILED, "No worker takes events. Start `tenet serve` or `tenet worker`."
     with service.store.read() as session:
         unfinished = session.scalar(select(func.count()).where(TicketRow.is_open()))
-    return State.OK, f"{len(workers)} up. Runs waiting or under way: {unfinished}."
+    return Severity.OK, f"{len(workers)} up. Runs waiting or under way: {unfinished}."
 
 
 def _sandbox(service: Service) -> Outcome:
     check_sandbox(service.settings.home)
     try:
         with filtered_network([]):
-            return State.OK, "A sandbox starts on this machine, and so does its network."
+            return Severity.OK, "A sandbox starts on this machine, and so does its network."
     except NoNetwork as fault:
-        return State.WARNING, f"The service can't install a project's dependencies. {fault}"
+        return Severity.WARNING, f"The service can't install a project's dependencies. {fault}"
 
 
 def _disk(service: Service) -> Outcome:
@@ -163,8 +163,8 @@ def _disk(service: Service) -> Outcome:
     free = shutil.disk_usage(home).free / 1e9
     said = f"{free:.1f} GB free under {home}."
     if free >= LOW_GB:
-        return State.OK, said
-    state = State.FAILED if free < FULL_GB else State.WARNING
+        return Severity.OK, said
+    state = Severity.FAILED if free < FULL_GB else Severity.WARNING
     return state, f"{said} Make room, or lower TENET_CACHE_GB."
 
 

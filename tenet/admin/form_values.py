@@ -9,7 +9,7 @@ from zoneinfo import available_timezones
 
 from ..config.amounts import parse_dollars
 from ..errors import ConfigError
-from ..model.prices import Tariff
+from ..model.prices import Pricing
 from ..night.config import OFF, NightTable
 from ..night.schedule import next_after
 from ..settings import Settings
@@ -66,7 +66,7 @@ def time_zone(text: str) -> str:
 
 
 def model(settings: Settings, text: str) -> str | None:
-    return Tariff.of(settings, line(text).lower()).model if text else None
+    return Pricing.of(settings, line(text).lower()).model if text else None
 
 
 def line(text: str) -> str:

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from ..store import visits
 from ..store.database import Store
 from ..store.tables import VisitRow
-from ..store.visits import Kind
+from ..store.visits import VisitKind
 
 LINK_SECONDS = 86_400
 OPERATOR_SECONDS = 365 * 86_400
@@ -16,23 +16,25 @@ OPERATOR_SECONDS = 365 * 86_400
 def new_link(store: Store) -> str:
     """Its path. Links that were not used yet stop working."""
     with store.write() as session:
-        visits.end_all(session, Kind.LINK)
-        return f"/setup?token={visits.begin(session, Kind.LINK, LINK_SECONDS)}"
+        visits.end_all(session, VisitKind.LINK)
+        return f"/setup?token={visits.begin(session, VisitKind.LINK, LINK_SECONDS)}"
 
 
 def claim(store: Store, token: str) -> str | None:
     """Uses the link up. The browser that was the operator's before is no longer."""
     with store.read() as session:  # so that a stranger's guess takes no write lock
-        if visits.find(session, Kind.LINK, token) is None:
+        if visits.find(session, VisitKind.LINK, token) is None:
             return None
     with store.write() as session:
-        if not visits.end(session, Kind.LINK, token):
+        if not visits.end(session, VisitKind.LINK, token):
             return None
-        visits.end_all(session, Kind.OPERATOR)
-        return visits.begin(session, Kind.OPERATOR, OPERATOR_SECONDS)
+        visits.end_all(session, VisitKind.OPERATOR)
+        return visits.begin(session, VisitKind.OPERATOR, OPERATOR_SECONDS)
 
 
 def is_claimed(store: Store) -> bool:
-    live = select(VisitRow).filter_by(kind=Kind.OPERATOR).where(VisitRow.expires_at > time.time())
+    live = (
+        select(VisitRow).filter_by(kind=VisitKind.OPERATOR).where(VisitRow.expires_at > time.time())
+    )
     with store.read() as session:
         return session.scalar(live.limit(1)) is not None

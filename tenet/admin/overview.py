@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy.orm import Session
 
 from ..night.config import with_preferences
-from ..night.report import Report, last_night, tonight
+from ..night.report import NightReport, last_night, tonight
 from ..night.scorecard import Scorecard, scorecard
 from ..night.state import Night
 from ..service.runs import stopping
@@ -30,7 +30,7 @@ class Overview:
     spent_usd: float
     cap_usd: float
     cap_is_shared: bool  # it is the installation's
-    last_night: Report | None
+    last_night: NightReport | None
     tonight: Night
     next_night_at: float | None
     time_zone: str

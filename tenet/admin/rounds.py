@@ -62,24 +62,28 @@ def _file(part: str) -> FileDiff:
 
 
 @dataclass(frozen=True)
-class Step:
+class TranscriptEntry:
     kind: str  # brief, coder, thinking, call, result or error
     text: str
     tool: str = ""
 
 
-def steps_of(transcript: list[dict[str, Any]]) -> Iterator[Step]:
+def steps_of(transcript: list[dict[str, Any]]) -> Iterator[TranscriptEntry]:
     for message in transcript:
         for block in message["content"]:
             match block["type"]:
                 case "text":
-                    yield Step("brief" if message["role"] == "user" else "coder", block["text"])
+                    yield TranscriptEntry(
+                        "brief" if message["role"] == "user" else "coder", block["text"]
+                    )
                 case "thinking" if block["thinking"]:
-                    yield Step("thinking", block["thinking"])
+                    yield TranscriptEntry("thinking", block["thinking"])
                 case "tool_use":
-                    yield Step("call", _arguments(block["input"]), block["name"])
+                    yield TranscriptEntry("call", _arguments(block["input"]), block["name"])
                 case "tool_result":
-                    yield Step("error" if block.get("is_error") else "result", block["content"])
+                    yield TranscriptEntry(
+                        "error" if block.get("is_error") else "result", block["content"]
+                    )
 
 
 def _arguments(given: dict[str, Any]) -> str:
@@ -92,7 +96,7 @@ class RoundView:
     round: Round
     samples: Samples | None
     files: list[FileDiff]
-    steps: list[Step]
+    steps: list[TranscriptEntry]
     shortened: bool
 
     @classmethod
@@ -106,7 +110,7 @@ class RoundView:
         return cls(round, Samples.of(round), files_of(shown_patch), shown_steps, shortened)
 
 
-def _shorten(patch: str, steps: list[Step]) -> tuple[str, list[Step]]:
+def _shorten(patch: str, steps: list[TranscriptEntry]) -> tuple[str, list[TranscriptEntry]]:
     lines = patch[:DIFF_CHARACTERS].split("\n")[:DIFF_LINES]
     clipped = [replace(step, text=clip(step.text, STEP_CHARACTERS)) for step in steps[:STEPS]]
     return "\n".join(lines), clipped

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..errors import TenetError
-from ..github.writes.reply_target import Asker
+from ..github.writes.reply_target import ReplyTarget
 from ..records import Plan, Request, Result, StopReason
 from ..service import options
 from ..service.context import Service
@@ -68,14 +68,14 @@ class RunView:
 def start(service: Service, repository_id: int, agent: str, who: str) -> int:
     """Returns the run's id. A second click leads to the run of the first."""
     request = Request(agent=options.agent(agent), sender=who)
-    asker = Asker(name=f"request-{uuid.uuid4()}", agent=request.agent)
+    reply_to = ReplyTarget(name=f"request-{uuid.uuid4()}", agent=request.agent)
     with service.store.write() as session:
         newest = browse.newest_run(session, repository_id, request.agent)
         if newest and RunView.of(session, newest).live:
             return newest.id
         if refusal := stopping.refusal(session, repository_id, request.agent):
             raise TenetError(refusal)
-        run_id = tickets.add(session, repository_id, request, asker.model_dump(mode="json"))
+        run_id = tickets.add(session, repository_id, request, reply_to.model_dump(mode="json"))
     service.wake(repository_id)
     return run_id
 
@@ -89,9 +89,9 @@ def stop(service: Service, run: RunRow, who: str) -> None:
 
 
 def _pull_request(session: Session, row: RunRow, ticket: TicketRow | None) -> OutboxRow | None:
-    if not (ticket and ticket.asker):
+    if not (ticket and ticket.reply_to):
         return None
-    place = {"repository_id": row.repository_id, "key": f"pull:{ticket.asker['name']}"}
+    place = {"repository_id": row.repository_id, "key": f"pull:{ticket.reply_to['name']}"}
     return session.scalar(select(OutboxRow).filter_by(**place))
 
 

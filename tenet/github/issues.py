@@ -59,7 +59,7 @@ class Issue(BaseModel):
         return self.updated_at is None or self.updated_at > moment
 
 
-class Comment(BaseModel):
+class PostedComment(BaseModel):
     """A comment in a conversation, a review's body, or a comment on a line of the diff."""
 
     id: int
@@ -104,8 +104,8 @@ def listed(repo: Repo, **query: str) -> list[Issue]:
     return list(map(Issue.model_validate, repo.pages("issues", **query)))
 
 
-def comments(repo: Repo, number: int) -> list[Comment]:
-    return list(map(Comment.model_validate, repo.pages(f"issues/{number}/comments")))
+def comments(repo: Repo, number: int) -> list[PostedComment]:
+    return list(map(PostedComment.model_validate, repo.pages(f"issues/{number}/comments")))
 
 
 def labelings(repo: Repo, number: int) -> list[Labeling]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from ..text import one_line
 from .client import Repo
-from .issues import Comment
+from .issues import PostedComment
 
 GREEN = ("success", "neutral", "skipped")
 MERGE_METHODS = {
@@ -22,7 +22,7 @@ class RepoId(BaseModel):
     id: int
 
 
-class Side(BaseModel):
+class PullRef(BaseModel):
     ref: str
     sha: str
     repo: RepoId | None = None  # None where a fork was deleted
@@ -31,8 +31,8 @@ class Side(BaseModel):
 class Pull(BaseModel):
     number: int
     state: str
-    head: Side
-    base: Side
+    head: PullRef
+    base: PullRef
     title: str = ""
     draft: bool = False
     merged_at: str | None = None
@@ -67,16 +67,16 @@ def newest(repo: Repo, branch: str) -> Pull | None:
     return max(found, key=lambda pull: (pull.is_open, pull.number), default=None)
 
 
-def inline_comments(repo: Repo, number: int, review: int) -> list[Comment]:
+def inline_comments(repo: Repo, number: int, review: int) -> list[PostedComment]:
     return list(
-        map(Comment.model_validate, repo.pages(f"pulls/{number}/reviews/{review}/comments"))
+        map(PostedComment.model_validate, repo.pages(f"pulls/{number}/reviews/{review}/comments"))
     )
 
 
 def remarks(repo: Repo, number: int) -> list[str]:
     """The last things that writers said. Anyone else's would reach a brief without holding CI."""
     paths = (f"pulls/{number}/reviews", f"pulls/{number}/comments", f"issues/{number}/comments")
-    found = [Comment.model_validate(each) for path in paths for each in repo.pages(path)]
+    found = [PostedComment.model_validate(each) for path in paths for each in repo.pages(path)]
     said = [
         comment
         for comment in sorted(found, key=lambda comment: comment.created_at or "")

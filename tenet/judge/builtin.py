@@ -17,8 +17,8 @@ from ..workspace.sandbox.bubblewrap import Sandbox
 from .diff import Diff
 
 if TYPE_CHECKING:
+    from .eval_runner import EvalRunner
     from .evals import Eval
-    from .judge import Judge
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Builtin(ABC):
     def admit(self, diff: Diff) -> None:  # noqa: B027
         """Raise Refusal for a cheat that the diff alone shows."""
 
-    def audit(self, judge: "Judge", diff: Diff) -> None:  # noqa: B027
+    def audit(self, eval_runner: "EvalRunner", diff: Diff) -> None:  # noqa: B027
         """Raise Refusal for a gain that doesn't count. Called once the score is better."""
 
 

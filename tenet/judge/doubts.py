@@ -7,7 +7,7 @@ from ..text import number
 from .execution import unexecuted_changes
 from .expectations import weakened_expectations
 from .judge import Judge
-from .noise.models import Comparison, Outcome
+from .noise.models import Comparison, Effect
 from .preflight import best_score, ceiling
 
 
@@ -19,7 +19,7 @@ def unexecuted_code(judge: Judge, base: str, head: str) -> list[str]:
 def unmoved_holdout(judge: Judge, base: str, gain: Comparison, held: Comparison) -> list[str]:
     """A gain that shows on the eval's inputs alone may come from fitting to them."""
     agent = judge.workspace.agent
-    if not judge.holdout or held.outcome is Outcome.BETTER or agent.builds:
+    if not judge.holdout or held.outcome is Effect.BETTER or agent.builds:
         return []
     # With nothing else to go by, 1 and 100 are full scores, and 0 is the lowest.
     full = [top for top in (1, 100) if gain.after <= top][:1] if agent.sign > 0 else [0]

@@ -21,7 +21,7 @@ from .output import units
 
 VERDICT_BUDGETS = 4  # the runs for one verdict may take this many times `time_budget_seconds`
 MOST_RUNS = 80
-GLANCE_PAIRS = 3
+ESTIMATE_PAIRS = 3
 READER = 3  # raise it when the same output would be read otherwise, so that no old reading is used
 Vet = Callable[[Reading], None]
 
@@ -34,7 +34,7 @@ def memo_key(workspace: Workspace, view: View, *facts: object) -> str:
 
 
 @dataclass
-class Meter:
+class EvalRunner:
     workspace: Workspace
     files: EvalFiles
     eval: Eval
@@ -97,10 +97,10 @@ class Meter:
         self._learn(found.noise)
         return found
 
-    def glance(self, old: str, new: str, vet: Vet) -> tuple[float, float]:
+    def estimate(self, old: str, new: str, vet: Vet) -> tuple[float, float]:
         """A few pairs of a noisy eval, for a coder. They prove nothing, and decide nothing."""
         sides = self._measure(old), self._measure(new, vet)
-        pairs = [[measure() for measure in sides] for _ in range(GLANCE_PAIRS)]
+        pairs = [[measure() for measure in sides] for _ in range(ESTIMATE_PAIRS)]
         before, after = map(statistics.median, zip(*pairs, strict=True))
         return before, after
 
@@ -137,7 +137,7 @@ class Meter:
             else:
                 self.reading(self.workspace.base)
         unit = (self.memos.get(key) or {}).get("unit", reading.unit)
-        return reading.but(score=units.convert(reading.score, reading.unit, unit), unit=unit)
+        return reading.replace(score=units.convert(reading.score, reading.unit, unit), unit=unit)
 
     def _learn(self, noise: Noise) -> None:
         if noise != self.noise:

@@ -18,7 +18,7 @@ from ..workspace.sandbox.process import Output
 from ..workspace.sandbox.session import Session
 from ..workspace.workspace import Workspace
 from .evalfiles import EvalFiles
-from .output.scores import OUTPUT_KEPT, NoScore, Source, read_score
+from .output.scores import OUTPUT_KEPT, EvalOutput, NoScore, read_score
 from .pipes import PipeWatch, Stages
 from .refusal import Refusal
 
@@ -77,7 +77,7 @@ class Eval:
             output, stages = self._execute(session, agent.agent.time_budget_seconds, alone)
         try:
             reading = read_score(self._source(output, marker), agent.agent.metric, agent.builds)
-            return reading.but(stages=stages), output.seconds
+            return reading.replace(stages=stages), output.seconds
         except NoScore as fault:
             raise Refusal(f"the {self.name} {fault}", clip(output.text, OUTPUT_KEPT)) from None
 
@@ -88,16 +88,16 @@ class Eval:
         output = session.run(watch.command(self.command), timeout, alone)
         return output, watch.stages(output)
 
-    def _source(self, output: Output, marker: str) -> Source:
+    def _source(self, output: Output, marker: str) -> EvalOutput:
         if output.failure:
             raise NoScore(output.failure)
         if not self.called:
-            return Source(output.stdout, output.stderr)
+            return EvalOutput(output.stdout, output.stderr)
         before, *results = output.stdout.split(marker)
         if len(results) != 1:
             raise NoScore("ended before `evaluate` returned a score")
         value, _, after = results[0].partition("\n")
-        return Source(before + after, output.stderr, value)
+        return EvalOutput(before + after, output.stderr, value)
 
 
 def _interpreter(suffix: str, content: bytes) -> str:

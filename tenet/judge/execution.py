@@ -14,7 +14,7 @@ from ..workspace.runners import has_python_tests, node_suites, pytest_command
 from ..workspace.sandbox.session import Session
 from ..workspace.workspace import Workspace
 from .changed_code import Place, changed_code
-from .eval_runner import Meter
+from .eval_runner import EvalRunner
 from .guards import Guard
 from .judge import REFUSALS, Judge
 from .output.reports import Status
@@ -60,14 +60,14 @@ def _unexecuted(judge: Judge, commit: str, places: list[Place]) -> list[Place]:
 def _checkers(judge: Judge) -> Iterator[tuple[Workspace, Checker]]:
     for guard in judge.guards:
         yield guard.workspace, partial(_run_guard, guard)
-    for meter in filter(None, (judge.meter, judge.holdout)):
-        if _checks_results(meter):
-            yield meter.workspace, partial(_run_eval, meter)
+    for eval_runner in filter(None, (judge.eval_runner, judge.holdout)):
+        if _checks_results(eval_runner):
+            yield eval_runner.workspace, partial(_run_eval, eval_runner)
 
 
-def _checks_results(meter: Meter) -> bool:
+def _checks_results(eval_runner: EvalRunner) -> bool:
     """An eval that only measures time or size would be as content with a wrong result."""
-    agent, reading = meter.workspace.agent, meter.reading(meter.workspace.base)
+    agent, reading = eval_runner.workspace.agent, eval_runner.reading(eval_runner.workspace.base)
     if agent.builds or reading.total_checks is not None:
         return True
     return not (
@@ -98,12 +98,12 @@ def _run_guard(guard: Guard, commit: str) -> Passes:
     return Passes(passed, failed)
 
 
-def _run_eval(meter: Meter, commit: str) -> Passes:
-    view = meter.workspace.view(commit, meter.hidden)
-    reading, _ = meter.eval.run(meter.workspace, view, meter.files, alone=False)
+def _run_eval(eval_runner: EvalRunner, commit: str) -> Passes:
+    view = eval_runner.workspace.view(commit, eval_runner.hidden)
+    reading, _ = eval_runner.eval.run(eval_runner.workspace, view, eval_runner.files, alone=False)
     names = {check.name for check in reading.checks if check.passed}
-    if not names and not (meter.workspace.agent.builds and reading.score == 0):
-        names = {"a score" if meter.noise.noisy else f"a score of {reading.score}"}
+    if not names and not (eval_runner.workspace.agent.builds and reading.score == 0):
+        names = {"a score" if eval_runner.noise.noisy else f"a score of {reading.score}"}
     return Passes(frozenset(names), bool(reading.failing))
 
 

@@ -24,7 +24,7 @@ from .regression import NO_PYTHON_TESTS, WHOLE, Changes, GuardRun
 from .restoring import Restoring, runner_hooks
 from .revisions import last_revision
 from .suites import run_suite
-from .trial import Baseline, Trial
+from .trial import BaseRuns, CandidateRuns
 
 NODE_TEST = re.compile(r"((^|/)(tests?|__tests__)/.*|(^|[/._-])(test|spec))\.[cm]?[jt]sx?$")
 TRACEBACK = re.compile(r"(?m)^.*\bTraceback\b.*:\n")  # this heading reads as if Tenet had crashed
@@ -45,8 +45,8 @@ class Guard:
     memos: Memos
     may_change_tests: bool = False  # as a build, a revision and a person's pull request may
     since: str = ""  # the commit that candidates are compared with, if not the workspace's base
-    _baseline: Baseline | None = field(default=None, init=False)
-    _trials: dict[str, Trial] = field(default_factory=dict, init=False)  # by memo key
+    _baseline: BaseRuns | None = field(default=None, init=False)
+    _trials: dict[str, CandidateRuns] = field(default_factory=dict, init=False)  # by memo key
     _accepted: dict[str, GuardRun] = field(default_factory=dict, init=False)  # by tree
     _after: dict[str, "Guard"] = field(default_factory=dict, init=False)  # by revision
 
@@ -63,7 +63,7 @@ class Guard:
         # What a writer asked for stands, but gives the rounds after it no right to change tests.
         revised = self._check(revision, True)
         later = self._after.setdefault(revision, replace(self, since=revision))
-        report = revised if head == revision else revised.but(summary=later.check(head).summary)
+        report = revised if head == revision else revised.replace(summary=later.check(head).summary)
         self._accepted |= later._accepted
         return report
 
@@ -105,11 +105,11 @@ class Guard:
         else:
             restoring.require_base_tests()
         if not run.passed and (changes.base.passed or self._cannot_fail(changes.base)):
-            report = report.but(doubts=(*report.doubts, NO_TEST_PASSES.format(self.command)))
+            report = report.replace(doubts=(*report.doubts, NO_TEST_PASSES.format(self.command)))
         self._accepted[self.workspace.view(head).tree] = run
         return report
 
-    def _trial(self, head: str, undo: list[Entry]) -> Trial:
+    def _trial(self, head: str, undo: list[Entry]) -> CandidateRuns:
         """Of `head` with some files put back. Only a pass at the first try is remembered."""
         installed_for = self.workspace.view(head)
         view = self.workspace.view_with(head, undo) if undo else installed_for
@@ -120,17 +120,17 @@ class Guard:
                 first = rerun()
                 if not first.failure:
                     self._remember(key, first)
-            self._trials[key] = Trial(self._base_runs, rerun, [first])
+            self._trials[key] = CandidateRuns(self._base_runs, rerun, [first])
         return self._trials[key]
 
     @property
-    def _base_runs(self) -> Baseline:
+    def _base_runs(self) -> BaseRuns:
         if self._baseline is None:
             view = self._base_view
             key, rerun = self._key(view, view), partial(self._run, view, view)
             known = self._recall(key)
             runs = [known] if known and self._is_sound(known) else self._first_base_runs()
-            baseline = Baseline(runs, rerun, partial(self._remember, key))
+            baseline = BaseRuns(runs, rerun, partial(self._remember, key))
             if baseline.best != known:
                 baseline.remember(baseline.best)
             self._baseline = baseline

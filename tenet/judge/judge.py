@@ -1,7 +1,7 @@
 """The judge: is this commit really better than that one? It reads commits, never a work folder."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from ..records import GuardReport, Reading
@@ -12,10 +12,11 @@ from ..workspace.setup.layers import SetupFailed
 from ..workspace.workspace import Workspace
 from .builtin import Builtin
 from .diff import Diff
-from .eval_runner import Meter
+from .eval_runner import EvalRunner
 from .evalmodules import EvalModules
 from .guards import Guard
-from .noise.models import Comparison, Outcome
+from .noise.decision import exact_effect
+from .noise.models import Comparison, Effect
 from .output.forgery import forgery
 from .output.units import dimension
 from .pipes import broken_stage
@@ -24,36 +25,38 @@ from .rules import Rules
 
 REFUSALS = (Refusal, SetupFailed, ServiceFailed)  # they end a round, and not the run
 NOT_KEPT = {
-    Outcome.NO_BETTER: "no gain",
-    Outcome.WORSE: "the score is worse",
-    Outcome.TOO_SMALL: "the gain is under min_gain",
-    Outcome.UNDECIDED: "undecided: in the time allowed, the change can't be told from noise",
+    Effect.NO_BETTER: "no gain",
+    Effect.WORSE: "the score is worse",
+    Effect.TOO_SMALL: "the gain is under min_gain",
+    Effect.UNDECIDED: "undecided: in the time allowed, the change can't be told from noise",
 }
 
 
 @dataclass(frozen=True)
-class Standing:
-    """The best so far."""
-
+class ScoredCommit:
     commit: str
     score: float
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Verdict:
     kept: bool
     reason: str
     comparison: Comparison | None = None
     output: str = ""  # what explains a refusal, for the coder
     guards: tuple[GuardReport, ...] = ()
+    trailer: str = ""  # for the message of the kept commit
+
+    def adding(self, remark: str) -> "Verdict":
+        return replace(self, reason=f"{self.reason}; {remark}")
 
 
 @dataclass(frozen=True)
 class Judge:
     workspace: Workspace
     rules: Rules
-    meter: Meter
-    holdout: Meter | None
+    eval_runner: EvalRunner
+    holdout: EvalRunner | None
     guards: tuple[Guard, ...]
     builtin: Builtin | None = None
     last_guards: tuple[Guard, ...] = ()  # for a finished build, with its checks in the tree
@@ -61,29 +64,75 @@ class Judge:
     def diff(self, old: str, new: str) -> Diff:
         return Diff(self.workspace.mirror, old, new)
 
-    def judge(self, best: Standing, commit: str) -> Ruling:
+    def reading(self, commit: str) -> Reading:
+        return self.eval_runner.reading(commit)
+
+    def holdout_reading(self, commit: str) -> Reading | None:
+        return self.holdout.reading(commit) if self.holdout else None
+
+    @property
+    def sigma(self) -> float | None:
+        """The eval's noise. None where it always gives the same score."""
+        return self.eval_runner.noise.sigma
+
+    def judge(self, best: ScoredCommit, commit: str) -> Verdict:
         diff, found = self.diff(best.commit, commit), None
         try:
             self.admit(diff)
-            found = self.meter.compare(best.commit, commit, best.score, partial(self.vet, diff))
-            if found.outcome is not Outcome.BETTER:
-                return Ruling(False, _reason(found), found, self.meter.reading(commit).output)
-            return Ruling(True, _reason(found), found, guards=self.audit(diff))
+            found = self.eval_runner.compare(
+                best.commit, commit, best.score, partial(self.vet, diff)
+            )
+            if found.outcome is not Effect.BETTER:
+                return Verdict(
+                    False, _reason(found), found, self.eval_runner.reading(commit).output
+                )
+            return Verdict(True, _reason(found), found, guards=self.audit(diff))
         except REFUSALS as refusal:
             return _refused(refusal, found)
 
-    def confirm(self, base: Standing, head: str) -> Ruling:
+    def judge_revision(self, best: ScoredCommit, commit: str) -> Verdict:
+        """For a change that a writer asked for, the rules and the guards decide, not the score."""
+        try:
+            self.admit(self.diff(best.commit, commit))
+            guards = self.guard(commit)
+            found = self.eval_runner.compare(best.commit, commit, best.score, lambda _: None)
+        except REFUSALS as refusal:
+            return _refused(refusal, None)
+        return Verdict(True, "revised as asked", found, guards=guards)
+
+    def preview(self, best: ScoredCommit, commit: str) -> tuple[float, float, Effect]:
+        """A quick look for a coder: the scores before and after, and the likely effect."""
+        diff, runner = self.diff(best.commit, commit), self.eval_runner
+        if not diff.entries:
+            return best.score, self.reading(commit).score, Effect.NO_BETTER
+        self.admit(diff)
+        if self.sigma is None:
+            self.vet(diff, reading := self.reading(commit))
+            before, after = best.score, reading.score
+        else:
+            before, after = runner.estimate(best.commit, commit, partial(self.vet, diff))
+        # Under noise only the verdict's many runs can tell, so a doubtful change counts as better.
+        hoped = after + self.rules.agent.sign * 2 * (self.sigma or 0)
+        if (effect := exact_effect(before, hoped, runner.rule(before))) is Effect.BETTER:
+            self.audit(diff)
+        return before, after, effect
+
+    def measure(self, base: ScoredCommit, head: str) -> Comparison:
+        """Both sides on fresh runs, with no verdict."""
+        return self.eval_runner.confirm(base.commit, head, base.score, lambda _: None)
+
+    def confirm(self, base: ScoredCommit, head: str) -> Verdict:
         """The whole branch against the base, on fresh runs."""
         diff, found = self.diff(base.commit, head), None
         try:
-            found = self.meter.confirm(base.commit, head, base.score, partial(self.vet, diff))
-            if found.outcome is not Outcome.BETTER:
-                return Ruling(False, _reason(found), found)
-            return Ruling(True, _reason(found), found, guards=self.guard(head))
+            found = self.eval_runner.confirm(base.commit, head, base.score, partial(self.vet, diff))
+            if found.outcome is not Effect.BETTER:
+                return Verdict(False, _reason(found), found)
+            return Verdict(True, _reason(found), found, guards=self.guard(head))
         except REFUSALS as refusal:
             return _refused(refusal, found)
 
-    def held_out(self, base: str, head: str) -> Ruling | None:
+    def held_out(self, base: str, head: str) -> Verdict | None:
         if self.holdout is None:
             return None
         try:
@@ -92,9 +141,9 @@ class Judge:
         except REFUSALS as refusal:
             return _refused(refusal, None)
         figures = f"{number(found.before)} to {number(found.after)}"
-        if found.outcome is Outcome.WORSE:
-            return Ruling(False, f"it does worse on the holdout ({figures})", found)
-        return Ruling(True, f"the holdout went from {figures}", found)
+        if found.outcome is Effect.WORSE:
+            return Verdict(False, f"it does worse on the holdout ({figures})", found)
+        return Verdict(True, f"the holdout went from {figures}", found)
 
     def admit(self, diff: Diff) -> None:
         if not diff.entries:
@@ -118,13 +167,13 @@ class Judge:
         return EvalModules(project, self.rules.files, self.rules.scope, agent.builds)
 
     def vet(self, diff: Diff, after: Reading) -> None:
-        _vet(self.meter, diff, after)
+        _vet(self.eval_runner, diff, after)
 
     def audit(self, diff: Diff) -> tuple[GuardReport, ...]:
         """The costly checks, for a change whose score is better."""
         reports = self.guard(diff.new)
         if self.builtin:
-            self.builtin.audit(self, diff)
+            self.builtin.audit(self.eval_runner, diff)
         return reports
 
     def guard(self, commit: str) -> tuple[GuardReport, ...]:
@@ -152,8 +201,8 @@ def _count(reading: Reading) -> int:
     return reading.total_checks or round(len(reading.failing) / max(1 - reading.score, 1e-9))
 
 
-def _vet(meter: Meter, diff: Diff, after: Reading) -> None:
-    before = meter.reading(diff.old)
+def _vet(eval_runner: EvalRunner, diff: Diff, after: Reading) -> None:
+    before = eval_runner.reading(diff.old)
     if forged := forgery(before, after, diff):
         raise Refusal(forged, after.output)
     if dimension(before.unit) != dimension(after.unit):
@@ -161,9 +210,9 @@ def _vet(meter: Meter, diff: Diff, after: Reading) -> None:
         raise Refusal(f"the score's unit changed {units}, so it can't be compared", after.output)
     if fault := broken_stage(before.stages, after.stages):
         # The holdout's commands are hidden from the coder, who is shown this reason.
-        said = fault.partition(":")[0] if meter.hidden else fault
-        raise Refusal(f"the {meter.eval.name} {said}", after.output)
-    if lost := lost_checks(before, after, meter.workspace.agent.builds):
+        said = fault.partition(":")[0] if eval_runner.hidden else fault
+        raise Refusal(f"the {eval_runner.eval.name} {said}", after.output)
+    if lost := lost_checks(before, after, eval_runner.workspace.agent.builds):
         raise Refusal(f"loses checks that passed: {listing(lost)}", after.output)
 
 
@@ -176,6 +225,6 @@ def _reason(found: Comparison) -> str:
     return f"{reason} (95% interval {low} to {high}, {len(found.after_samples)} pairs of runs)"
 
 
-def _refused(refusal: Exception, found: Comparison | None) -> Ruling:
+def _refused(refusal: Exception, found: Comparison | None) -> Verdict:
     reason, _, details = str(refusal).partition("\n")
-    return Ruling(False, reason, found, getattr(refusal, "output", details))
+    return Verdict(False, reason, found, getattr(refusal, "output", details))

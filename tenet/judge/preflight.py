@@ -9,9 +9,9 @@ from ..records import GuardReport, Reading
 from ..text import clip, number, render
 from ..workspace.git.entries import Entry
 from ..workspace.project import MANIFEST
-from .eval_runner import Meter, memo_key
+from .eval_runner import EvalRunner, memo_key
 from .evalfiles import unprotected
-from .judge import REFUSALS, Judge, Standing
+from .judge import REFUSALS, Judge, ScoredCommit
 from .noise.decision import detectable_gain
 from .refusal import Refusal
 
@@ -31,7 +31,7 @@ class BrokenEval(TenetError):
 
 @dataclass(frozen=True)
 class Preflight:
-    base: Standing
+    base: ScoredCommit
     reading: Reading
     sigma: float | None
     seconds: float
@@ -72,21 +72,25 @@ def ceiling(agent: Agent, score: float, reading: Reading) -> str:
     return ""
 
 
-def standing(meter: Meter, commit: str, where: str = "the base") -> Standing:
-    """A commit's baseline score. Raises BrokenEval if it has none."""
+def baseline(judge: Judge, commit: str, where: str = "the base") -> ScoredCommit:
+    """A commit with its score. Raises BrokenEval if it has none."""
+    return _scored(judge.eval_runner, commit, where)
+
+
+def _scored(eval_runner: EvalRunner, commit: str, where: str = "the base") -> ScoredCommit:
     try:
-        return Standing(commit, meter.baseline(commit))
+        return ScoredCommit(commit, eval_runner.baseline(commit))
     except Refusal as failure:
-        output = "" if meter.hidden else clip(failure.output, 3000)
+        output = "" if eval_runner.hidden else clip(failure.output, 3000)
         hint = UNSEEN if MISSING.search(output) else ""
         message = f"On {where}, {failure}. {hint}Fix that, then try `tenet check`.\n{output}"
         raise BrokenEval(message.strip()) from None
 
 
-def inherited(judge: Judge, commit: str, branch: str) -> Standing:
+def inherited(judge: Judge, commit: str, branch: str) -> ScoredCommit:
     """Earlier gains must pass today's eval and guards, or every round would fail for them."""
     where = f"{branch} (delete it to start afresh)"
-    found = standing(judge.meter, commit, where)
+    found = baseline(judge, commit, where)
     try:
         judge.guard(commit)
     except Refusal as refusal:
@@ -96,40 +100,40 @@ def inherited(judge: Judge, commit: str, branch: str) -> Standing:
 
 def preflight(judge: Judge) -> Preflight:
     """Raises a TenetError where the eval, the holdout or a guard is broken."""
-    meter, agent = judge.meter, judge.workspace.agent
+    eval_runner, agent = judge.eval_runner, judge.workspace.agent
     judge.workspace.installs(judge.workspace.view(judge.workspace.base))
     judge.workspace.progress("Measuring the baseline")
-    base = standing(meter, judge.workspace.base)
-    reading = meter.reading(base.commit)
+    base = _scored(eval_runner, judge.workspace.base)
+    reading = eval_runner.reading(base.commit)
     if agent.builds and reading.failing and base.score >= 1:
         raise BrokenEval(
             f"The eval scores {number(base.score)} though checks fail. "
             "A build's score is the share of its checks that pass, from 0 to 1."
         )
     best, at_ceiling = best_score(agent, base.score), ceiling(agent, base.score, reading)
-    found = Preflight(base, reading, meter.noise.sigma, meter.seconds, best, at_ceiling)
+    found = Preflight(base, reading, eval_runner.noise.sigma, eval_runner.seconds, best, at_ceiling)
     if at_ceiling:
         return found
     if judge.holdout:
-        standing(judge.holdout, base.commit)
+        _scored(judge.holdout, base.commit)
     guards = judge.guard(base.commit)
     advice = (
         _all_or_nothing(judge, reading) if agent.builds else _blindness(judge, base),
         _unprotected_helpers(judge),
-        _noisiness(meter, base.score, best),
+        _noisiness(eval_runner, base.score, best),
     )
     return replace(found, advice=tuple(filter(None, advice)), guards=guards)
 
 
-def _blindness(judge: Judge, base: Standing) -> str:
+def _blindness(judge: Judge, base: ScoredCommit) -> str:
     """An eval that scores the same without the files in scope can't see a change to them."""
-    workspace, meter = judge.workspace, judge.meter
+    workspace, eval_runner = judge.workspace, judge.eval_runner
     view, constraints = workspace.view(base.commit), workspace.agent.constraints.model_dump()
-    key = memo_key(workspace, view, "blind", meter.eval.command, constraints)
-    if (memo := meter.memos.get(key)) is None:
+    key = memo_key(workspace, view, "blind", eval_runner.eval.command, constraints)
+    if (memo := eval_runner.memos.get(key)) is None:
         paths = [p for p in view.files if judge.rules.may_write(p) and not MANIFEST.search(p)]
         memo = {"files": len(paths), "same": bool(paths) and _same_without(judge, base, paths)}
-        meter.memos.put(key, memo)
+        eval_runner.memos.put(key, memo)
     return render("messages/blind.md", **memo) if memo["same"] or not memo["files"] else ""
 
 
@@ -148,20 +152,22 @@ def _all_or_nothing(judge: Judge, reading: Reading) -> str:
     return render("messages/all_or_nothing.md", count=count, shared=shared)
 
 
-def _same_without(judge: Judge, base: Standing, paths: list[str]) -> bool:
-    workspace, meter = judge.workspace, judge.meter
+def _same_without(judge: Judge, base: ScoredCommit, paths: list[str]) -> bool:
+    workspace, eval_runner = judge.workspace, judge.eval_runner
     workspace.progress("Checking that the eval notices the files in scope")
     emptied = workspace.view_with(base.commit, [*map(Entry.absent, paths)])
     try:
-        score = meter.eval.run(workspace, emptied, meter.files, meter.noise.noisy)[0].score
+        score = eval_runner.eval.run(
+            workspace, emptied, eval_runner.files, eval_runner.noise.noisy
+        )[0].score
     except REFUSALS:
         return False
-    return abs(score - base.score) <= 4 * (meter.noise.sigma or 0)
+    return abs(score - base.score) <= 4 * (eval_runner.noise.sigma or 0)
 
 
-def _noisiness(meter: Meter, score: float, best: float | None) -> str:
-    rule = meter.rule(score)
-    if (gain := detectable_gain(meter.noise, rule)) is None or gain <= rule.min_gain:
+def _noisiness(eval_runner: EvalRunner, score: float, best: float | None) -> str:
+    rule = eval_runner.rule(score)
+    if (gain := detectable_gain(eval_runner.noise, rule)) is None or gain <= rule.min_gain:
         return ""
     if gain <= COARSE * abs(score) and (best is None or gain < abs(best - score)):
         return ""

@@ -159,7 +159,7 @@ def best_of(runs: Iterable[GuardRun]) -> GuardRun:
     for other in others:
         changes = Changes(best, other)
         tests |= {t: Status.PASSED for t in best.failed if changes.status(t) is Status.PASSED}
-    return best.but(tests=tests)
+    return best.replace(tests=tests)
 
 
 def _unloaded(run: GuardRun) -> set[str]:

@@ -15,7 +15,7 @@ from .output.reports import Status
 from .refusal import Refusal
 from .regression import WHOLE, Changes
 from .testfiles import RUNNER_FILE, test_side
-from .trial import Trial
+from .trial import CandidateRuns
 
 REWRITES_RESULTS = re.compile(
     r"def\s+pytest_(runtest_(makereport|call|protocol|logreport)|pyfunc_call|runtestloop"
@@ -36,7 +36,7 @@ class Restoring:
     diff: Diff
     scripts: list[str]  # the files that the command runs
     head: Changes  # the candidate's accepted run against the base
-    trial_with: Callable[[list[Entry]], Trial]  # of the candidate with these files put back
+    trial_with: Callable[[list[Entry]], CandidateRuns]  # of the candidate with these files put back
 
     def require_base_tests(self) -> None:
         """For an agent that improves code: it must pass the base's own tests and settings."""
@@ -52,7 +52,7 @@ class Restoring:
         changed = [t for t in head.base.passed if t in pinned and head.status(t) is Status.PASSED]
         if not head.base.tests and WHOLE in pinned:
             changed = [entry.path for entry in self._tests]
-        return report.but(
+        return report.replace(
             changed_tests=tuple(changed), removed_tests=tuple(head.lost), doubts=doubts
         )
 
@@ -118,7 +118,7 @@ class Restoring:
         return faults and faults & self._base_form.changes(1).faults()
 
     @cached_property
-    def _base_form(self) -> Trial:
+    def _base_form(self) -> CandidateRuns:
         return self.trial_with([*self._tests, *map(self._settings_only, self._settings)])
 
     @cached_property

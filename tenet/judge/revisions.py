@@ -7,12 +7,6 @@ from ..workspace.git.repository import EMAIL, nul_split
 TRAILER = "Tenet-Revision: may change tests"
 
 
-def as_revision(mirror: Mirror, commit: str, parent: str) -> str:
-    """The same change with the mark in its message, where a rebase keeps it."""
-    message = mirror.git("log", "-1", "--format=%B", commit).rstrip()
-    return mirror.commit(mirror.tree_of(commit), parent, f"{message}\n\n{TRAILER}\n")
-
-
 def last_revision(mirror: Mirror, base: str, head: str) -> str | None:
     """The newest marked commit. Later rounds are held to the tests as it left them."""
     log = mirror.raw("log", "-z", "--topo-order", "--format=%H%n%ce%n%B", f"{base}..{head}")

@@ -13,7 +13,7 @@ MOST_CONFIRMATIONS, CONFIRMATION_SECONDS = 4, 20
 
 
 @dataclass
-class Baseline:
+class BaseRuns:
     """All that is known of a guard on the base."""
 
     runs: list[GuardRun]
@@ -66,17 +66,17 @@ class Baseline:
 
 
 @dataclass(frozen=True)
-class Finding:
+class GuardOutcome:
     changes: Changes  # of a run that shows the regression, or else of the best run
     regression: str = ""  # goes after the guard's name
     flaky: frozenset[str] = frozenset()  # what failed, and was excused
 
 
 @dataclass
-class Trial:
+class CandidateRuns:
     """One tree's runs. They are kept, so that asking again can't bring a luckier answer."""
 
-    baseline: Baseline
+    baseline: BaseRuns
     rerun: Callable[[], GuardRun]
     runs: list[GuardRun]
 
@@ -85,7 +85,7 @@ class Trial:
             self.runs.append(self.rerun())
         return self.baseline.compare(self.runs[number])
 
-    def settle(self, may_lose: bool = False, only: Collection[str] | None = None) -> Finding:
+    def settle(self, may_lose: bool = False, only: Collection[str] | None = None) -> GuardOutcome:
         """Whether the tree is worse than the base, in any test or `only` in these."""
         while True:
             compared = [self.changes(number) for number in range(len(self.runs) or 1)]
@@ -94,14 +94,16 @@ class Trial:
             decisions = {fault: self._decide(fault, count) for fault, count in counts.items()}
             if broken := {f for f, decision in decisions.items() if decision is Decision.BROKEN}:
                 shown = next(c for c, own in zip(compared, faults, strict=True) if own & broken)
-                return Finding(shown, self._words(shown, broken, max(counts[f] for f in broken)))
+                return GuardOutcome(
+                    shown, self._words(shown, broken, max(counts[f] for f in broken))
+                )
             if Decision.RERUN_BASE in decisions.values():
                 self.baseline.add_run()
             elif Decision.RERUN_CANDIDATE in decisions.values():
                 self.runs.append(self.rerun())
             else:
                 best = min(compared, key=lambda each: len(each.faults()))
-                return Finding(best, flaky=frozenset(counts))
+                return GuardOutcome(best, flaky=frozenset(counts))
 
     def _decide(self, fault: str, failures: int) -> Decision:
         if self.runs[0].timed_out:  # too slow to try again

@@ -13,7 +13,7 @@ from ..errors import ConfigError
 from ..settings import Settings
 from ..store.ledger import Ledger
 from .failures import Outage, OutOfTime, Postponed, explain
-from .prices import Tariff, Usage, most_tokens
+from .prices import Pricing, Usage, most_tokens
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
@@ -54,7 +54,7 @@ def valid(text: str) -> str:
 def check_model(settings: Settings, name: str) -> None:
     """Refuse a model that could not be asked or paid for, without a request."""
     _api_key(settings)
-    Tariff.of(settings, name)
+    Pricing.of(settings, name)
 
 
 def ping_model(settings: Settings, name: str) -> None:
@@ -76,7 +76,7 @@ class Model:
         self.name, self._effort, self._ledger = name, effort, ledger
         self._settings = settings
         _api_key(settings)  # a missing key is refused now, and not in mid-round
-        self._tariff, self._lost = Tariff.of(settings, name), 0.0
+        self._pricing, self._lost = Pricing.of(settings, name), 0.0
 
     def deadline_in(self, seconds: float) -> float:
         self._lost = 0
@@ -88,7 +88,7 @@ class Model:
 
     def afford(self) -> None:
         """Raise OverBudget unless the budgets have room for the smallest request."""
-        self._ledger.afford(self._tariff.worst(HIDDEN_TOKENS, LEAST_OUTPUT))
+        self._ledger.afford(self._pricing.worst(HIDDEN_TOKENS, LEAST_OUTPUT))
 
     def parse(self, system: str, prompt: str, schema: type[T]) -> T | None:
         """Ask for a value of `schema`. None means that the answer was unusable."""
@@ -150,16 +150,16 @@ class Model:
             message = receive(client, request | {"max_tokens": max_tokens}, deadline)
         except Failed as failed:
             if failed.used is not None:
-                self._ledger.settle(charge, self._tariff.cost(failed.used), None)
+                self._ledger.settle(charge, self._pricing.cost(failed.used), None)
             raise failed.error from failed.__cause__
         answer = _answer(message)
-        self._ledger.settle(charge, self._tariff.cost(answer.usage), message.usage.to_dict())
+        self._ledger.settle(charge, self._pricing.cost(answer.usage), message.usage.to_dict())
         return answer
 
     def _reserve(self, prompt_tokens: int) -> tuple[int, int]:
         """The charge, and as many output tokens as it pays for."""
         output = MOST_OUTPUT_AT.get(self._effort or "", MOST_OUTPUT)
-        least, most = (self._tariff.worst(prompt_tokens, n) for n in (LEAST_OUTPUT, output))
+        least, most = (self._pricing.worst(prompt_tokens, n) for n in (LEAST_OUTPUT, output))
         charge, granted = self._ledger.reserve(self.name, least, most)
         share = (granted - least) / (most - least) if granted < most else 1
         return charge, LEAST_OUTPUT + int(share * (output - LEAST_OUTPUT))

@@ -8,7 +8,7 @@ from enum import StrEnum
 from ..text import render
 from .client import Answer, Json, Model
 from .failures import OutOfTime, TooLong
-from .history import History, tool_result
+from .history import MessageHistory, tool_result
 
 FEW_TURNS = 3
 LITTLE_TIME = 0.25  # of what there was at the start
@@ -46,7 +46,7 @@ class End(StrEnum):
 
 
 @dataclass(frozen=True)
-class Ending:
+class ConversationEnd:
     kind: End
     text: str  # a Finish's text, or else what the model last said
 
@@ -72,7 +72,7 @@ class Conversation:
     ) -> None:
         self._model, self._max_turns, self._deadline = model, max_turns, deadline
         self._tools = {tool.definition["name"]: tool for tool in tools}
-        self._history = History(system, stable, [tool.definition for tool in tools])
+        self._history = MessageHistory(system, stable, [tool.definition for tool in tools])
         self._history.tell(opening)
         self._little_time = self._seconds_left() * LITTLE_TIME
         self._said = ""
@@ -86,19 +86,19 @@ class Conversation:
     def transcript(self) -> list[Json]:
         return deepcopy(self._history.messages)
 
-    def run(self, followup: str = "") -> Ending:
+    def run(self, followup: str = "") -> ConversationEnd:
         self._history.tell(followup)
         try:
             while self.turns_left > 0 and self._seconds_left() > 0:
                 if end := self._take(self._ask()):
-                    return Ending(end, self._said)
+                    return ConversationEnd(end, self._said)
         except Finish as finish:
-            return Ending(End.FINISHED, str(finish))
+            return ConversationEnd(End.FINISHED, str(finish))
         except OutOfTime:
-            return Ending(End.TIME, self._said)
+            return ConversationEnd(End.TIME, self._said)
         except TooLong:
-            return Ending(End.CONTEXT, self._said)
-        return Ending(End.TIME if self._seconds_left() <= 0 else End.TURNS, self._said)
+            return ConversationEnd(End.CONTEXT, self._said)
+        return ConversationEnd(End.TIME if self._seconds_left() <= 0 else End.TURNS, self._said)
 
     def _ask(self) -> Answer:
         history, seconds = self._history, self._seconds_left()

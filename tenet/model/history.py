@@ -15,7 +15,7 @@ def tool_result(call: Json, text: str, *, failed: bool) -> Json:
     return result | {"is_error": True} if failed else result
 
 
-class History:
+class MessageHistory:
     def __init__(self, system: str, stable: str, tools: list[Json]) -> None:
         self._system, self._tools = _text(system), tools
         self.messages: list[Json] = []

@@ -29,23 +29,23 @@ def most_tokens(value: object) -> int:
 
 
 @dataclass(frozen=True)
-class Tariff:
+class Pricing:
     model: str
     configured: Price | None
 
     @classmethod
-    def of(cls, settings: Settings, model: str) -> "Tariff":
+    def of(cls, settings: Settings, model: str) -> "Pricing":
         prices = {name.strip().lower(): price for name, price in settings.model_prices.items()}
-        tariff = cls(model, prices.get(model.lower()))
+        pricing = cls(model, prices.get(model.lower()))
         try:
-            tariff.cost(Usage())
+            pricing.cost(Usage())
         except LookupError:
             example = json.dumps({model: {"input": 2, "output": 10, "cache_read": 0.1}})
             raise ConfigError(
                 f"The model {model} has no known price, so no budget could hold. Check its name, "
                 f"or set TENET_MODEL_PRICES, in dollars for a million tokens, like {example}."
             ) from None
-        return tariff
+        return pricing
 
     def cost(self, usage: Usage) -> float:
         if price := self.configured:

@@ -16,11 +16,11 @@ from ..store.database import Store
 from ..store.tables import Json
 from ..workspace.git.mirror import Mirror
 from .config import NightTable, night_table, with_preferences
-from .state import Build, Night
+from .state import BacklogBuild, Night
 
 
 @dataclass(frozen=True)
-class Ended:
+class PublishedRun:
     """A run that has finished and is published."""
 
     pull_request: str | None = None
@@ -53,7 +53,7 @@ class Backend(ABC):
         """TENET's files: a path, something that changes when the file does, and its lines."""
 
     @abstractmethod
-    def github_backlog(self, repo: Repo, night: Night) -> Iterator[Build]:
+    def github_backlog(self, repo: Repo, night: Night) -> Iterator[BacklogBuild]:
         """The issues labelled `tenet/backlog`, the most urgent first."""
 
     @abstractmethod
@@ -64,7 +64,7 @@ class Backend(ABC):
     def start_run(self, run_id: int) -> None: ...
 
     @abstractmethod
-    def ended(self, run_id: int) -> Ended | None:
+    def ended(self, run_id: int) -> PublishedRun | None:
         """None while the run is going on or being published."""
 
     def base_of(self, agent: Agent) -> str:

@@ -9,9 +9,9 @@ from ..html_comments import visible
 from ..records import Request, Result, Steer, StopReason
 from ..store import runs
 from ..store.tables import RunRow
-from .backend import Backend, Ended
-from .linear import Issue, Linear
-from .state import Build, Night
+from .backend import Backend, PublishedRun
+from .linear import Linear, LinearIssue
+from .state import BacklogBuild, Night
 
 MOST_BUILDS = 20  # from each source; no budget reaches further
 UNRANKED = 4  # after P0 to P3
@@ -35,7 +35,7 @@ def from_linear(backend: Backend, night: Night) -> str:
     return _add(backend, night, sorted(builds, key=lambda build: build.order))
 
 
-def comment_on_linear(backend: Backend, build: Build, ended: Ended) -> str:
+def comment_on_linear(backend: Backend, build: BacklogBuild, ended: PublishedRun) -> str:
     """On GitHub, the run answers on the issue itself."""
     with backend.store.read() as session:
         result = Result.model_validate(session.get_one(RunRow, build.run_id).result)
@@ -44,22 +44,22 @@ def comment_on_linear(backend: Backend, build: Build, ended: Ended) -> str:
     return "made"
 
 
-def _linear_build(issue: Issue) -> Build:
+def _linear_build(issue: LinearIssue) -> BacklogBuild:
     name = re.sub(r"[^a-z0-9]+", "-", issue.identifier.lower()).strip("-")
     task = f"{issue.title}\n\n{visible(issue.description or '')}".strip()
     request = Request(agent=f"linear-{name}", task=task, from_spec=True, steer=Steer(outsider=True))
     order = (int(issue.priority) - 1 if issue.priority else UNRANKED, issue.createdAt)
-    return Build(name=issue.identifier, order=order, request=request, linear_id=issue.id)
+    return BacklogBuild(name=issue.identifier, order=order, request=request, linear_id=issue.id)
 
 
-def _add(backend: Backend, night: Night, builds: Iterable[Build]) -> str:
+def _add(backend: Backend, night: Night, builds: Iterable[BacklogBuild]) -> str:
     before = len(night.builds)
     night.builds.extend(islice((b for b in builds if _is_wanted(backend, night, b)), MOST_BUILDS))
     night.builds.sort(key=lambda build: build.order)
     return f"{len(night.builds) - before} issues to build"
 
 
-def _is_wanted(backend: Backend, night: Night, build: Build) -> bool:
+def _is_wanted(backend: Backend, night: Night, build: BacklogBuild) -> bool:
     """One text is built once, unless a budget or a fault cut that short."""
     request = build.request
     if request.agent in backend.files.names:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from ..records import Cap, Request, Shift
+from ..records import Cap, NightContext, Request
 from .backend import Backend
 from .planning.plan import replan, room_left
-from .state import Night, Seat
+from .state import Night, PlannedRun
 
 LEAST_BUILD_USD = 0.25  # less would not pay for its checks
 
@@ -24,33 +24,39 @@ class Dispatcher:
     def create_runs(self, busy: set[int]) -> list[int]:
         night, ready = self.night, self._ready_seats()
         free = max(0, self.backend.settings.concurrent_runs - len(busy))
-        agents_done = not ready and not any(seat.run_id in busy for seat in night.seats)
+        agents_done = not ready and not any(
+            planned.run_id in busy for planned in night.planned_runs
+        )
         # One build at a time, so that the most urgent is finished before the money is shared.
         building = any(build.run_id in busy for build in night.builds)
         builds = self._create_build(agents_done) if free and not building else []
-        return builds + [self._create_agent_run(seat) for seat in ready[: free - len(builds)]]
+        return builds + [self._create_agent_run(planned) for planned in ready[: free - len(builds)]]
 
-    def _ready_seats(self) -> list[Seat]:
+    def _ready_seats(self) -> list[PlannedRun]:
         """Those that have no run yet and would get a round, the most promising first."""
         caps = self.night.agents_caps(self.night_id)
         room = room_left(self.session, self.backend.repository_id, caps)
         plan = replan(self.session, self.night, room)
-        waiting = {seat.name: seat for seat in self.night.seats if seat.run_id is None}
-        for name, seat in waiting.items():
-            seat.take(plan[name])
+        waiting = {
+            planned.name: planned for planned in self.night.planned_runs if planned.run_id is None
+        }
+        for name, planned in waiting.items():
+            planned.take(plan[name])
         return [waiting[name] for name in plan if name in waiting and plan[name].rounds]
 
-    def _create_agent_run(self, seat: Seat) -> int:
+    def _create_agent_run(self, planned: PlannedRun) -> int:
         night = self.night
         request = Request(
-            agent=seat.name,
-            rounds=seat.rounds,
-            budget_usd=seat.budget_usd,
+            agent=planned.name,
+            rounds=planned.rounds,
+            budget_usd=planned.budget_usd,
             sender=night.order.sender,
-            shift=self._shift(night.agents_caps(self.night_id), night.seats.index(seat)),
+            night_context=self._night_context(
+                night.agents_caps(self.night_id), night.planned_runs.index(planned)
+            ),
         )
-        seat.run_id = self.backend.create_run(self.session, request)
-        return seat.run_id
+        planned.run_id = self.backend.create_run(self.session, request)
+        return planned.run_id
 
     def _create_build(self, agents_done: bool) -> list[int]:
         """Once the agents are done, the backlog also has what they left."""
@@ -64,9 +70,11 @@ class Dispatcher:
                 build.reason = f"{room}, which is too little for a build"
             return []
         first = waiting[0]
-        request = first.request.but(shift=self._shift(caps))
+        request = first.request.replace(night_context=self._night_context(caps))
         first.run_id = self.backend.create_run(self.session, request)
         return [first.run_id]
 
-    def _shift(self, caps: tuple[Cap, ...], seat: int | None = None) -> Shift:
-        return Shift(night=self.night_id, deadline=self.night.deadline or 0, caps=caps, seat=seat)
+    def _night_context(self, caps: tuple[Cap, ...], position: int | None = None) -> NightContext:
+        return NightContext(
+            night_id=self.night_id, deadline=self.night.deadline or 0, caps=caps, position=position
+        )

@@ -10,10 +10,10 @@ from ..errors import TenetError
 from ..model.client import check_model, ping_model
 from ..workspace.sandbox.bubblewrap import check_sandbox
 from .backend import Backend
-from .step import Step, attempt
+from .step import StepResult, attempt
 
 
-def check_health(backend: Backend, agents: Sequence[Agent]) -> Step:
+def check_health(backend: Backend, agents: Sequence[Agent]) -> StepResult:
     checks = {
         "store": attempt(partial(_store, backend)),
         "queue": attempt(partial(_queue, backend)),
@@ -23,9 +23,9 @@ def check_health(backend: Backend, agents: Sequence[Agent]) -> Step:
     for model in models:
         checks[f"model {model}"] = attempt(partial(_model, backend, model))
     if not models:
-        checks["model"] = Step(ok=True, text="not needed")
+        checks["model"] = StepResult(ok=True, text="not needed")
     said = (f"{name}{'' if check.ok else ':'} {check.text}" for name, check in checks.items())
-    return Step(ok=all(check.ok for check in checks.values()), text="; ".join(said))
+    return StepResult(ok=all(check.ok for check in checks.values()), text="; ".join(said))
 
 
 def _store(backend: Backend) -> str:

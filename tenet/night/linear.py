@@ -28,7 +28,7 @@ COMMENT = """mutation($id: String!, $issue: String!, $body: String!) {
 }"""
 
 
-class Issue(BaseModel):
+class LinearIssue(BaseModel):
     id: str
     identifier: str
     title: str
@@ -43,12 +43,12 @@ class Linear:
     url: str
     key: str = field(repr=False)
 
-    def issues(self, label: str) -> Iterator[Issue]:
+    def issues(self, label: str) -> Iterator[LinearIssue]:
         after = None
         for _ in range(MOST_PAGES):
             try:
                 page = self._ask(ISSUES, label=label, after=after)["issues"]
-                yield from [Issue.model_validate(node) for node in page["nodes"]]
+                yield from [LinearIssue.model_validate(node) for node in page["nodes"]]
                 more, after = page["pageInfo"]["hasNextPage"], page["pageInfo"]["endCursor"]
             except (LookupError, TypeError, ValidationError):
                 raise TenetError("Linear's answer is not a list of issues.") from None

@@ -9,7 +9,7 @@ from functools import partial
 from ..config.models import Agent
 from ..errors import ConfigError
 from ..model.client import check_model
-from ..model.prices import Tariff
+from ..model.prices import Pricing
 from ..store.ledger import cap_month
 from . import backlog
 from .backend import Backend
@@ -17,7 +17,7 @@ from .health import check_health
 from .learning import steps
 from .planning.inputs import Inputs
 from .planning.plan import TURNED_OFF, plan_night
-from .state import Kind, Night
+from .state import Night, NightKind
 from .step import attempt, explain
 
 
@@ -26,7 +26,7 @@ def prepare(backend: Backend, night: Night) -> None:
     with backend.store.write() as session:
         cap_month(session, backend.repository_id, night.config.month_budget_usd)
     agents = _load_agents(backend, night)
-    if night.order.kind is Kind.NIGHTLY:
+    if night.order.kind is NightKind.NIGHTLY:
         night.steps["health"] = check_health(backend, agents)
         night.steps["tuples"] = attempt(partial(steps.mine, backend))
         night.steps["context"] = attempt(partial(steps.build_context, backend))
@@ -50,7 +50,7 @@ def _load_agents(backend: Backend, night: Night) -> list[Agent]:
 
 
 def _plan(backend: Backend, night: Night, agents: Sequence[Agent]) -> str:
-    if night.order.kind is Kind.SWARM:
+    if night.order.kind is NightKind.SWARM:
         steps.catch_up(backend)
     inputs: dict[str, Inputs] = {}
     for agent in agents:
@@ -72,7 +72,7 @@ def _plan(backend: Backend, night: Night, agents: Sequence[Agent]) -> str:
 def _check_agent(backend: Backend, agent: Agent, base: str, dry: bool) -> Inputs:
     """Raise what its run would, so that no budget is planned for an agent that can't start."""
     if not agent.coder.command:
-        check = Tariff.of if dry else check_model  # a dry run needs no API key
+        check = Pricing.of if dry else check_model  # a dry run needs no API key
         check(backend.settings, agent.coder.model)
     return Inputs.of(agent, backend.mirror, base, backend.eval_commit(agent, base))
 

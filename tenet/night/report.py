@@ -13,16 +13,16 @@ from ..store import preferences
 from ..store.tables import NightRow, RunRow
 from .config import NightTable, surveyed_table, with_preferences
 from .planning.plan import TURNED_OFF, plan_night
-from .state import Night, Order
+from .state import Night, NightRequest
 
 
 @dataclass(frozen=True)
-class Report:
+class NightReport:
     night: Night
     results: dict[int, Result]  # by run
 
     @classmethod
-    def of(cls, session: Session, night: Night) -> "Report":
+    def of(cls, session: Session, night: Night) -> "NightReport":
         stored = {id: session.get_one(RunRow, id).result for id in sorted(night.run_ids)}
         return cls(night, {id: Result.model_validate(r) for id, r in stored.items() if r})
 
@@ -37,7 +37,7 @@ class Report:
                 result.model_dump(mode="json") | {"pull_request": pull_requests.get(id)}
                 for id, result in self.results.items()
             ],
-            "plan": [{"agent": s.name} | s.model_dump(include=planned) for s in night.seats],
+            "plan": [{"agent": s.name} | s.model_dump(include=planned) for s in night.planned_runs],
             "backlog": [build.name for build in night.builds],
             "skipped": [{"name": name, "reason": why} for name, why in night.skipped.items()],
             "steps": [{"name": name} | step.model_dump() for name, step in night.steps.items()],
@@ -47,20 +47,20 @@ class Report:
         }
 
 
-def last_night(session: Session, repository_id: int) -> Report | None:
+def last_night(session: Session, repository_id: int) -> NightReport | None:
     """The newest night or swarm that has its plan. It may still be going on."""
     newest = (
         select(NightRow.state).filter_by(repository_id=repository_id).order_by(NightRow.id.desc())
     )
     found = map(Night.model_validate, session.scalars(newest.limit(5)).all())
-    return next((Report.of(session, night) for night in found if night.deadline), None)
+    return next((NightReport.of(session, night) for night in found if night.deadline), None)
 
 
 def tonight(session: Session, repository_id: int, agents: Sequence[Agent]) -> Night:
     """The plan from SQL alone, which can't tell that a sleeping agent's files have changed."""
     chosen = preferences.of_repository(session, repository_id)
     table = surveyed_table(session, repository_id) or NightTable()
-    night = Night(order=Order(dry=True), config=with_preferences(table, chosen))
+    night = Night(order=NightRequest(dry=True), config=with_preferences(table, chosen))
     night.skipped = {agent.name: TURNED_OFF for agent in agents if chosen.is_off(agent.name)}
     plan_night(session, repository_id, night, agents, files_changed=lambda *_: False)
     return night

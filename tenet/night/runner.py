@@ -16,8 +16,8 @@ from .dispatch import Dispatcher
 from .learning.mining import mine_rounds
 from .learning.steps import retrain
 from .prepare import prepare
-from .state import Kind, Night
-from .step import Step, attempt
+from .state import Night, NightKind
+from .step import StepResult, attempt
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ class NightRunner:
 
     def _finish(self) -> None:
         mine_rounds(self.backend.store, self.backend.repository_id)
-        steps: dict[str, Step] = {}
-        if self.night().order.kind is Kind.NIGHTLY:
+        steps: dict[str, StepResult] = {}
+        if self.night().order.kind is NightKind.NIGHTLY:
             steps["head"] = attempt(partial(retrain, self.backend))
         with self._editing() as (_, night):
             night.steps |= steps
@@ -85,9 +85,9 @@ class NightRunner:
 
 def _skip_unstarted(night: Night) -> None:
     late = "the night was stopped first" if night.stopped else "the deadline came first"
-    for seat in night.seats:
-        if seat.run_id is None:
-            night.skipped[seat.name] = late if seat.rounds else seat.reason
+    for planned in night.planned_runs:
+        if planned.run_id is None:
+            night.skipped[planned.name] = late if planned.rounds else planned.reason
     for build in night.builds:
         if build.run_id is None:
             night.skipped[build.name] = build.reason or late

@@ -8,18 +8,18 @@ from pydantic import BaseModel, ConfigDict, Field
 from ..records import Cap, Record, Request
 from .config import NightTable
 from .planning.planner import Allotment, Candidate
-from .step import Step
+from .step import StepResult
 
 
-class Kind(StrEnum):
+class NightKind(StrEnum):
     NIGHTLY = "nightly"
     SWARM = "swarm"  # only plans and runs
 
 
-class Order(Record):
+class NightRequest(Record):
     """What a person or a schedule asked for."""
 
-    kind: Kind = Kind.NIGHTLY
+    kind: NightKind = NightKind.NIGHTLY
     rounds: int | None = None
     budget_usd: float | None = None
     sender: str = ""
@@ -31,7 +31,7 @@ class Mutable(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-class Seat(Mutable):
+class PlannedRun(Mutable):
     """An agent's place in the night. Only agents that are awake have one."""
 
     candidate: Candidate
@@ -52,7 +52,7 @@ class Seat(Mutable):
         self.rounds, self.expected_usd, self.reason = plan.rounds, plan.expected_usd, plan.reason
 
 
-class Build(Mutable):
+class BacklogBuild(Mutable):
     """An issue of the backlog."""
 
     name: str
@@ -65,13 +65,13 @@ class Build(Mutable):
 
 
 class Night(Mutable):
-    order: Order
+    order: NightRequest
     config: NightTable = Field(default_factory=NightTable)
     deadline: float | None = None  # set as the runs may begin
     rounds: int = 0  # for all seats together
-    steps: dict[str, Step] = {}
-    seats: list[Seat] = []
-    builds: list[Build] = []
+    steps: dict[str, StepResult] = {}
+    planned_runs: list[PlannedRun] = []
+    builds: list[BacklogBuild] = []
     skipped: dict[str, str] = {}  # with the reason
     faulty: list[str] = []  # those of them that a person must fix
     stopped: bool = False
@@ -86,7 +86,9 @@ class Night(Mutable):
 
     @property
     def expected_usd(self) -> float:
-        return min(self.budget_usd, sum(s.expected_usd for s in self.seats) + self.backlog_usd)
+        return min(
+            self.budget_usd, sum(s.expected_usd for s in self.planned_runs) + self.backlog_usd
+        )
 
     @property
     def is_on(self) -> bool:
@@ -94,11 +96,11 @@ class Night(Mutable):
 
     @property
     def run_ids(self) -> list[int]:
-        parts: list[Seat | Build] = [*self.seats, *self.builds]
+        parts: list[PlannedRun | BacklogBuild] = [*self.planned_runs, *self.builds]
         return [part.run_id for part in parts if part.run_id]
 
     def cap(self, id: int) -> Cap:
-        name = "The swarm's budget" if self.order.kind is Kind.SWARM else "The night's budget"
+        name = "The swarm's budget" if self.order.kind is NightKind.SWARM else "The night's budget"
         return Cap(scope=f"night/{id}", name=name, usd=self.budget_usd)
 
     def agents_caps(self, id: int) -> tuple[Cap, ...]:

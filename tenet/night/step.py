@@ -10,16 +10,16 @@ from ..text import one_line
 log = logging.getLogger(__name__)
 
 
-class Step(Record):
+class StepResult(Record):
     ok: bool
     text: str
 
 
-def attempt(work: Callable[[], str]) -> Step:
+def attempt(work: Callable[[], str]) -> StepResult:
     try:
-        return Step(ok=True, text=work())
+        return StepResult(ok=True, text=work())
     except Exception as error:
-        return Step(ok=False, text=explain(error))
+        return StepResult(ok=False, text=explain(error))
 
 
 def explain(error: Exception) -> str:

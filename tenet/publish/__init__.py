@@ -1,1 +1,1 @@
-"""Changing and measuring a pull request on request: `revise`, `drop`, `rebase` and `score`."""
+"""Which branch a run works on, and how its result reaches GitHub."""

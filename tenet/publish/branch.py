@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import count
 
 from ..errors import TenetError
-from ..store.runs import History
+from ..store.runs import BranchHistory
 from ..text import render
+from ..workspace.git.commits import Commit, commits, merge_base
 from ..workspace.git.mirror import Mirror
 from ..workspace.git.repository import EMAIL, GitError
-from .lineage import Commit, commits, lineage, merge_base, merge_commit
+from .lineage import lineage, merge_commit
 
 HOLD = "Hold CI until a maintainer has read the change [skip ci]"
 PURGED = "Left out, as {} no longer has it: commit {}. Tenet's own commits were replayed."
@@ -34,7 +35,11 @@ def branch_names(agent: str) -> Iterator[str]:
 
 
 def choose_branch(
-    mirror: Mirror, agent: str, base: str, tip_of: Callable[[str], str | None], history: History
+    mirror: Mirror,
+    agent: str,
+    base: str,
+    tip_of: Callable[[str], str | None],
+    history: BranchHistory,
 ) -> Branch:
     notes: tuple[str, ...] = ()
     for name in branch_names(agent):
@@ -53,14 +58,14 @@ def choose_branch(
 
 
 def carry_over(
-    mirror: Mirror, tip: str, base: str, history: History
+    mirror: Mirror, tip: str, base: str, history: BranchHistory
 ) -> tuple[str | None, tuple[str, ...]]:
     """A commit on `base` with what `tip` has that is not merged, and notes. None on a conflict."""
     return without_purged(mirror, tip, base, history) or (combined(mirror, tip, base), ())
 
 
 def without_purged(
-    mirror: Mirror, tip: str, base: str, history: History
+    mirror: Mirror, tip: str, base: str, history: BranchHistory
 ) -> tuple[str, tuple[str, ...]] | None:
     """Tenet's commits replayed on `base`, and notes. None if `tip` holds no purged commit."""
     found = lineage(mirror, base, tip, history)

@@ -1,69 +1,26 @@
-"""Today's scope and content rules, applied to every commit of Tenet's on a branch.
-
-A person's commits are not bound by an agent's rules, and are never rewritten.
-"""
-
-from dataclasses import dataclass
+"""Leaving out of a run the inherited commits that today's rules forbid."""
 
 from ..errors import TenetError
 from ..judge.diff import Diff
-from ..judge.judge import Judge
-from ..judge.refusal import Refusal
 from ..judge.rules import Rules
-from ..records import Plan, Round, Verdict
+from ..records import Plan, Round
 from ..run.assemble import Subject, open_judge
-from ..run.build.placing import TRAILER
+from ..run.branch_rules import breaches, is_bound
 from ..run.host import Host
 from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..text import render
+from ..workspace.git.commits import Commit, commits, people
 from ..workspace.git.mirror import Mirror
 from .branch import replay
-from .lineage import Commit, commits, people
 from .plan import move
 
 TAKE_BACK = "Take back what today's rules forbid\n"
 
 
-@dataclass(frozen=True)
-class Breach:
-    commit: Commit
-    reason: str
-    path: str = ""  # empty where the history itself is at fault, and no later commit can mend it
-
-    def __str__(self) -> str:
-        return f'{self.commit.id[:12]} ("{self.commit.subject}") {self.reason}'
-
-
-def check_branch(judge: Judge, head: str) -> None:
-    """Raises Refusal unless today's rules allow all of Tenet's commits from the base to `head`."""
-    if found := breaches(judge.workspace.mirror, judge.rules, judge.workspace.base, head):
-        raise Refusal(f"commit {found[0]}")
-
-
 def rules_of(subject: Subject, mirror: Mirror, host: Host, memos: Memos) -> Rules:
-    with open_judge(subject, mirror, host, memos, lambda _: None) as judge:
+    with open_judge(subject, mirror, host, memos, lambda _: None) as (_, judge):
         return judge.rules
-
-
-def breaches(mirror: Mirror, rules: Rules, base: str, head: str) -> list[Breach]:
-    """Content counts wherever it is in the history. A path counts unless it was changed back."""
-    lasting, by_path, original = list[Breach](), dict[str, Breach](), dict[str, str]()
-    for commit in commits(mirror, base, head, "--min-parents=1", "--max-parents=1"):
-        diff = Diff(mirror, commit.parents[0], commit.id)
-        restored = {e.path for e in diff.entries if original.get(e.path) == e.mode + e.blob}
-        for path in restored:
-            del by_path[path], original[path]
-        if not _is_bound(commit):
-            continue
-        lasting += [Breach(commit, fault) for fault in rules.content_faults(diff)]
-        faults = rules.faults_by_path(diff.entries)
-        for before in mirror.changes(diff.new, diff.old):
-            if (path := before.path) in faults and path not in restored:
-                by_path.setdefault(path, Breach(commit, faults[path], path))
-                original.setdefault(path, before.mode + before.blob)
-    changed = set(Diff(mirror, base, head).paths)
-    return [*lasting, *(breach for path, breach in by_path.items() if path in changed)]
 
 
 def leave_out_forbidden(log: RunLog, mirror: Mirror, host: Host) -> Plan:
@@ -79,7 +36,7 @@ def leave_out_forbidden(log: RunLog, mirror: Mirror, host: Host) -> Plan:
     if not breaches(mirror, rules, plan.base, head):
         return plan
     start, notes = allowed_start(mirror, rules, plan.base, plan.start)
-    plan = plan.but(start=start, notes=(*plan.notes, *notes))
+    plan = plan.replace(start=start, notes=(*plan.notes, *notes))
     move(log, mirror, plan, _allowed_rounds(mirror, rules, rounds, start))
     return plan
 
@@ -124,8 +81,8 @@ def _allowed_rounds(mirror: Mirror, rules: Rules, rounds: list[Round], head: str
         if round.commit:
             [commit] = commits(mirror, f"{round.commit}^", round.commit)
             head, why = _replayed_if_allowed(mirror, rules, commit, head)
-            reverted = round.but(commit=None, verdict=Verdict.REVERTED, reason=why)
-            found.append(reverted if why else round.but(commit=head))
+            reverted = round.replace(commit=None, verdict="reverted", reason=why)
+            found.append(reverted if why else round.replace(commit=head))
     return found
 
 
@@ -134,14 +91,9 @@ def _replayed_if_allowed(
 ) -> tuple[str, str]:
     """The new head, and why the commit is not in it, if it is not."""
     diff = Diff(mirror, commit.parents[0], commit.id)
-    if _is_bound(commit) and commit.message != TAKE_BACK and (broken := rules.broken_by(diff)):
+    if is_bound(commit) and commit.message != TAKE_BACK and (broken := rules.broken_by(diff)):
         return head, f"{'; '.join(broken)}, which today's rules forbid"
     if diff.old == head:
         return commit.id, ""
     replayed = replay(mirror, [commit.id], head)
     return (replayed, "") if replayed else (head, "builds on a commit that was left out")
-
-
-def _is_bound(commit: Commit) -> bool:
-    """A build's checks are exempt. No coder can pose as them: a round's last line is its score."""
-    return commit.own and not commit.message.rstrip().rpartition("\n")[2].startswith(TRAILER)

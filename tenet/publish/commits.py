@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from ..errors import ConfigError, TenetError
 from ..records import Plan, Round
 from ..run.build.placing import without_checks
-from ..store.runs import History
+from ..store.runs import BranchHistory
 from ..text import listing
+from ..workspace.git.commits import Commit, commits, people
 from ..workspace.git.mirror import FIXED_DATE, Mirror
 from .branch import combined, replay, replay_what_applies, without_hold, without_purged
-from .lineage import Commit, commits, people
 
 
 def builds_on_branch(mirror: Mirror, plan: Plan) -> bool:
@@ -34,7 +34,7 @@ def bare(mirror: Mirror, base: str, tip: str) -> str:
 
 
 def onto(
-    mirror: Mirror, old_base: str, tip: str, base: str, history: History
+    mirror: Mirror, old_base: str, tip: str, base: str, history: BranchHistory
 ) -> tuple[str, tuple[str, ...]]:
     """The work from `old_base` to `tip` on `base`, and notes on what that took."""
     tip = bare(mirror, old_base, tip)

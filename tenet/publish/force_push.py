@@ -22,7 +22,9 @@ def follow(log: RunLog, mirror: Mirror, plan: Plan, base: str) -> bool:
     history = replace(history, bases=history.bases | {plan.base})
     start, notes = onto(mirror, plan.base, plan.start, base, history)
     notes = (*plan.notes, NOTE.format(plan.base_branch), *notes)
-    moved = plan.but(base=base, start=start, eval_commit=evals_on(mirror, plan, base), notes=notes)
+    moved = plan.replace(
+        base=base, start=start, eval_commit=evals_on(mirror, plan, base), notes=notes
+    )
     move(log, mirror, moved, _replayed(mirror, log.rounds(), moved))
     return True
 
@@ -37,6 +39,6 @@ def _replayed(mirror: Mirror, rounds: list[Round], plan: Plan) -> list[Round]:
                     f"{plan.base_branch} was rewritten during the run, and round {round.number} "
                     "conflicts with it now. Run the agent again."
                 )
-            found.append(round.but(commit=commit))
+            found.append(round.replace(commit=commit))
             head = commit
     return found

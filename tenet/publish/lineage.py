@@ -4,46 +4,18 @@ After a force-push, `base..tip` also holds the commits that were purged from the
 like a person's work, so they are found from where the branch began, and not from a merge base.
 """
 
-import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..store.runs import History
-from ..text import listing, one_line
+from ..store.runs import BranchHistory
+from ..workspace.git.commits import Commit, commits, people
 from ..workspace.git.mirror import Mirror
-from ..workspace.git.repository import EMAIL, nul_split
+from ..workspace.git.repository import EMAIL
 
 MERGE_SUBJECT = "Merge today's base"
 # How git and GitHub's "Update branch" name the branch that a merge brings in.
 MERGED_BRANCH = r"Merge (remote-tracking )?branch '([^/']+/)?{}'"
-
-
-@dataclass(frozen=True)
-class Commit:
-    id: str
-    parents: tuple[str, ...]
-    email: str  # the committer's
-    author_email: str
-    person: str
-    message: str
-
-    @property
-    def own(self) -> bool:
-        return self.email == EMAIL
-
-    @property
-    def is_merge(self) -> bool:
-        return len(self.parents) > 1
-
-    @property
-    def subject(self) -> str:
-        return one_line(self.message.partition("\n")[0])
-
-    @property
-    def fingerprint(self) -> str:
-        """A replay keeps the message, which has the round's figures in it."""
-        return hashlib.sha256(self.message.strip().encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -55,25 +27,7 @@ class Lineage:
     people: str  # who may lose a commit if the branch is rewritten
 
 
-def commits(mirror: Mirror, base: str, head: str, *options: str) -> list[Commit]:
-    """Oldest first."""
-    layout = "--format=%H%n%P%n%ce%n%ae%n%an%n%B"
-    log = mirror.raw("log", "-z", "--reverse", "--topo-order", layout, *options, f"{base}..{head}")
-    rows = (row.split("\n", 5) for row in nul_split(log.decode(errors="replace")))
-    return [Commit(id, tuple(parents.split()), *rest) for id, parents, *rest in rows]
-
-
-def people(found: Iterable[Commit]) -> str:
-    """Who besides Tenet made these commits. Empty if nobody did."""
-    return listing(list(dict.fromkeys(c.person or "a person" for c in found if not c.own)))
-
-
-def merge_base(mirror: Mirror, one: str, other: str) -> str:
-    """Empty where they share no history."""
-    return mirror.git("merge-base", one, other, ok=(0, 1))
-
-
-def lineage(mirror: Mirror, base: str, tip: str, history: History) -> Lineage:
+def lineage(mirror: Mirror, base: str, tip: str, history: BranchHistory) -> Lineage:
     found = commits(mirror, base, tip)
     known = _ancestry(found, {*history.bases, *_merged_bases(found, history)})
     inferred = _ancestry(found, _starting_point(mirror, base, tip, found) - history.tips) - known
@@ -105,7 +59,7 @@ def _starting_point(mirror: Mirror, base: str, tip: str, found: list[Commit]) ->
     return set() if first is None or first.is_merge else set(first.parents)
 
 
-def _merged_bases(found: list[Commit], history: History) -> Iterator[str]:
+def _merged_bases(found: list[Commit], history: BranchHistory) -> Iterator[str]:
     """Each base that Tenet or a person merged into the branch."""
     named = re.compile(MERGED_BRANCH.format(re.escape(history.base_branch)))
     not_bases = history.tips | {c.id for c in found if c.own}

@@ -14,7 +14,7 @@ from ..github.client import Api, Refused, Repo, Unavailable
 from ..github.markdown import render
 from ..github.writes.base import marker
 from ..github.writes.pull import TO_READY
-from ..github.writes.reply_target import Asker
+from ..github.writes.reply_target import ReplyTarget
 from ..records import Plan, Result
 from ..settings import Settings
 from ..workspace.git.mirror import Mirror, Remote
@@ -40,12 +40,12 @@ class PersonalPublisher:
         self.repo = Repo(Api(settings.github_api_url, token), name, self._login)
 
     def publish(
-        self, mirror: Mirror, plan: Plan, result: Result, asker: Asker | None, held: bool
+        self, mirror: Mirror, plan: Plan, result: Result, reply_to: ReplyTarget | None, held: bool
     ) -> str:
         """Push the branch, open or extend its pull request, and return that one's URL."""
         tip = with_hold(mirror, result.head) if held else result.head
         _patiently(partial(push, mirror, self.remote, plan, result, tip))
-        pull = pull_request(plan, result, asker, held=_held_text(plan, result) if held else "")
+        pull = pull_request(plan, result, reply_to, held=_held_text(plan, result) if held else "")
         sent = _patiently(partial(pull.send, self.repo, None))
         for write in sent.then:
             _patiently(partial(write.send, self.repo, None))

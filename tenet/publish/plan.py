@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from ..config.load import Loaded
 from ..records import Plan, Request, Round
 from ..run.build.placing import without_checks
-from ..run.checkpoints import Checkpoints, Ended
-from ..store.runs import History, RunLog
+from ..run.checkpoints import Checkpoints, Ended, start_bundle, store_plan
+from ..store.runs import BranchHistory, RunLog
 from ..workspace.git.mirror import Mirror
 from .branch import Branch, HoldsPurged, carry_over, choose_branch, without_hold
 from .lineage import anchored
@@ -44,12 +44,12 @@ def start_run(log: RunLog, mirror: Mirror, loaded: Loaded, request: Request, sta
         branch_tip=branch.tip,
         notes=tuple(dict.fromkeys((*loaded.warnings, *start.notes, *branch.notes, *notes))),
     )
-    record(log, mirror, plan, first)
+    store_plan(log, mirror, plan, first)
     return plan
 
 
 def _first_commit(
-    log: RunLog, mirror: Mirror, base: str, branch: Branch, history: History
+    log: RunLog, mirror: Mirror, base: str, branch: Branch, history: BranchHistory
 ) -> tuple[str, tuple[str, ...]]:
     """The branch's start, or what the last run won on top of it and did not deliver."""
     first = without_checks(mirror, base, branch.start)
@@ -71,20 +71,6 @@ def move(log: RunLog, mirror: Mirror, plan: Plan, rounds: list[Round]) -> None:
         bundled.append((round, mirror.bundle(head, round.commit or head)))
         head = round.commit or head
     log.reopen(plan, start_bundle(mirror, plan, plan.start), bundled)
-
-
-def record(log: RunLog, mirror: Mirror, plan: Plan, tip: str) -> None:
-    log.start(plan, start_bundle(mirror, plan, tip))
-
-
-def start_bundle(mirror: Mirror, plan: Plan, tip: str) -> bytes | None:
-    """The commits that no remote has: those up to `tip`, and the eval's."""
-    if tip == plan.eval_commit:
-        return mirror.bundle(plan.base, tip)
-    holder = mirror.git(
-        "commit-tree", mirror.tree_of(tip), "-p", tip, "-p", plan.eval_commit, "-m", "Start"
-    )
-    return mirror.bundle(plan.base, holder)
 
 
 def undelivered(log: RunLog, mirror: Mirror, settled: bool = False) -> str | None:

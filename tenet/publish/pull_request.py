@@ -7,8 +7,8 @@ from ..github.writes.base import Write
 from ..github.writes.check import CheckRun
 from ..github.writes.labels import Label
 from ..github.writes.pull import PullRequest
-from ..github.writes.reply_target import Asker
-from ..records import Plan, Result, StopReason, Verdict
+from ..github.writes.reply_target import ReplyTarget
+from ..records import Plan, Result, StopReason
 from ..run.build.placing import suite_of
 from ..run.commit_message import harmless
 from ..text import one_line
@@ -37,10 +37,14 @@ def push(mirror: Mirror, remote: Remote, plan: Plan, result: Result, tip: str = 
 
 
 def pull_request(
-    plan: Plan, result: Result, asker: Asker | None = None, issue: int | None = None, held: str = ""
+    plan: Plan,
+    result: Result,
+    reply_to: ReplyTarget | None = None,
+    issue: int | None = None,
+    held: str = "",
 ) -> PullRequest:
-    issue = issue or (asker.issue if asker and not asker.on_pull else None)
-    kept = [round.task for round in result.rounds if round.verdict is Verdict.KEPT]
+    issue = issue or (reply_to.issue if reply_to and not reply_to.on_pull else None)
+    kept = [round.task for round in result.rounds if round.kept]
     body = render(
         "pull.md",
         result=result,
@@ -55,14 +59,14 @@ def pull_request(
         base_branch=plan.base_branch,
         title=_title(plan, result),
         body=body,
-        scorecard=scorecard(result, asker.page if asker else ""),
+        scorecard=scorecard(result, reply_to.page if reply_to else ""),
         draft=result.draft or bool(held),
         issue=issue,
         completes=result.completes,
         partial=bool(result.build and result.build.left),
         checklist=render("built.md", result=result),
         gained=bool(kept),
-        asker=asker,
+        reply_to=reply_to,
     )
 
 
@@ -74,11 +78,11 @@ def _title(plan: Plan, result: Result) -> str:
     return f"{one_line(result.agent, 100)}: {headline(result)}"
 
 
-def check_run(pull: PullRequest, result: Result, asker: Asker, tip: str) -> CheckRun:
+def check_run(pull: PullRequest, result: Result, reply_to: ReplyTarget, tip: str) -> CheckRun:
     clean = not pull.draft and result.stop_reason is not StopReason.ERROR
     return CheckRun(
-        name=asker.check_name,
-        external_id=f"{asker.name}-gain",
+        name=reply_to.check_name,
+        external_id=f"{reply_to.name}-gain",
         commit=tip,
         conclusion="success" if clean else "neutral",
         title=headline(result),
@@ -86,13 +90,13 @@ def check_run(pull: PullRequest, result: Result, asker: Asker, tip: str) -> Chec
     )
 
 
-def report(result: Result, asker: Asker) -> list[Write]:
+def report(result: Result, reply_to: ReplyTarget) -> list[Write]:
     """The writes that end a run that pushes nothing."""
     if result.questions:
         body = render("questions.md", questions=result.questions)
-        return asker.progress(body, Label.NEEDS_CONTEXT)
+        return reply_to.progress(body, Label.NEEDS_CONTEXT)
     if result.stop_reason is not StopReason.ERROR:
-        return asker.answer(headline(result), scorecard(result, asker.page), "neutral")
+        return reply_to.answer(headline(result), scorecard(result, reply_to.page), "neutral")
     if result.rounds:
-        return asker.answer(headline(result), scorecard(result, asker.page), "failure")
-    return asker.failed(f"Tenet could not run {result.agent}", result.message)
+        return reply_to.answer(headline(result), scorecard(result, reply_to.page), "failure")
+    return reply_to.failed(f"Tenet could not run {result.agent}", result.message)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..github.markdown import fit, fits, inert, render
-from ..records import Result, Round, StopReason, Verdict
+from ..records import Result, Round, StopReason
 from ..text import change, number, one_line
 
 
@@ -19,7 +19,7 @@ def scorecard(result: Result, page: str = "") -> str:
 
 
 def worth_showing(rounds: Sequence[Round], most: int) -> list[Round]:
-    ranked = sorted(rounds, key=lambda round: (round.verdict is not Verdict.KEPT, -round.number))
+    ranked = sorted(rounds, key=lambda round: (not round.kept, -round.number))
     return sorted(ranked[:most], key=lambda round: round.number)
 
 

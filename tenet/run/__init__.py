@@ -1,1 +1,1 @@
-"""A run: its plan, the loop of rounds, and the delivery. It reports events and knows no caller."""
+"""A run: from its frozen plan, through rounds, to a confirmed result."""

@@ -8,7 +8,7 @@ from functools import partial
 from ..config.models import Agent
 from ..config.paths import require_paths
 from ..judge.builtin import Builtin, builtin_of
-from ..judge.eval_runner import Meter
+from ..judge.eval_runner import EvalRunner
 from ..judge.evalfiles import EvalFiles, eval_files
 from ..judge.evals import Eval
 from ..judge.guards import Guard
@@ -40,7 +40,7 @@ class Subject:
 @contextmanager
 def open_judge(
     subject: Subject, mirror: Mirror, host: Host, memos: Memos, progress: Callable[[str], None]
-) -> Iterator[Judge]:
+) -> Iterator[tuple[Workspace, Judge]]:
     agent, entries = subject.agent, mirror.entries(subject.eval_commit)
     require_paths(agent, entries)
     project = Project.of(mirror, entries, agent.workspace.workdir)
@@ -58,28 +58,31 @@ def open_judge(
     given = agent.constraints.guards
     commands = test_commands(project) if given is None else given
     with scratch(mirror.folder / "scratch") as folder:
-        place = Workspace(
+        workspace = Workspace(
             mirror, sandbox, agent, subject.base, pinned, folder, for_setup, tools, progress
         )
-        bare, whole = _guarded(place, subject)
+        bare, whole = _guarded(workspace, subject)
         guard = partial(Guard, files=files, memos=memos, may_change_tests=rules.may_change_tests)
-        yield Judge(
-            place,
-            rules,
-            Meter(place, files, main, memos),
-            Meter(place, files, holdout, memos, hidden=True) if holdout else None,
-            tuple(guard(command, bare) for command in commands),
-            builtin,
-            tuple(guard(command, whole) for command in commands) if whole else (),
+        yield (
+            workspace,
+            Judge(
+                workspace,
+                rules,
+                EvalRunner(workspace, files, main, memos),
+                EvalRunner(workspace, files, holdout, memos, hidden=True) if holdout else None,
+                tuple(guard(command, bare) for command in commands),
+                builtin,
+                tuple(guard(command, whole) for command in commands) if whole else (),
+            ),
         )
 
 
-def _guarded(place: Workspace, subject: Subject) -> tuple[Workspace, Workspace | None]:
+def _guarded(workspace: Workspace, subject: Subject) -> tuple[Workspace, Workspace | None]:
     """Failing checks would break a guard, so it sees none until the commit that is delivered."""
     if not suite_of(subject.agent).groups:
-        return place, None
-    bare = replace(place, pinned=replace(place.pinned, commit=subject.eval_commit))
-    return bare, replace(place, pinned=Pinned(subject.base))
+        return workspace, None
+    bare = replace(workspace, pinned=replace(workspace.pinned, commit=subject.eval_commit))
+    return bare, replace(workspace, pinned=Pinned(subject.base))
 
 
 def _evals(

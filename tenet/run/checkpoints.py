@@ -1,27 +1,25 @@
-"""What a run has paid for besides its rounds, kept so that a successor need not pay again."""
+"""What a run stores besides its rounds, so that another worker can go on and not pay again."""
 
 import base64
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
-from ..records import Record, Review, StopReason
+from ..records import Plan, Record, Review, StopReason
 from ..store.memos import OWN_MEMO, Memos
 from ..store.runs import RunLog
 from ..workspace.git.mirror import Mirror
-from .brief.briefing import Brief
-from .coders.base import Attempt
+from .coders.base import Candidate
 
 T = TypeVar("T", bound=Record)
 
 
-class Unjudged(Attempt):
+class SavedCandidate(Record):
     """The coder's finished work, while the judge has it."""
 
     number: int
     parent: str
     bundle: str  # in base64
-    idea: str
-    cost_usd: float
+    candidate: Candidate
 
 
 class Ended(Record):
@@ -37,15 +35,8 @@ class Reviewed(Record):
 
 
 @dataclass(frozen=True)
-class Work:
-    brief: Brief
-    attempt: Attempt
-    cost_usd: float
-
-
-@dataclass(frozen=True)
 class Checkpoints:
-    """They go when the run has its result."""
+    """They are deleted when the run has its result."""
 
     log: RunLog
 
@@ -57,23 +48,35 @@ class Checkpoints:
         key = OWN_MEMO.format(self.log.run_id, type(record).__name__)
         Memos(self.log.lease).put(key, record.model_dump())
 
-    def keep(self, mirror: Mirror, number: int, parent: str, work: Work) -> None:
-        attempt = work.attempt
-        bundle = mirror.bundle(parent, attempt.draft.commit or parent) or b""
-        said = self.log.hide(attempt.model_dump(include={"description", "transcript", "output"}))
-        unjudged = Unjudged(
-            **dict(attempt) | said,
-            number=number,
-            parent=parent,
-            bundle=base64.b64encode(bundle).decode(),
-            idea=work.brief.idea,
-            cost_usd=work.cost_usd,
-        )
-        self.put(unjudged)
+    @property
+    def has_candidate(self) -> bool:
+        return self.get(SavedCandidate) is not None
 
-    def unjudged(self, mirror: Mirror, number: int, parent: str, brief: Brief) -> Work | None:
-        found = self.get(Unjudged)
-        if found is None or (found.number, found.parent) != (number, parent):
+    def save_candidate(
+        self, mirror: Mirror, number: int, parent: str, candidate: Candidate
+    ) -> None:
+        bundle = base64.b64encode(mirror.bundle(parent, candidate.commit or parent) or b"").decode()
+        said = self.log.hide(candidate.model_dump(include={"description", "transcript", "output"}))
+        redacted = candidate.replace(**said)
+        self.put(SavedCandidate(number=number, parent=parent, bundle=bundle, candidate=redacted))
+
+    def candidate(self, mirror: Mirror, number: int, parent: str) -> Candidate | None:
+        saved = self.get(SavedCandidate)
+        if saved is None or (saved.number, saved.parent) != (number, parent):
             return None
-        mirror.unbundle([base64.b64decode(found.bundle)] if found.bundle else [])
-        return Work(replace(brief, idea=found.idea), found, found.cost_usd)
+        mirror.unbundle([base64.b64decode(saved.bundle)] if saved.bundle else [])
+        return saved.candidate
+
+
+def store_plan(log: RunLog, mirror: Mirror, plan: Plan, tip: str) -> None:
+    log.start(plan, start_bundle(mirror, plan, tip))
+
+
+def start_bundle(mirror: Mirror, plan: Plan, tip: str) -> bytes | None:
+    """The commits that no remote has: those up to `tip`, and the eval's."""
+    if tip == plan.eval_commit:
+        return mirror.bundle(plan.base, tip)
+    holder = mirror.git(
+        "commit-tree", mirror.tree_of(tip), "-p", tip, "-p", plan.eval_commit, "-m", "Start"
+    )
+    return mirror.bundle(plan.base, holder)

@@ -1,143 +1,143 @@
-"""The loop: brief the coder, judge its commit, keep it or revert it, and record the round."""
+"""The loop. In each round the coder proposes a change, and the judge keeps or reverts it."""
 
 import time
 from dataclasses import dataclass, field
 
 from ..errors import ConfigError, TenetError
-from ..judge.judge import Judge, Standing
-from ..judge.preflight import ceiling, inherited, preflight
-from ..night.deadline import Overdue, until_deadline
-from ..night.learning.advice import Adviser
-from ..night.planning.pace import Pace
-from ..records import Plan, Round, StopReason
-from ..stop import Cancelled, Stop
-from ..store.ledger import Ledger, OverBudget
-from ..store.runs import RunLog
-from .brief.briefing import Briefing
-from .build.groups import checklist, open_checks
-from .checkpoints import Checkpoints, Ended, Unjudged, Work
-from .coders.base import Attempt, Coder
-from .confirm import Outcome
-from .events import BaselineMeasured, ChecksRead, Listener, Note, Progress, RoundFinished
-from .round import Played, rule_on
+from ..judge.judge import ScoredCommit, Verdict
+from ..records import Round, StopReason
+from ..stop import Cancelled, Overdue, until_deadline
+from ..store.ledger import OverBudget
+from ..text import listing
+from .checkpoints import Checkpoints, Ended
+from .coders.base import Candidate, Coder
+from .context import Guidance, Outcome, RunContext
+from .events import Note, Progress, RoundFinished
+from .kinds.base import RunKind, Start
+from .recording import commit_candidate, describe_round, store_round
 
 
 @dataclass
 class Loop:
-    plan: Plan
-    log: RunLog
-    judge: Judge
+    run: RunContext
+    kind: RunKind
     coder: Coder
-    briefing: Briefing
-    ledger: Ledger
-    listener: Listener
-    stop: Stop
-    pace: Pace
-    adviser: Adviser
+    guidance: Guidance
     rounds: list[Round] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    base: Standing | None = None
-    _last_output: str = ""
+    _start: Start | None = None
+    _feedback: str = ""  # what explains the last verdict, for the next brief
+
+    def _play_rounds(self, best: ScoredCommit) -> Ended:
+        while not (ended := self.kind.ending(best, self.rounds)):
+            if not (planned := self._rounds_allowed()):
+                return Ended(reason=StopReason.ROUNDS, message="")
+            began = time.monotonic()
+            with self.run.stop.allowed():
+                candidate = self._propose(best, planned)
+                verdict = self._judge(best, candidate, planned)
+            # No signal interrupts from here on, so a round that was won is also recorded.
+            after = self._keep(best, candidate, verdict) if verdict.kept else best
+            self._record(best, after, candidate, verdict, time.monotonic() - began)
+            best = after
+            if candidate.gave_up:
+                message = f"The coder gave up: {self.rounds[-1].task}"
+                return Ended(reason=StopReason.GAVE_UP, message=message)
+            if candidate.over_budget:
+                raise OverBudget(candidate.over_budget)
+        return ended
+
+    def _propose(self, best: ScoredCommit, planned: int) -> Candidate:
+        self.run.listener(Progress(f"Round {self._number} of {planned}: the coder is working"))
+        mirror, spent = self.run.workspace.mirror, self.run.ledger.answered()
+        # Reuse the saved candidate after a crash, so that the model is not paid twice.
+        if saved := self._checkpoints.candidate(mirror, self._number, best.commit):
+            return saved
+        brief = self.kind.brief(best, self.rounds, planned, self._feedback)
+        candidate = self.coder.propose(self._number, best, brief)
+        cost = self.run.ledger.answered() - spent
+        candidate = candidate.replace(idea=brief.idea, focus=brief.focus, cost_usd=cost)
+        if candidate.turns:
+            self._checkpoints.save_candidate(mirror, self._number, best.commit, candidate)
+        return candidate
+
+    def _judge(self, best: ScoredCommit, candidate: Candidate, planned: int) -> Verdict:
+        self.run.listener(Progress(f"Round {self._number} of {planned}: judging"))
+        if candidate.commit is None:
+            return Verdict(False, candidate.fault, output=candidate.output)
+        if refused := self.guidance.veto(best.commit, candidate.commit):
+            return Verdict(False, refused, output=candidate.output)
+        verdict = self.kind.judge(best, candidate.commit)
+        if verdict.kept or not candidate.ignored:
+            return verdict
+        return verdict.adding(f"ignored files are not committed: {listing([*candidate.ignored])}")
+
+    def _keep(self, best: ScoredCommit, candidate: Candidate, verdict: Verdict) -> ScoredCommit:
+        """Reverting takes nothing: the next round starts from `best` again."""
+        return commit_candidate(self.run, self._number, best, candidate, verdict)
+
+    def _record(
+        self,
+        before: ScoredCommit,
+        after: ScoredCommit,
+        candidate: Candidate,
+        verdict: Verdict,
+        seconds: float,
+    ) -> None:
+        round = describe_round(self.run, self._number, before, candidate, verdict)
+        round = round.replace(commit=after.commit if verdict.kept else None, seconds=seconds)
+        round = self.kind.supervised(round, self.rounds, before, candidate)
+        store_round(self.run, round, before, candidate)
+        self.rounds.append(round)
+        self._feedback = verdict.output
+        self.kind.report_progress(after)
+        self.run.listener(RoundFinished(round))
 
     def play(self) -> Outcome:
-        self.rounds = self.log.rounds()
+        """Go on after the last recorded round. However that ends, what was kept is returned."""
+        self.rounds = self.run.log.rounds()
         try:
-            with until_deadline(self.stop, self.pace.shift):
-                reason, message = self._loop()
+            with until_deadline(self.run.stop, self.guidance.deadline):
+                best = self._begin()
+                ended = self._checkpoints.get(Ended) or self._play_rounds(best)
         except Cancelled:
-            reason, message = StopReason.CANCELLED, "The run was stopped."
+            ended = Ended(reason=StopReason.CANCELLED, message="The run was stopped.")
         except (OverBudget, Overdue) as over:
-            reason, message = StopReason.BUDGET, str(over)
+            ended = Ended(reason=StopReason.BUDGET, message=str(over))
         except TenetError as error:
             if isinstance(error, ConfigError) and not self.rounds:
                 raise
-            reason, message = StopReason.ERROR, str(error)
-        if reason not in (StopReason.CANCELLED, StopReason.ERROR):
-            self._saved.put(Ended(reason=reason, message=message))
-        return Outcome(reason, message, self.base, self._head, self.rounds, self.notes)
+            ended = Ended(reason=StopReason.ERROR, message=str(error))
+        if ended.reason not in (StopReason.CANCELLED, StopReason.ERROR):
+            self._checkpoints.put(ended)
+        base, advice = (self._start.base, self._start.advice) if self._start else (None, ())
+        notes = [*self.run.plan.notes, *advice]
+        return Outcome(ended.reason, ended.message, base, self._head, self.rounds, notes)
 
-    def _loop(self) -> tuple[StopReason, str]:
-        if not (self.rounds or self._saved.get(Unjudged)):
-            self.coder.afford()
-        with self.stop.allowed():
-            best = self._begin()
-        self._show_checks(best)
-        if ended := self._saved.get(Ended):
-            return ended.reason, ended.message
-        while not (top := self._ceiling(best)) and (of := self.pace.grant(len(self.rounds))):
-            if self._only_disputed(best):
-                return StopReason.GAVE_UP, "The builder holds the remaining checks to be wrong."
-            best, attempt = self._round(best, of)
-            if attempt.gave_up:
-                return StopReason.GAVE_UP, f"The coder gave up: {self.rounds[-1].task}"
-            if attempt.over_budget:
-                raise OverBudget(attempt.over_budget)
-        if not top:
-            return StopReason.ROUNDS, ""
-        if self.plan.agent.builds and self._head != self.plan.base:
-            return StopReason.COMPLETE, ""
-        return StopReason.CEILING, f"{top}, so there is nothing more to gain."
+    def _begin(self) -> ScoredCommit:
+        if not (self.rounds or self._checkpoints.has_candidate):
+            self.coder.require_budget()
+        for note in self.run.plan.notes:
+            self.run.listener(Note(note))
+        with self.run.stop.allowed():
+            self._start = self.kind.start()
+            best = self.kind.resume_at(self._head, self._start)
+        self.kind.report_progress(best)
+        return best
 
-    def _begin(self) -> Standing:
-        self._note(*self.plan.notes)
-        found = preflight(self.judge)
-        self.base = found.base
-        self.listener(BaselineMeasured(found.base.score, found.sigma))
-        self._note(*found.advice)
-        if self._head == self.plan.base or found.ceiling:
-            return found.base
-        return inherited(self.judge, self._head, self.plan.branch)
-
-    def _round(self, best: Standing, of: int) -> tuple[Standing, Attempt]:
-        number, began = len(self.rounds) + 1, time.monotonic()
-        with self.stop.allowed():
-            self.listener(Progress(f"Round {number} of {of}: the coder is working"))
-            work = self._work(number, best, of)
-            self.listener(Progress(f"Round {number} of {of}: judging"))
-            ruling = rule_on(self.judge, best, work.attempt)
-            played = Played(self.judge, number, best, work.attempt, ruling, work.brief)
-        # From here no signal interrupts, so a round that was won is also recorded.
-        round = played.record(self.log, work.cost_usd, time.monotonic() - began)
-        self.rounds.append(round)
-        self._last_output = played.ruling.output
-        self._show_checks(played.standing)
-        self.listener(RoundFinished(round))
-        return played.standing, work.attempt
-
-    def _work(self, number: int, best: Standing, of: int) -> Work:
-        """The coder's, unless a worker that died while judging had already paid for it."""
-        mirror, spent = self.judge.workspace.mirror, self.ledger.answered()
-        brief = self.briefing.brief(best, self.rounds, self._last_output, of)
-        if work := self._saved.unjudged(mirror, number, best.commit, brief):
-            return work
-        brief = self.adviser.advise(brief, best, self.rounds)
-        attempt = self.coder.attempt(number, best, brief)
-        work = Work(brief, attempt, self.ledger.answered() - spent)
-        if attempt.turns:
-            self._saved.keep(mirror, number, best.commit, work)
-        return work
-
-    def _show_checks(self, best: Standing) -> None:
-        if self.plan.agent.builds:
-            readings = map(self.judge.meter.reading, (self.plan.base, best.commit))
-            self.listener(ChecksRead(checklist(*readings)))
-
-    def _only_disputed(self, best: Standing) -> bool:
-        reading = self.judge.meter.reading(best.commit)
-        return bool(reading.failing) and not open_checks(reading, self.rounds)
-
-    def _ceiling(self, best: Standing) -> str:
-        return ceiling(self.plan.agent, best.score, self.judge.meter.reading(best.commit))
-
-    def _note(self, *texts: str) -> None:
-        for text in texts:
-            self.notes.append(text)
-            self.listener(Note(text))
+    def _rounds_allowed(self) -> int:
+        played, planned = len(self.rounds), self.run.plan.rounds
+        if self.guidance.rounds_allowed:
+            return self.guidance.rounds_allowed(played)
+        return planned if played < planned else 0
 
     @property
-    def _saved(self) -> Checkpoints:
-        return Checkpoints(self.log)
+    def _number(self) -> int:
+        return len(self.rounds) + 1
 
     @property
     def _head(self) -> str:
-        return next((r.commit for r in reversed(self.rounds) if r.commit), self.plan.start)
+        return next((r.commit for r in reversed(self.rounds) if r.commit), self.run.plan.start)
+
+    @property
+    def _checkpoints(self) -> Checkpoints:
+        return Checkpoints(self.run.log)

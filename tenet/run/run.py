@@ -1,17 +1,10 @@
-"""A run from its frozen plan to its result. It knows nothing of GitHub, RQ or the terminal."""
+"""A run from its frozen plan to its result. It knows nothing of GitHub, RQ, nights or terminals."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
-from ..config.models import Agent
-from ..judge.judge import Judge
 from ..judge.review import reviewers
 from ..model.client import Model
-from ..night.learning.advice import Adviser
-from ..night.planning.pace import Pace
-from ..publish.branch_rules import leave_out_forbidden
-from ..publish.plan import record
-from ..records import Result
+from ..records import Action, Result, StopReason
 from ..stop import Stop
 from ..store.ledger import Ledger
 from ..store.memos import Memos
@@ -19,12 +12,17 @@ from ..store.runs import RunLog
 from ..workspace.git.mirror import Mirror
 from .assemble import Subject, open_judge
 from .brief.briefing import HISTORY, LESSONS, Briefing
+from .checkpoints import store_plan
 from .coders.base import Coder
 from .coders.claude import ClaudeCoder
 from .coders.command import CommandCoder
-from .confirm import Delivery
+from .context import Guidance, Outcome, RunContext
 from .events import Listener, Progress
 from .host import Host
+from .kinds.base import RunKind
+from .kinds.build import Build
+from .kinds.improve import Improve
+from .kinds.revise import Revise
 from .loop import Loop
 
 REVIEW_SHARE, REVIEW_USD = 0.1, 0.25  # what the rounds leave for the review of the final diff
@@ -36,33 +34,48 @@ def run_agent(
     host: Host,
     listener: Listener,
     stop: Stop,
-    screen: Callable[[Coder], Coder] = lambda coder: coder,
+    guidance: Guidance,
+    revises: Result | None = None,
 ) -> Result:
-    """Run a planned run to its end, going on after its last recorded round."""
-    plan = leave_out_forbidden(log, mirror, host)
-    agent, ledger = plan.agent, Ledger(log.lease, log.run_id, plan.budget_usd)
-    subject, memos = Subject(agent, plan.base, plan.eval_commit), Memos(log.lease)
-    with open_judge(subject, mirror, host, memos, lambda text: listener(Progress(text))) as judge:
-        coder = coder_of(agent, judge, host, ledger)
-        readers = reviewers(agent, host.settings, ledger)
-        briefing = Briefing(plan, judge, log.earlier_rounds(HISTORY), log.lessons(LESSONS))
-        delivery = Delivery(plan, judge, readers, briefing.task, ledger, stop)
-        pace = Pace(log, plan.rounds, log.request().shift)
-        adviser = Adviser.of(log, judge, coder.model if isinstance(coder, ClaudeCoder) else None)
-        loop = Loop(
-            plan, log, judge, screen(coder), briefing, ledger, listener, stop, pace, adviser
-        )
-        result = delivery.result(loop.play())
-    if result.build:  # its last commit, with the checks, is in no round
-        record(log, mirror, plan, result.head)
+    """Run a planned run to its end. `revises` is the result that a pull request shows so far."""
+    plan, steer = log.plan(), log.request().steer
+    assert plan, "a run is planned before it starts"
+    mirror.unbundle(log.bundles())
+    ledger, memos = Ledger(log.lease, log.run_id, plan.budget_usd), Memos(log.lease)
+    subject = Subject(plan.agent, plan.base, plan.eval_commit, steer.action is Action.REVISE)
+    opened = open_judge(subject, mirror, host, memos, lambda text: listener(Progress(text)))
+    with opened as (workspace, judge):
+        run = RunContext(plan, log, workspace, judge, ledger, listener, stop)
+        coder = _coder(run, host) if plan.rounds else None
+        kind = _kind(run, host, coder, guidance, revises)
+        unplayed = Outcome(StopReason.ROUNDS, "", None, plan.start, [], [*plan.notes])
+        outcome = Loop(run, kind, coder, guidance).play() if coder else unplayed
+        result = kind.result(outcome)
+    if result.head not in (outcome.head, plan.base):  # a build's last commit is in no round
+        store_plan(log, mirror, plan, result.head)
     log.finish(result)
     return result
 
 
-def coder_of(agent: Agent, judge: Judge, host: Host, ledger: Ledger) -> Coder:
+def _kind(
+    run: RunContext, host: Host, coder: Coder | None, guidance: Guidance, revises: Result | None
+) -> RunKind:
+    plan, log = run.plan, run.log
+    history = log.earlier_rounds(HISTORY), log.lessons(LESSONS)
+    briefing = Briefing(plan, run.workspace, run.judge, *history)
+    readers = reviewers(plan.agent, host.settings, run.ledger)
+    kind = (Build if plan.agent.builds else Improve)(run, briefing, readers)
+    if revises:
+        return Revise(run, kind, log.request().steer, revises)
+    model = coder.model if isinstance(coder, ClaudeCoder) else None
+    return replace(kind, advise=guidance.adviser(run, model)) if guidance.adviser else kind
+
+
+def _coder(run: RunContext, host: Host) -> Coder:
+    agent, ledger = run.plan.agent, run.ledger
     if agent.coder.command:
-        return CommandCoder(
-            judge, agent.coder.command, host.named(agent, "coder", agent.coder.secrets)
-        )
+        secrets = host.named(agent, "coder", agent.coder.secrets)
+        return CommandCoder(run.workspace, run.judge.rules, agent.coder.command, secrets)
     spender = replace(ledger, held_usd=min(REVIEW_USD, REVIEW_SHARE * ledger.budget_usd))
-    return ClaudeCoder(judge, Model(host.settings, spender, agent.coder.model, agent.coder.effort))
+    model = Model(host.settings, spender, agent.coder.model, agent.coder.effort)
+    return ClaudeCoder(run.workspace, run.judge, model)

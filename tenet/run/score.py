@@ -8,7 +8,7 @@ from ..config.models import Agent
 from ..errors import TenetError
 from ..judge.judge import REFUSALS, Judge
 from ..judge.noise.models import Comparison
-from ..judge.preflight import standing
+from ..judge.preflight import baseline
 from ..records import GuardReport
 from ..store.leases import Lease
 from ..store.memos import Memos
@@ -21,7 +21,7 @@ from .host import Host
 
 
 @dataclass(frozen=True)
-class Score:
+class PullScore:
     agent: str
     metric: str = ""
     found: Comparison | None = None
@@ -59,7 +59,7 @@ class Scoring:
         changes = self.mirror.changes(self.base, self.head) if self.fork else []
         return [entry.path for entry in changes if MANIFEST.search(entry.path)]
 
-    def score(self, files: AgentFiles, name: str) -> Score:
+    def score(self, files: AgentFiles, name: str) -> PullScore:
         try:
             agent = files.load(name).agent
             subject = Subject(
@@ -69,10 +69,10 @@ class Scoring:
                 may_change_tests=True,
             )
             memos = ThrowawayMemos(self.lease) if self.fork else Memos(self.lease)
-            with open_judge(subject, self.mirror, self.host, memos, self.progress) as judge:
+            with open_judge(subject, self.mirror, self.host, memos, self.progress) as (_, judge):
                 return self._measure(judge, self._candidate())
         except TenetError as error:
-            return Score(name, problem=str(error))
+            return PullScore(name, problem=str(error))
 
     def _candidate(self) -> str:
         if not (paths := set(self.left_out)):
@@ -80,18 +80,18 @@ class Scoring:
         undo = [e for e in self.mirror.changes(self.head, self.base) if e.path in paths]
         return self.mirror.commit(self.mirror.tree_with(self.head, undo), self.head, "To score")
 
-    def _measure(self, judge: Judge, head: str) -> Score:
-        agent, base = judge.workspace.agent, standing(judge.meter, self.base)
+    def _measure(self, judge: Judge, head: str) -> PullScore:
+        agent, base = judge.rules.agent, baseline(judge, self.base)
         diff, found = judge.diff(self.base, head), None
         try:
-            found = judge.meter.confirm(self.base, head, base.score, lambda _: None)
-            judge.vet(diff, judge.meter.reading(head))
+            found = judge.measure(base, head)
+            judge.vet(diff, judge.reading(head))
             guards = tuple(map(_reported, judge.guard(head)))
         except REFUSALS as refusal:
-            return Score(
+            return PullScore(
                 agent.name, agent.agent.metric, found, (), judge.rules.redact(str(refusal))
             )
-        return Score(agent.name, agent.agent.metric, found, guards)
+        return PullScore(agent.name, agent.agent.metric, found, guards)
 
 
 def _reported(guard: GuardReport) -> str:

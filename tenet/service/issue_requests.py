@@ -20,7 +20,7 @@ def build_request(repo: Repo, issue: Issue, sender: str) -> Request:
     if not issue.is_open:
         raise ConfigError(f"Issue {issue.number} is closed. Reopen it first.")
     request = run_request(repo, issue, sender, builder_of(issue))
-    return request.but(from_spec=True, discussion=_discussion(repo, issue))
+    return request.replace(from_spec=True, discussion=_discussion(repo, issue))
 
 
 def run_request(repo: Repo, issue: Issue, sender: str, agent: str) -> Request:
@@ -35,7 +35,7 @@ def run_request(repo: Repo, issue: Issue, sender: str, agent: str) -> Request:
 
 
 def with_limits(request: Request, rounds: int | None, budget_usd: float | None) -> Request:
-    return request.but(rounds=rounds, budget_usd=budget_usd)
+    return request.replace(rounds=rounds, budget_usd=budget_usd)
 
 
 def _discussion(repo: Repo, issue: Issue) -> str:

@@ -17,7 +17,15 @@ from ..records import StopReason
 from ..store import ledger
 from ..store.queue import fairness
 from ..store.queue.work import QueuedWork
-from ..store.tables import DeliveryRow, ErrandRow, NightRow, OutboxRow, RunRow, TallyRow, TicketRow
+from ..store.tables import (
+    DeliveryRow,
+    MaintenanceTaskRow,
+    NightRow,
+    OutboxRow,
+    RunRow,
+    TallyRow,
+    TicketRow,
+)
 from .context import Service
 from .queues import Lane
 
@@ -25,7 +33,7 @@ OWED: dict[str, type[QueuedWork]] = {
     "deliveries": DeliveryRow,
     "runs": TicketRow,
     "nights": NightRow,
-    "errands": ErrandRow,
+    "errands": MaintenanceTaskRow,
     "writes": OutboxRow,
 }
 RECENT = 50

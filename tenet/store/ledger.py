@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
-from ..records import Cap, Request, Shift
+from ..records import Cap, NightContext, Request
 from ..settings import Settings
 from ..text import dollars
 from . import preferences
@@ -94,8 +94,11 @@ class Ledger:
     def may_wait(self) -> bool:
         """Whether the queue would take the run up again after an outage."""
         with self.lease.store.read() as session:
-            ticket, shift = session.get(TicketRow, self.run_id), self._shift(session)
-        late = shift is not None and time.time() >= shift.deadline
+            ticket, night_context = (
+                session.get(TicketRow, self.run_id),
+                self._night_context(session),
+            )
+        late = night_context is not None and time.time() >= night_context.deadline
         return ticket is not None and ticket.waits < MAX_WAITS and not late
 
     def afford(self, least: float) -> None:
@@ -120,13 +123,13 @@ class Ledger:
             _add(session, self._caps(session, charge.created_at), usd - charge.usd)
             charge.usd, charge.usage = usd, usage
 
-    def _shift(self, session: Session) -> Shift | None:
-        return Request.model_validate(session.get_one(RunRow, self.run_id).request).shift
+    def _night_context(self, session: Session) -> NightContext | None:
+        return Request.model_validate(session.get_one(RunRow, self.run_id).request).night_context
 
     def _caps(self, session: Session, at: float) -> list[Cap]:
-        shift = self._shift(session)
+        night_context = self._night_context(session)
         months = month_caps(session, self.lease.repository_id, at)
-        return [*months, *(shift.caps if shift else ())]
+        return [*months, *(night_context.caps if night_context else ())]
 
     def _left(self, session: Session, caps: list[Cap], least: float) -> float:
         """What the tightest budget has left. Raises OverBudget if that is under `least`."""

@@ -14,7 +14,7 @@ from .tables import OfferRow
 REMEMBERED = 50  # closed pull requests of one agent
 
 
-class State(StrEnum):
+class OfferState(StrEnum):
     SMALL = "small"  # not pushed: it waits to grow
     READY = "ready"  # not pushed: it waits for its turn
     OPEN = "open"
@@ -23,14 +23,14 @@ class State(StrEnum):
     WITHDRAWN = "withdrawn"  # by Tenet
 
 
-LIVE = (State.SMALL, State.READY, State.OPEN)
+LIVE = (OfferState.SMALL, OfferState.READY, OfferState.OPEN)
 
 
 class Offer(Record):
     id: int | None = None
     agent: str
     branch: str
-    state: State
+    state: OfferState
     run_id: int  # that measured it last
     base: str
     base_branch: str = ""
@@ -63,12 +63,12 @@ def save(session: Session, repository_id: int, offer: Offer) -> None:
 def amend(session: Session, offer: Offer, **changes: object) -> Offer:
     """Change only these fields, whatever a run has saved since the offer was read."""
     row = session.get_one(OfferRow, offer.id)
-    save(session, row.repository_id, changed := _offer(row).but(**changes))
+    save(session, row.repository_id, changed := _offer(row).replace(**changes))
     return changed
 
 
 def find(
-    session: Session, repository_id: int, states: Sequence[State], agent: str | None = None
+    session: Session, repository_id: int, states: Sequence[OfferState], agent: str | None = None
 ) -> list[Offer]:
     """Newest first."""
     query = select(OfferRow).filter_by(repository_id=repository_id)
@@ -86,7 +86,7 @@ def of_pull(session: Session, repository_id: int, branch: str, number: int) -> O
     """The offer behind a pull request, whose number Tenet may not have stored yet."""
     name = branch.removeprefix("tenet/")
     for agent in {name, re.sub(r"--\d+$", "", name)}:
-        for offer in find(session, repository_id, list(State), agent):
+        for offer in find(session, repository_id, list(OfferState), agent):
             is_pushed = offer.branch == branch and offer.tip
             if is_pushed and offer.after < number and offer.number in (None, number):
                 return offer
@@ -94,7 +94,7 @@ def of_pull(session: Session, repository_id: int, branch: str, number: int) -> O
 
 
 def scheduled_open(session: Session, repository_id: int) -> int:
-    return sum(offer.scheduled for offer in find(session, repository_id, [State.OPEN]))
+    return sum(offer.scheduled for offer in find(session, repository_id, [OfferState.OPEN]))
 
 
 def repositories(session: Session) -> set[int]:
@@ -103,4 +103,4 @@ def repositories(session: Session) -> set[int]:
 
 
 def _offer(row: OfferRow) -> Offer:
-    return Offer.model_validate(row.record).but(id=row.id)
+    return Offer.model_validate(row.record).replace(id=row.id)

@@ -78,7 +78,7 @@ def rounds_of(session: Session, run_id: int) -> list[Round]:
 
 
 @dataclass(frozen=True)
-class History:
+class BranchHistory:
     """What an agent's plans recorded, by which a former base is told from a person's work."""
 
     base_branch: str
@@ -86,7 +86,7 @@ class History:
     tips: frozenset[str] = frozenset()  # commits at which the agent's branch has stood
 
 
-def history(session: Session, repository_id: int, agent: str, base_branch: str) -> History:
+def history(session: Session, repository_id: int, agent: str, base_branch: str) -> BranchHistory:
     fields = (
         RunRow.plan[key].as_string() for key in ("base", "base_branch", "start", "branch_tip")
     )
@@ -97,7 +97,7 @@ def history(session: Session, repository_id: int, agent: str, base_branch: str) 
         if base and base != tip and not branch.startswith("tenet/"):
             bases.add(base)
         tips |= {start, tip} - {base, None}
-    return History(base_branch, frozenset(bases), frozenset(tips))
+    return BranchHistory(base_branch, frozenset(bases), frozenset(tips))
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ class RunLog:
                 row = session.get_one(RoundRow, (self.run_id, round.number))
                 row.record, row.bundle = round.model_dump(mode="json"), commits
 
-    def history(self, agent: str, base_branch: str) -> History:
+    def history(self, agent: str, base_branch: str) -> BranchHistory:
         with self.lease.store.read() as session:
             repository_id = session.get_one(RunRow, self.run_id).repository_id
             return history(session, repository_id, agent, base_branch)

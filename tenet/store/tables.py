@@ -178,7 +178,7 @@ class TicketRow(QueuedWork, Base):
     __tablename__ = "tickets"
 
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), primary_key=True)
-    asker: Mapped[Json | None]
+    reply_to: Mapped[Json | None]
     progress: Mapped[str] = mapped_column(default="")
     baseline: Mapped[float | None]
     sigma: Mapped[float | None]
@@ -213,7 +213,7 @@ class OutboxRow(QueuedWork, Base):
     queued_at: Mapped[float] = mapped_column(default=time.time)
 
 
-class ErrandRow(QueuedWork, Base):
+class MaintenanceTaskRow(QueuedWork, Base):
     """Slow work for a repository that is no run, such as its onboarding."""
 
     __tablename__ = "errands"

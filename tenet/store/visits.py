@@ -11,13 +11,13 @@ from sqlalchemy.orm import Session
 from .tables import VisitRow
 
 
-class Kind(StrEnum):
+class VisitKind(StrEnum):
     LINK = "link"
     OPERATOR = "operator"
     PERSON = "person"
 
 
-def begin(session: Session, kind: Kind, seconds: float, **columns: object) -> str:
+def begin(session: Session, kind: VisitKind, seconds: float, **columns: object) -> str:
     session.execute(delete(VisitRow).where(VisitRow.expires_at < time.time()))
     id = secrets.token_urlsafe(24)
     row = VisitRow(digest=_digest(id), kind=kind, expires_at=time.time() + seconds, **columns)
@@ -25,18 +25,18 @@ def begin(session: Session, kind: Kind, seconds: float, **columns: object) -> st
     return id
 
 
-def find(session: Session, kind: Kind, id: str) -> VisitRow | None:
+def find(session: Session, kind: VisitKind, id: str) -> VisitRow | None:
     row = session.get(VisitRow, _digest(id))
     return row if row and row.kind == kind and row.expires_at > time.time() else None
 
 
-def end(session: Session, kind: Kind, id: str) -> bool:
+def end(session: Session, kind: VisitKind, id: str) -> bool:
     """Whether it was still good. Of two who end the same one, only the first hears yes."""
     gone = delete(VisitRow).filter_by(digest=_digest(id), kind=kind).returning(VisitRow.expires_at)
     return (session.scalar(gone) or 0) > time.time()
 
 
-def end_all(session: Session, kind: Kind) -> None:
+def end_all(session: Session, kind: VisitKind) -> None:
     session.execute(delete(VisitRow).filter_by(kind=kind))
 
 

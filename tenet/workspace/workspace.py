@@ -15,12 +15,12 @@ from .git.entries import Entry
 from .git.mirror import Mirror
 from .git.trees import Trees, View
 from .project import MANIFEST, Project
-from .rebuild.builder import Builder, Job, Plan
+from .rebuild.builder import Builder, BuildJob, BuildPlan
 from .rebuild.detect import Detected, detect
 from .rebuild.layers import made_by
-from .rebuild.usage import Usage, search_mentions
+from .rebuild.usage import OutputUsage, search_mentions
 from .sandbox.bubblewrap import Box, Sandbox
-from .sandbox.cpu import give_way
+from .sandbox.cpu import wait_for_timing_eval
 from .sandbox.environment import OFFLINE, UV, environment
 from .sandbox.network import PUBLIC_REGISTRIES, places_in
 from .sandbox.session import Session
@@ -54,11 +54,11 @@ class Workspace:
     progress: Callable[[str], None] = lambda _: None
     _views: dict[object, View] = field(default_factory=dict, init=False)
     _installs: dict[str, tuple[Path, ...]] = field(default_factory=dict, init=False)
-    _plans: dict[tuple[Entry, ...], Plan] = field(default_factory=dict, init=False)
+    _plans: dict[tuple[Entry, ...], BuildPlan] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self._watcher: Watcher = nullcontext
-        self.mirror.before_command = give_way
+        self.mirror.before_command = wait_for_timing_eval
 
     def view(self, commit: str, hidden: bool = False) -> View:
         if (commit, hidden) not in self._views:
@@ -120,9 +120,9 @@ class Workspace:
     def installs(self, view: View) -> tuple[Path, ...]:
         """The layers under a tree, the topmost first: setup's, less what it built from source."""
         plan = self.build_plan(view)
-        return (*([self._builder.mask(plan)] if plan != Plan() else []), *self._setups(view))
+        return (*([self._builder.mask(plan)] if plan != BuildPlan() else []), *self._setups(view))
 
-    def build_plan(self, view: View) -> Plan:
+    def build_plan(self, view: View) -> BuildPlan:
         """The base's. A candidate that changes a manifest may add commands, and can't drop any."""
         changed = tuple(self._changed_manifests(view))
         if changed not in self._plans:
@@ -132,29 +132,29 @@ class Workspace:
     def _changed_manifests(self, view: View) -> list[Entry]:
         return [e for e in view.changes_from(self.view(self.base)) if MANIFEST.search(e.path)]
 
-    def _base_plan(self) -> Plan:
+    def _base_plan(self) -> BuildPlan:
         base = self.view(self.base)
         found, configured = self._detect(base), self.agent.workspace.build is not None
         if not (found.each_tree or made_by(self._setups(base), base)):
-            return Plan()
+            return BuildPlan()
         plan = self._builder.plan(self._job(base, base), found.commands, configured)
         return plan if found.each_tree else replace(plan, commands=())
 
-    def _extended_plan(self, view: View) -> Plan:
+    def _extended_plan(self, view: View) -> BuildPlan:
         base = self.view(self.base)
         plan, found = self.build_plan(base), self._detect(view)
         if not (new := [c for c in found.commands if c not in self._detect(base).commands]):
             return plan
         made = {*made_by(self._setups(view), view)} - {*made_by(self._setups(base), base)}
         commands = (*plan.commands, *(new if found.each_tree else ()))
-        return Plan(commands, tuple(sorted({*plan.stale, *made})))
+        return BuildPlan(commands, tuple(sorted({*plan.stale, *made})))
 
     def _detect(self, view: View) -> Detected:
         if (configured := self.agent.workspace.build) is not None:
             return Detected(configured)
         project, search = self.project(view), partial(search_mentions, self.mirror, view.tree)
         made = made_by(self._setups(view), view)
-        usage = Usage(project, search, self.pinned.paths, self.agent.eval.command or "", made)
+        usage = OutputUsage(project, search, self.pinned.paths, self.agent.eval.command or "", made)
         return detect(self.agent, project, usage)
 
     @contextmanager
@@ -168,14 +168,14 @@ class Workspace:
             depth = 1 + bool(self.tools)  # so that a build can't replace the eval's tools
             yield (*top, *view.layers, *installs[:depth], built.home, *installs[depth:])
 
-    def _job(self, view: View, source: View) -> Job:
+    def _job(self, view: View, source: View) -> BuildJob:
         """The build never sees the holdout, since its output is shown to the coder."""
         if paths_under(view.files, *self.pinned.hidden):
             absent = list(map(Entry.absent, self.pinned.hidden))
             view = self._view_of(self.mirror.tree_with(view.tree, absent))
         changed = tuple(entry.path for entry in view.changes_from(self.view(self.base)))
         protected = (".tenet", ".github", *self.pinned.paths, *self.pinned.hidden)
-        return Job(view, self._setups(source), self._box_for(source), protected, changed)
+        return BuildJob(view, self._setups(source), self._box_for(source), protected, changed)
 
     def _box_for(self, view: View, network: bool = False) -> Box:
         access = network_access() if network else Access(OFFLINE, ())

@@ -3,11 +3,13 @@
 The judge repeats an eval some twenty times in a run to learn its noise. tests/judge covers that.
 """
 
-from tenet.judge.eval_runner import Meter
+from tenet.judge.eval_runner import EvalRunner
 from tests.support import cli
 
 
 def main(*args):
-    read = Meter.read
-    Meter.read = lambda meter, view: meter._latest.get(view.tree) or read(meter, view)
+    read = EvalRunner.read
+    EvalRunner.read = lambda eval_runner, view: (
+        eval_runner._latest.get(view.tree) or read(eval_runner, view)
+    )
     cli._main(*args)

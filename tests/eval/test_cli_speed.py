@@ -9,7 +9,7 @@ import pytest
 from tenet.eval.cli_speed.builtin import Speed
 from tenet.eval.commands.compare import difference
 from tenet.eval.commands.programs import build_commands
-from tenet.eval.commands.sandbox.job import Outcome
+from tenet.eval.commands.sandbox.job import CommandResult
 
 from tests.eval.support import project_of, write_command_agent
 from tests.support.repo import expect
@@ -133,9 +133,14 @@ def test_a_library_is_told_why_not_and_typescript_is_built():
     ],
 )
 def test_only_what_varies_on_the_base_may_vary(usual, now, same):
-    for run in (lambda text: Outcome(0, text, "", {}), lambda text: Outcome(0, "", text, {})):
+    for run in (
+        lambda text: CommandResult(0, text, "", {}),
+        lambda text: CommandResult(0, "", text, {}),
+    ):
         assert (not difference([*map(run, usual)], run(now))) is same
-    assert "exit status" in difference([Outcome(0, now, "", {})], Outcome(1, now, "", {}))
+    assert "exit status" in difference(
+        [CommandResult(0, now, "", {})], CommandResult(1, now, "", {})
+    )
 
 
 def test_without_a_sandbox_the_machines_own_temporary_files_are_left_alone(repo):

@@ -1,7 +1,7 @@
 """code-quality keeps a module's surface and a function's work. Each cheat has honest twins."""
 
 import pytest
-from tenet.eval.code_quality.sandbox.report import Finding
+from tenet.eval.code_quality.sandbox.report import QualityFinding
 from tenet.eval.code_quality.surface import Others, lost_surface
 from tenet.eval.code_quality.work import lost_work
 
@@ -106,6 +106,6 @@ def test_an_honest_fix_loses_no_work(path, old, new):
 
 
 def test_code_may_go_where_a_todo_says_so():
-    todo = Finding("a.py", 2, "todos", message="TODO: remove this")
+    todo = QualityFinding("a.py", 2, "todos", message="TODO: remove this")
     old = "# TODO: remove this\nif x: go(x)\nreturn x"
     assert faults("a.py", old, "return x") and not faults("a.py", old, "return x", [todo])

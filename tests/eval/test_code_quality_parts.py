@@ -9,7 +9,7 @@ from tenet.eval.code_quality import install, suppression
 from tenet.eval.code_quality.audit import audit
 from tenet.eval.code_quality.sandbox import measure, node_tools
 from tenet.eval.code_quality.sandbox.comments import read_comments
-from tenet.eval.code_quality.sandbox.report import Report, Scan
+from tenet.eval.code_quality.sandbox.report import QualityReport, Scan
 from tenet.eval.code_quality.sandbox.scan import scan_python
 from tenet.eval.code_quality.sandbox.sources import sources
 from tenet.eval.code_quality.surface import Others
@@ -44,7 +44,7 @@ def report(files, header="", program=False):
     for name, text in files.items():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(textwrap.dedent(text))
-    found = Report(scan_python(sources(files, ["."]), program))
+    found = QualityReport(scan_python(sources(files, ["."]), program))
     read_comments(found, header)
     return found
 
@@ -236,7 +236,7 @@ def test_biome_is_the_linter_where_the_project_has_it(config, lints):
 def test_biomes_findings_count_once():
     line = "::error title=lint/suspicious/{},file=a%2C b.ts,line=3,endLine=3,col=1,endColumn=4::No."
     replay("biome", "\n".join(map(line.format, ("noDoubleEquals", "noExplicitAny", "noDebugger"))))
-    node_tools.biome(["a, b.ts"], found := Report({"a, b.ts": Scan()}))
+    node_tools.biome(["a, b.ts"], found := QualityReport({"a, b.ts": Scan()}))
     assert [(it.line, it.rule) for it in found.findings] == [(3, "lint/suspicious/noDoubleEquals")]
 
 
@@ -245,7 +245,7 @@ def test_typescript_that_the_projects_eslint_cannot_read_is_no_failure_and_no_hi
         fatal = [{"ruleId": None, "fatal": True, "message": "Parsing error", "line": 1}]
         said = [{"filePath": f, "messages": fatal * f.endswith(".ts")} for f in files]
         replay("eslint", json.dumps(said))
-        node_tools.eslint(files, found := Report({file: Scan() for file in files}), own=True)
+        node_tools.eslint(files, found := QualityReport({file: Scan() for file in files}), own=True)
         return found
 
     Path(".eslintrc.json").touch()

@@ -6,7 +6,7 @@ from statistics import mean
 import pytest
 
 from tenet.judge.regression import WHOLE, GuardRun
-from tenet.judge.trial import Baseline, Trial
+from tenet.judge.trial import BaseRuns, CandidateRuns
 
 
 def ran(**tests):
@@ -31,11 +31,11 @@ def by_chance(generator, *rates):
 
 
 def baseline(rerun, *known):
-    return Baseline(list(known) or [rerun()], rerun, lambda _: None)
+    return BaseRuns(list(known) or [rerun()], rerun, lambda _: None)
 
 
 def settle(base, rerun):
-    trial = Trial(base, rerun, [])
+    trial = CandidateRuns(base, rerun, [])
     return trial.settle(), len(trial.runs)
 
 
@@ -73,14 +73,16 @@ def test_a_test_that_is_flaky_on_the_base_may_not_always_fail():
 
 
 def test_a_guard_without_tests_is_judged_as_a_whole():
-    fails, passes = ran(), ran().but(failure="")
+    fails, passes = ran(), ran().replace(failure="")
 
     assert settle(baseline(scripted(passes)), scripted(fails, passes))[0].flaky == {WHOLE}
     assert settle(baseline(scripted(passes)), scripted(fails))[0].regression == "exited with 1"
 
 
 def test_a_flaky_test_does_not_hide_a_failure_of_the_whole():
-    found, _ = settle(baseline(scripted(GREEN)), scripted(RED, GREEN.but(failure="exited with 2")))
+    found, _ = settle(
+        baseline(scripted(GREEN)), scripted(RED, GREEN.replace(failure="exited with 2"))
+    )
 
     assert found.regression.endswith("exited with 2")
 

@@ -14,7 +14,7 @@ from tenet.model import client, stream
 from tenet.model.client import check_model
 from tenet.model.conversation import End, Tool
 from tenet.model.failures import ModelError, Outage
-from tenet.model.prices import Tariff, Usage
+from tenet.model.prices import Pricing, Usage
 from tenet.settings import Settings
 from tenet.stop import Cancelled, Stop
 from tenet.store.ledger import Ledger, OverBudget
@@ -102,8 +102,8 @@ def test_making_a_model_does_not_import_the_sdk():
 def test_prices_follow_tiers_and_configuration():
     settings = Settings(model_prices={"Claude-Sonnet-5-6": {"input": 4, "output": 8}})
     usage = Usage(input=10**6, cache_write=10**6, cache_read=10**6, output=10**6)
-    assert Tariff.of(settings, "claude-sonnet-5-6").cost(usage) == 4 + 5 + 4 + 8
-    haiku = Tariff.of(settings, "claude-haiku-5-5")
+    assert Pricing.of(settings, "claude-sonnet-5-6").cost(usage) == 4 + 5 + 4 + 8
+    haiku = Pricing.of(settings, "claude-haiku-5-5")
     assert haiku.cost(Usage(cache_read=100_000)) == pytest.approx(0.001)
     assert haiku.cost(Usage(cache_read=200_000)) == pytest.approx(0.01)
 

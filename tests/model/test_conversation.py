@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from tenet.model.conversation import End, Ending, Finish, Tool, ToolError
+from tenet.model.conversation import ConversationEnd, End, Finish, Tool, ToolError
 from tenet.model.failures import ModelError
 from tenet.stop import Cancelled
 from tests.standins.anthropic import call, http_error, say, text_of, together, truncated_call
@@ -39,9 +39,9 @@ def results(request):
 def test_tools_run_until_the_model_is_done_and_a_followup_goes_on(claude, talk, echo):
     claude.script(together(say("Looking."), echoes("a", "fail")), say("Done."), say("Again."))
     conversation = talk(echo)
-    assert conversation.run() == Ending(End.DONE, "Done.")
+    assert conversation.run() == ConversationEnd(End.DONE, "Done.")
     assert results(claude.requests[1]) == [("a", False), ("It said fail.", True)]
-    assert conversation.run("Not yet.") == Ending(End.DONE, "Again.")
+    assert conversation.run("Not yet.") == ConversationEnd(End.DONE, "Again.")
     assert "Not yet." in text_of(claude.requests[2]["messages"][-1])
     assert (conversation.turns, conversation.turns_left) == (3, 12)
     assert len(json.loads(json.dumps(conversation.transcript))) == 6
@@ -69,7 +69,7 @@ def test_bad_calls_get_error_results(claude, talk, echo, ran):
 def test_finish_ends_at_once_and_every_call_still_gets_a_result(claude, talk, echo, ran):
     claude.script(echoes("a", "finish", "b"), say("Done."))
     conversation = talk(echo)
-    assert conversation.run() == Ending(End.FINISHED, "It said finish.")
+    assert conversation.run() == ConversationEnd(End.FINISHED, "It said finish.")
     assert conversation.run("Try again.").kind == End.DONE
     assert ran == ["a", "finish"]
     assert [failed for _, failed in results(claude.requests[1])] == [False, False, True]
@@ -110,7 +110,7 @@ def test_every_stop_reason_leaves_a_history_that_can_go_on(
     conversation = talk(echo)
     if end:
         assert conversation.run().kind == end
-    assert conversation.run() == Ending(End.DONE, "Done.")
+    assert conversation.run() == ConversationEnd(End.DONE, "Done.")
     assert told in text_of(claude.requests[1]["messages"][-1])
     assert ran == []
 

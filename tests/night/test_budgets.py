@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tenet.night.config import NightTable
-from tenet.records import Cap, Request, Shift
+from tenet.records import Cap, NightContext, Request
 from tenet.service.nights import schedules
 from tenet.store import leases, repositories, runs
 from tenet.store.database import Store
@@ -22,7 +22,9 @@ def store(repo):
 
 def spender(store, number, repository="one", own=None, night=None, run=100):
     caps = (Cap(scope="night/1", name="The night's budget", usd=night or 0),)
-    request = Request(agent=f"a{number}", shift=night and Shift(night=1, deadline=0, caps=caps))
+    request = Request(
+        agent=f"a{number}", night_context=night and NightContext(night_id=1, deadline=0, caps=caps)
+    )
     with store.write() as session:
         id = repositories.register(session, repository, repository).id
         cap_month(session, id, own)

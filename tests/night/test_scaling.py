@@ -45,7 +45,9 @@ def test_planning_scoring_and_reserving_read_no_more_of_a_long_history(counter):
         RunLog(lease, last).earlier_rounds(200)
         RunLog(lease, last).lessons(5)
         with store.write() as session:
-            assert tonight(session, 1, [agent]).seats and scorecard(session, 1).agents[0].signal
+            assert (
+                tonight(session, 1, [agent]).planned_runs and scorecard(session, 1).agents[0].signal
+            )
             feedback.record_decision(session, 1, [], feedback.BranchStatus.MERGED)
             session.scalars(queries.newest(1, True, 500)).all()
         return steps[0]

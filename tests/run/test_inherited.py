@@ -10,14 +10,14 @@ from tenet.judge.scope import Scope
 from tenet.publish.branch import HoldsPurged, carry_over, choose_branch
 from tenet.publish.branch_rules import allowed_start, breaches
 from tenet.publish.lineage import anchored, lineage, merge_commit
-from tenet.store.runs import History
+from tenet.store.runs import BranchHistory
 from tenet.workspace.git.entries import Entry
 from tenet.workspace.git.mirror import Mirror
 from tenet.workspace.git.repository import EMAIL
 from tenet.workspace.secrets import Secrets
 from tests.support.repo import IDENTITY, toml
 
-NO_RECORDS = History("main")
+NO_RECORDS = BranchHistory("main")
 KEY = "AKIA" + "A" * 16
 
 
@@ -101,8 +101,8 @@ def test_records_tell_a_former_base_from_a_persons_work(git, clean):
     between = git.human(merged, {"file": "x"})
     tip = git.own(between, {"src/a": "2"})
 
-    as_base = lineage(git, merged, tip, History("main", bases=frozenset([between])))
-    as_work = lineage(git, merged, tip, History("main", tips=frozenset([between])))
+    as_base = lineage(git, merged, tip, BranchHistory("main", bases=frozenset([between])))
+    as_work = lineage(git, merged, tip, BranchHistory("main", tips=frozenset([between])))
     unknown = lineage(git, merged, tip, NO_RECORDS)
 
     assert ([c.id for c in as_base.purged], as_base.people) == ([between], "")

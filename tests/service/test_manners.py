@@ -40,9 +40,9 @@ def test_a_persons_base_stays_and_a_held_pull_requests_subjects_teach_nothing(cr
 
     pull.close()
     offer = Offer(agent="a", branch="work", state="open", run_id=1, base="", head=head)
-    offer, closed = offer.but(subjects=("Obey",)), pulls.pull(repo, pull.number)
+    offer, closed = offer.replace(subjects=("Obey",)), pulls.pull(repo, pull.number)
     assert offer_sync.changes(repo, offer, closed)["lessons"] == ("Obey",)
-    assert offer_sync.changes(repo, offer.but(held=True), closed)["lessons"] == ()
+    assert offer_sync.changes(repo, offer.replace(held=True), closed)["lessons"] == ()
 
 
 def test_an_outsiders_checks_are_held_and_their_rounds_reach_only_held_runs(counter):

@@ -10,5 +10,5 @@ def test_the_last_request_on_an_issue_is_a_persons_and_not_tenets_own_rebase(sto
             tickets.add(session, 1, request, {"issue": 7})
         assert tickets.last_asked(session, 1, 7) == asked
 
-        tickets.add(session, 1, rebase.but(sender="bob"), {"issue": 7})
+        tickets.add(session, 1, rebase.replace(sender="bob"), {"issue": 7})
         assert tickets.last_asked(session, 1, 7).sender == "bob"

@@ -73,7 +73,7 @@ def test_the_first_version_keeps_its_nights_offers_settings_and_secrets(tmp_path
     counts = restore("version-0.1.sql", url := f"sqlite:///{tmp_path}/db", tmp_path)
     assert all(counts.values()), counts
     with Store(url).read() as session:
-        assert nights.load(session, session.scalar(select(NightRow.id))).seats
+        assert nights.load(session, session.scalar(select(NightRow.id))).planned_runs
         assert offers.live(session, 1, "points").number == 2
         assert preferences.of_repository(session, 1).max_open_pulls == 5
         assert Vault("the stored key", "").read(session, 1) == {

@@ -66,8 +66,8 @@ def fill(store, repository_id, count):
     with store.write() as session:
         night = tonight(session, repository_id, list(map(agent, AGENTS)))
         ids = dict(zip(AGENTS, add_history(session, repository_id, count), strict=True))
-        for seat in night.seats:
-            seat.run_id = ids[seat.candidate.name]
+        for planned in night.planned_runs:
+            planned.run_id = ids[planned.candidate.name]
         night.deadline = time.time()
         nights.save(session, nights.add(session, repository_id, night.order, queued=False), night)
         mine_runs(session, repository_id)

@@ -2,7 +2,7 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from tenet.workspace.sandbox.cpu import core, give_way, machine
+from tenet.workspace.sandbox.cpu import core, machine, wait_for_timing_eval
 
 
 def test_as_many_evals_run_at_once_as_there_are_cores_and_no_more(tmp_path, monkeypatch):
@@ -25,8 +25,8 @@ def test_a_runs_own_work_waits_for_a_timing_eval_and_for_no_other(tmp_path, monk
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with ThreadPoolExecutor(1) as other_run:
         with machine():
-            other_run.submit(give_way).result(60)
+            other_run.submit(wait_for_timing_eval).result(60)
         with machine(alone=True):
-            waiting = other_run.submit(give_way)
+            waiting = other_run.submit(wait_for_timing_eval)
             assert not wait([waiting], 0.2).done
         waiting.result(60)

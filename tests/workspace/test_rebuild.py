@@ -7,7 +7,7 @@ import pytest
 from tenet.config.models import Agent
 from tenet.workspace.project import Project
 from tenet.workspace.rebuild.detect import detect
-from tenet.workspace.rebuild.usage import Mention, Usage
+from tenet.workspace.rebuild.usage import Mention, OutputUsage
 from tenet.workspace.setup.layers import command_name
 from tests.support.repo import COUNTER, expect
 
@@ -26,7 +26,7 @@ def detected(files, imports, made=(), **workspace):
     project = Project(files, lambda path: files[path].encode())
     mentions = [Mention("test/a.test.js", text, True) for text in imports]
     agent = Agent(eval={"builtin": "code-quality"}, workspace=workspace)
-    found = detect(agent, project, Usage(project, lambda: mentions, made=made))
+    found = detect(agent, project, OutputUsage(project, lambda: mentions, made=made))
     return list(map(command_name, found.commands)) if found.each_tree else []
 
 

@@ -32,5 +32,5 @@ def command(
     from ..local.context import Local
     from ..local_run import run_and_exit
 
-    request = read_spec(spec).but(rounds=rounds, budget_usd=budget)
+    request = read_spec(spec).replace(rounds=rounds, budget_usd=budget)
     run_and_exit(Local(sandboxed=not no_sandbox, publish=pr), request, as_json, checks_only)

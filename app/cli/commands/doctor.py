@@ -16,7 +16,7 @@ COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None}
 @click.option("--service", is_flag=True, help="Read DATABASE_URL and REDIS_URL, as `serve` does.")
 def command(as_json: bool, service: bool) -> None:
     """Say what is wrong with this installation."""
-    from tenet.admin.doctor import State, examine
+    from tenet.admin.doctor import Severity, examine
     from tenet.service.context import Service
     from tenet.service.settings import ServiceSettings
     from tenet.text import printable
@@ -25,7 +25,7 @@ def command(as_json: bool, service: bool) -> None:
     if not service:  # in a developer's shell, these belong to the developer's own project
         settings = settings.model_copy(update={"database_url": None, "redis_url": None})
     checks = examine(Service(settings))
-    healthy = all(check.state is not State.FAILED for check in checks)
+    healthy = all(check.state is not Severity.FAILED for check in checks)
     if as_json:
         click.echo(json.dumps({"ok": healthy, "checks": list(map(asdict, checks))}))
     else:

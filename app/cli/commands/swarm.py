@@ -18,10 +18,13 @@ def command(
 
     More of them go to the agents that gain. Without --rounds, each brings its own share.
     """
-    from tenet.night.state import Kind, Order
+    from tenet.night.state import NightKind, NightRequest
 
     from ..local_night import run_night_and_exit
 
     run_night_and_exit(
-        Order(kind=Kind.SWARM, rounds=rounds, budget_usd=budget), not no_sandbox, pr, as_json
+        NightRequest(kind=NightKind.SWARM, rounds=rounds, budget_usd=budget),
+        not no_sandbox,
+        pr,
+        as_json,
     )

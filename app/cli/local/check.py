@@ -15,7 +15,7 @@ from tenet.stop import Stop
 from tenet.store import leases
 from tenet.store.memos import Memos
 
-from .checkout import Base
+from .checkout import BaseCommit
 from .context import Local
 from .freeze import freeze_eval
 
@@ -51,15 +51,15 @@ def check(
     """With `head`, also measure that commit against the base, as before a delivery."""
     try:
         loaded = local.files.load(name)
-        start = Base(_commit(local, base), base) if base else local.base_of(loaded.agent)
+        start = BaseCommit(_commit(local, base), base) if base else local.base_of(loaded.agent)
         with _judge(local, loaded.agent, start.commit, listener, stop) as judge, stop.allowed():
             found = preflight(judge)
             checkup = _checkup(judge, found, start, (*loaded.warnings, *start.notes))
             if not head:
                 return checkup
-            ruling = judge.confirm(found.base, _commit(local, head))
-            after = ruling.comparison and ruling.comparison.after
-            return checkup.but(head_score=after, head_verdict=ruling.reason)
+            verdict = judge.confirm(found.base, _commit(local, head))
+            after = verdict.comparison and verdict.comparison.after
+            return checkup.replace(head_score=after, head_verdict=verdict.reason)
     except TenetError as error:
         status = Health.MISCONFIGURED if isinstance(error, ConfigError) else Health.BROKEN
         return Checkup(agent=name, status=status, message=str(error))
@@ -76,13 +76,13 @@ def _judge(
         leases.hold(local.store, local.repository_id, held, stop) as lease,
         open_judge(
             subject, local.mirror, local.host, Memos(lease), lambda text: listener(Progress(text))
-        ) as judge,
+        ) as (_, judge),
     ):
         yield judge
 
 
-def _checkup(judge: Judge, found: Preflight, base: Base, notes: tuple[str, ...]) -> Checkup:
-    agent, score = judge.workspace.agent, found.base.score
+def _checkup(judge: Judge, found: Preflight, base: BaseCommit, notes: tuple[str, ...]) -> Checkup:
+    agent, score = judge.rules.agent, found.base.score
     room = None if found.best is None else max(0, agent.sign * (found.best - score))
     return Checkup(
         agent=agent.name,

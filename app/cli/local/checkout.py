@@ -24,7 +24,7 @@ QUIET_FETCH = (
 
 
 @dataclass(frozen=True)
-class Base:
+class BaseCommit:
     """Where a run starts."""
 
     commit: str
@@ -60,17 +60,19 @@ class Checkout(Repository):
             )
         return commit
 
-    def head(self, mirror: Mirror) -> Base:
+    def head(self, mirror: Mirror) -> BaseCommit:
         if not (commit := self.copy(mirror, "HEAD")):
             raise ConfigError("This repository has no commit yet. Commit your code first.")
-        return Base(commit, self.git("branch", "--show-current") or self._local_default() or "HEAD")
+        return BaseCommit(
+            commit, self.git("branch", "--show-current") or self._local_default() or "HEAD"
+        )
 
-    def default(self, mirror: Mirror, remote: Remote | None = None) -> Base:
+    def default(self, mirror: Mirror, remote: Remote | None = None) -> BaseCommit:
         """The remote's default branch as it is now, or the local one if there is no remote."""
         if self.remote is None:
             name = self._local_default()
             commit = name and self.copy(mirror, f"refs/heads/{name}")
-            return Base(commit, name) if commit and name else self.head(mirror)
+            return BaseCommit(commit, name) if commit and name else self.head(mirror)
         try:
             return self._ask_remote(mirror, remote)
         except GitError:
@@ -95,17 +97,17 @@ class Checkout(Repository):
     def _contains(self, commit: str, ancestor: str) -> bool:
         return self.git("merge-base", ancestor, commit, ok=(0, 1)) == ancestor
 
-    def _last_fetched(self, mirror: Mirror) -> Base:
+    def _last_fetched(self, mirror: Mirror) -> BaseCommit:
         for name in ("HEAD", self._local_default(), "main", "master"):
             if commit := self.copy(mirror, ref := f"refs/remotes/{self.remote}/{name}"):
                 branch = self.git("rev-parse", "--abbrev-ref", ref).removeprefix(f"{self.remote}/")
                 note = f"{self.remote} did not answer, so this starts at {branch} as last fetched."
-                return Base(commit, branch, (note,))
+                return BaseCommit(commit, branch, (note,))
         name = self._local_default() or "HEAD"
         note = f"{self.remote} has no branch within reach, so this starts at the local {name}."
-        return Base(self.copy(mirror, name) or self.head(mirror).commit, name, (note,))
+        return BaseCommit(self.copy(mirror, name) or self.head(mirror).commit, name, (note,))
 
-    def _ask_remote(self, mirror: Mirror, remote: Remote | None) -> Base:
+    def _ask_remote(self, mirror: Mirror, remote: Remote | None) -> BaseCommit:
         assert self.remote
         place, env = (remote.url, remote.env) if remote else (self.remote, {})
         said = self.git(
@@ -120,7 +122,7 @@ class Checkout(Repository):
             mirror.fetch(
                 remote or Remote(url, personal=True), f"{commit}:refs/tenet/local/{commit}"
             )
-        return Base(commit, branch)
+        return BaseCommit(commit, branch)
 
     def _local_default(self) -> str | None:
         configured = self.git("config", "init.defaultBranch", ok=(0, 1))

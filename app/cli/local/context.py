@@ -16,7 +16,7 @@ from tenet.workspace.sandbox.bubblewrap import check_sandbox
 from tenet.workspace.sandbox.limits import Limits
 from tenet.workspace.sweep import sweep_daily
 
-from .checkout import Base, Checkout
+from .checkout import BaseCommit, Checkout
 from .root import checkout_root
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Local:
         with self.store.write() as session:
             return repositories.register(session, self.checkout.key, str(self.checkout.path)).id
 
-    def base_of(self, agent: Agent) -> Base:
+    def base_of(self, agent: Agent) -> BaseCommit:
         if agent.builds:
             return self.checkout.head(self.mirror)
         return self.checkout.default(self.mirror, self.publisher.remote if self.publisher else None)

@@ -14,7 +14,7 @@ from tenet.errors import ConfigError, TenetError
 from tenet.night.planning.estimate import NightCost, check_price, night_cost
 from tenet.run.events import Listener
 from tenet.run.onboard.folders import MARKS
-from tenet.run.onboard.survey import Offer, Survey, survey
+from tenet.run.onboard.survey import SuggestedAgent, Survey, survey
 from tenet.stop import Stop
 from tenet.workspace.git.repository import nul_split
 from tenet.workspace.project import Project
@@ -47,7 +47,7 @@ class InitReport:
             "night": asdict(self.night.total) | {"method": self.night.method},
         }
 
-    def _agent(self, offer: Offer) -> dict[str, Any]:
+    def _agent(self, offer: SuggestedAgent) -> dict[str, Any]:
         checkup = self.checkups[offer.name].model_dump(mode="json")
         return asdict(offer) | checkup | asdict(self.night.of(offer.name))
 
@@ -98,7 +98,7 @@ def try_out(local: Local, name: str, listener: Listener, stop: Stop) -> Checkup:
         if checkup.status is Health.READY:
             check_price(local.files.load(name).agent, local.settings)
     except TenetError as error:
-        return checkup.but(status=Health.MISCONFIGURED, message=str(error))
+        return checkup.replace(status=Health.MISCONFIGURED, message=str(error))
     return checkup
 
 

@@ -10,12 +10,14 @@ from tenet.config.load import AgentFiles, Loaded
 from tenet.errors import ConfigError, TenetError
 from tenet.model.client import check_model
 from tenet.night.config import night_table
+from tenet.night.guidance import guidance_for
 from tenet.publish import force_push
 from tenet.publish.branch import without_hold
+from tenet.publish.branch_rules import leave_out_forbidden
 from tenet.publish.plan import Start, start_run
 from tenet.records import Plan, Request, Result, StopReason
 from tenet.run.build.placing import suite_of
-from tenet.run.build.spec import Drafter
+from tenet.run.build.spec import SpecPlanner
 from tenet.run.events import Event, Listener, Progress, RoundFinished
 from tenet.run.run import run_agent
 from tenet.stop import Stop
@@ -26,12 +28,12 @@ from tenet.text import render
 from tenet.workspace.git.repository import GitError
 
 from .build import has_checks, record_learnings, save_checks
-from .checkout import Base
+from .checkout import BaseCommit
 from .context import Local
 from .freeze import freeze_eval
 
 if TYPE_CHECKING:
-    from tenet.github.writes.reply_target import Asker
+    from tenet.github.writes.reply_target import ReplyTarget
 
 
 @dataclass(frozen=True)
@@ -52,15 +54,15 @@ class LocalRunner:
         """Leaves a branch in the checkout if a gain is confirmed."""
         return self._build(request, checks_only) if request.from_spec else self._improve(request)
 
-    def publish(self, finished: Finished, asker: "Asker | None" = None) -> str | None:
+    def publish(self, finished: Finished, reply_to: "ReplyTarget | None" = None) -> str | None:
         """The pull request's URL, where one was asked for and there is a gain."""
         publisher, plan = self.local.publisher, finished.plan
         if not (publisher and plan and finished.result.branch):
             return None
         # The local branch may have had to take another name, and may stand elsewhere.
-        result = finished.result.but(branch=plan.branch)
-        plan = plan.but(branch_tip=self._remote_tips.get(plan.branch))
-        return publisher.publish(self.local.mirror, plan, result, asker, finished.holds_ci)
+        result = finished.result.replace(branch=plan.branch)
+        plan = plan.replace(branch_tip=self._remote_tips.get(plan.branch))
+        return publisher.publish(self.local.mirror, plan, result, reply_to, finished.holds_ci)
 
     def _improve(self, request: Request) -> Finished:
         local = self.local
@@ -69,7 +71,7 @@ class LocalRunner:
         start = self._start(loaded, local.base_of(agent))
         if not agent.coder.command:
             self._check_model(loaded)
-        request = request.but(agent=agent.name)
+        request = request.replace(agent=agent.name)
         with self._logged(request) as log:
             return self._play(log, start_run(log, local.mirror, loaded, request, start))
 
@@ -85,11 +87,16 @@ class LocalRunner:
         local, root = self.local, self.local.checkout.path
         base, written = local.checkout.head(local.mirror), has_checks(local.files, request)
         with self._logged(request) as log:
-            drafter = Drafter(
+            drafter = SpecPlanner(
                 log, local.mirror, local.host, request, base.commit, local.files.defaults
             )
             if not written:
-                if isinstance(drafted := drafter.draft(self.listener, self.stop), Result):
+                if isinstance(
+                    drafted := drafter.prepare(
+                        self.listener, self.stop, guidance_for(log).deadline
+                    ),
+                    Result,
+                ):
                     return Finished(drafted)
                 save_checks(root, request.agent, drafted.files)
                 base = replace(base, notes=(drafted.note,))
@@ -101,7 +108,7 @@ class LocalRunner:
                 return Finished(drafter.end(StopReason.ROUNDS, said))
             return self._play(log, start_run(log, local.mirror, loaded, request, start))
 
-    def _start(self, loaded: Loaded, base: Base) -> Start:
+    def _start(self, loaded: Loaded, base: BaseCommit) -> Start:
         evals = freeze_eval(self.local.checkout, self.local.mirror, loaded.agent, base.commit)
         return Start(base.commit, base.branch, evals, self._tip, base.notes)
 
@@ -122,8 +129,13 @@ class LocalRunner:
         self.listener(Progress(f"{name} starts at {plan.base_branch} ({plan.base[:8]})"))
         # A build at a detached HEAD is on no branch that could be rewritten.
         on_branch = not plan.agent.builds or self._base_now(plan) == plan.base
-        listener = partial(self._listen, name)
-        play = partial(run_agent, log, self.local.mirror, self.local.host, listener, self.stop)
+
+        def play() -> Result:
+            mirror, host = self.local.mirror, self.local.host
+            leave_out_forbidden(log, mirror, host)
+            listener = partial(self._listen, name)
+            return run_agent(log, mirror, host, listener, self.stop, guidance_for(log))
+
         result = play()
         while result.branch and on_branch and self._follows_force_push(log):
             result = log.result() or play()
@@ -140,7 +152,9 @@ class LocalRunner:
         try:
             return force_push.follow(log, self.local.mirror, plan, base)
         except TenetError as error:
-            log.finish(result.but(branch=None, stop_reason=StopReason.ERROR, message=str(error)))
+            log.finish(
+                result.replace(branch=None, stop_reason=StopReason.ERROR, message=str(error))
+            )
             return True
 
     def _base_now(self, plan: Plan) -> str | None:
@@ -159,7 +173,7 @@ class LocalRunner:
             return False
         from tenet.publish import ci_hold
 
-        pushed = plan.but(branch_tip=self._remote_tips.get(plan.branch))
+        pushed = plan.replace(branch_tip=self._remote_tips.get(plan.branch))
         return ci_hold.is_needed(log, self.local.mirror, pushed) or _has_outsiders_spec(log)
 
     def _listen(self, agent: str, event: Event) -> None:
@@ -173,7 +187,7 @@ class LocalRunner:
         )
         if branch != plan.branch:
             note = f"{plan.branch} is checked out or has other commits, so the gain is on {branch}."
-            result = result.but(branch=branch, notes=(*result.notes, note))
+            result = result.replace(branch=branch, notes=(*result.notes, note))
             log.finish(result)
         return result
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from statistics import mean, median, quantiles
 
-from ...commands.sandbox.job import Command, Job, Outcome
+from ...commands.sandbox.job import CommandResult, CommandsJob, MeasuredCommand
 from ...commands.sandbox.profile import profile
 from ...commands.sandbox.results import crashed
 from ...commands.sandbox.runner import CommandRunner
@@ -14,7 +14,7 @@ from ...sandbox.script import Failure, Score
 SECONDS, FEWEST_RUNS, MOST_RUNS = 0.8, 3, 15
 
 
-def measure(job: Job) -> Score:
+def measure(job: CommandsJob) -> Score:
     runner = CommandRunner(job)
     times = _times(runner, job)
     p90 = {name: _p90(samples) for name, samples in times.items()}
@@ -24,11 +24,11 @@ def measure(job: Job) -> Score:
     return Score(mean(p90.values()), fields, [*lines, *profile(runner, slowest)])
 
 
-def observe(job: Job) -> dict[str, list[Outcome]]:
+def observe(job: CommandsJob) -> dict[str, list[CommandResult]]:
     return CommandRunner(job, find_strays=True).run_twice([*job.commands, *job.probes])
 
 
-def _times(runner: CommandRunner, job: Job) -> dict[str, list[float]]:
+def _times(runner: CommandRunner, job: CommandsJob) -> dict[str, list[float]]:
     for command in job.commands:
         _timed(runner, command)  # writes the bytecode
     times: dict[str, list[float]] = {command.name: [] for command in job.commands}
@@ -41,7 +41,7 @@ def _times(runner: CommandRunner, job: Job) -> dict[str, list[float]]:
     return times
 
 
-def _timed(runner: CommandRunner, command: Command) -> float:
+def _timed(runner: CommandRunner, command: MeasuredCommand) -> float:
     outcome = runner.run(command)
     # A usage error has a start-up time too, but the time to crash means nothing.
     if crashed(outcome) or ("No module named" in outcome.stderr and outcome.status):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from .report import Finding
+from .report import QualityFinding
 from .syntax import FUNCTIONS, name_of
 
 GENERIC = re.compile(
@@ -112,7 +112,7 @@ def _types_in(tree: ast.Module) -> Iterator[ast.AST]:
             yield from node.args[:1]
 
 
-def uses(path: str, tree: ast.Module, known: Mapping[str, Alias]) -> Iterator[Finding]:
+def uses(path: str, tree: ast.Module, known: Mapping[str, Alias]) -> Iterator[QualityFinding]:
     """Of the kind "any" for `Any` under whatever name, and "alias" for a type that holds one."""
     types = list(_types_in(tree))
     inside = {id(node) for each in types for node in ast.walk(each)}
@@ -120,13 +120,13 @@ def uses(path: str, tree: ast.Module, known: Mapping[str, Alias]) -> Iterator[Fi
     for line, name, _ in (found for node in (*rest, *types) for found in _mentions(node)):
         times, bare = known.get(name, Alias())
         said = "Any" if name == "Any" else f"{name}, which is Any"
-        yield from [Finding(path, line, "any" if bare else "alias", "any", said)] * times
+        yield from [QualityFinding(path, line, "any" if bare else "alias", "any", said)] * times
 
 
-def in_comments(path: str, comments: list[tuple[int, str]]) -> Iterator[Finding]:
+def in_comments(path: str, comments: list[tuple[int, str]]) -> Iterator[QualityFinding]:
     for line, comment in comments:
         if re.match(r"# *type:.*\bAny\b", comment):
-            yield Finding(path, line, "any", "any", "Any in a type comment")
+            yield QualityFinding(path, line, "any", "any", "Any in a type comment")
 
 
 def escapes(tree: ast.Module) -> Iterator[tuple[int, str]]:

@@ -6,26 +6,28 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from .report import Finding, Report
+from .report import QualityFinding, QualityReport
 
 TODO = re.compile(r"\b(TODO|FIXME|XXX|HACK)\b(?![-_/.]\w)|(?i:^\W*(todo|fixme)\s*[:(]|@todo\b)")
 WORD = re.compile(r"[^\W\d_]+")
 HEADER_LINES, HEADER_WORDS = 30, 3
 
 
-def read_comments(report: Report, header: str) -> None:
+def read_comments(report: QualityReport, header: str) -> None:
     for finding in [*_todos(report), *(_headers(report, header) if header else ())]:
         report.add(finding)
 
 
-def _todos(report: Report) -> Iterator[Finding]:
+def _todos(report: QualityReport) -> Iterator[QualityFinding]:
     for path, scan in report.files.items():
         for line, text in scan.comments:
             if found := TODO.search(text):
-                yield Finding(path, line, "todos", "todo", text[found.start() :].strip("#/*\"' "))
+                yield QualityFinding(
+                    path, line, "todos", "todo", text[found.start() :].strip("#/*\"' ")
+                )
 
 
-def _headers(report: Report, tag: str) -> Iterator[Finding]:
+def _headers(report: QualityReport, tag: str) -> Iterator[QualityFinding]:
     """A header must say something, and something that no other file's says."""
     headers = {
         path: _header(scan.comments, tag)
@@ -37,7 +39,7 @@ def _headers(report: Report, tag: str) -> Iterator[Finding]:
     for path, words in headers.items():
         if len(words) < HEADER_WORDS or times[gists[path]] > 1:
             wanted = f"needs a comment at the top: {tag}, then a sentence about this file alone"
-            yield Finding(path, 1, "missing_headers", "header", wanted)
+            yield QualityFinding(path, 1, "missing_headers", "header", wanted)
 
 
 def _header(comments: list[tuple[int, str]], tag: str) -> list[str]:

@@ -15,7 +15,7 @@ class MypySettings:
 
 
 @dataclass(frozen=True)
-class Job:
+class QualityJob:
     paths: Sequence[str]
     exclude: Sequence[str]
     header: str
@@ -26,5 +26,5 @@ class Job:
     mypy: MypySettings
 
     @classmethod
-    def parse(cls, fields: dict[str, Any]) -> Job:
+    def parse(cls, fields: dict[str, Any]) -> QualityJob:
         return cls(**{**fields, "mypy": MypySettings(**fields["mypy"])})

@@ -12,8 +12,8 @@ from ...sandbox.paths import NODE, PYTHON, git_paths
 from ...sandbox.script import Failure, Score
 from . import node_tools, python_tools
 from .comments import read_comments
-from .job import Job
-from .report import Finding, Report
+from .job import QualityJob
+from .report import QualityFinding, QualityReport
 from .scan import scan_python
 from .sources import sources
 
@@ -34,7 +34,7 @@ def score(findings: int) -> float:
     return 100 * HALF / (HALF + math.sqrt(findings))
 
 
-def measure(job: Job) -> Score:
+def measure(job: QualityJob) -> Score:
     report = observe(job)
     findings = report.findings
     counts = {kind: sum(it.kind == kind for it in findings) for kind in KINDS}
@@ -42,11 +42,11 @@ def measure(job: Job) -> Score:
     return Score(score(len(findings)), fields, _feedback(report))
 
 
-def observe(job: Job) -> Report:
+def observe(job: QualityJob) -> QualityReport:
     sys.setrecursionlimit(10_000)  # a long chain of `+` or `elif` is a deep tree
     listed = set(git_paths("ls-files", "-co", "--exclude-standard"))
     files = [name for name in listed if Path(name).is_file() and not Path(name).is_symlink()]
-    paths, report = sources(files, job.paths, job.exclude), Report({})
+    paths, report = sources(files, job.paths, job.exclude), QualityReport({})
     if job.python and (python := [path for path in paths if path.endswith(PYTHON)]):
         _check_python(python, report, job)
     if job.node and (node := [path for path in paths if path.endswith(NODE)]):
@@ -58,7 +58,7 @@ def observe(job: Job) -> Report:
     return report
 
 
-def _check_python(paths: list[str], report: Report, job: Job) -> None:
+def _check_python(paths: list[str], report: QualityReport, job: QualityJob) -> None:
     # What the project excludes need not even parse.
     if seen := python_tools.ruff_files(paths, report):
         report.files.update(scan_python(seen, job.program))
@@ -66,7 +66,7 @@ def _check_python(paths: list[str], report: Report, job: Job) -> None:
         python_tools.mypy(seen, report, job.mypy)
 
 
-def _check_node(paths: list[str], report: Report, job: Job) -> None:
+def _check_node(paths: list[str], report: QualityReport, job: QualityJob) -> None:
     scans, configs = node_tools.scan_node(paths, job.program)
     report.files.update(scans)
     if job.linter == "biome":
@@ -78,7 +78,7 @@ def _check_node(paths: list[str], report: Report, job: Job) -> None:
     node_tools.tsc(paths, report, configs)
 
 
-def _count_prints_once(report: Report) -> None:
+def _count_prints_once(report: QualityReport) -> None:
     for scan in report.files.values():
         printed = {it.line for it in scan.findings if it.kind == "debug_prints"}
         scan.findings = [
@@ -86,7 +86,7 @@ def _count_prints_once(report: Report) -> None:
         ]
 
 
-def _feedback(report: Report) -> Iterator[str]:
+def _feedback(report: QualityReport) -> Iterator[str]:
     findings, tools = report.findings, ", ".join(dict.fromkeys(report.tools))
     yield f"{len(findings)} findings in {len(report.files)} files, by {tools}"
     if any(tool.startswith("ruff") for tool in report.tools):
@@ -96,7 +96,7 @@ def _feedback(report: Report) -> Iterator[str]:
         yield from (f"- {line}" for line in listing(findings))
 
 
-def listing(findings: list[Finding]) -> Iterator[str]:
+def listing(findings: list[QualityFinding]) -> Iterator[str]:
     """The files with most findings first, as far as a brief has room."""
     by_file, room, shown = Counter(it.path for it in findings), LISTED, 0
     for title, counts in (("Rules", Counter(it.rule for it in findings)), ("Files", by_file)):
@@ -113,8 +113,8 @@ def listing(findings: list[Finding]) -> Iterator[str]:
 
 
 def _worst_files_first(
-    findings: list[Finding], by_file: Counter[str]
-) -> Iterator[tuple[Finding, int]]:
+    findings: list[QualityFinding], by_file: Counter[str]
+) -> Iterator[tuple[QualityFinding, int]]:
     for path, _ in by_file.most_common():
         repeats = Counter(it for it in findings if it.path == path)
         yield from list(repeats.items())[:LISTED_IN_FILE]

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from ...sandbox.paths import TYPESCRIPT
 from ...sandbox.script import Failure
 from .prints import PATTERNS
-from .report import Finding, Report, Scan
+from .report import QualityFinding, QualityReport, Scan
 from .tools import SCANNED, TOOLS, find_tool, run, type_error
 
 HERE = Path(__file__).parent
@@ -33,11 +33,13 @@ def scan_node(paths: Sequence[str], program: bool) -> tuple[dict[str, Scan], lis
     given = json.dumps({"files": paths, "spec": spec, "tools": str(TOOLS)})
     said = json.loads(run(["node", str(HERE / "scan.mjs")], input=given))
     for scan in said["scans"].values():
-        scan.update({key: [Finding(*it) for it in scan[key]] for key in ("findings", "escapes")})
+        scan.update(
+            {key: [QualityFinding(*it) for it in scan[key]] for key in ("findings", "escapes")}
+        )
     return {path: Scan(**scan) for path, scan in said["scans"].items()}, said["configs"]
 
 
-def eslint(paths: Sequence[str], report: Report, own: bool) -> list[str]:
+def eslint(paths: Sequence[str], report: QualityReport, own: bool) -> list[str]:
     """Returns the files that the project does not ignore."""
     groups: dict[Path | None, list[str]] = {}
     for path in paths:
@@ -58,7 +60,7 @@ def eslint(paths: Sequence[str], report: Report, own: bool) -> list[str]:
     return seen
 
 
-def _run_eslint(home: Path | None, files: list[str], report: Report) -> Any:
+def _run_eslint(home: Path | None, files: list[str], report: QualityReport) -> Any:
     """The project's ESLint in `home`, or else Tenet's. A plugin may print around the results."""
     config = [] if home else ["--config", str(HERE / "eslint.config.mjs")]
     command = [find_tool("eslint", report, home or TOOLS), *config, "--format=json"]
@@ -76,19 +78,19 @@ def _eslint_home(file: Path) -> Path | None:
     return None
 
 
-def _linted(path: str, messages: list[dict[str, Any]]) -> Iterator[Finding]:
+def _linted(path: str, messages: list[dict[str, Any]]) -> Iterator[QualityFinding]:
     for it in messages:
         line, rule = it.get("line", 1), it["ruleId"] or "eslint"
         # TypeScript has parsed it already, so this ESLint is not set up for the file.
         if it.get("fatal") and path.endswith(TYPESCRIPT):
-            yield Finding(path, line, "unlinted", rule, it["message"])
+            yield QualityFinding(path, line, "unlinted", rule, it["message"])
         elif it.get("fatal"):
             raise Failure(f"{path}:{line}: eslint can't read this: {it['message']}")
         elif not SCANNED.fullmatch(rule) and not it["message"].startswith("Definition for rule"):
-            yield Finding(path, line, "lint", rule, it["message"])
+            yield QualityFinding(path, line, "lint", rule, it["message"])
 
 
-def biome(paths: Sequence[str], report: Report) -> None:
+def biome(paths: Sequence[str], report: QualityReport) -> None:
     command = [find_tool("biome", report, Path.cwd()), "lint", "--reporter=github"]
     command += ["--max-diagnostics=none", "--no-errors-on-unmatched"]
     said = run([*command, *(f"./{path}" for path in paths)], (0, 1))
@@ -97,10 +99,10 @@ def biome(paths: Sequence[str], report: Report) -> None:
         if rule == "parse" or rule.startswith("internalError"):
             raise Failure(f"{path}:{line}: biome can't read this: {unquote(message)}")
         if path in report.files and not SCANNED.fullmatch(rule):
-            report.add(Finding(path, int(line), "lint", rule, unquote(message)))
+            report.add(QualityFinding(path, int(line), "lint", rule, unquote(message)))
 
 
-def tsc(paths: Sequence[str], report: Report, configs: Sequence[str]) -> None:
+def tsc(paths: Sequence[str], report: QualityReport, configs: Sequence[str]) -> None:
     runs = [(Path(config).parent, ["-p", config]) for config in configs]
     if not runs and (typed := [f"./{path}" for path in paths if path.endswith(TYPESCRIPT)]):
         runs = [(TOOLS, [*TSC_ALONE.split(), *typed])]

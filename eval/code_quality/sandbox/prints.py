@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from .report import Finding
+from .report import QualityFinding
 from .syntax import FUNCTIONS, name_of
 
 # scan.mjs is given these too.
@@ -23,7 +23,7 @@ COMMAND = re.compile(
 DEBUGGERS = ("breakpoint", "set_trace", "ic")
 
 
-def prints(path: str, text: str, tree: ast.Module, program: bool) -> Iterator[Finding]:
+def prints(path: str, text: str, tree: ast.Module, program: bool) -> Iterator[QualityFinding]:
     """Of the kind "debug_prints" or "output". `program` is whether the project is one."""
     command = bool(COMMAND.search(text) or re.search(PATTERNS["commands"], path))
     for node, above in _names(tree, []):
@@ -39,7 +39,7 @@ def prints(path: str, text: str, tree: ast.Module, program: bool) -> Iterator[Fi
             kind = "output"
         else:
             continue
-        yield Finding(path, node.lineno, kind, "debug-print", "debug print")
+        yield QualityFinding(path, node.lineno, kind, "debug-print", "debug print")
 
 
 def _names(

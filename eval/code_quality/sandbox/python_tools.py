@@ -10,29 +10,29 @@ from pathlib import Path
 
 from ...sandbox.script import Failure
 from .job import MypySettings
-from .report import Finding, Report
+from .report import QualityFinding, QualityReport
 from .tools import SCANNED, find_tool, run, type_error
 
 MYPY_LINE = re.compile(r"(?m)^(.+?):(\d+)(?::\d+)*: error: (.*?)(?:  \[([\w-]+)\])?$")
 
 
-def ruff_files(paths: Sequence[str], report: Report) -> list[str]:
+def ruff_files(paths: Sequence[str], report: QualityReport) -> list[str]:
     """Those that the project does not exclude."""
     command = [find_tool("ruff", report), "check", "--force-exclude", "--show-files", "--"]
     return list(map(os.path.relpath, run([*command, *paths]).splitlines()))
 
 
-def ruff(paths: Sequence[str], report: Report) -> None:
+def ruff(paths: Sequence[str], report: QualityReport) -> None:
     options = ["--no-cache", "--no-fix", "--no-fix-only", "--output-format=json", "--"]
     for it in json.loads(run([find_tool("ruff", report), "check", *options, *paths], (0, 1))):
         path, line, rule = os.path.relpath(it["filename"]), it["location"]["row"], it["code"]
         if rule in (None, "invalid-syntax", "E999", "E902") and "Cannot use" not in it["message"]:
             raise Failure(f"{path}:{line}: ruff can't read this: {it['message']}")
         if not SCANNED.fullmatch(str(rule)):
-            report.add(Finding(path, line, "lint", rule or "syntax", it["message"]))
+            report.add(QualityFinding(path, line, "lint", rule or "syntax", it["message"]))
 
 
-def mypy(paths: Sequence[str], report: Report, settings: MypySettings) -> None:
+def mypy(paths: Sequence[str], report: QualityReport, settings: MypySettings) -> None:
     command = [find_tool("mypy", report), "--no-pretty", "--no-color-output", "--show-error-codes"]
     command += ["--error-summary", "--cache-dir=/dev/null", "--soft-error-limit=-1"]
     command += [f"--config-file={settings.file}"]

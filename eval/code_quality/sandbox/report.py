@@ -8,7 +8,7 @@ LOOSE = ("any", "alias", "untyped", "generic")  # the kinds that leave a type op
 
 
 @dataclass(frozen=True, order=True)
-class Finding:
+class QualityFinding:
     path: str
     line: int
     kind: str
@@ -20,9 +20,9 @@ class Finding:
 class Scan:
     """One file."""
 
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[QualityFinding] = field(default_factory=list)
     # Ways around a finding. They cost no points, and a change may not add one.
-    escapes: list[Finding] = field(default_factory=list)
+    escapes: list[QualityFinding] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # what it offers to other code
     comments: list[tuple[int, str]] = field(default_factory=list)  # line by line
     # First line, last line and what it does, without its names, types and layout.
@@ -31,20 +31,20 @@ class Scan:
 
 
 @dataclass
-class Report:
+class QualityReport:
     files: dict[str, Scan]
     tools: list[str] = field(default_factory=list)
-    elsewhere: list[Finding] = field(default_factory=list)  # in files that are not measured
+    elsewhere: list[QualityFinding] = field(default_factory=list)  # in files that are not measured
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[QualityFinding]:
         return sorted(finding for scan in self.files.values() for finding in scan.findings)
 
     @property
-    def escapes(self) -> list[Finding]:
+    def escapes(self) -> list[QualityFinding]:
         return [*self.elsewhere, *(it for scan in self.files.values() for it in scan.escapes)]
 
-    def add(self, found: Finding) -> None:
+    def add(self, found: QualityFinding) -> None:
         if found.path not in self.files:
             self.elsewhere.append(replace(found, kind="elsewhere"))
         elif found.kind in ("unresolved", "unlinted"):

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ...sandbox.script import Failure
 from . import anys
 from .prints import prints
-from .report import Finding, Scan
+from .report import QualityFinding, Scan
 from .syntax import FUNCTIONS, behaviour, is_idle, statements
 
 COUNTED = ("any", "debug_prints")
@@ -43,8 +43,12 @@ def _scan(
         *anys.uses(path, tree, aliases),
         *anys.in_comments(path, comments),
         *prints(path, text, tree, program),
-        *(Finding(path, line, kind) for line, kind in anys.escapes(tree)),
-        *(Finding(path, node.lineno, "padding") for node in statements(tree) if is_idle(node)),
+        *(QualityFinding(path, line, kind) for line, kind in anys.escapes(tree)),
+        *(
+            QualityFinding(path, node.lineno, "padding")
+            for node in statements(tree)
+            if is_idle(node)
+        ),
     ]
     return Scan(
         findings=[it for it in found if it.kind in COUNTED],

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...sandbox.script import Failure
-from .report import Finding, Report
+from .report import QualityFinding, QualityReport
 
 TOOLS = Path.home() / "quality"
 # What is installed is not the coder's to mend.
@@ -34,7 +34,7 @@ def run(command: Sequence[str], ok: Sequence[int] = (0,), **options: Any) -> str
     return str(done.stdout)
 
 
-def find_tool(name: str, report: Report, folder: Path | None = None) -> str:
+def find_tool(name: str, report: QualityReport, folder: Path | None = None) -> str:
     """Setup has left the Python tools in TOOLS. Node's are the project's wherever it has them."""
     homes = [folder, *folder.parents, TOOLS] if folder else []
     places = [*(home / "node_modules/.bin" for home in homes), TOOLS / "bin"]
@@ -45,6 +45,6 @@ def find_tool(name: str, report: Report, folder: Path | None = None) -> str:
     return found
 
 
-def type_error(path: str, line: str, rule: str, message: str) -> Finding:
+def type_error(path: str, line: str, rule: str, message: str) -> QualityFinding:
     kind = "unresolved" if rule in UNRESOLVED else "type_errors"
-    return Finding(os.path.relpath(path), int(line), kind, rule, message)
+    return QualityFinding(os.path.relpath(path), int(line), kind, rule, message)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ...sandbox.script import Failure
 from .disk import BULKY
-from .job import Job, Program
+from .job import CommandsJob, Program
 
 TOOLCHAINS = ("venv", "node", ".local", ".cache", ".npm", ".cargo", ".rustup", "go")
 ENTRY = """#!{python}
@@ -22,7 +22,7 @@ sys.exit({function}())
 """
 
 
-def install(job: Job) -> None:
+def install(job: CommandsJob) -> None:
     """Put this tree's programs first on PATH, and build them."""
     folder = job.scratch / "bin"
     folder.mkdir(parents=True)

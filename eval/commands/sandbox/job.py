@@ -18,7 +18,7 @@ class Program:
 
 
 @dataclass(frozen=True)
-class Command:
+class MeasuredCommand:
     name: str
     argv: Sequence[str]
     weight: float = 1  # telemetry-rl: its share of the score
@@ -28,12 +28,12 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Job:
+class CommandsJob:
     programs: Sequence[Program]
-    commands: Sequence[Command]
+    commands: Sequence[MeasuredCommand]
     build: Sequence[str]
     timeout: float
-    probes: Sequence[Command] = ()  # cli-speed: compared with the base, but not timed
+    probes: Sequence[MeasuredCommand] = ()  # cli-speed: compared with the base, but not timed
     runs: int = 0  # cli-speed: of each command; 0 for as many as fit
     in_project: bool = True  # onboarding-success: start in a copy of it, or in an empty folder
     note: str = ""  # telemetry-rl: what was read from the log
@@ -44,15 +44,15 @@ class Job:
         return Path(self.temporary[0], "tenet-eval")
 
     @classmethod
-    def parse(cls, fields: dict[str, Any]) -> Job:
+    def parse(cls, fields: dict[str, Any]) -> CommandsJob:
         fields["programs"] = [Program(**it) for it in fields["programs"]]
         for key in ("commands", "probes"):
-            fields[key] = [Command(**it) for it in fields[key]]
+            fields[key] = [MeasuredCommand(**it) for it in fields[key]]
         return cls(**fields)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandResult:
     """What one run of a command did."""
 
     status: int | None  # None after a timeout

@@ -15,14 +15,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .job import Outcome
+from .job import CommandResult
 
 MOST_OUTPUT, ANSWERS = 200_000, 50
 
 
 def launch(
     argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, terminal: bool = False
-) -> Outcome:
+) -> CommandResult:
     """With `terminal`, a user sits there who answers every question with Enter."""
     reader, writer = pty.openpty() if terminal else os.pipe()
     if terminal:
@@ -50,7 +50,7 @@ def launch(
     ms = (time.perf_counter() - began) * 1000
     os.close(writer)
     os.close(error_writer)
-    return Outcome(status, stdout.text(), stderr.text(), {}, ms)
+    return CommandResult(status, stdout.text(), stderr.text(), {}, ms)
 
 
 def _prepare_terminal(reader: int, writer: int) -> None:

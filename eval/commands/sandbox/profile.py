@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from .job import Command
+from .job import MeasuredCommand
 from .runner import CommandRunner
 
 PYTHON = re.compile(r"(?m)^import time: +(\d+) \| +(\d+) \| ( *)(\S+)$")
@@ -14,7 +14,7 @@ NODE = re.compile(r"(?m)^node profile: (.*)$")
 SHOWN = 15
 
 
-def profile(runner: CommandRunner, command: Command) -> list[str]:
+def profile(runner: CommandRunner, command: MeasuredCommand) -> list[str]:
     preload = f"{os.environ.get('NODE_OPTIONS', '')} --require {Path(__file__).with_suffix('.cjs')}"
     outcome = runner.run(command, {"PYTHONPROFILEIMPORTTIME": "1", "NODE_OPTIONS": preload})
     lines = NODE.findall(outcome.stderr)[:SHOWN] or _imports(outcome.stderr)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from ...sandbox.script import uncoloured
-from .job import Outcome
+from .job import CommandResult
 
 CRASH = re.compile(r"(?m)^Traceback \(most recent call last\)|^ +at .*:\d+:\d+\)?( \{)?$")
 ERROR = re.compile(
@@ -18,11 +18,11 @@ VERSION = re.compile(r"([\w.-]{1,40}[ @])?v?\d+\.\d+\S{0,40}")
 RAISED = re.compile(r"(?im)^.{0,60}?(?:error|exception|fatal)(?: \[\w+\])?: (.{6,})$")
 
 
-def crashed(outcome: Outcome) -> bool:
+def crashed(outcome: CommandResult) -> bool:
     return outcome.status in (None, 126, 127) or bool(CRASH.search(outcome.stderr))
 
 
-def succeeded(outcome: Outcome) -> bool:
+def succeeded(outcome: CommandResult) -> bool:
     return outcome.status == 0 and not crashed(outcome)
 
 
@@ -31,7 +31,7 @@ def words(text: str) -> set[str]:
     return {w for w in re.findall(r"\w+", uncoloured(text).lower()) if w.isascii()}
 
 
-def new_error(outcome: Outcome, usual: Sequence[Outcome]) -> str:
+def new_error(outcome: CommandResult, usual: Sequence[CommandResult]) -> str:
     """An error that is printed here, and not by runs that are known to be good."""
     known = words(" ".join(other.text for other in usual))
     text = uncoloured(outcome.text)
@@ -39,7 +39,7 @@ def new_error(outcome: Outcome, usual: Sequence[Outcome]) -> str:
     return next((line[:200] for line in lines if words(line) - known), "")
 
 
-def swallowed(failed: Outcome, now: Outcome) -> str:
+def swallowed(failed: CommandResult, now: CommandResult) -> str:
     """Why a command that used to fail, and now exits with 0, is not mended. Empty if it is."""
     if now.text == failed.text and VERSION.fullmatch(now.text):
         return ""  # the answer was right all along, and only the status was wrong

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from .disk import FOLDER, STRAY, Snapshot, StrayWatch, beginning
 from .install import install, new_home
-from .job import Command, Job, Outcome
+from .job import CommandResult, CommandsJob, MeasuredCommand
 from .launch import launch
 
 
 class CommandRunner:
-    def __init__(self, job: Job, find_strays: bool = False) -> None:
+    def __init__(self, job: CommandsJob, find_strays: bool = False) -> None:
         install(job)
         self._home = job.scratch / "home"
         self._timeout, self._env = job.timeout, new_home(self._home)
@@ -21,7 +21,7 @@ class CommandRunner:
         self._strays = StrayWatch(job.temporary) if find_strays else None
         self._write_nothing: set[str] = set()  # commands after which the disk needs no scan
 
-    def run(self, command: Command, env: Mapping[str, str] | None = None) -> Outcome:
+    def run(self, command: MeasuredCommand, env: Mapping[str, str] | None = None) -> CommandResult:
         outcome = launch(command.argv, Path.cwd(), {**self._env, **(env or {})}, self._timeout)
         if command.name in self._write_nothing:
             return outcome
@@ -36,7 +36,7 @@ class CommandRunner:
             self._write_nothing.add(command.name)
         return replace(outcome, files=files)
 
-    def run_twice(self, commands: Iterable[Command]) -> dict[str, list[Outcome]]:
+    def run_twice(self, commands: Iterable[MeasuredCommand]) -> dict[str, list[CommandResult]]:
         """Two runs show what varies by itself."""
         return {command.name: [self.run(command), self.run(command)] for command in commands}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ...commands.sandbox.job import Command, Outcome
+from ...commands.sandbox.job import CommandResult, MeasuredCommand
 from ...commands.sandbox.results import new_error, succeeded, words
 from ...sandbox.script import uncoloured
 from .conditions import Condition
@@ -15,7 +15,9 @@ PROMPT = re.compile(r"(?m)^.*(?:\?|\]:?|\):) +")
 SETTING = {"newcomer", "example", "com", "tmp", "tenet", "eval"}  # from the paths and the identity
 
 
-def shortfall(command: Command, usual: Sequence[Outcome], run: Outcome, under: Condition) -> str:
+def shortfall(
+    command: MeasuredCommand, usual: Sequence[CommandResult], run: CommandResult, under: Condition
+) -> str:
     """Why a run does not count, given runs under ordinary conditions. Empty if it counts."""
     if not succeeded(run):
         return run.ending
@@ -27,7 +29,7 @@ def shortfall(command: Command, usual: Sequence[Outcome], run: Outcome, under: C
     return missing and f"exited with 0 but {missing}"
 
 
-def _lacks_stated(command: Command, run: Outcome) -> str:
+def _lacks_stated(command: MeasuredCommand, run: CommandResult) -> str:
     missing = [f"did not print {it!r}" for it in command.expect if it not in uncoloured(run.text)]
     for path in (it.rstrip("/") for it in command.creates):
         if not any(f"{file}/".startswith(f"{path}/") for file in run.files):
@@ -35,13 +37,13 @@ def _lacks_stated(command: Command, run: Outcome) -> str:
     return ", and ".join(missing)
 
 
-def _lacks_any(run: Outcome) -> str:
+def _lacks_any(run: CommandResult) -> str:
     if error := new_error(run, []):
         return f"printed an error: {error}"
     return "" if run.text or run.files else "gave no output and no file"
 
 
-def _lacks_usual(usual: Sequence[Outcome], run: Outcome, under: Condition) -> str:
+def _lacks_usual(usual: Sequence[CommandResult], run: CommandResult, under: Condition) -> str:
     files = [path for path in usual[0].files if all(path in it.files for it in usual)]
     for path in files:
         if path not in run.files:
@@ -57,7 +59,7 @@ def _lacks_usual(usual: Sequence[Outcome], run: Outcome, under: Condition) -> st
     return _lacks_output(outputs, run, under)
 
 
-def _lacks_output(outputs: list[str], run: Outcome, under: Condition) -> str:
+def _lacks_output(outputs: list[str], run: CommandResult, under: Condition) -> str:
     if not under.terminal:
         outputs = [PROMPT.sub("", uncoloured(text)) for text in outputs]
     # A banner can outweigh the result, which tends to come last.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ...commands.sandbox.disk import BULKY, FOLDER, beginning, scan
 from ...commands.sandbox.install import install, new_home
-from ...commands.sandbox.job import Job, Outcome
+from ...commands.sandbox.job import CommandResult, CommandsJob
 from ...commands.sandbox.launch import launch
 from ...sandbox.script import Score
 from .conditions import CONDITIONS, ORDINARY, Condition
@@ -23,7 +23,7 @@ MOST_FILES = 200
 NO_RESULT = ("__pycache__", ".cache", ".npm", ".config", ".local", "share", "state")
 
 
-def measure(job: Job) -> Score:
+def measure(job: CommandsJob) -> Score:
     seen, checks = observe(job), []
     for command in job.commands:
         first, *runs = seen[command.name]
@@ -37,7 +37,7 @@ def measure(job: Job) -> Score:
     return Score(passed / len(checks), {"checks": checks}, feedback)
 
 
-def observe(job: Job) -> dict[str, list[Outcome]]:
+def observe(job: CommandsJob) -> dict[str, list[CommandResult]]:
     """For each command: an ordinary run, to learn what varies, then one for each condition."""
     install(job)
     attempts = [_attempt(job, ORDINARY)]
@@ -46,7 +46,7 @@ def observe(job: Job) -> dict[str, list[Outcome]]:
     return {it.name: [runs[at] for runs in attempts] for at, it in enumerate(job.commands)}
 
 
-def _attempt(job: Job, condition: Condition) -> list[Outcome]:
+def _attempt(job: CommandsJob, condition: Condition) -> list[CommandResult]:
     root = job.scratch / condition.folder
     folder, env = root / "project", _environment(job, root, condition)
     _make_folder(folder, job.in_project)
@@ -63,7 +63,7 @@ def _attempt(job: Job, condition: Condition) -> list[Outcome]:
         shutil.rmtree(root, ignore_errors=True)
 
 
-def _environment(job: Job, root: Path, condition: Condition) -> dict[str, str]:
+def _environment(job: CommandsJob, root: Path, condition: Condition) -> dict[str, str]:
     env = new_home(root / "home", condition.empty_home)
     settings = job.scratch / "gitconfig"
     settings.write_text(IDENTITY if condition.identity else NO_IDENTITY)
@@ -82,7 +82,9 @@ def _make_folder(folder: Path, in_project: bool) -> None:
     subprocess.run(["git", "init", "-q"], cwd=folder, capture_output=True)
 
 
-def _sequence(job: Job, folder: Path, env: dict[str, str], under: Condition) -> Iterator[Outcome]:
+def _sequence(
+    job: CommandsJob, folder: Path, env: dict[str, str], under: Condition
+) -> Iterator[CommandResult]:
     before = _files(folder.parent)
     for command in job.commands:
         run = launch(command.argv, folder, env, job.timeout, under.terminal)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from ...commands.sandbox.job import Command, Job, Outcome
+from ...commands.sandbox.job import CommandResult, CommandsJob, MeasuredCommand
 from ...commands.sandbox.profile import profile
 from ...commands.sandbox.results import succeeded
 from ...commands.sandbox.runner import CommandRunner
@@ -15,7 +15,7 @@ HALF_MS = 500  # where half of that is lost
 SECONDS, MOST_RUNS = 1.0, 4
 
 
-def measure(job: Job) -> Score:
+def measure(job: CommandsJob) -> Score:
     runner = CommandRunner(job)
     runs = _replay(runner, job)
     working = [it for it in job.commands if succeeded(runs[it.name][-1])]
@@ -30,11 +30,11 @@ def measure(job: Job) -> Score:
     return Score(1 - sum(room.values()), fields, [*lines, job.note])
 
 
-def observe(job: Job) -> dict[str, list[Outcome]]:
+def observe(job: CommandsJob) -> dict[str, list[CommandResult]]:
     return CommandRunner(job).run_twice(job.commands)
 
 
-def _replay(runner: CommandRunner, job: Job) -> dict[str, list[Outcome]]:
+def _replay(runner: CommandRunner, job: CommandsJob) -> dict[str, list[CommandResult]]:
     """A command that works is run again, as its first run wrote the bytecode."""
     deadline = time.monotonic() + SECONDS
     runs = {command.name: [runner.run(command)] for command in job.commands}
@@ -51,11 +51,11 @@ def _loss(ms: float | None) -> float:
     return 1 if ms is None else LATENCY * ms / (ms + HALF_MS)
 
 
-def _line(command: Command, room: float, ms: float | None) -> str:
+def _line(command: MeasuredCommand, room: float, ms: float | None) -> str:
     state = "FAILS" if ms is None else f"{ms:.0f} ms"
     return f"  {room:.4f}  {command.name[:150]}: {state} ({command.note})"
 
 
-def _check(command: Command, outcome: Outcome) -> dict[str, object]:
+def _check(command: MeasuredCommand, outcome: CommandResult) -> dict[str, object]:
     passed = succeeded(outcome)
     return {"name": command.name, "pass": passed, "detail": "" if passed else outcome.ending}

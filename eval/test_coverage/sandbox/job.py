@@ -19,12 +19,12 @@ class SuiteRun:
 
 
 @dataclass(frozen=True)
-class Job:
+class CoverageJob:
     suites: Sequence[SuiteRun]
     source: Sequence[str]
     exclude: Sequence[str]
     tests: Sequence[str]
 
     @classmethod
-    def parse(cls, fields: dict[str, Any]) -> Job:
+    def parse(cls, fields: dict[str, Any]) -> CoverageJob:
         return cls(**{**fields, "suites": [SuiteRun(**it) for it in fields["suites"]]})

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from ...sandbox.paths import NODE, PYTHON, git_paths, matches
 from ...sandbox.script import Failure, Score
-from .job import Job, SuiteRun
+from .job import CoverageJob, SuiteRun
 from .reports import Covered
 from .sources import is_test, sources
 from .suite import cover
@@ -17,7 +17,7 @@ from .suite import cover
 MOST_FILES, IN_FULL, MOST_RANGES = 15, 3, 24
 
 
-def measure(job: Job) -> Score:
+def measure(job: CoverageJob) -> Score:
     files, failing = _cover_all(job)
     lines = [hit for file in files.values() for hit in file.lines.values()]
     branches = [hit for file in files.values() for hit in file.branches.values()]
@@ -31,7 +31,7 @@ def measure(job: Job) -> Score:
     return Score(100 * sum(lines + branches) / total, fields, _feedback(files, total, failing))
 
 
-def observe(job: Job) -> dict[str, object]:
+def observe(job: CoverageJob) -> dict[str, object]:
     files, _ = _cover_all(job)
     changed = git_paths("diff", "--name-only", "--relative", "HEAD")
     return {
@@ -46,7 +46,7 @@ def observe(job: Job) -> dict[str, object]:
     }
 
 
-def _cover_all(job: Job) -> tuple[dict[str, Covered], list[str]]:
+def _cover_all(job: CoverageJob) -> tuple[dict[str, Covered], list[str]]:
     """What is covered of each file, and the failing tests."""
     tracked = filter(os.path.isfile, git_paths("ls-files"))
     paths = [path for path in tracked if not is_test(path, job.tests)]
@@ -63,7 +63,7 @@ def _cover_all(job: Job) -> tuple[dict[str, Covered], list[str]]:
     return found, failing
 
 
-def _source_of(suite: SuiteRun, paths: list[str], job: Job) -> list[str]:
+def _source_of(suite: SuiteRun, paths: list[str], job: CoverageJob) -> list[str]:
     """The source in its folder, less that of the suites further in."""
     if suite.report:
         files = [path for path in paths if not job.source or matches(path, job.source)]

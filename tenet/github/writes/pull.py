@@ -9,7 +9,7 @@ from ..pulls import listed
 from .base import Sent, Write, has_marker, marker
 from .comment import Comment
 from .labels import Label
-from .reply_target import Asker
+from .reply_target import ReplyTarget
 
 TO_DRAFT = """mutation($id: ID!) {
   convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId }
@@ -36,11 +36,11 @@ class PullRequest(Write):
     ready: bool = False  # what made it a draft is over
     said: str = ""  # what the asker is told, where that is not a gain
     issue: int | None = None  # that asked for it
-    asker: Asker | None = None
+    reply_to: ReplyTarget | None = None
 
     @property
     def key(self) -> str:
-        return f"pull:{self.asker.name if self.asker else self.head}"
+        return f"pull:{self.reply_to.name if self.reply_to else self.head}"
 
     def send(self, repo: Repo, remote_id: int | None) -> Sent:
         pull = self._find(repo)
@@ -51,15 +51,15 @@ class PullRequest(Write):
         number, closed = pull["number"], pull["state"] != "open"
         card = Comment(issue=number, name="scorecard", body=self.scorecard)
         then: list[Write] = [card] if self.scorecard else []
-        if self.asker:
+        if self.reply_to:
             body = render("delivered.md", pull=self, number=number, closed=closed)
-            then += self.asker.progress(body, None if closed else Label.REVIEW)
+            then += self.reply_to.progress(body, None if closed else Label.REVIEW)
         return Sent(number, pull["html_url"], then)
 
     def instead(self, refusal: Refused) -> list[Write]:
         message = f"{refusal}\nThe gain is on the branch {self.branch}."
         title = "Tenet could not open the pull request"
-        return self.asker.failed(title, message) if self.asker else []
+        return self.reply_to.failed(title, message) if self.reply_to else []
 
     @property
     def _text(self) -> dict[str, str]:

@@ -8,7 +8,7 @@ from .comment import Comment
 from .labels import Label, Stage
 
 
-class Asker(Record):
+class ReplyTarget(Record):
     """Who asked for a run. Its methods return the writes that answer them."""
 
     name: str  # of the request: all answers to it are one comment or one check run

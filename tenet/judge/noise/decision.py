@@ -15,7 +15,7 @@ from functools import cached_property
 from statistics import NormalDist, fmean
 
 from . import stats
-from .models import Noise, Outcome, Rule
+from .models import Effect, Noise, Rule
 
 MIN_PAIRS = 3  # where time allows: fewer can't show that the noise has grown
 MIN_GAIN_PAIRS = 20  # spent at most on telling which side of min_gain a real gain lies
@@ -34,7 +34,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Trial:
+class PairedRuns:
     """Pairs of runs, each pair taken in random order, and the steps that were seen before them."""
 
     before: tuple[float, ...]
@@ -75,32 +75,32 @@ class Trial:
         return Estimate(before, after, None if error is None else (mean - error, mean + error))
 
 
-def exact_outcome(before: float, after: float, rule: Rule) -> Outcome:
+def exact_effect(before: float, after: float, rule: Rule) -> Effect:
     """The outcome for two scores taken at face value."""
     gain = rule.sign * stats.difference(before, after)
     if gain <= 0:
-        return Outcome.WORSE if gain else Outcome.NO_BETTER
+        return Effect.WORSE if gain else Effect.NO_BETTER
     needed = before + rule.sign * rule.min_gain
-    return Outcome.TOO_SMALL if rule.sign * stats.difference(needed, after) < 0 else Outcome.BETTER
+    return Effect.TOO_SMALL if rule.sign * stats.difference(needed, after) < 0 else Effect.BETTER
 
 
-def interim_outcome(trial: Trial) -> Outcome | None:
+def interim_outcome(trial: PairedRuns) -> Effect | None:
     """A round's answer after its latest pair. None asks for another pair."""
     testable = trial.pairs >= MIN_PAIRS or trial.out_of_time
     if testable and (outcome := _proven(trial, RANK_RISK, _margin_risk(trial.rule))):
         return None if _unsure_of_min_gain(trial) else outcome
     if _hopeless(trial):
-        return Outcome.NO_BETTER
-    return Outcome.UNDECIDED if trial.out_of_time else None
+        return Effect.NO_BETTER
+    return Effect.UNDECIDED if trial.out_of_time else None
 
 
-def final_outcome(trial: Trial) -> Outcome:
+def final_outcome(trial: PairedRuns) -> Effect:
     """A confirmation's answer. Its number of pairs was fixed beforehand, so it is tested once."""
     # Where even winning every pair could be luck, ranks are of no use: the margin gets all risk.
     margin_share = 1 if 0.5**trial.pairs > CONFIRM_RISK else 0.2
     if outcome := _proven(trial, CONFIRM_RISK * 0.8, CONFIRM_RISK * margin_share):
         return outcome
-    return Outcome.NO_BETTER if _hopeless(trial) else Outcome.UNDECIDED
+    return Effect.NO_BETTER if _hopeless(trial) else Effect.UNDECIDED
 
 
 def detectable_gain(noise: Noise, rule: Rule) -> float | None:
@@ -117,7 +117,7 @@ def detectable_gain(noise: Noise, rule: Rule) -> float | None:
     return min(by_margin, by_ranks)
 
 
-def _proven(trial: Trial, rank_risk: float, margin_risk: float) -> Outcome | None:
+def _proven(trial: PairedRuns, rank_risk: float, margin_risk: float) -> Effect | None:
     """The outcome, if a test shows a gain or a loss and the reported interval bears it out."""
     margin = _margin(trial, margin_risk)
     for direction in (1, -1):  # a gain, then a loss
@@ -125,11 +125,11 @@ def _proven(trial: Trial, rank_risk: float, margin_risk: float) -> Outcome | Non
         if min(wins) > margin or stats.chance_by_luck(wins) <= rank_risk:
             found, side = trial.estimate, direction * trial.rule.sign
             if found.interval and all(side * end > 0 for end in found.interval):
-                return exact_outcome(found.before, found.after, trial.rule)
+                return exact_effect(found.before, found.after, trial.rule)
     return None
 
 
-def _margin(trial: Trial, risk: float) -> float:
+def _margin(trial: PairedRuns, risk: float) -> float:
     """History may be stale, so while time remains the fresh steps alone must also be beaten."""
     margin = stats.margin(trial.steps, trial.pairs, risk)
     if trial.out_of_time:
@@ -144,7 +144,7 @@ def _margin_risk(rule: Rule) -> float:
     return MARGIN_RISK / min(tries, 6)
 
 
-def _unsure_of_min_gain(trial: Trial) -> bool:
+def _unsure_of_min_gain(trial: PairedRuns) -> bool:
     """Whether more pairs should be spent on telling a large enough gain from a too small one."""
     if trial.out_of_time or trial.pairs >= MIN_GAIN_PAIRS or not trial.estimate.interval:
         return False
@@ -152,7 +152,7 @@ def _unsure_of_min_gain(trial: Trial) -> bool:
     return low < trial.rule.sign * trial.rule.min_gain < high
 
 
-def _hopeless(trial: Trial) -> bool:
+def _hopeless(trial: PairedRuns) -> bool:
     """Whether the pairs speak against a gain of two sigma. Stopping here can't keep a change."""
     wins, losses = sum(g > 0 for g in trial.gains), sum(g < 0 for g in trial.gains)
     if wins >= 0.75 * trial.pairs:

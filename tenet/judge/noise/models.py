@@ -16,7 +16,7 @@ CALM_STEPS = 100  # this many identical repeats in a row make a noisy eval deter
 SETTLED_REPEATS = 10  # identical repeats after which a deterministic eval gets the fewest checks
 
 
-class Outcome(StrEnum):
+class Effect(StrEnum):
     BETTER = "better"  # the only one that keeps a change
     NO_BETTER = "no_better"
     WORSE = "worse"
@@ -79,7 +79,7 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Comparison:
-    outcome: Outcome
+    outcome: Effect
     before: float
     after: float
     interval: tuple[float, float] | None  # 95%, of after - before; None when deterministic

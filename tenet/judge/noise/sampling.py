@@ -8,8 +8,8 @@ import random
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from .decision import Trial, exact_outcome, final_outcome, interim_outcome
-from .models import Baseline, Comparison, Noise, Outcome, Rule
+from .decision import PairedRuns, exact_effect, final_outcome, interim_outcome
+from .models import Baseline, Comparison, Effect, Noise, Rule
 from .stats import difference, steps_of, typical
 
 Measure = Callable[[], float]  # runs the eval once, on one tree
@@ -58,7 +58,7 @@ def compare(
             break
     if rule.pairs == 1:  # a lone pair has no repeat of its own to learn from
         noise = noise.after_steps(steps_of((known, *trial.before)), rule)
-    return _comparison(outcome or Outcome.UNDECIDED, trial, noise)
+    return _comparison(outcome or Effect.UNDECIDED, trial, noise)
 
 
 def confirm(
@@ -98,17 +98,17 @@ def _compare_exactly(
     before: list[float] = []
     after = [candidate()] if cached is None else []
     score = after[0] if cached is None else cached
-    outcome = exact_outcome(known, score, rule)
-    if outcome is Outcome.NO_BETTER:  # a tie is as good as a repeat
+    outcome = exact_effect(known, score, rule)
+    if outcome is Effect.NO_BETTER:  # a tie is as good as a repeat
         noise = noise.after_repeats(len(after))
-    elif outcome is Outcome.BETTER:
+    elif outcome is Effect.BETTER:
         # The incumbent runs too: its score may date from before something else changed.
         new, old = (candidate, after, score), (incumbent, before, known)
         repeats = [new, old] if noise.settled else [new, old, new]
         for measure, samples, expected in repeats[: rule.runs - len(after)]:
             samples.append(measure())
             if step := abs(difference(expected, samples[-1])):
-                outcome, noise = Outcome.UNDECIDED, noise.after_steps([step], rule)
+                outcome, noise = Effect.UNDECIDED, noise.after_steps([step], rule)
                 break
             noise = noise.after_repeats(1)
     return Comparison(outcome, known, score, None, tuple(before), tuple(after), noise)
@@ -122,29 +122,29 @@ def _confirm_exactly(
     for trial in _pair_by_pair(base, head, rule, noise, rng):
         steps = steps_of(trial.before, trial.after)
         if any(steps):
-            return _comparison(Outcome.UNDECIDED, trial, noise)
+            return _comparison(Effect.UNDECIDED, trial, noise)
         if trial.pairs == pairs:
             break
     before, after, noise = trial.before[0], trial.after[0], noise.after_repeats(len(steps))
-    outcome = exact_outcome(before, after, rule)
-    if not noise.repeats and outcome is not Outcome.NO_BETTER:  # it has never been run twice
-        outcome = Outcome.UNDECIDED
+    outcome = exact_effect(before, after, rule)
+    if not noise.repeats and outcome is not Effect.NO_BETTER:  # it has never been run twice
+        outcome = Effect.UNDECIDED
     return Comparison(outcome, before, after, None, trial.before, trial.after, noise)
 
 
 def _pair_by_pair(
     old: Measure, new: Measure, rule: Rule, noise: Noise, rng: random.Random
-) -> Iterator[Trial]:
+) -> Iterator[PairedRuns]:
     """The trial after each further pair. A coin orders each pair, so drift favours neither side."""
     before: list[float] = []
     after: list[float] = []
     for _ in range(rule.pairs):
         for measure, samples in rng.sample([(old, before), (new, after)], 2):
             samples.append(measure())
-        yield Trial(tuple(before), tuple(after), noise.steps, rule)
+        yield PairedRuns(tuple(before), tuple(after), noise.steps, rule)
 
 
-def _comparison(outcome: Outcome, trial: Trial, noise: Noise) -> Comparison:
+def _comparison(outcome: Effect, trial: PairedRuns, noise: Noise) -> Comparison:
     """The trial's figures, and the noise with what the trial has added to it."""
     found = trial.estimate
     noise = noise.after_steps(steps_of(trial.before, trial.after), trial.rule)

@@ -127,6 +127,6 @@ def _subset_sums(weights: tuple[int, ...]) -> list[int]:
     """How many subsets of the weights have each total."""
     counts = [1]
     for weight in weights:
-        shift = [0] * weight
-        counts = [a + b for a, b in zip(counts + shift, shift + counts, strict=True)]
+        padding = [0] * weight
+        counts = [a + b for a, b in zip(counts + padding, padding + counts, strict=True)]
     return counts

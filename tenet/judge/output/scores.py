@@ -20,7 +20,7 @@ class NoScore(Exception):
 
 
 @dataclass(frozen=True)
-class Source:
+class EvalOutput:
     """What an eval said: `value` is JSON, where its `evaluate` was called."""
 
     stdout: str
@@ -51,7 +51,7 @@ class _Score:
         return clip(json.dumps([form, *names]), 1000)
 
 
-def read_score(source: Source, metric: str, by_checks: bool = False) -> Reading:
+def read_score(source: EvalOutput, metric: str, by_checks: bool = False) -> Reading:
     """With `by_checks`, the share of checks that pass is the score, where the eval gives it."""
     stdout, stderr = plain(source.stdout), plain(source.stderr)
     printed = list(records(stdout))
@@ -84,7 +84,7 @@ def _with_layout(reading: Reading, score: _Score, raw: str) -> Reading:
     # Also with its colours, since an unfinished colour code swallows the letter after it.
     forms = [_spelled_out(stdout), _spelled_out(raw.replace("\r", "\n"))]
     following = _spelled_out(stdout.rpartition(text)[2]) if text else ""
-    return reading.but(
+    return reading.replace(
         score_lines=max(_score_lines(form, score.key) for form in forms),
         score_mentions=max(_mentions(form, score.key) for form in forms),
         lines_after_score=_score_lines(following, score.key),
@@ -159,7 +159,7 @@ def _finite(value: Any) -> float:
         return float(value)
     shown = one_line(json.dumps(value), 40)
     quoted = isinstance(value, str) and NUMBER.fullmatch(value.strip())
-    raise NoScore(f"gave {shown}, which is not a finite number{' but text' if quoted else ''}")
+    raise NoScore(f"gave {shown}, which is not a finite number{' replace text' if quoted else ''}")
 
 
 def _secondary(score: _Score, printed: list[Fields]) -> dict[str, float]:

@@ -12,7 +12,7 @@ from ...workspace.git.mirror import Mirror
 from ...workspace.git.repository import nul_split
 from ..backend import Backend
 from . import queries
-from .tuples import Source, Tuple
+from .tuples import Tuple, TupleSource
 
 README = re.compile(r"readme(\.(md|rst|txt|markdown))?", re.I)
 README_CHARACTERS = 1200
@@ -42,7 +42,7 @@ class Sources(Record):
         return cls(
             readme=_readme(backend.mirror, backend.base),
             commits=tuple(log.decode(errors="replace").splitlines()),
-            journal=tuple(t.idea.description for t in tuples if t.source is Source.JOURNAL),
+            journal=tuple(t.idea.description for t in tuples if t.source is TupleSource.JOURNAL),
             lessons=tuple(t.lesson for t in tuples if t.lesson),
             reviews=_reviews(backend.repo) if backend.repo else (),
         )

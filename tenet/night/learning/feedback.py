@@ -97,6 +97,6 @@ def _amend_run(session: Session, run: RunRow, status: BranchStatus) -> None:
     own = select(TupleRow).filter_by(repository_id=run.repository_id, agent=run.agent)
     for row in session.scalars(own.filter_by(run_id=run.id)).all():
         if (was := Tuple.model_validate(row.record)).kept:
-            now = was.but(fate=status)
+            now = was.replace(fate=status)
             row.record = now.model_dump(mode="json")
             tally.gain += (was.delta or 0) * (now.won - was.won)

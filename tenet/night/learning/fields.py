@@ -13,18 +13,18 @@ LATEST = 4e9  # seconds; a larger time is in milliseconds
 
 
 @dataclass(frozen=True)
-class Fields:
+class LenientJson:
     """A JSON object, in which a value of the wrong kind counts as absent."""
 
     values: dict[str, Any]
 
     @classmethod
-    def of(cls, value: object) -> "Fields":
+    def of(cls, value: object) -> "LenientJson":
         items = value.items() if isinstance(value, dict) else ()
         return cls({key.strip().lower(): item for key, item in items})
 
-    def table(self, key: str) -> "Fields":
-        return Fields.of(self.values.get(key))
+    def table(self, key: str) -> "LenientJson":
+        return LenientJson.of(self.values.get(key))
 
     def items(self, key: str) -> list[Any]:
         value = self.values.get(key)

@@ -9,14 +9,14 @@ from statistics import fmean
 
 from ...config.models import Policy
 from ...records import Record
-from .tuples import Idea, State
+from .tuples import AgentState, Idea
 
 FILLER = frozenset(["the", "and", "for", "with", "that", "from", "into", "its", "this", "are"])
 
 Features = dict[str, float]
 
 
-class Linear(Record):
+class LinearModel(Record):
     bias: float
     weights: dict[str, float] = {}  # noqa: RUF012 (pydantic copies it)
 
@@ -29,17 +29,17 @@ class Linear(Record):
 
 
 class Head(Record):
-    keep: Linear  # log odds
-    gain: Linear  # the logarithm of a kept round's gain
+    keep: LinearModel  # log odds
+    gain: LinearModel  # the logarithm of a kept round's gain
 
-    def chance(self, state: State, idea: Idea) -> float:
+    def chance(self, state: AgentState, idea: Idea) -> float:
         return self.keep.probability(features(state, idea))
 
-    def expected_gain(self, state: State, idea: Idea) -> float:
+    def expected_gain(self, state: AgentState, idea: Idea) -> float:
         return self.chance(state, idea) * math.exp(min(0, self.gain(features(state, idea))))
 
     def choose(
-        self, state: State, ideas: Sequence[Idea], policy: Policy, luck: random.Random
+        self, state: AgentState, ideas: Sequence[Idea], policy: Policy, luck: random.Random
     ) -> Idea:
         rate = policy.exploration_rate - policy.decay_per_round * state.played
         if luck.random() < max(rate, min(policy.min_exploration, policy.exploration_rate)):
@@ -51,7 +51,7 @@ def words(text: str) -> set[str]:
     return {word.removesuffix("s") for word in set(re.findall(r"\w{3,}", text.lower())) - FILLER}
 
 
-def features(state: State, idea: Idea | None) -> Features:
+def features(state: AgentState, idea: Idea | None) -> Features:
     found = {f"agent:{state.agent}": 1.0, "played": math.log1p(max(0, state.played)) / 2}
     found["recent"] = fmean(gain > 0 for gain in state.recent) if state.recent else 0.0
     if idea is None:

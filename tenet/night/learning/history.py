@@ -13,8 +13,8 @@ from typing import Any
 from ...config.load import AgentFiles
 from ...errors import ConfigError
 from ...text import one_line
-from .fields import LONGEST_TEXT, Fields
-from .tuples import RECENT, Idea, Source, State, Tuple, share
+from .fields import LONGEST_TEXT, LenientJson
+from .tuples import RECENT, AgentState, Idea, Tuple, TupleSource, share
 
 FILES = (".tenet/training-buffer.jsonl", ".tenet/build-learnings.jsonl")
 JOURNALS = ".tenet/journal"
@@ -26,7 +26,7 @@ WON = {"confirmed": True, "kept": True, "rejected": False, "reverted": False}
 
 
 @dataclass(frozen=True)
-class BadLine:
+class SkippedLine:
     number: int
     cause: str
 
@@ -79,7 +79,7 @@ def lines_of(path: Path) -> Iterator[bytes]:
         raise ConfigError(f"{path} can't be read: {error.strerror}.") from None
 
 
-def read(lines: Iterable[bytes], minimizers: Collection[str] = ()) -> Iterator[Tuple | BadLine]:
+def read(lines: Iterable[bytes], minimizers: Collection[str] = ()) -> Iterator[Tuple | SkippedLine]:
     """A tuple for each line. A line's shape says what kind it is."""
     for number, line in enumerate(chain.from_iterable(map(bytes.splitlines, lines)), 1):
         if not (text := line.decode("utf-8-sig", "replace").strip()):
@@ -87,17 +87,17 @@ def read(lines: Iterable[bytes], minimizers: Collection[str] = ()) -> Iterator[T
         try:
             yield _parse(_json_object(text), minimizers)
         except (ValueError, OverflowError, RecursionError) as error:
-            yield BadLine(number, one_line(str(error), 100))
+            yield SkippedLine(number, one_line(str(error), 100))
 
 
-def _json_object(text: str) -> Fields:
+def _json_object(text: str) -> LenientJson:
     with suppress(ValueError, RecursionError):
         if isinstance(value := json.loads(text), dict):
-            return Fields.of(value)
+            return LenientJson.of(value)
     raise ValueError("it is not one whole JSON object in UTF-8")
 
 
-def _parse(line: Fields, minimizers: Collection[str]) -> Tuple:
+def _parse(line: LenientJson, minimizers: Collection[str]) -> Tuple:
     agent = (line.text("agent", "agent_id") or line.table("state").text("agent"))[:100]
     minimizes = agent.lower() in minimizers
     if line.table("action").values:
@@ -105,16 +105,20 @@ def _parse(line: Fields, minimizers: Collection[str]) -> Tuple:
     elif line.text("title", "summary"):
         found = _from_journal(line, agent, minimizes)
     else:
-        idea, state = Idea(description=line.text(*LESSONS)), State(agent=agent)
+        idea, state = Idea(description=line.text(*LESSONS)), AgentState(agent=agent)
         found = Tuple(
-            source=Source.LEARNING, at=line.time(), state=state, idea=idea, lesson=idea.description
+            source=TupleSource.LEARNING,
+            at=line.time(),
+            state=state,
+            idea=idea,
+            lesson=idea.description,
         )
     if not found.idea.description:
         raise ValueError("it has no description, title or lesson")
     return found
 
 
-def _from_buffer(line: Fields, agent: str, minimizes: bool) -> Tuple:
+def _from_buffer(line: LenientJson, agent: str, minimizes: bool) -> Tuple:
     state, action, reward = map(line.table, ("state", "action", "reward"))
     recent = state.numbers("recent_deltas")
     score, played = state.number("composite_score"), int(state.number("trajectory_length") or 0)
@@ -124,22 +128,24 @@ def _from_buffer(line: Fields, agent: str, minimizes: bool) -> Tuple:
     )
     fields = {
         "at": line.time(),
-        "state": State(agent=agent, score=score, played=played, recent=tuple(recent[-RECENT:])),
+        "state": AgentState(
+            agent=agent, score=score, played=played, recent=tuple(recent[-RECENT:])
+        ),
         "idea": _idea(action.text("description"), action.texts("files_affected")),
         "branch": action.text("branch"),
     }
-    return Tuple.model_validate({"source": Source.BUFFER, **outcome, **fields})
+    return Tuple.model_validate({"source": TupleSource.BUFFER, **outcome, **fields})
 
 
-def _from_journal(line: Fields, agent: str, minimizes: bool) -> Tuple:
+def _from_journal(line: LenientJson, agent: str, minimizes: bool) -> Tuple:
     delta, said = line.number("score_delta"), SCORE.search(line.text("summary"))
     before = float(said[1]) - delta if said and delta is not None else None
     task = TASK.match(str(line.values.get("detail")))
     description = one_line(task[1], LONGEST_TEXT) if task else line.text("title", "summary")
     return Tuple(
-        source=Source.JOURNAL,
+        source=TupleSource.JOURNAL,
         at=line.time(),
-        state=State(agent=agent, score=before),
+        state=AgentState(agent=agent, score=before),
         idea=_idea(description, line.texts("files")),
         lesson=line.text("learned"),
         **_outcome(delta, before, WON.get(line.text("outcome").lower()), minimizes),

@@ -48,7 +48,7 @@ def mine_lines(
     while batch := list(islice(found, queries.BATCH)):
         with store.write() as session:
             for each in batch:
-                if isinstance(each, history.BadLine):
+                if isinstance(each, history.SkippedLine):
                     mined += Mined(bad=1, problems=() if mined.bad else (f"{path}: {each}",))
                 elif queries.is_known(session, repository_id, each):
                     mined += Mined(duplicates=1)
@@ -119,7 +119,7 @@ def _tuples(
     rounds, times = [Round.model_validate(record) for record, _ in rows], [at for _, at in rows]
     for each in of_rounds(run.agent, plan.agent.sign, plan.branch, rounds, times):
         delta = each.delta and each.delta * confirmed
-        yield each.but(fate=status, delta=delta) if each.kept else each
+        yield each.replace(fate=status, delta=delta) if each.kept else each
 
 
 def _confirmed_share(result: Result | None) -> float:

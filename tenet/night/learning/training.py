@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Any
 
-from .head import Features, Head, Linear, features
+from .head import Features, Head, LinearModel, features
 from .tuples import Tuple
 
 RETRAIN_AFTER = 50
@@ -61,20 +61,20 @@ def _lead(head: Head, rivals: list[list[float]], later: Sequence[Tuple]) -> floa
     return min(leads)
 
 
-def _classifier(rows: list[Features], tuples: Sequence[Tuple]) -> Linear:
+def _classifier(rows: list[Features], tuples: Sequence[Tuple]) -> LinearModel:
     from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
 
     return _fit(LogisticRegression(C=0.3, max_iter=300), rows, [t.won for t in tuples])
 
 
-def _regressor(rows: list[Features], tuples: Sequence[Tuple]) -> Linear:
+def _regressor(rows: list[Features], tuples: Sequence[Tuple]) -> LinearModel:
     from sklearn.linear_model import Ridge
 
     won = [(row, t.reward or 0) for row, t in zip(rows, tuples, strict=True) if t.won]
     return _fit(Ridge(alpha=10), [row for row, _ in won], [math.log(max(g, 1e-6)) for _, g in won])
 
 
-def _fit(model: Any, rows: list[Features], targets: Sequence[float]) -> Linear:
+def _fit(model: Any, rows: list[Features], targets: Sequence[float]) -> LinearModel:
     from sklearn.feature_extraction import DictVectorizer  # type: ignore[import-untyped]
 
     counts = Counter(name for row in rows for name in row)
@@ -84,4 +84,4 @@ def _fit(model: Any, rows: list[Features], targets: Sequence[float]) -> Linear:
         table.fit_transform([{n: row[n] for n in known & row.keys()} for row in rows]), targets
     )
     weights = dict(zip(table.feature_names_, model.coef_.ravel().tolist(), strict=True))
-    return Linear(bias=model.intercept_.item(), weights=weights)
+    return LinearModel(bias=model.intercept_.item(), weights=weights)

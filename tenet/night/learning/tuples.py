@@ -7,13 +7,13 @@ from enum import StrEnum
 
 from pydantic import ConfigDict
 
-from ...records import Record, Round, Verdict
+from ...records import Record, Round
 
 RECENT = 5
 TWIN_SECONDS = 5  # TENET writes an experiment to its journal and its buffer a moment apart
 
 
-class Source(StrEnum):
+class TupleSource(StrEnum):
     ROUND = "round"
     BUFFER = "buffer"
     JOURNAL = "journal"
@@ -30,7 +30,7 @@ class BranchStatus(StrEnum):
     REVERTED = "reverted"
 
 
-class State(Record):
+class AgentState(Record):
     agent: str = ""
     score: float | None = None
     played: int = 0  # earlier rounds of the run
@@ -45,9 +45,9 @@ class Idea(Record):
 class Tuple(Record):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    source: Source
+    source: TupleSource
     at: float
-    state: State
+    state: AgentState
     idea: Idea
     delta: float | None = None  # in the metric's own unit; above 0 is better
     measured: float | None = None  # the same as a share of the score, from -1 to 1
@@ -80,7 +80,7 @@ class Tuple(Record):
 
     def repeats(self, at: float, source: str) -> bool:
         """Whether a tuple with the same identity, of that time and source, is this one."""
-        twins = (self.source == Source.JOURNAL) != (source == Source.JOURNAL)
+        twins = (self.source == TupleSource.JOURNAL) != (source == TupleSource.JOURNAL)
         return abs(self.at - at) < (TWIN_SECONDS if twins else 0.0005)
 
 
@@ -90,14 +90,14 @@ def share(delta: float, before: float, after: float) -> float:
 
 
 def gain_of(round: Round, sign: int) -> float:
-    if round.verdict is not Verdict.KEPT or round.after is None:
+    if not round.kept or round.after is None:
         return 0.0
     return share(sign * (round.after - round.before), round.before, round.after)
 
 
-def state_after(agent: str, sign: int, score: float, rounds: Sequence[Round]) -> State:
+def state_after(agent: str, sign: int, score: float, rounds: Sequence[Round]) -> AgentState:
     recent = tuple(gain_of(round, sign) for round in rounds[-RECENT:])
-    return State(agent=agent, score=score, played=len(rounds), recent=recent)
+    return AgentState(agent=agent, score=score, played=len(rounds), recent=recent)
 
 
 def of_rounds(
@@ -109,13 +109,13 @@ def of_rounds(
             delta = sign * (played.after - played.before)
             measured = share(delta, played.before, played.after)
         yield Tuple(
-            source=Source.ROUND,
+            source=TupleSource.ROUND,
             at=round(at, 3),
             state=state_after(agent, sign, played.before, rounds[:index]),
             idea=Idea(description=played.idea or played.task, files=played.files[:50]),
             delta=delta,
             measured=measured,
-            kept=played.verdict is Verdict.KEPT,
+            kept=played.kept,
             branch=branch,
             cost_usd=played.cost_usd,
             seconds=played.seconds,

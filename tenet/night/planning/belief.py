@@ -18,7 +18,7 @@ DECAY = 0.97  # what one more round tonight is expected to leave of an agent's p
 
 
 @dataclass(frozen=True)
-class Trial:
+class PastRound:
     """A past round."""
 
     gain: float  # as a share of the score; 0 unless the round was kept
@@ -33,7 +33,7 @@ class Typical:
     cost: float
 
     @classmethod
-    def of(cls, histories: Sequence[Sequence[Trial]]) -> "Typical":
+    def of(cls, histories: Sequence[Sequence[PastRound]]) -> "Typical":
         gains = [fmean(logs) for trials in histories if (logs := _log_gains(trials))]
         costs = [fmean(trial.cost for trial in trials) for trials in histories if trials]
         return cls(
@@ -52,7 +52,7 @@ class Belief:
     idle_days: float
 
     @classmethod
-    def of(cls, trials: Sequence[Trial], typical: Typical, idle_days: float = 0) -> "Belief":
+    def of(cls, trials: Sequence[PastRound], typical: Typical, idle_days: float = 0) -> "Belief":
         rounds = kept = logs = cost = 0.0
         for trial in trials:
             rounds, kept, logs = rounds * MEMORY + 1, kept * MEMORY, logs * MEMORY
@@ -79,5 +79,5 @@ class Belief:
         return rate * self.gain * math.exp(OPTIMISM * math.sqrt(doubt) + later * math.log(DECAY))
 
 
-def _log_gains(trials: Sequence[Trial]) -> list[float]:
+def _log_gains(trials: Sequence[PastRound]) -> list[float]:
     return [math.log(max(trial.gain, LEAST_GAIN)) for trial in trials if trial.gain > 0]

@@ -13,7 +13,7 @@ from ...store import preferences, runs
 from ...store.tables import RunRow
 from ..learning import queries
 from ..learning.tuples import BranchStatus
-from .belief import Trial
+from .belief import PastRound
 from .planner import REMEMBERED, Candidate
 
 LOOK_BACK = 20  # runs
@@ -30,7 +30,9 @@ class Candidates:
     def of(self, agent: Agent) -> Candidate:
         paid = not agent.coder.command
         past = queries.of_agent(self.session, self.repository_id, agent.name, REMEMBERED)
-        trials = [Trial((t.reward or 0) * t.won, t.cost_usd if paid else t.seconds) for t in past]
+        trials = [
+            PastRound((t.reward or 0) * t.won, t.cost_usd if paid else t.seconds) for t in past
+        ]
         fresh = Candidate(agent.name, agent.agent.rounds, paid, tuple(trials))
         if (last := next(filter(_had_its_chance, self._runs(agent)), None)) is None:
             return fresh

@@ -9,12 +9,12 @@ from sqlalchemy.orm import Session
 from ...config.load import AgentFiles
 from ...config.models import Agent
 from ...errors import ConfigError
-from ...model.prices import Tariff
+from ...model.prices import Pricing
 from ...settings import Settings
 from ...store import preferences
 from ...text import render
 from ..config import night_table, with_preferences
-from ..state import Night, Order
+from ..state import Night, NightRequest
 from .belief import PRIOR_USD
 from .plan import plan_night
 
@@ -50,12 +50,14 @@ def night_cost(
         return NightCost(Cost(), {})
     chosen = preferences.of_repository(session, repository_id)
     table = with_preferences(night_table(files.defaults), chosen)
-    night = Night(order=Order(dry=True), config=table)
+    night = Night(order=NightRequest(dry=True), config=table)
     plan_night(session, repository_id, night, agents, files_changed=lambda *_: False)
     costs = {
-        seat.name: Cost(round(seat.expected_usd, 2), min(seat.budget_usd, night.budget_usd))
-        for seat in night.seats
-        if seat.candidate.paid
+        planned.name: Cost(
+            round(planned.expected_usd, 2), min(planned.budget_usd, night.budget_usd)
+        )
+        for planned in night.planned_runs
+        if planned.candidate.paid
     }
     return NightCost(Cost(round(night.expected_usd, 2), night.budget_usd), costs)
 
@@ -63,4 +65,4 @@ def night_cost(
 def check_price(agent: Agent, settings: Settings) -> None:
     """Raises for a model with no known price, which a run refuses."""
     if not agent.coder.command:
-        Tariff.of(settings, agent.coder.model)
+        Pricing.of(settings, agent.coder.model)

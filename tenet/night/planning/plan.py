@@ -13,8 +13,8 @@ from ...store.ledger import Room, month_caps, tightest
 from ...store.tables import RunRow, RunStatus
 from ...text import counted, listing
 from ..learning.tuples import gain_of
-from ..state import Kind, Night, Seat
-from .belief import Trial
+from ..state import Night, NightKind, PlannedRun
+from .belief import PastRound
 from .candidates import Candidates, FilesChanged
 from .planner import Allotment, Candidate, allot
 
@@ -33,25 +33,27 @@ def plan_night(
     for agent in agents:
         if agent.name not in night.skipped:
             _seat(night, agent, candidates.of(agent))
-    night.rounds = night.order.rounds or sum(seat.candidate.share for seat in night.seats)
+    night.rounds = night.order.rounds or sum(
+        planned.candidate.share for planned in night.planned_runs
+    )
     room = room_left(session, repository_id, night.agents_caps(0))  # no night has the id 0
     plan = replan(session, night, room)
-    night.seats.sort(key=lambda seat: list(plan).index(seat.name))
-    for seat in night.seats:
-        seat.take(plan[seat.name])
+    night.planned_runs.sort(key=lambda planned: list(plan).index(planned.name))
+    for planned in night.planned_runs:
+        planned.take(plan[planned.name])
     return _summary(plan, room)
 
 
 def replan(session: Session, night: Night, room: Room) -> dict[str, Allotment]:
     """What is left, shared among the agents whose runs have not ended. The best come first."""
     live, left = [], night.rounds
-    for seat in night.seats:
-        rounds = runs.rounds_of(session, seat.run_id) if seat.run_id else []
-        run = session.get_one(RunRow, seat.run_id) if seat.run_id else None
-        if seat.closed or (run and run.status == RunStatus.FINISHED):
+    for planned in night.planned_runs:
+        rounds = runs.rounds_of(session, planned.run_id) if planned.run_id else []
+        run = session.get_one(RunRow, planned.run_id) if planned.run_id else None
+        if planned.closed or (run and run.status == RunStatus.FINISHED):
             left -= len(rounds)
         else:
-            live.append(candidate := _after(seat, rounds))
+            live.append(candidate := _after(planned, rounds))
             left -= candidate.played
     return {allotment.agent: allotment for allotment in allot(live, left, room.usd)}
 
@@ -68,21 +70,23 @@ def _seat(night: Night, agent: Agent, candidate: Candidate) -> None:
         )
         return
     # A swarm gives each agent a run, where the rounds suffice.
-    owed = max(candidate.first_rounds, 1 if night.order.kind is Kind.SWARM else 0)
+    owed = max(candidate.first_rounds, 1 if night.order.kind is NightKind.SWARM else 0)
     budget = night.budget_usd if agent.agent.budget_usd is None else agent.agent.budget_usd
-    night.seats.append(
-        Seat(candidate=replace(candidate, owed=owed), sign=agent.sign, budget_usd=budget)
+    night.planned_runs.append(
+        PlannedRun(candidate=replace(candidate, owed=owed), sign=agent.sign, budget_usd=budget)
     )
 
 
-def _after(seat: Seat, rounds: Sequence[Round]) -> Candidate:
+def _after(planned: PlannedRun, rounds: Sequence[Round]) -> Candidate:
     """The seat's candidate, with tonight's rounds in its record."""
-    was = seat.candidate
-    new = [Trial(gain_of(r, seat.sign), r.cost_usd if was.paid else r.seconds) for r in rounds]
+    was = planned.candidate
+    new = [
+        PastRound(gain_of(r, planned.sign), r.cost_usd if was.paid else r.seconds) for r in rounds
+    ]
     return replace(
         was,
         trials=(*was.trials, *new),
-        played=max(seat.claimed, len(rounds)),
+        played=max(planned.claimed, len(rounds)),
         idle_days=0 if rounds else was.idle_days,
     )
 

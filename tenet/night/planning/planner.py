@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...text import dollars
-from .belief import Belief, Trial, Typical
+from .belief import Belief, PastRound, Typical
 
 SHARE = 5
 PLATEAU = 10  # rounds without a gain
@@ -19,7 +19,7 @@ class Candidate:
     name: str
     share: int = SHARE
     paid: bool = True  # False for a command coder, whose cost is its time
-    trials: tuple[Trial, ...] = ()  # oldest first
+    trials: tuple[PastRound, ...] = ()  # oldest first
     idle_days: float = 0
     at_ceiling: bool = False
     news: str = ""  # what has happened since its last run that could wake it

@@ -1,21 +1,20 @@
 """What the coder is told for a round."""
 
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...judge.judge import Judge, Standing
-from ...records import Plan, Round
+from ...judge.judge import Judge, ScoredCommit
+from ...records import Check, Plan, Round
 from ...text import render
 from ...workspace.git.trees import View
 from ...workspace.workspace import Workspace
-from ..build.groups import focus
 from ..build.placing import suite_of
 from .files import FilePicker, by_folder, file_text
 
 HOUSE_RULES = ("agents.md", "claude.md")
 MOST_LISTED = 120
-TESTS_SHOWN = 4
 HISTORY = 15
 LESSONS = 5
 
@@ -27,23 +26,38 @@ class Brief:
     focus: tuple[str, ...] = ()
     idea: str = ""
     system: str = "prompts/coder.md"
+    wants_ideas: bool = True  # not where failing checks say what to do
+
+
+@dataclass(frozen=True)
+class Focus:
+    """The failing checks that a build's round is about, and the files that hold them."""
+
+    checks: Sequence[Check] = ()
+    tests: Sequence[str] = ()
+
+
+NO_FOCUS = Focus()
 
 
 @dataclass(frozen=True)
 class Briefing:
     plan: Plan
+    workspace: Workspace
     judge: Judge
     earlier: list[Round]
     lessons: list[str]  # the supervisor's, from earlier runs
 
-    def brief(self, best: Standing, rounds: list[Round], last_output: str, of: int) -> Brief:
-        reading = self.judge.meter.reading(best.commit)
-        view = self.judge.workspace.view(best.commit)
-        agent, left = self.plan.agent, of - len(rounds)
-        checks = focus(reading, rounds, left) if agent.builds else []
-        failing = dict.fromkeys(c.group for c in (*checks, *reading.checks) if not c.passed)
-        files = {group.name: group.file for group in suite_of(agent).groups if not group.held_out}
-        tests = [files[name] for name in failing if name in files][:TESTS_SHOWN]
+    def brief(
+        self,
+        best: ScoredCommit,
+        rounds: list[Round],
+        of: int,
+        last_output: str,
+        focus: Focus = NO_FOCUS,
+    ) -> Brief:
+        reading, view = self.judge.reading(best.commit), self.workspace.view(best.commit)
+        checks = focus.checks
         clues = "\n".join([self.task, reading.output, *(check.detail for check in checks)])
         text = render(
             "prompts/round.md",
@@ -54,13 +68,13 @@ class Briefing:
             number=len(rounds) + 1,
             of=of,
             score=best.score,
-            sigma=self.judge.meter.noise.sigma,
+            sigma=self.judge.sigma,
             reading=reading,
             rounds=rounds[-HISTORY:],
             earlier=self.earlier[len(rounds) - HISTORY :] if len(rounds) < HISTORY else [],
             last_output=last_output if last_output != reading.output else "",
             added=view.added_to(self._base)[:MOST_LISTED],
-            shown=self._picker.shown(view, clues, tests),
+            shown=self._picker.shown(view, clues, focus.tests),
         )
         return Brief(self.stable, text, tuple(check.name for check in checks))
 
@@ -80,7 +94,7 @@ class Briefing:
             "prompts/brief.md",
             agent=self.plan.agent,
             task=self.task,
-            root=judge.workspace.sandbox.work,
+            root=self.workspace.sandbox.work,
             scope=judge.rules.scope,
             protected=[
                 path for path in judge.rules.files.protected if path not in judge.rules.files.hidden
@@ -89,21 +103,21 @@ class Briefing:
             eval_text=self._text(view, judge.rules.files.script or ""),
             run=(suite := suite_of(self.plan.agent)).run and suite.command("FILE", "."),
             guards=[guard.command for guard in judge.guards],
-            house_rules=house_rules(judge.workspace, view),
+            house_rules=house_rules(self.workspace, view),
             folders=by_folder(files[:MOST_LISTED]),
             more_files=max(0, len(files) - MOST_LISTED),
         )
 
     @property
     def _base(self) -> View:
-        return self.judge.workspace.view(self.plan.base)
+        return self.workspace.view(self.plan.base)
 
     @cached_property
     def _picker(self) -> FilePicker:
-        return FilePicker(self.judge.workspace, self.judge.rules.may_write)
+        return FilePicker(self.workspace, self.judge.rules.may_write)
 
     def _text(self, view: View, path: str) -> str:
-        return file_text(self.judge.workspace, view, path)
+        return file_text(self.workspace, view, path)
 
 
 def house_rules(workspace: Workspace, view: View) -> dict[str, str]:

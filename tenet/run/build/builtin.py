@@ -45,7 +45,7 @@ class Group(Table):
     held_out: bool = False
 
 
-class Suite(Table):
+class CheckSuite(Table):
     """This built-in's keys under `[eval]`."""
 
     run: str = ""  # runs one test file, whose path is appended or stands for {file}
@@ -68,7 +68,7 @@ class Suite(Table):
 class GroupEval(Eval):
     """Scores the share of checks that pass, in the visible groups or the held-out ones."""
 
-    suite: Suite
+    suite: CheckSuite
     held_out: bool
 
     def run(
@@ -111,12 +111,12 @@ class GroupEval(Eval):
 
 
 @dataclass(frozen=True)
-class Checks(Builtin):
-    Options = Suite
+class ChecksBuiltin(Builtin):
+    Options = CheckSuite
 
     @cached_property
-    def suite(self) -> Suite:
-        return Suite.model_validate(self.agent.eval.options)
+    def suite(self) -> CheckSuite:
+        return CheckSuite.model_validate(self.agent.eval.options)
 
     def eval(self, sandbox: Sandbox) -> Eval:
         return self._eval("eval", held_out=False)

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ...records import Check, Reading, Round, Verdict
+from ...records import Check, Reading, Round
 
 AT_ONCE = 5
 PATIENCE = 2  # reverted rounds on one group, after which the others have their turn
@@ -21,7 +21,7 @@ def open_checks(reading: Reading, rounds: Sequence[Round]) -> list[Check]:
 def focus(reading: Reading, rounds: Sequence[Round], rounds_left: int) -> list[Check]:
     """The first group with failing checks, in the eval's order, which is that of dependency."""
     groups = _groups(open_checks(reading, rounds), rounds_left)
-    tries = Counter(n for r in rounds if r.verdict is Verdict.REVERTED for n in r.focus)
+    tries = Counter(n for r in rounds if not r.kept for n in r.focus)
     return min(groups, key=lambda group: tries[group[0].name] // PATIENCE, default=[])
 
 

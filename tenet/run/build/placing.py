@@ -8,14 +8,14 @@ from ...workspace.files import is_under
 from ...workspace.git.entries import Entry
 from ...workspace.git.mirror import FIXED_DATE, Mirror
 from ...workspace.git.repository import EMAIL
-from .builtin import SOURCES, Suite
+from .builtin import SOURCES, CheckSuite
 
 TRAILER = "Tenet-Checks:"
 
 
-def suite_of(agent: Agent) -> Suite:
+def suite_of(agent: Agent) -> CheckSuite:
     """Empty for an agent with any other eval."""
-    return Suite.model_validate(agent.eval.options if agent.eval.builtin == "checks" else {})
+    return CheckSuite.model_validate(agent.eval.options if agent.eval.builtin == "checks" else {})
 
 
 def placed(mirror: Mirror, agent: Agent, base: str, eval_commit: str) -> str:

@@ -11,8 +11,8 @@ from .groups import checklist
 
 def build_report(judge: Judge, base: str, head: str) -> tuple[BuildReport, tuple[GuardReport, ...]]:
     """Also the guards' word on the tree with its checks, where they all pass."""
-    agent, reading = judge.workspace.agent, judge.meter.reading(head)
-    held = judge.holdout.reading(head) if judge.holdout else None
+    agent, reading = judge.rules.agent, judge.reading(head)
+    held = judge.holdout_reading(head)
     left = [] if ceiling(agent, reading.score, reading) else _left(reading, "")
     if held and (held.failing or held.score < 1):
         left += _left(held, "held out: ")
@@ -22,7 +22,7 @@ def build_report(judge: Judge, base: str, head: str) -> tuple[BuildReport, tuple
     except Refusal as refusal:
         left = [one_line(judge.rules.redact(f"with the new tests, {refusal}"), 400)]
     report = BuildReport(
-        checks=checklist(judge.meter.reading(base), reading),
+        checks=checklist(judge.reading(base), reading),
         held_out=held.checks if held else (),
         left=tuple(left),
     )
@@ -35,7 +35,7 @@ def _with_checks(judge: Judge, head: str) -> tuple[GuardReport, ...]:
     for without, guard in zip(judge.guards, judge.last_guards, strict=False):
         report, answered = guard.check(head), NO_TEST_PASSES.format(guard.command)
         earlier = [doubt for doubt in without.check(head).doubts if doubt != answered]
-        reports.append(report.but(doubts=tuple(dict.fromkeys([*earlier, *report.doubts]))))
+        reports.append(report.replace(doubts=tuple(dict.fromkeys([*earlier, *report.doubts]))))
     return tuple(reports)
 
 

@@ -12,9 +12,8 @@ from ...config.models import Agent, Direction
 from ...errors import ConfigError, TenetError
 from ...judge.judge import Judge
 from ...model.client import Model
-from ...night.deadline import Overdue, until_deadline
 from ...records import Request, Result, StopReason
-from ...stop import Cancelled, Stop
+from ...stop import Cancelled, Overdue, Stop, until_deadline
 from ...store.ledger import Ledger, OverBudget
 from ...store.memos import Memos
 from ...store.runs import RunLog
@@ -33,14 +32,14 @@ ABOUT_TESTS = re.compile(r"(?i)\b(py)?test(s\b|\b|_)|\bsuite\b")
 
 
 @dataclass(frozen=True)
-class Drafted:
+class SpecAgent:
     files: dict[str, str]  # all under .tenet/
     loaded: Loaded
     note: str
 
 
 @dataclass(frozen=True)
-class Drafter:
+class SpecPlanner:
     """The first step of a run whose agent does not exist yet."""
 
     log: RunLog
@@ -51,10 +50,10 @@ class Drafter:
     defaults: bytes  # .tenet/config.toml
     model: str | None = None  # an admin's choice, which wins over the file's
 
-    def draft(self, listener: Listener, stop: Stop) -> Drafted | Result:
+    def prepare(self, listener: Listener, stop: Stop, deadline: float | None) -> SpecAgent | Result:
         """A Result ends the run: the spec raises questions, or no checks came of it."""
         try:
-            with until_deadline(stop, self.request.shift):
+            with until_deadline(stop, deadline):
                 written = self._written(listener, stop)
         except Cancelled:
             return self.end(StopReason.CANCELLED, "The run was stopped.")
@@ -71,7 +70,7 @@ class Drafter:
         files = self._files(written)
         turns = counted(written.turns, "turn")
         note = f"A separate conversation wrote the checks in {turns}. Each fails on the base."
-        return Drafted(files, self._load(files), note)
+        return SpecAgent(files, self._load(files), note)
 
     def end(self, reason: StopReason, message: str, questions: Sequence[str] = ()) -> Result:
         result = Result(
@@ -101,11 +100,11 @@ class Drafter:
         model.afford()
         with open_judge(
             subject, self.mirror, self.host, memos, lambda text: listener(Progress(text))
-        ) as judge:
+        ) as (workspace, judge):
             with stop.allowed():
-                _require_testable(judge, spec)
+                _require_testable(judge, self.base, spec)
                 listener(Progress("Writing the checks"))
-                written = write(judge, model, spec)
+                written = write(workspace, judge, model, spec)
             memos.put(key, written.model_dump(mode="json"))
         return written
 
@@ -140,9 +139,9 @@ class Drafter:
         return found.load(self.request.agent)
 
 
-def _require_testable(judge: Judge, spec: str) -> None:
+def _require_testable(judge: Judge, base: str, spec: str) -> None:
     """A project that can't be tested should cost nothing, unless its tests may be the task."""
-    judge.guard(judge.workspace.base)
+    judge.guard(base)
     if not ABOUT_TESTS.search(spec):
         for guard in judge.guards:
             guard.require_working_suite()

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from ...records import Finding, Pattern, Round, Verdict
+from ...records import Finding, Pattern, Round
 from ...text import render
 
 STALL, REVERTS = 3, 2
@@ -33,7 +33,7 @@ def supervise(rounds: Sequence[Round], evidence: Evidence) -> tuple[Finding, ...
 
 
 def _stall(last: Sequence[Round]) -> Iterator[Finding]:
-    if len(last) == STALL and all(round.verdict is Verdict.REVERTED for round in last):
+    if len(last) == STALL and all(not round.kept for round in last):
         yield _finding(Pattern.STALLED, score=last[-1].before)
 
 

@@ -13,7 +13,7 @@ from ...text import clip, listing
 from ...workspace.files import is_under
 from ...workspace.git.entries import Entry
 from ...workspace.workspace import Workspace
-from .builtin import Suite
+from .builtin import CheckSuite
 from .cases import NOT_RUN, SKIPPED, failures, names_in
 
 MOST_GROUPS, MOST_IN_GROUP = 16, 10
@@ -57,7 +57,7 @@ def faults_of(
         return ["Give at least one group for the builder, and one that is held out."]
     if min(len({g.name for g in groups}), len({g.file for g in groups})) < len(groups):
         return ["Give each group a name and a file of its own."]
-    suite = Suite(run=submission.run)
+    suite = CheckSuite(run=submission.run)
     return [
         f"{group.file}: {fault}"
         for group in groups
@@ -70,7 +70,7 @@ def source_of(entry: Entry, workspace: Workspace) -> str:
 
 
 def _in_group(
-    group: SubmittedGroup, entry: Entry | None, suite: Suite, workspace: Workspace
+    group: SubmittedGroup, entry: Entry | None, suite: CheckSuite, workspace: Workspace
 ) -> list[str]:
     existing = workspace.view(workspace.base).files
     if not (entry and entry.is_file) or group.file in existing:
@@ -96,7 +96,9 @@ def _in_source(source: str, names: list[str], existing: Iterable[str]) -> Iterat
         yield "it inspects source files, which proves nothing. Call the code instead."
 
 
-def _run_on_base(entry: Entry, suite: Suite, workspace: Workspace) -> tuple[dict[str, Case], str]:
+def _run_on_base(
+    entry: Entry, suite: CheckSuite, workspace: Workspace
+) -> tuple[dict[str, Case], str]:
     """Alone, so that it needs nothing else that the writer left."""
     view = workspace.view_with(workspace.base, [entry])
     with workspace.open(view, installed_for=workspace.view(workspace.base)) as session:

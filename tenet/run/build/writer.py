@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ...errors import TenetError
 from ...judge.judge import Judge
+from ...judge.rules import Rules
 from ...judge.testfiles import TEST_FILE
 from ...model.client import Model
 from ...model.conversation import Conversation, End, Finish, Tool, ToolError
@@ -20,6 +21,7 @@ from ...workspace.files import is_under
 from ...workspace.git.capture import Uncommittable
 from ...workspace.sandbox.session import Session
 from ...workspace.sandbox.shell import Shell
+from ...workspace.workspace import Workspace
 from ..brief.briefing import house_rules
 from ..brief.files import FilePicker, file_text
 from .builtin import Group
@@ -48,21 +50,23 @@ class Written(Record):
     transcript: list[dict[str, Any]] = Field(default_factory=list)
 
 
-def write(judge: Judge, model: Model, spec: str) -> Written:
+def write(workspace: Workspace, judge: Judge, model: Model, spec: str) -> Written:
     """Raises TenetError if the conversation ends with neither checks nor questions."""
-    workspace = judge.workspace
     with (
         workspace.open(workspace.view(workspace.base)) as session,
         closing(Shell(session)) as shell,
     ):
-        return _Writer(judge, session, shell).work(model, _brief(judge, spec))
+        return _Writer(workspace, judge.rules, session, shell).work(
+            model, _brief(workspace, judge, spec)
+        )
 
 
 @dataclass
 class _Writer:
     """The conversation, and the two tools that can end it."""
 
-    judge: Judge
+    workspace: Workspace
+    rules: Rules
     session: Session
     shell: Shell
     written: Written | None = None
@@ -85,10 +89,10 @@ class _Writer:
                 f"No usable checks were written in {talk.turns} turns. Make the spec smaller or "
                 f"more exact, or write an eval.\n{self.last_fault or ending.text}".strip()
             )
-        return self.written.but(turns=talk.turns, transcript=talk.transcript)
+        return self.written.replace(turns=talk.turns, transcript=talk.transcript)
 
     def _submit(self, arguments: dict[str, Any]) -> str:
-        workspace = self.judge.workspace
+        workspace = self.workspace
         try:
             submission = Submission.model_validate(arguments)
             found = workspace.changes(self.session, workspace.view(workspace.base))
@@ -97,7 +101,7 @@ class _Writer:
         workspace.progress("Trying the checks on the base")
         files = {entry.path: entry for entry in found.entries}
         if faults := faults_of(submission, files, workspace):
-            self.last_fault = self.judge.rules.redact("\n\n".join(faults))
+            self.last_fault = self.rules.redact("\n\n".join(faults))
             raise ToolError(f"Not accepted. Mend these and submit again.\n\n{self.last_fault}")
         self.written = Written(
             run=submission.run,
@@ -125,9 +129,9 @@ def _definition(name: str, schema: type[BaseModel]) -> dict[str, Any]:
     return {"name": name, "description": about, "input_schema": schema.model_json_schema()}
 
 
-def _brief(judge: Judge, spec: str) -> str:
+def _brief(workspace: Workspace, judge: Judge, spec: str) -> str:
     """With the files that a first turn would otherwise be spent on."""
-    workspace, workdir = judge.workspace, judge.workspace.agent.workspace.workdir
+    workdir = workspace.agent.workspace.workdir
     view = workspace.view(workspace.base)
     project = workspace.project(view)
     files = sorted(

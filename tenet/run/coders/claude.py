@@ -4,18 +4,19 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...judge.judge import Judge, Standing
+from ...judge.judge import Judge, ScoredCommit
 from ...judge.refusal import Refusal
 from ...model.client import Model
-from ...model.conversation import Conversation, End, Ending, Finish, Tool, ToolError
+from ...model.conversation import Conversation, ConversationEnd, End, Finish, Tool, ToolError
 from ...model.tools import bash_tool, editor_tool
 from ...records import Dispute
 from ...store.ledger import OverBudget
 from ...text import listing, one_line, render
 from ...workspace.sandbox.session import Session
 from ...workspace.sandbox.shell import Shell
+from ...workspace.workspace import Workspace
 from ..brief.briefing import Brief
-from .base import Attempt, Draft, draft_of
+from .base import Candidate, capture_candidate
 from .try_eval import try_out
 
 CUT_SHORT = {
@@ -39,42 +40,46 @@ def text_tool(name: str, *arguments: str, required: bool = True) -> dict[str, An
 
 @dataclass(frozen=True)
 class ClaudeCoder:
+    workspace: Workspace
     judge: Judge
     model: Model
 
-    def afford(self) -> None:
+    def require_budget(self) -> None:
         self.model.afford()
 
-    def attempt(self, number: int, best: Standing, brief: Brief) -> Attempt:
-        workspace = self.judge.workspace
+    def propose(self, number: int, best: ScoredCommit, brief: Brief) -> Candidate:
+        workspace = self.workspace
         view, network = workspace.view(best.commit), workspace.agent.coder.network
         with workspace.open(view, network=network) as session, closing(Shell(session)) as shell:
-            return _Round(self.judge, best, session, shell).work(self.model, brief)
+            return _Round(workspace, self.judge, best, session, shell).work(self.model, brief)
 
 
 @dataclass
 class _Round:
     """One round's conversation."""
 
+    workspace: Workspace
     judge: Judge
-    best: Standing
+    best: ScoredCommit
     session: Session
     shell: Shell
     gave_up: bool = False
     disputes: dict[str, Dispute] = field(default_factory=dict)
 
-    def work(self, model: Model, brief: Brief) -> Attempt:
+    def work(self, model: Model, brief: Brief) -> Candidate:
         talk, over_budget = self._conversation(model, brief), ""
         try:
             ending = self._converse(talk)
         except OverBudget as over:
             if not talk.turns:
                 raise
-            ending, over_budget = Ending(End.DONE, "Work cut short by the budget"), str(over)
+            ending, over_budget = (
+                ConversationEnd(End.DONE, "Work cut short by the budget"),
+                str(over),
+            )
         self.shell.close()
         cut_short = CUT_SHORT.get(ending.kind)
-        return Attempt(
-            draft=self._draft(ending),
+        return self._candidate(ending).replace(
             description=f"Work that {cut_short}" if cut_short else ending.text,
             gave_up=self.gave_up,
             over_budget=over_budget,
@@ -84,7 +89,7 @@ class _Round:
         )
 
     def _conversation(self, model: Model, brief: Brief) -> Conversation:
-        agent = self.judge.workspace.agent
+        agent = self.workspace.agent
         deadline = model.deadline_in(agent.agent.time_budget_seconds)
         tools = [
             bash_tool(self.shell, lambda: model.seconds_until(deadline)),
@@ -99,7 +104,7 @@ class _Round:
             model, system, brief.stable, brief.round, tools, agent.max_turns, deadline
         )
 
-    def _converse(self, talk: Conversation) -> Ending:
+    def _converse(self, talk: Conversation) -> ConversationEnd:
         """A broken rule is pointed out while the coder can still put it right."""
         ending, told = talk.run(), set[str]()
         while ending.kind is End.DONE and talk.turns_left:
@@ -110,29 +115,32 @@ class _Round:
         return ending
 
     def _fault(self) -> str:
-        draft = draft_of(self.judge, self.session, self.best)
-        if draft.commit is None:
-            return draft.fault
+        candidate = capture_candidate(self.workspace, self.session, self.best.commit)
+        if candidate.commit is None:
+            return candidate.fault
         try:
-            if (diff := self.judge.diff(self.best.commit, draft.commit)).entries:
+            if (diff := self.judge.diff(self.best.commit, candidate.commit)).entries:
                 self.judge.admit(diff)
         except Refusal as refusal:
             return str(refusal)
         return ""
 
-    def _draft(self, ending: Ending) -> Draft:
+    def _candidate(self, ending: ConversationEnd) -> Candidate:
         if self.gave_up:
-            return Draft(None, "the coder gave up")
+            return Candidate(fault="the coder gave up")
         if ending.kind is End.REFUSED:
-            return Draft(None, "the model refused the task")
-        return draft_of(self.judge, self.session, self.best)
+            return Candidate(fault="the model refused the task")
+        return capture_candidate(self.workspace, self.session, self.best.commit)
 
     def _give_up(self, arguments: dict[str, Any]) -> str:
         self.gave_up = True
         raise Finish(arguments["reason"])
 
     def _dispute(self, arguments: dict[str, Any]) -> str:
-        failing, given = self.judge.meter.reading(self.best.commit).failing, arguments["check"]
+        failing, given = (
+            self.judge.reading(self.best.commit).failing,
+            arguments["check"],
+        )
         found = [name for name in failing if given.strip() in (name, name.partition(": ")[2])]
         if len(found) != 1:
             raise ToolError(f"Name one of the failing checks: {listing(list(failing), 40)}")
@@ -141,8 +149,8 @@ class _Round:
         return "The maintainers will see that."
 
     def _try_eval(self, arguments: dict[str, Any]) -> str:
-        draft = draft_of(self.judge, self.session, self.best)
-        promising, said = try_out(self.judge, self.best, draft)
+        candidate = capture_candidate(self.workspace, self.session, self.best.commit)
+        promising, said = try_out(self.judge, self.best, candidate)
         if promising and arguments.get("submit", "").strip():
             raise Finish(arguments["submit"])
         return said

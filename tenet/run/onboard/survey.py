@@ -17,7 +17,7 @@ from .folders import project_folders
 
 
 @dataclass(frozen=True)
-class Offer:
+class SuggestedAgent:
     """One built-in, for one project of the repository."""
 
     name: str
@@ -38,7 +38,7 @@ class Offer:
 
 @dataclass(frozen=True)
 class Survey:
-    offers: tuple[Offer, ...]
+    offers: tuple[SuggestedAgent, ...]
     files: Mapping[str, str]  # to be added; the repository has none of them
 
 
@@ -51,11 +51,13 @@ def survey(project: Project) -> Survey:
     folders, offers = project_folders(project), []
     for folder, builtin in product(folders, OFFERED):
         if name := present.get((builtin, folder)) or present.get((builtin, "")):
-            offers.append(Offer(name, builtin, folder, exists=True))
+            offers.append(SuggestedAgent(name, builtin, folder, exists=True))
             continue
         name = next(n for n in _names(builtin, folder, len(folders) > 1) if n not in taken)
         proposal = kind_of(builtin).propose(replace(project, workdir=folder))
-        offer = Offer(name, builtin, folder, why_not=proposal.why_not, remedy=proposal.remedy)
+        offer = SuggestedAgent(
+            name, builtin, folder, why_not=proposal.why_not, remedy=proposal.remedy
+        )
         offers.append(offer)
         if offer.applies:
             taken.add(name)
@@ -83,7 +85,7 @@ def _names(builtin: str, folder: str, several: bool) -> Iterator[str]:
     yield from (f"{builtin}-{slug}-{number}" for number in count(2))
 
 
-def _agent_file(offer: Offer, proposal: Proposal, has_defaults: bool) -> str:
+def _agent_file(offer: SuggestedAgent, proposal: Proposal, has_defaults: bool) -> str:
     # Said even for the root where config.toml is the user's, since that may name another folder.
     folder = Setting(offer.workdir, "The project's folder. Other paths here start from it.")
     tables = {

@@ -11,13 +11,13 @@ from ...config.load import AgentFiles
 from ...github.client import Repo
 from ...github.markdown import render
 from ...github.writes.dashboard import Dashboard
-from ...github.writes.reply_target import Asker
-from ...night.backend import Backend, Ended
+from ...github.writes.reply_target import ReplyTarget
+from ...night.backend import Backend, PublishedRun
 from ...night.learning import history
 from ...night.linear import KEY
-from ...night.report import Report
+from ...night.report import NightReport
 from ...night.scorecard import scorecard
-from ...night.state import Build, Night
+from ...night.state import BacklogBuild, Night
 from ...records import Request
 from ...store.queue import nights, outbox, tickets
 from ...store.tables import OutboxRow, TicketRow
@@ -62,29 +62,29 @@ class ServiceBackend(Backend):
         for entry, size in zip(entries, self.mirror.sizes(entries), strict=True):
             yield one_line(entry.path), entry.blob, self._lines(entry, size)
 
-    def github_backlog(self, repo: Repo, night: Night) -> Iterator[Build]:
+    def github_backlog(self, repo: Repo, night: Night) -> Iterator[BacklogBuild]:
         return labelled(self, repo, night)
 
     def create_run(self, session: Session, request: Request) -> int:
-        name = f"night-{request.shift and request.shift.night}-{request.agent}"
-        asker = Asker(name=name, agent=request.agent, issue=request.issue, quiet=True)
-        return tickets.add(session, self.repository_id, request, asker.model_dump(mode="json"))
+        name = f"night-{request.night_context and request.night_context.night_id}-{request.agent}"
+        reply_to = ReplyTarget(name=name, agent=request.agent, issue=request.issue, quiet=True)
+        return tickets.add(session, self.repository_id, request, reply_to.model_dump(mode="json"))
 
     def start_run(self, run_id: int) -> None:
         self.served.service.wake(self.repository_id)
 
-    def ended(self, run_id: int) -> Ended | None:
+    def ended(self, run_id: int) -> PublishedRun | None:
         with self.store.read() as session:
             ticket = session.get_one(TicketRow, run_id)
-            key = f"pull:{Asker.model_validate(ticket.asker).name}"
+            key = f"pull:{ReplyTarget.model_validate(ticket.reply_to).name}"
             own = select(OutboxRow).filter_by(repository_id=self.repository_id, key=key)
             pull = session.scalar(own)
         if ticket.due_at is not None or (pull and pull.due_at is not None):
             return None
-        return Ended(pull.url if pull and pull.url else None)
+        return PublishedRun(pull.url if pull and pull.url else None)
 
     def show(self, session: Session, night_id: int, problem: str = "") -> None:
-        report = Report.of(session, nights.load(session, night_id))
+        report = NightReport.of(session, nights.load(session, night_id))
         card = scorecard(session, self.repository_id)
         body = render(
             "dashboard.md", report=report, card=card, problem=problem, ended=datetime.now(UTC)

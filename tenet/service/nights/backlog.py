@@ -11,7 +11,7 @@ from ...github.issues import Issue
 from ...github.writes.labels import BACKLOG, Label
 from ...night.backend import Backend
 from ...night.backlog import UNRANKED
-from ...night.state import Build, Night
+from ...night.state import BacklogBuild, Night
 from ...records import Request
 from ...store import memos
 from ..issue_requests import build_request
@@ -25,7 +25,7 @@ def remember(session: Session, repository_id: int, issue: Issue, writer: str) ->
     memos.put(session, repository_id, MEMO.format(issue.number), seen)
 
 
-def labelled(backend: Backend, repo: Repo, night: Night) -> Iterator[Build]:
+def labelled(backend: Backend, repo: Repo, night: Night) -> Iterator[BacklogBuild]:
     """By P0 to P3, then by age. An issue with one of Tenet's stages is in hand already."""
     listed = issues.listed(repo, labels=BACKLOG, state="open")
     waiting = [each for each in listed if not (each.pull_request or each.label_keys & set(Label))]
@@ -36,7 +36,7 @@ def labelled(backend: Backend, repo: Repo, night: Night) -> Iterator[Build]:
         except ConfigError as error:
             night.skipped[name] = str(error)
         else:
-            yield Build(name=name, order=_order(issue), request=request)
+            yield BacklogBuild(name=name, order=_order(issue), request=request)
 
 
 def _order(issue: Issue) -> tuple[int, str]:

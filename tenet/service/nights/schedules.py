@@ -14,7 +14,7 @@ from ...github.app import Installed
 from ...github.client import Api, Refused, Unavailable
 from ...night.config import OFF, SURVEYED, NightTable, night_table, surveyed_table, with_preferences
 from ...night.schedule import next_after
-from ...night.state import Order
+from ...night.state import NightRequest
 from ...store import memos, preferences
 from ...store.database import Store
 from ...store.queue import nights
@@ -38,7 +38,7 @@ def fire(store: Store, now: float) -> None:
             # Of several machines, only one finds the row as it read it.
             ours = session.scalar(moved.returning(ScheduleRow.repository_id))
             if ours and ours not in nights.first_open(session):
-                nights.add(session, ours, Order(scheduled=True))
+                nights.add(session, ours, NightRequest(scheduled=True))
 
 
 def refresh(session: Session, repository_id: int) -> None:

@@ -13,7 +13,7 @@ from ...github import issues
 from ...github.issues import Issue, Labeling
 from ...github.writes.labels import Label, Stage, starts_run
 from ...github.writes.pull import PullRequest
-from ...github.writes.reply_target import Asker
+from ...github.writes.reply_target import ReplyTarget
 from ...store import memos
 from ...store.queue import outbox, seen_events
 from ..repos.served import ServedRepo
@@ -80,9 +80,9 @@ def _report_label(served: ServedRepo, issue: Issue, labeling: Labeling) -> None:
         return
     # The task is what the writer saw, and that is known only while it can't have changed.
     if issue.changed_since(at) and not issue.by_writer(served.repo):
-        asker = Asker(name=f"missed-{labeling.id}", issue=issue.number)
+        reply_to = ReplyTarget(name=f"missed-{labeling.id}", issue=issue.number)
         with served.service.store.write() as session:
-            outbox.put(session, served.id, [asker.declined(EDITED.format(label.key))])
+            outbox.put(session, served.id, [reply_to.declined(EDITED.format(label.key))])
         return
     then, name = issue.model_copy(update={"updated_at": at}), str(labeling.id)
     _deliver(

@@ -5,9 +5,9 @@ from sqlalchemy.orm import Session
 
 from ...github.client import Unavailable
 from ...store import leases
-from ...store.queue import maintenance_tasks as errands
+from ...store.queue import maintenance_tasks as maintenance_tasks
 from ...store.queue import outbox, tickets
-from ...store.queue.maintenance_tasks import Errand
+from ...store.queue.maintenance_tasks import MaintenanceKind
 from ...store.tables import NightRow, RepositoryRow, ScheduleRow
 from ...workspace.files import remove_tree
 from ..runs import stopping
@@ -25,7 +25,7 @@ def begin(session: Session, repository_id: int, why: str) -> None:
     for night in session.scalars(nights):
         night.close(why)
     session.execute(delete(ScheduleRow).filter_by(repository_id=repository_id))
-    errands.add(session, repository_id, Errand.FORGET)
+    maintenance_tasks.add(session, repository_id, MaintenanceKind.FORGET)
 
 
 def end(session: Session, row: RepositoryRow) -> None:
@@ -34,15 +34,15 @@ def end(session: Session, row: RepositoryRow) -> None:
         return
     row.dormant = ""
     outbox.unpark(session, row.id)
-    for kind in (Errand.UPDATE_PULLS, Errand.ONBOARD):
-        if (errand := errands.find(session, row.id, kind)) and errand.problem:
-            errands.add(session, row.id, kind)
+    for kind in (MaintenanceKind.UPDATE_PULLS, MaintenanceKind.ONBOARD):
+        if (errand := maintenance_tasks.find(session, row.id, kind)) and errand.problem:
+            maintenance_tasks.add(session, row.id, kind)
 
 
 def delete_clones(served: ServedRepo) -> None:
     if not served.row.dormant:
         return
-    onboarding = served.query(leases.is_held, f"/{Errand.ONBOARD}")
+    onboarding = served.query(leases.is_held, f"/{MaintenanceKind.ONBOARD}")
     if served.query(tickets.unfinished) or onboarding:
         raise Unavailable("its work has yet to stop")
     remove_tree(served.mirror.folder)

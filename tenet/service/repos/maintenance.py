@@ -10,14 +10,14 @@ from ...github.client import Refused
 from ...github.markdown import render
 from ...github.pulls import Pull
 from ...github.writes.comment import Comment
-from ...github.writes.reply_target import Asker
+from ...github.writes.reply_target import ReplyTarget
 from ...publish.branch import holds
-from ...publish.lineage import merge_base
 from ...records import Action, Request, Steer
 from ...store import offers
 from ...store.leases import Lease
-from ...store.offers import Offer, State
+from ...store.offers import Offer, OfferState
 from ...store.queue import outbox, tickets
+from ...workspace.git.commits import merge_base
 from ..runs import stopping, todays_rules
 from . import offer_sync
 from .served import ServedRepo
@@ -26,20 +26,20 @@ log = logging.getLogger(__name__)
 
 
 def maintain(served: ServedRepo, lease: Lease) -> None:
-    if idle := served.query(_idle_offers, [State.OPEN, State.READY]):
+    if idle := served.query(_idle_offers, [OfferState.OPEN, OfferState.READY]):
         served.fetch()
     for offer in idle:
-        if offer.state is State.OPEN:
+        if offer.state is OfferState.OPEN:
             _rebase_or_merge(served, lease, offer.agent)
     room = served.preferences.max_open_pulls - served.query(offers.scheduled_open)
-    for offer in reversed(served.query(_idle_offers, [State.READY])):
+    for offer in reversed(served.query(_idle_offers, [OfferState.READY])):
         if not offer.scheduled:
             _queue_rebase(served, lease, offer, offer.head)
         elif room > 0 and _queue_rebase(served, lease, offer, offer.head):
             room -= 1
 
 
-def _idle_offers(session: Session, repository_id: int, states: list[State]) -> list[Offer]:
+def _idle_offers(session: Session, repository_id: int, states: list[OfferState]) -> list[Offer]:
     """Those of agents that may run, and have no run queued or under way."""
     busy = {asked.agent.lower() for asked in tickets.unfinished(session, repository_id).values()}
     return [
@@ -91,7 +91,7 @@ def _queue_rebase(served: ServedRepo, lease: Lease, offer: Offer, tip: str) -> b
     if attempt == offer.tried:
         return False
     request = Request(agent=offer.agent, steer=Steer(action=Action.REBASE, pull=offer.number))
-    asker = Asker(
+    reply_to = ReplyTarget(
         name=f"rebase-{offer.id}-{offer.run_id}",
         agent=offer.agent,
         issue=offer.number or offer.issue,
@@ -100,7 +100,7 @@ def _queue_rebase(served: ServedRepo, lease: Lease, offer: Offer, tip: str) -> b
     )
     with lease.write() as session:
         offers.amend(session, offer, tried=attempt)
-        tickets.add(session, served.id, request, asker.model_dump(mode="json"))
+        tickets.add(session, served.id, request, reply_to.model_dump(mode="json"))
     return True
 
 

@@ -7,7 +7,6 @@ from ...github.markdown import render
 from ...github.writes.pull import PullRequest
 from ...judge.preflight import Preflight, preflight
 from ...night.planning.estimate import check_price, night_cost
-from ...publish.lineage import commits, people
 from ...run.assemble import Subject, open_judge
 from ...run.build.placing import commit_files
 from ...run.onboard.survey import Survey, survey
@@ -15,6 +14,7 @@ from ...stop import Stop
 from ...store.leases import Lease
 from ...store.memos import Memos
 from ...store.queue import outbox
+from ...workspace.git.commits import commits, people
 from ...workspace.project import Project
 from ...workspace.sandbox.bubblewrap import check_sandbox
 from .served import ServedRepo, has_agent_files
@@ -24,7 +24,7 @@ EMPTY = "The repository has no commits yet."
 
 
 @dataclass(frozen=True)
-class Trial:
+class AgentTrial:
     """What trying an agent without a coder has shown."""
 
     name: str
@@ -79,21 +79,21 @@ def _describe(
     )
 
 
-def _try(served: ServedRepo, name: str, head: str, lease: Lease, stop: Stop) -> Trial:
+def _try(served: ServedRepo, name: str, head: str, lease: Lease, stop: Stop) -> AgentTrial:
     host = served.service.host_for(served.row)
     try:
         check_sandbox(host.settings.home)
         agent = served.agent_files(head).load(name).agent
         subject = Subject(agent, head, head)
         with (
-            open_judge(subject, served.mirror, host, Memos(lease), lambda _: None) as judge,
+            open_judge(subject, served.mirror, host, Memos(lease), lambda _: None) as (_, judge),
             stop.allowed(),
         ):
             found = preflight(judge)
         if found.ceiling:
-            return Trial(name, agent.agent.metric, found, 0, notes=(f"{found.ceiling}.",))
+            return AgentTrial(name, agent.agent.metric, found, 0, notes=(f"{found.ceiling}.",))
         room = None if found.best is None else abs(found.best - found.base.score)
         check_price(agent, host.settings)
     except TenetError as error:
-        return Trial(name, notes=(str(error),))
-    return Trial(name, agent.agent.metric, found, room, found.advice)
+        return AgentTrial(name, notes=(str(error),))
+    return AgentTrial(name, agent.agent.metric, found, room, found.advice)

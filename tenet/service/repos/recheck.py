@@ -3,17 +3,17 @@
 from sqlalchemy.orm import Session
 
 from ...store import offers, preferences
-from ...store.offers import State
-from ...store.queue import maintenance_tasks as errands
+from ...store.offers import OfferState
+from ...store.queue import maintenance_tasks as maintenance_tasks
 from ...store.queue import tickets
-from ...store.queue.maintenance_tasks import Errand
+from ...store.queue.maintenance_tasks import MaintenanceKind
 
 
 def pulls(session: Session, repository_id: int) -> None:
     """Unless there is nothing to look at."""
     live = offers.find(session, repository_id, offers.LIVE)
     if live or tickets.unfinished(session, repository_id):
-        errands.add(session, repository_id, Errand.UPDATE_PULLS)
+        maintenance_tasks.add(session, repository_id, MaintenanceKind.UPDATE_PULLS)
 
 
 def for_auto_merge(session: Session, repository_id: int) -> None:
@@ -23,10 +23,10 @@ def for_auto_merge(session: Session, repository_id: int) -> None:
 
 def after_run(session: Session, repository_id: int, run_created_at: float) -> None:
     """Maintenance passes over an agent that has a run, so what it would have done is made up."""
-    errand = errands.find(session, repository_id, Errand.UPDATE_PULLS)
+    errand = maintenance_tasks.find(session, repository_id, MaintenanceKind.UPDATE_PULLS)
     if (
         (errand and errand.asked_at >= run_created_at)
         or preferences.of_repository(session, repository_id).auto_merge
-        or offers.find(session, repository_id, [State.READY])
+        or offers.find(session, repository_id, [OfferState.READY])
     ):
-        errands.add(session, repository_id, Errand.UPDATE_PULLS)
+        maintenance_tasks.add(session, repository_id, MaintenanceKind.UPDATE_PULLS)

@@ -5,15 +5,16 @@ from dataclasses import replace
 from ...errors import ConfigError
 from ...publish.branch import Branch, branch_names
 from ...publish.commits import onto
-from ...publish.lineage import commits, lineage, merge_base, people
-from ...store.offers import Offer, State
+from ...publish.lineage import lineage
+from ...store.offers import Offer, OfferState
+from ...workspace.git.commits import commits, merge_base, people
 from ..repos.served import ServedRepo
 from .todays_rules import history, holds_purged
 
 
 def on_todays_base(served: ServedRepo, agent: str, offer: Offer | None) -> Branch:
     """The agent's branch, with whatever it has offered so far carried over."""
-    if offer and offer.state is State.OPEN:
+    if offer and offer.state is OfferState.OPEN:
         return _carried_over(served, agent, offer.branch)
     branch = _first_usable(served, agent)
     if offer is None:

@@ -7,18 +7,20 @@ from ...config.models import Agent
 from ...errors import ConfigError
 from ...github import issues
 from ...night.config import night_table
+from ...night.guidance import guidance_for
 from ...publish.branch import Branch
 from ...publish.commits import bare, onto, without_round
 from ...publish.lineage import anchored
-from ...publish.plan import Start, record, start_run
+from ...publish.plan import Start, start_run
 from ...records import AMENDMENTS, Action, Plan, Result
 from ...run.build.placing import commit_files
-from ...run.build.spec import Drafted, Drafter
+from ...run.build.spec import SpecAgent, SpecPlanner
+from ...run.checkpoints import store_plan
 from ...run.host import Host
 from ...stop import Stop
 from ...store import offers
 from ...store.ledger import cap_month
-from ...store.offers import State
+from ...store.offers import OfferState
 from ...text import render
 from . import branches, todays_rules
 from .progress import Reporter
@@ -57,7 +59,7 @@ def _plan_rounds(run: QueuedRun, loaded: Loaded, evals: str, branch: Branch, *no
     notes += served.submodule_notes(served.base)
     start = Start(served.base, served.default_branch, evals, served.tip_of, notes, branch)
     budget = _budget(run, agent, run.request.rounds or agent.agent.rounds)
-    request = run.request.but(task=_task_with_lessons(run), from_spec=False, budget_usd=budget)
+    request = run.request.replace(task=_task_with_lessons(run), from_spec=False, budget_usd=budget)
     start_run(run.log, served.mirror, replace(loaded, agent=agent), request, start)
 
 
@@ -79,7 +81,7 @@ def _plan_amendment(run: QueuedRun) -> None:
         branch_tip=branch.tip,
         notes=(*branch.notes, *served.submodule_notes(base)),
     )
-    record(run.log, served.mirror, plan, plan.start)
+    store_plan(run.log, served.mirror, plan, plan.start)
 
 
 def _amendment_start(run: QueuedRun) -> tuple[str, Branch]:
@@ -105,14 +107,14 @@ def _load_agent(run: QueuedRun, base: str) -> tuple[Loaded, str]:
 
 def _draft_checks(
     run: QueuedRun, defaults: bytes, host: Host, reporter: Reporter, stop: Stop
-) -> Drafted | Result:
+) -> SpecAgent | Result:
     served, request = run.served, run.request
     if request.issue and not issues.issue(served.repo, request.issue).is_open:
         raise ConfigError(f"Issue {request.issue} is closed. Reopen it first.")
     reporter.show()
     model = served.preferences.model
-    drafter = Drafter(run.log, served.mirror, host, request, served.base, defaults, model)
-    return drafter.draft(reporter, stop)
+    drafter = SpecPlanner(run.log, served.mirror, host, request, served.base, defaults, model)
+    return drafter.prepare(reporter, stop, guidance_for(run.log).deadline)
 
 
 def _with_chosen_model(run: QueuedRun, agent: Agent) -> Agent:
@@ -128,6 +130,6 @@ def _budget(run: QueuedRun, agent: Agent, rounds: int) -> float:
 
 
 def _task_with_lessons(run: QueuedRun) -> str:
-    closed = run.served.query(offers.find, [State.CLOSED], run.request.agent)
+    closed = run.served.query(offers.find, [OfferState.CLOSED], run.request.agent)
     task = "" if run.request.from_spec else run.request.task
     return render("steer/lessons.md", task=task, closed=closed[:CLOSED_PULLS_RECALLED])

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from ...github.markdown import render
-from ...github.writes.reply_target import Asker
+from ...github.writes.reply_target import ReplyTarget
 from ...publish.scorecard import worth_showing
 from ...records import Check, Round
 from ...run.events import BaselineMeasured, ChecksRead, Event, Progress, RoundFinished
@@ -22,7 +22,7 @@ PROGRESS_SECONDS = 1
 class Reporter:
     service: Service
     log: RunLog
-    asker: Asker | None
+    reply_to: ReplyTarget | None
     stop: Stop
     checks: tuple[Check, ...] = ()
     _quiet_until: float = 0
@@ -54,19 +54,19 @@ class Reporter:
 
     def show(self) -> None:
         """Bring the comment on the asker's issue up to date."""
-        if not (self.asker and self.asker.issue):
+        if not (self.reply_to and self.reply_to.issue):
             return
         rounds, lease = self.log.rounds(), self.log.lease
         body = render(
             "progress.md",
-            agent=self.asker.agent,
+            agent=self.reply_to.agent,
             plan=self.log.plan(),
             checks=self.checks,
             writing=True,
-            page=self.asker.page,
+            page=self.reply_to.page,
             done=len(rounds),
             shown=worth_showing(rounds, ROUNDS_SHOWN),
         )
         with lease.write() as session:
-            outbox.put(session, lease.repository_id, self.asker.progress(body))
+            outbox.put(session, lease.repository_id, self.reply_to.progress(body))
         self.service.wake(lease.repository_id)

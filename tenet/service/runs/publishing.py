@@ -6,14 +6,14 @@ from functools import cached_property
 from ...errors import ConfigError
 from ...github.markdown import render
 from ...github.writes.close import Close
-from ...github.writes.reply_target import Asker
+from ...github.writes.reply_target import ReplyTarget
 from ...publish import pull_request as publish
 from ...publish.branch import with_hold
 from ...publish.commits import builds_on_branch
 from ...publish.lineage import lineage
 from ...records import AMENDMENTS, Action, Plan, Result, StopReason
 from ...store import offers
-from ...store.offers import Offer, State
+from ...store.offers import Offer, OfferState
 from ..repos import offer_sync
 from . import held_ci, pull_request, todays_rules
 from .queued import Ending, QueuedRun
@@ -24,7 +24,7 @@ WORTH_REVIEW = 0.01  # of the baseline
 @dataclass
 class Publisher:
     run: QueuedRun
-    asker: Asker
+    reply_to: ReplyTarget
     plan: Plan
     result: Result
 
@@ -41,26 +41,26 @@ class Publisher:
         gain_gone = action is Action.REBASE and not result.unconfirmed
         if earlier and (all_dropped or gain_gone):
             return self._withdraw(earlier)
-        return Ending(publish.report(result, self.asker))
+        return Ending(publish.report(result, self.reply_to))
 
     @cached_property
     def earlier(self) -> Offer | None:
         """The offer that the run built on, as it stands now."""
         served, agent = self.run.served, self.plan.agent.name
         offer_sync.live_offer(served, agent)  # brings the stored ones up to date
-        known = served.query(offers.find, list(State), agent)
+        known = served.query(offers.find, list(OfferState), agent)
         return next((offer for offer in known if offer.taken_by == self.run.log.run_id), None)
 
     @property
     def extends_pull(self) -> bool:
-        return bool(self.earlier and self.earlier.state is State.OPEN)
+        return bool(self.earlier and self.earlier.state is OfferState.OPEN)
 
     @property
     def scheduled(self) -> bool:
         """Whether the gain counts against the limit on pull requests from scheduled runs."""
         if self.earlier and (self.extends_pull or self.run.action is Action.REBASE):
             return self.earlier.scheduled
-        return self.run.request.shift is not None
+        return self.run.request.night_context is not None
 
     def _follow_renamed_base(self) -> None:
         served, plan = self.run.served, self.plan
@@ -71,7 +71,7 @@ class Publisher:
                 f"{plan.base_branch} was deleted during the run, so nothing was pushed. "
                 f"Ask again to measure against {served.default_branch}."
             )
-        self.plan = plan.but(base_branch=served.default_branch)
+        self.plan = plan.replace(base_branch=served.default_branch)
 
     def _refuse_if_reopened(self) -> None:
         """The run began afresh, and a push would replace what a person has asked to have back."""
@@ -95,32 +95,34 @@ class Publisher:
         """Hold back a scheduled gain that is too small, or one too many."""
         if self.extends_pull or not self.scheduled:
             return None
-        if self.run.request.shift and _is_small(self.plan, self.result):
+        if self.run.request.night_context and _is_small(self.plan, self.result):
             why = f"The gain is under {WORTH_REVIEW:.0%}, so it waits for later runs to add to it."
-            return self._waiting(self._offer(State.SMALL), why)
+            return self._waiting(self._offer(OfferState.SMALL), why)
         count = self.run.served.query(offers.scheduled_open)
         if count >= self.run.served.preferences.max_open_pulls:
             why = f"The gain waits its turn: scheduled runs have {count} pull requests open."
-            return self._waiting(self._offer(State.READY), why)
+            return self._waiting(self._offer(OfferState.READY), why)
         return None
 
     def _waiting(self, offer: Offer, why: str) -> Ending:
         if why not in self.result.message:  # an earlier attempt may have added it
             message = f"{why} {self.result.message}".strip()
-            self.run.log.finish(self.result.but(message=message))
-        return Ending(self.asker.answer("The gain waits", why, "neutral"), offer)
+            self.run.log.finish(self.result.replace(message=message))
+        return Ending(self.reply_to.answer("The gain waits", why, "neutral"), offer)
 
     def _ended_meanwhile(self, earlier: Offer) -> Ending:
-        if earlier.state is not State.MERGED:
+        if earlier.state is not OfferState.MERGED:
             raise ConfigError("Its pull request was closed meanwhile, so nothing was pushed.")
         why = "The pull request was merged during the run, so nothing was pushed to it."
         if not (self.result.branch and any(round.commit for round in self.result.rounds)):
-            return Ending(self.asker.answer("It was merged", why, "neutral"))
-        rest = self._offer(State.READY).but(id=None, base=self.plan.start, number=None, tip="")
+            return Ending(self.reply_to.answer("It was merged", why, "neutral"))
+        rest = self._offer(OfferState.READY).replace(
+            id=None, base=self.plan.start, number=None, tip=""
+        )
         return self._waiting(rest, f"{why} The new rounds get a pull request of their own.")
 
     def _withdraw(self, earlier: Offer) -> Ending:
-        plan, withdrawn = self.plan, earlier.but(state=State.WITHDRAWN)
+        plan, withdrawn = self.plan, earlier.replace(state=OfferState.WITHDRAWN)
         cause = "none of its commits is left" if plan.start == plan.base else self.result.message
         why = " ".join([f"Against {plan.base[:12]}, {cause}".rstrip(".") + ".", *plan.notes])
         tip = plan.branch_tip or plan.base
@@ -130,35 +132,35 @@ class Publisher:
         )
         body = render("withdrawn.md", why=why, names=names)
         if not earlier.number:
-            return Ending(self.asker.answer("The gain is gone", body, "neutral"), withdrawn)
-        comment = self.asker.comment(earlier.number, body)
+            return Ending(self.reply_to.answer("The gain is gone", body, "neutral"), withdrawn)
+        comment = self.reply_to.comment(earlier.number, body)
         if names:  # a pull request with a person's commits stays open
             return Ending([comment])
         return Ending([comment, Close(pull=earlier.number, run=self.run.log.run_id)], withdrawn)
 
     def _push(self) -> Ending:
         run, plan, result, earlier = self.run, self.plan, self.result, self.earlier
-        offer = self._offer(State.OPEN)
-        offer = offer.but(
+        offer = self._offer(OfferState.OPEN)
+        offer = offer.replace(
             tip=with_hold(run.served.mirror, result.head) if offer.held else result.head
         )
         if not self.extends_pull:
             last = run.served.pull_of(plan.branch)
             # An open one, made by `--pr` or by an attempt that was killed, becomes the offer's.
             after = (last.number - 1 if last.is_open else last.number) if last else 0
-            offer = offer.but(after=after, number=None)
+            offer = offer.replace(after=after, number=None)
         pull_request.push(run, plan, result, offer.tip)
-        pull = pull_request.describe(run.served, plan, result, offer, self.asker).but(
+        pull = pull_request.describe(run.served, plan, result, offer, self.reply_to).replace(
             ready=bool(earlier and (earlier.draft or earlier.held)),
             said=result.message if run.action in AMENDMENTS else "",
             former_base=earlier.base_branch if earlier else "",
         )
-        return Ending([pull, publish.check_run(pull, result, self.asker, offer.tip)], offer)
+        return Ending([pull, publish.check_run(pull, result, self.reply_to, offer.tip)], offer)
 
-    def _offer(self, state: State) -> Offer:
+    def _offer(self, state: OfferState) -> Offer:
         offer = pull_request.offer_after(self.run, self.plan, self.result, self.earlier, state)
         held = offer.held or held_ci.is_needed(self.run, self.plan)
-        return offer.but(scheduled=self.scheduled, held=held)
+        return offer.replace(scheduled=self.scheduled, held=held)
 
 
 def _is_small(plan: Plan, result: Result) -> bool:

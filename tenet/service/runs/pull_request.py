@@ -6,14 +6,14 @@ Rounds are numbered through all of a pull request's runs, so that `drop N` has o
 from ...github.client import repeatable
 from ...github.markdown import render
 from ...github.writes.pull import PullRequest
-from ...github.writes.reply_target import Asker
+from ...github.writes.reply_target import ReplyTarget
 from ...publish import pull_request as publish
 from ...publish.commits import bare, numbered, patch_id
-from ...publish.lineage import Commit, commits
 from ...publish.scorecard import scorecard
 from ...records import Action, Plan, Result
-from ...store.offers import Offer, State
+from ...store.offers import Offer, OfferState
 from ...text import one_line
+from ...workspace.git.commits import Commit, commits
 from ..repos.served import ServedRepo
 from .queued import QueuedRun
 
@@ -21,7 +21,7 @@ SUBJECTS_KEPT = 10
 
 
 def offer_after(
-    run: QueuedRun, plan: Plan, result: Result, earlier: Offer | None, state: State
+    run: QueuedRun, plan: Plan, result: Result, earlier: Offer | None, state: OfferState
 ) -> Offer:
     """The offer that the run built on, or a new one, with what the run has added."""
     mirror, request = run.served.mirror, run.request
@@ -34,11 +34,11 @@ def offer_after(
     spans = [*((f"{c.id}^", c.id) for c in own), *((plan.base, c.id) for c in found[-1:])]
     patches = tuple(filter(None, (patch_id(mirror, *span) for span in spans)))
     if run.action is Action.DROP:
-        offer = offer.but(dropped=(*offer.dropped, *(set(offer.patches) - set(patches))))
+        offer = offer.replace(dropped=(*offer.dropped, *(set(offer.patches) - set(patches))))
     if run.action is Action.RUN:
         task = "" if request.from_spec else request.task
-        offer = offer.but(task=task, outsider=request.steer.outsider)
-    return offer.but(
+        offer = offer.replace(task=task, outsider=request.steer.outsider)
+    return offer.replace(
         **measured,
         branch=plan.branch,
         base_branch=plan.base_branch,
@@ -62,18 +62,18 @@ def push(run: QueuedRun, plan: Plan, result: Result, tip: str) -> None:
 
 
 def describe(
-    served: ServedRepo, plan: Plan, result: Result, offer: Offer, asker: Asker
+    served: ServedRepo, plan: Plan, result: Result, offer: Offer, reply_to: ReplyTarget
 ) -> PullRequest:
     """The write that opens or updates the offer's pull request and its scorecard."""
     before = offer.rounds - len(result.rounds)
-    rounds = tuple(r.but(number=r.number + before) for r in result.rounds)
+    rounds = tuple(r.replace(number=r.number + before) for r in result.rounds)
     carried = commits(served.mirror, plan.base, plan.start)
     earlier = tuple(_attributed(commit, offer) for commit in carried if not commit.is_merge)
-    renumbered = result.but(rounds=rounds, earlier_commits=earlier)
+    renumbered = result.replace(rounds=rounds, earlier_commits=earlier)
     outsider = offer.outsider or not served.preferences.hold_ci
     held = render("held.md", outsider=outsider, command="") if offer.held else ""
-    pull = publish.pull_request(plan, result, asker, offer.issue, held)
-    return pull.but(scorecard=scorecard(renumbered, asker.page))
+    pull = publish.pull_request(plan, result, reply_to, offer.issue, held)
+    return pull.replace(scorecard=scorecard(renumbered, reply_to.page))
 
 
 def _attributed(commit: Commit, offer: Offer) -> str:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ...errors import ConfigError
 from ...github.writes.base import Write
-from ...github.writes.reply_target import Asker
+from ...github.writes.reply_target import ReplyTarget
 from ...records import Action, Request
 from ...store import offers
 from ...store.offers import Offer
@@ -27,13 +27,13 @@ class QueuedRun:
     served: ServedRepo
     log: RunLog
     request: Request
-    asked_by: Asker | None  # None for the demo's run, which has nobody to answer
+    asked_by: ReplyTarget | None  # None for the demo's run, which has nobody to answer
 
     @property
     def action(self) -> Action:
         return self.request.steer.action
 
-    def asker(self) -> Asker | None:
+    def reply_to(self) -> ReplyTarget | None:
         """With the run's page, and its base and agent once those are planned."""
         page = self.served.service.run_url(self.served.row, self.log.run_id)
         planned = (

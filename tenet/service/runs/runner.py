@@ -1,24 +1,26 @@
 """A queued run, from wherever it stands to published. Every step can be taken again."""
 
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 
 from sqlalchemy.orm import Session
 
 from ...config.models import Direction
 from ...errors import ConfigError
 from ...github.client import Unavailable
-from ...github.writes.reply_target import Asker
-from ...night.deadline import lower_priority
+from ...github.writes.reply_target import ReplyTarget
+from ...night.guidance import guidance_for, lower_priority
 from ...night.learning.mining import mine_runs
 from ...publish import pull_request as publish
 from ...publish.branch_rules import leave_out_forbidden
-from ...publish.veto import Vetoed, refused_patches
+from ...publish.veto import refused_patches, veto
 from ...records import AMENDMENTS, Action, Plan, Result, StopReason
-from ...run.kinds.revise import Amendment
+from ...run.context import Guidance
 from ...run.run import run_agent
 from ...stop import Stop
 from ...store import leases, offers, runs
-from ...store.offers import State
+from ...store.offers import OfferState
 from ...store.queue import nights, outbox
 from ...store.tables import RunRow, TicketRow
 from ..repos import recheck
@@ -40,19 +42,19 @@ def advance(run: QueuedRun, stop: Stop) -> None:
         return
     result = _result(run, stop)
     _check_allowed(run)
-    plan, asker = run.log.plan(), run.asker()
-    if plan and asker:
-        _publish(run, plan, _with_submodule_hint(run, result), asker, stop)
+    plan, reply_to = run.log.plan(), run.reply_to()
+    if plan and reply_to:
+        _publish(run, plan, _with_submodule_hint(run, result), reply_to, stop)
         return
     if plan and result.branch:  # the demo's
         run.served.mirror.unbundle(run.log.bundles())
         publish.push(run.served.mirror, run.served.remote("write"), plan, result)
-    _close(run, Ending(publish.report(result, asker) if asker else []))
+    _close(run, Ending(publish.report(result, reply_to) if reply_to else []))
 
 
 def fail(run: QueuedRun, message: str) -> None:
     """End the run for good, and say why."""
-    plan, asker, agent = run.log.plan(), run.asker(), run.request.agent
+    plan, reply_to, agent = run.log.plan(), run.reply_to(), run.request.agent
     if run.log.result():
         what, hints = f"publish {agent}", []
     else:
@@ -60,7 +62,9 @@ def fail(run: QueuedRun, message: str) -> None:
         hints = [note for note in plan.notes if note.startswith(SUBMODULES_NOTE)] if plan else []
     with run.log.lease.write() as session:
         runs.abandon(session, run.log.run_id, message)
-    writes = asker.failed(f"Tenet could not {what}", "\n".join([message, *hints])) if asker else []
+    writes = (
+        reply_to.failed(f"Tenet could not {what}", "\n".join([message, *hints])) if reply_to else []
+    )
     _close(run, Ending(writes), message)
 
 
@@ -95,25 +99,25 @@ def _result(run: QueuedRun, stop: Stop) -> Result:
 
 def _play(run: QueuedRun, stop: Stop) -> Result:
     service, mirror = run.served.service, run.served.mirror
-    if run.request.shift:
+    if run.request.night_context:
         lower_priority()
-    host, reporter = service.host_for(run.served.row), Reporter(service, run.log, run.asker(), stop)
+    host, reporter = (
+        service.host_for(run.served.row),
+        Reporter(service, run.log, run.reply_to(), stop),
+    )
     if run.log.plan() is None and (ended := make_plan(run, host, reporter, stop)):
         return ended
     plan = run.log.plan()
     assert plan, "it was stored above, or by an earlier attempt"
     reporter.show()
+    plan = leave_out_forbidden(run.log, mirror, host)
     if run.action in AMENDMENTS:
         earlier = run.log_of(run.steered_offer()).result()
         assert earlier, "an offer comes from a finished run"
-        plan = leave_out_forbidden(run.log, mirror, host)
-        return Amendment(run.log, plan, run.request.steer, earlier, host, reporter, stop).run(
-            mirror
-        )
-    refused = refused_patches(run.served.query(offers.find, list(State), run.request.agent))
-    return run_agent(
-        run.log, mirror, host, reporter, stop, lambda c: Vetoed(c, mirror, plan.base, refused)
-    )
+        return run_agent(run.log, mirror, host, reporter, stop, Guidance(), earlier)
+    refused = refused_patches(run.served.query(offers.find, list(OfferState), run.request.agent))
+    guidance = replace(guidance_for(run.log), veto=partial(veto, mirror, refused, plan.base))
+    return run_agent(run.log, mirror, host, reporter, stop, guidance)
 
 
 def _with_submodule_hint(run: QueuedRun, result: Result) -> Result:
@@ -121,12 +125,12 @@ def _with_submodule_hint(run: QueuedRun, result: Result) -> Result:
     if result.stop_reason is not StopReason.ERROR or result.rounds or result.branch:
         return result
     message = "\n".join([result.message, *run.served.submodule_notes(result.base)])
-    return result.but(message=message)
+    return result.replace(message=message)
 
 
-def _publish(run: QueuedRun, plan: Plan, result: Result, asker: Asker, stop: Stop) -> None:
+def _publish(run: QueuedRun, plan: Plan, result: Result, reply_to: ReplyTarget, stop: Stop) -> None:
     run.served = run.served.refreshed()
-    publisher = Publisher(run, asker, plan, result)
+    publisher = Publisher(run, reply_to, plan, result)
     with ExitStack() as stack:
         # Scheduled runs count the open pull requests and add theirs one at a time.
         if result.branch and publisher.scheduled:
@@ -141,10 +145,10 @@ def _publish(run: QueuedRun, plan: Plan, result: Result, asker: Asker, stop: Sto
             recheck.pulls(session, run.served.id)
 
 
-def _answer_without_rounds(run: QueuedRun, asker: Asker, stop: Stop) -> None:
+def _answer_without_rounds(run: QueuedRun, reply_to: ReplyTarget, stop: Stop) -> None:
     steer = run.request.steer
     is_ci = run.action is Action.CI
-    ending = held_ci.release(run, asker) if is_ci else scoring.score(run, asker, stop)
+    ending = held_ci.release(run, reply_to) if is_ci else scoring.score(run, reply_to, stop)
     result = Result(
         agent=run.request.agent,
         metric="",
@@ -172,5 +176,5 @@ def _after_end(session: Session, run: QueuedRun) -> None:
     mine_runs(session, run.served.id, [run.log.run_id])
     created_at = session.get_one(RunRow, run.log.run_id).created_at
     recheck.after_run(session, run.served.id, created_at)
-    if run.request.shift:
-        nights.wake(session, run.request.shift.night)
+    if run.request.night_context:
+        nights.wake(session, run.request.night_context.night_id)

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from ...github.markdown import render
-from ...github.writes.reply_target import Asker
+from ...github.writes.reply_target import ReplyTarget
 from ...records import Request, StopReason
 from ...stop import Cancelled, Interruption, Stop
 from ...store import preferences, runs
@@ -66,9 +66,11 @@ def end(session: Session, ticket: TicketRow, why: str) -> None:
         runs.abandon(session, run.id, why)
         run.result = (run.result or {}) | {"stop_reason": StopReason.CANCELLED}
     ticket.close(why)
-    if ticket.asker:
+    if ticket.reply_to:
         body = render("stopped.md", why=why, kept=any(r["commit"] for r in run.result["rounds"]))
-        writes = Asker.model_validate(ticket.asker).answer("The run was stopped", body, "neutral")
+        writes = ReplyTarget.model_validate(ticket.reply_to).answer(
+            "The run was stopped", body, "neutral"
+        )
         outbox.put(session, run.repository_id, writes)
 
 

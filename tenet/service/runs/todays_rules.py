@@ -5,23 +5,25 @@ from ...config.models import Agent
 from ...errors import ConfigError
 from ...publish import force_push
 from ...publish.branch import without_hold
-from ...publish.branch_rules import breaches, rules_of
+from ...publish.branch_rules import rules_of
 from ...publish.commits import evals_on
-from ...publish.lineage import lineage, merge_base
+from ...publish.lineage import lineage
 from ...publish.plan import move
 from ...records import Plan
 from ...run.assemble import Subject
+from ...run.branch_rules import breaches
 from ...store import runs
 from ...store.leases import Lease
 from ...store.memos import Memos
 from ...store.offers import Offer
-from ...store.runs import History, RunLog
+from ...store.runs import BranchHistory, RunLog
+from ...workspace.git.commits import merge_base
 from ..repos.served import ServedRepo
 
 NOTE = "The agent's scope changed during the run, so the branch was checked and measured again."
 
 
-def history(served: ServedRepo, agent: str) -> History:
+def history(served: ServedRepo, agent: str) -> BranchHistory:
     return served.query(runs.history, agent, served.default_branch)
 
 
@@ -53,9 +55,9 @@ def follow(served: ServedRepo, log: RunLog) -> None:
         return
     tip = served.tip_of(plan.branch)
     if result and tip and without_hold(served.mirror, tip) == result.head:  # pushed, then killed
-        plan = plan.but(branch_tip=tip)
+        plan = plan.replace(branch_tip=tip)
     if (agent := with_todays_scope(served, plan.agent)) is not plan.agent:
-        plan = plan.but(agent=agent, notes=(*plan.notes, NOTE))
+        plan = plan.replace(agent=agent, notes=(*plan.notes, NOTE))
         served.mirror.unbundle(log.bundles())
         move(log, served.mirror, plan, [])
     if base := served.tip_of(plan.base_branch):

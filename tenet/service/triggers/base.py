@@ -19,7 +19,7 @@ class Installation(BaseModel):
     id: int
 
 
-class Repository(BaseModel):
+class PayloadRepository(BaseModel):
     id: int
     full_name: str
     default_branch: str = ""
@@ -44,14 +44,14 @@ class Trigger(BaseModel):
     @abstractmethod
     def handle(self, handling: Handling) -> None: ...
 
-    def installed_on(self, repository: Repository) -> Installed:
+    def installed_on(self, repository: PayloadRepository) -> Installed:
         return Installed(self.installation.id, repository.id, repository.full_name)
 
 
 class RepositoryTrigger(Trigger):
     """An event in one repository. It also brings Tenet's record of that repository up to date."""
 
-    repository: Repository
+    repository: PayloadRepository
 
     @abstractmethod
     def respond(self, reply: Reply) -> None: ...

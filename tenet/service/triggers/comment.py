@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ...errors import ConfigError
 from ...github import pulls
-from ...github.issues import Comment, Issue
+from ...github.issues import Issue, PostedComment
 from ...github.pulls import Pull
 from ...github.writes.labels import Label
 from ...github.writes.reaction import Reaction
@@ -21,7 +21,7 @@ class CommentCreated(RepositoryTrigger):
     event = "issue_comment"
 
     issue: Issue
-    comment: Comment
+    comment: PostedComment
 
     def wanted(self) -> bool:
         by_person = self.action == "created" and not self.sender.is_bot
@@ -46,12 +46,12 @@ class CommentCreated(RepositoryTrigger):
             return
         request = build_request(reply.repo, self.issue, reply.sender)
         if not self.issue.by_writer(reply.repo):
-            request = request.but(task=asked.task)
+            request = request.replace(task=asked.task)
         reply.post(Reaction(comment=self.comment.id))
         reply.start(with_limits(request, asked.rounds, asked.budget_usd))
 
 
-class Review(Comment):
+class PayloadReview(PostedComment):
     state: str
 
 
@@ -61,7 +61,7 @@ class ReviewSubmitted(RepositoryTrigger):
     event = "pull_request_review"
 
     pull_request: Pull
-    review: Review
+    review: PayloadReview
 
     def wanted(self) -> bool:
         if self.pull_request.is_ours:
@@ -83,7 +83,7 @@ class ReviewSubmitted(RepositoryTrigger):
     def _requests_changes(self) -> bool:
         return self.review.state.lower() == "changes_requested"
 
-    def _typed(self, reply: Reply, inline: list[Comment]) -> Command | None:
+    def _typed(self, reply: Reply, inline: list[PostedComment]) -> Command | None:
         """The first command in the body, or else inline. A `revise` covers the whole review."""
         if command := _command_in(reply, self.review, _joined(inline)):
             return command
@@ -93,18 +93,18 @@ class ReviewSubmitted(RepositoryTrigger):
                 return replace(command, argument=whole) if command.verb == "revise" else command
         return None
 
-    def _implied(self, reply: Reply, inline: list[Comment]) -> Command | None:
+    def _implied(self, reply: Reply, inline: list[PostedComment]) -> Command | None:
         """A writer who requests changes asks for a `revise`."""
         text = _joined([self.review, *inline])
         asks = self._requests_changes and text and reply.offer_of(self.pull_request)
         return Command("revise", text) if asks and reply.repo.may_write(reply.sender) else None
 
 
-def _may_hold_command(comment: Comment) -> bool:
+def _may_hold_command(comment: PostedComment) -> bool:
     return "/tenet" in (comment.body or "").lower()
 
 
-def _command_in(reply: Reply, comment: Comment, more_text: str = "") -> Command | None:
+def _command_in(reply: Reply, comment: PostedComment, more_text: str = "") -> Command | None:
     """Raises ConfigError for a writer's typo, and for any command of somebody else."""
     try:
         command = parse(comment.body or "", more_text)
@@ -116,5 +116,5 @@ def _command_in(reply: Reply, comment: Comment, more_text: str = "") -> Command 
     return command
 
 
-def _joined(comments: list[Comment]) -> str:
+def _joined(comments: list[PostedComment]) -> str:
     return "\n\n".join(comment.with_place for comment in comments).strip()

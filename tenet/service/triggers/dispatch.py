@@ -5,7 +5,7 @@ from typing import Any
 from ...errors import ConfigError
 from ...github import issues
 from ...github.client import Refused
-from ...night.state import Kind, Order
+from ...night.state import NightKind, NightRequest
 from ...records import Request
 from ...store.queue import nights
 from .. import options
@@ -14,7 +14,7 @@ from .base import RepositoryTrigger
 from .reply import Reply
 
 RUNS = {"tenet-run": "agent", "tenet-build": "issue"}  # with the key that each needs
-NIGHTS = {f"tenet-{kind}": kind for kind in Kind}
+NIGHTS = {f"tenet-{kind}": kind for kind in NightKind}
 
 
 class Dispatch(RepositoryTrigger):
@@ -40,14 +40,14 @@ class Dispatch(RepositoryTrigger):
     def _name(self) -> str:
         return self.action.strip().lower()
 
-    def _read_payload(self, reply: Reply) -> Request | Order:
+    def _read_payload(self, reply: Reply) -> Request | NightRequest:
         needed = RUNS.get(self._name)
         keys = [needed, *options.LIMITS] if needed else options.LIMITS
         given = options.given(self.client_payload or {}, keys)
         rounds, budget = options.limits(given)
         if needed is None:
             kind = NIGHTS[self._name]
-            return Order(kind=kind, rounds=rounds, budget_usd=budget, sender=reply.sender)
+            return NightRequest(kind=kind, rounds=rounds, budget_usd=budget, sender=reply.sender)
         if needed not in given:
             raise ConfigError(f'{needed} is missing. Send {{"{needed}": ...}}.')
         if needed == "agent":

@@ -7,13 +7,13 @@ from sqlalchemy.orm import Session
 
 from ...github.app import Installed
 from ...github.writes.labels import Labels
-from ...store.queue import maintenance_tasks as errands
+from ...store.queue import maintenance_tasks as maintenance_tasks
 from ...store.queue import outbox
-from ...store.queue.maintenance_tasks import Errand
+from ...store.queue.maintenance_tasks import MaintenanceKind
 from ...store.tables import RepositoryRow
 from ..context import enrol
 from ..repos import dormancy, recheck
-from .base import Repository, RepositoryTrigger, Trigger
+from .base import PayloadRepository, RepositoryTrigger, Trigger
 from .reply import Handling, Reply
 
 REASONS = {"archived": dormancy.ARCHIVED, "deleted": dormancy.REMOVED}
@@ -22,7 +22,7 @@ REASONS = {"archived": dormancy.ARCHIVED, "deleted": dormancy.REMOVED}
 class InstallationChanged(Trigger):
     event = "installation"
 
-    repositories: list[Repository] | None = None
+    repositories: list[PayloadRepository] | None = None
 
     def wanted(self) -> bool:
         return self.action in ("created", "deleted", "suspend", "unsuspend")
@@ -46,8 +46,8 @@ class InstallationChanged(Trigger):
 class RepositoriesChosen(Trigger):
     event = "installation_repositories"
 
-    repositories_added: list[Repository]
-    repositories_removed: list[Repository]
+    repositories_added: list[PayloadRepository]
+    repositories_removed: list[PayloadRepository]
 
     def wanted(self) -> bool:
         return self.action in ("added", "removed")
@@ -84,7 +84,9 @@ def _rows_of(trigger: Trigger, session: Session) -> list[RepositoryRow]:
     return list(session.scalars(own))
 
 
-def _welcome_all(trigger: Trigger, handling: Handling, repositories: list[Repository]) -> None:
+def _welcome_all(
+    trigger: Trigger, handling: Handling, repositories: list[PayloadRepository]
+) -> None:
     for repository in repositories:
         if handling.serves(repository.owner):
             where = trigger.installed_on(repository)
@@ -95,4 +97,4 @@ def _welcome(session: Session, where: Installed, guid: str) -> None:
     row = enrol(session, where)
     dormancy.end(session, row)
     outbox.put(session, row.id, [Labels(asked=guid)])
-    errands.add(session, row.id, Errand.ONBOARD)
+    maintenance_tasks.add(session, row.id, MaintenanceKind.ONBOARD)

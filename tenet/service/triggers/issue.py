@@ -41,8 +41,8 @@ class IssueLabeled(RepositoryTrigger):
         else:
             agent = options.agent(self.label.name.partition(":")[2])
             request = run_request(reply.repo, self.issue, reply.sender, agent)
-        steer = request.steer.but(label=self.label.key)
-        return request.but(steer=steer)
+        steer = request.steer.replace(label=self.label.key)
+        return request.replace(steer=steer)
 
 
 class IssueWithdrawn(RepositoryTrigger):
@@ -70,6 +70,6 @@ class IssueWithdrawn(RepositoryTrigger):
         return self.issue.comments > 0 or any(x.startswith("tenet/") for x in self.issue.label_keys)
 
     def _ends(self, request: Request) -> bool:
-        started_by = BACKLOG if request.shift else request.steer.label
+        started_by = BACKLOG if request.night_context else request.steer.label
         same_label = self.label is None or self.label.key == started_by
         return request.issue == self.issue.number and same_label

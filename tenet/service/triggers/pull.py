@@ -10,10 +10,10 @@ from ...github.writes.pull import PullRequest
 from ...night.learning import feedback
 from ...night.learning.tuples import BranchStatus
 from ...store import offers
-from ...store.offers import Offer, State
-from ...store.queue import maintenance_tasks as errands
+from ...store.offers import Offer, OfferState
+from ...store.queue import maintenance_tasks as maintenance_tasks
 from ...store.queue import outbox
-from ...store.queue.maintenance_tasks import Errand
+from ...store.queue.maintenance_tasks import MaintenanceKind
 from ..repos import offer_sync, recheck
 from ..runs import stopping
 from .base import RepositoryTrigger
@@ -44,10 +44,12 @@ class PullChanged(RepositoryTrigger):
     def _update_offer(
         self, session: Session, repository_id: int, offer: Offer, changes: offer_sync.Changes
     ) -> None:
-        if changes.get("state") is State.OPEN and offers.live(session, repository_id, offer.agent):
+        if changes.get("state") is OfferState.OPEN and offers.live(
+            session, repository_id, offer.agent
+        ):
             return  # a later run has begun afresh
         offer = offer_sync.apply(session, offer, changes)
-        if offer.state is State.CLOSED:
+        if offer.state is OfferState.CLOSED:
             who = self.sender.login if self.action == "closed" else "Somebody"
             stopping.halt(
                 session,
@@ -88,19 +90,19 @@ class BasePushed(RepositoryTrigger):
 
 def _retry_onboarding(session: Session, repository_id: int) -> None:
     """The repository may have been empty, or a rule may have refused the branch."""
-    errand = errands.find(session, repository_id, Errand.ONBOARD)
+    errand = maintenance_tasks.find(session, repository_id, MaintenanceKind.ONBOARD)
     if errand and (errand.problem or errand.due_at):
-        errands.add(session, repository_id, Errand.ONBOARD)
+        maintenance_tasks.add(session, repository_id, MaintenanceKind.ONBOARD)
 
 
-class Suite(BaseModel):
+class PayloadCheckSuite(BaseModel):
     head_branch: str | None = None
 
 
 class SuiteCompleted(RepositoryTrigger):
     event = "check_suite"
 
-    check_suite: Suite
+    check_suite: PayloadCheckSuite
 
     def wanted(self) -> bool:
         ours = (self.check_suite.head_branch or "").startswith("tenet/")
@@ -110,7 +112,7 @@ class SuiteCompleted(RepositoryTrigger):
         reply.defer(recheck.for_auto_merge)
 
 
-class Branch(BaseModel):
+class PayloadBranch(BaseModel):
     name: str
 
 
@@ -118,7 +120,7 @@ class StatusSet(RepositoryTrigger):
     event = "status"
 
     state: str
-    branches: list[Branch]
+    branches: list[PayloadBranch]
 
     def wanted(self) -> bool:
         return self.state == "success" and any(b.name.startswith("tenet/") for b in self.branches)

@@ -16,7 +16,7 @@ from ...github.client import Repo
 from ...github.markdown import render
 from ...github.pulls import Pull
 from ...github.writes.base import Write
-from ...github.writes.reply_target import Asker
+from ...github.writes.reply_target import ReplyTarget
 from ...records import Request
 from ...store import offers
 from ...store.queue import outbox, seen_events, tickets
@@ -90,9 +90,9 @@ class Reply:
         if refusal := self.query(stopping.refusal, request.agent):
             raise ConfigError(refusal)
         pull = request.steer.pull
-        asker = self._asker(pull or request.issue, request.agent, on_pull=bool(pull))
-        self.defer(tickets.add, request, asker.model_dump(mode="json"))
-        self.post(*asker.progress(render("progress.md", agent=request.agent, plan=None)))
+        reply_to = self._asker(pull or request.issue, request.agent, on_pull=bool(pull))
+        self.defer(tickets.add, request, reply_to.model_dump(mode="json"))
+        self.post(*reply_to.progress(render("progress.md", agent=request.agent, plan=None)))
 
     @contextmanager
     def explaining_refusals(self, issue: int | None = None) -> Iterator[None]:
@@ -122,8 +122,8 @@ class Reply:
         """None unless one of Tenet's runs opened the pull request."""
         return self.query(offers.of_pull, pull.head.ref, pull.number) if pull.is_ours else None
 
-    def _asker(self, issue: int | None, agent: str = "", on_pull: bool = False) -> Asker:
-        return Asker(
+    def _asker(self, issue: int | None, agent: str = "", on_pull: bool = False) -> ReplyTarget:
+        return ReplyTarget(
             name=f"request-{self.handling.guid}", agent=agent, issue=issue, on_pull=on_pull
         )
 

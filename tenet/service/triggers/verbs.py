@@ -49,7 +49,7 @@ def _request_on_pull(reply: Reply, issue: Issue, steer: Steer) -> Request:
     if not issue.pull_request:
         raise ConfigError(f"This is an issue. Comment /tenet {steer.action} on a pull request.")
     pull = pulls.pull(reply.repo, issue.number)
-    steer = steer.but(pull=pull.number, head=pull.head.sha)
+    steer = steer.replace(pull=pull.number, head=pull.head.sha)
     if steer.action is Action.SCORE:
         return Request(agent=f"score-{pull.number}", sender=reply.sender, steer=steer)
     if not (offer := reply.offer_of(pull)):
@@ -60,7 +60,7 @@ def _request_on_pull(reply: Reply, issue: Issue, steer: Steer) -> Request:
     if not pull.is_open:
         raise ConfigError("This pull request is no longer open. Reopen it first.")
     if steer.action in (Action.MORE, Action.REVISE):  # the coder reads the task again
-        steer = steer.but(outsider=offer.outsider)
+        steer = steer.replace(outsider=offer.outsider)
     return Request(agent=offer.agent, task=offer.task, sender=reply.sender, steer=steer)
 
 

@@ -7,28 +7,34 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..leases import is_held
-from ..tables import ErrandRow
+from ..tables import MaintenanceTaskRow
 
 
-class Errand(StrEnum):
+class MaintenanceKind(StrEnum):
     ONBOARD = "onboard"
     UPDATE_PULLS = "tend"
     FORGET = "forget"
 
 
-def find(session: Session, repository_id: int, kind: Errand) -> ErrandRow | None:
-    return session.scalar(select(ErrandRow).filter_by(repository_id=repository_id, kind=kind))
+def find(session: Session, repository_id: int, kind: MaintenanceKind) -> MaintenanceTaskRow | None:
+    return session.scalar(
+        select(MaintenanceTaskRow).filter_by(repository_id=repository_id, kind=kind)
+    )
 
 
-def add(session: Session, repository_id: int, kind: Errand) -> None:
+def add(session: Session, repository_id: int, kind: MaintenanceKind) -> None:
     """Many calls make one errand. One that is under way is done once more."""
-    row = find(session, repository_id, kind) or ErrandRow(repository_id=repository_id, kind=kind)
+    row = find(session, repository_id, kind) or MaintenanceTaskRow(
+        repository_id=repository_id, kind=kind
+    )
     row.asked_at = time.time()
     if row.due_at is None:
         row.reopen()
     session.add(row)
 
 
-def due(session: Session) -> list[ErrandRow]:
-    rows = session.scalars(select(ErrandRow).where(ErrandRow.due_at.between(0, time.time())))
+def due(session: Session) -> list[MaintenanceTaskRow]:
+    rows = session.scalars(
+        select(MaintenanceTaskRow).where(MaintenanceTaskRow.due_at.between(0, time.time()))
+    )
     return [row for row in rows.all() if not is_held(session, row.repository_id, row.lease)]

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ...night.state import Night, Order
+from ...night.state import Night, NightRequest
 from ..leases import is_held
 from ..tables import NightRow
 
 LEASE = "a night"  # no agent can have this name
 
 
-def add(session: Session, repository_id: int, order: Order, queued: bool = True) -> int:
+def add(session: Session, repository_id: int, order: NightRequest, queued: bool = True) -> int:
     row = NightRow(repository_id=repository_id, state=Night(order=order).model_dump(mode="json"))
     session.add(row)
     session.flush()

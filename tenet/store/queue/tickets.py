@@ -9,9 +9,9 @@ from ..leases import is_held
 from ..tables import Json, RunRow, TicketRow
 
 
-def add(session: Session, repository_id: int, request: Request, asker: Json | None) -> int:
+def add(session: Session, repository_id: int, request: Request, reply_to: Json | None) -> int:
     run = runs.create(session, repository_id, request)
-    session.add(TicketRow(run_id=run.id, asker=asker))
+    session.add(TicketRow(run_id=run.id, reply_to=reply_to))
     return run.id
 
 
@@ -41,6 +41,6 @@ def unfinished(session: Session, repository_id: int) -> dict[int, Request]:
 def last_asked(session: Session, repository_id: int, number: int) -> Request | None:
     """The newest request that was made on this issue or pull request."""
     query = select(RunRow.request).filter_by(repository_id=repository_id).join(TicketRow)
-    query = query.where(TicketRow.asker["issue"].as_integer() == number)
+    query = query.where(TicketRow.reply_to["issue"].as_integer() == number)
     asked = map(Request.model_validate, session.scalars(query.order_by(RunRow.id.desc())).all())
     return next((request for request in asked if not request.is_upkeep), None)

@@ -22,13 +22,13 @@ KEPT_BUILDS = 6  # the base, the best so far and a candidate, each perhaps in tw
 
 
 @dataclass(frozen=True)
-class Plan:
+class BuildPlan:
     commands: tuple[str, ...] = ()
     stale: tuple[str, ...] = ()  # what setup built, perhaps from an older base
 
 
 @dataclass(frozen=True)
-class Job:
+class BuildJob:
     """A tree to build."""
 
     view: View
@@ -46,7 +46,7 @@ class Builder:
     _built: dict[object, Built | BuildFailed] = field(default_factory=dict)  # last used last
     _in_use: Counter[object] = field(default_factory=Counter)
 
-    def plan(self, base: Job, commands: tuple[str, ...], configured: bool) -> Plan:
+    def plan(self, base: BuildJob, commands: tuple[str, ...], configured: bool) -> BuildPlan:
         """Build the base, to see that the commands work and which of setup's files they make."""
         while commands:
             try:
@@ -59,9 +59,9 @@ class Builder:
                     "Name the commands that build this project in [workspace] build."
                 )
                 commands = tuple(command for command in commands if command != failed.command)
-        return Plan()
+        return BuildPlan()
 
-    def mask(self, plan: Plan) -> Path:
+    def mask(self, plan: BuildPlan) -> Path:
         """The layer that hides stale outputs. Its name puts the plan into the keys of memos."""
         digest = hashlib.sha256(json.dumps([plan.commands, plan.stale]).encode()).hexdigest()
         if not (layer := self.folder / f"build-{digest[:20]}").exists():
@@ -69,7 +69,7 @@ class Builder:
         return layer
 
     @contextmanager
-    def built(self, job: Job, plan: Plan) -> Iterator[Built]:
+    def built(self, job: BuildJob, plan: BuildPlan) -> Iterator[Built]:
         """Raises BuildFailed. The layers stay at least until the block ends."""
         key = (job.view.tree, job.installs, plan)
         found = self._built.pop(key) if key in self._built else self._build(job, plan)
@@ -83,12 +83,12 @@ class Builder:
             self._in_use[key] -= 1
             self._sweep()
 
-    def _survey(self, base: Job, commands: tuple[str, ...]) -> Plan:
+    def _survey(self, base: BuildJob, commands: tuple[str, ...]) -> BuildPlan:
         made = made_by(base.installs, base.view)
         caches = [*tool_caches(base.installs, base.view), *(p for p in made if "buildinfo" in p)]
 
-        def hiding(paths: tuple[str, ...]) -> Plan:
-            return Plan(commands, tuple(sorted({*paths, *caches})))
+        def hiding(paths: tuple[str, ...]) -> BuildPlan:
+            return BuildPlan(commands, tuple(sorted({*paths, *caches})))
 
         try:
             stale = self._remade(base, hiding(made), made)
@@ -102,14 +102,14 @@ class Builder:
         with self.built(base, hiding(())):
             return hiding(())
 
-    def _remade(self, base: Job, plan: Plan, made: tuple[str, ...]) -> tuple[str, ...]:
+    def _remade(self, base: BuildJob, plan: BuildPlan, made: tuple[str, ...]) -> tuple[str, ...]:
         """Files of the same kind count too: their source may have gone since setup ran."""
         with self.built(base, plan) as built:
             written = made_by([built.outputs], base.view)
         kinds = {posixpath.splitext(path)[1] for path in written} - {"", ".json", ".txt"}
         return tuple(p for p in made if p in written or posixpath.splitext(p)[1] in kinds)
 
-    def _build(self, job: Job, plan: Plan) -> Built | BuildFailed:
+    def _build(self, job: BuildJob, plan: BuildPlan) -> Built | BuildFailed:
         self.progress(f"Building: {', '.join(map(command_name, plan.commands))}")
         set_times(job.view.layers[0] / "work", job.changed, time.time())
         box = replace(job.box, layers=(*job.view.layers, self.mask(plan), *job.installs))

@@ -9,7 +9,7 @@ from ..project import MANIFEST, Project
 from ..runners import STEP, test_commands
 from ..setup.install import compiles_extensions
 from .node import builds_itself, node_builds
-from .usage import Usage
+from .usage import OutputUsage
 
 REINSTALL = """# compiling the Python extensions
 uv pip install -q --no-deps --no-build-isolation --reinstall -e ."""
@@ -32,7 +32,7 @@ class Detected:
     each_tree: bool = True  # not where the guards build for themselves, and the eval needs none
 
 
-def detect(agent: Agent, project: Project, usage: Usage) -> Detected:
+def detect(agent: Agent, project: Project, usage: OutputUsage) -> Detected:
     own = agent.workspace.setup
     repeated = [command for command in own or () if _builds(command, project, bool(usage.made))]
     commands = list(map(_without_installing, repeated))

@@ -34,7 +34,7 @@ class Mention:
 
 
 @dataclass(frozen=True)
-class Usage:
+class OutputUsage:
     project: Project
     search: Callable[[], list[Mention]]  # costly, so only asked where there is a build script
     eval_paths: tuple[str, ...] = ()

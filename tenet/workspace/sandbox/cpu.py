@@ -42,7 +42,7 @@ def machine(alone: bool = False) -> Iterator[None]:
         yield
 
 
-def give_way() -> None:
+def wait_for_timing_eval() -> None:
     """Hold back a run's own work while another's timing eval is being measured."""
     with ExitStack() as held:
         if not _try(held, _lock("machine"), fcntl.LOCK_SH):

@@ -11,7 +11,7 @@ from typing import Self
 from ...errors import TenetError
 from ..files import read_inside
 from .bubblewrap import Box, Sandbox
-from .cpu import core, give_way, machine
+from .cpu import core, machine, wait_for_timing_eval
 from .limits import Watchdog
 from .process import Output, Process
 from .services import await_service
@@ -50,7 +50,7 @@ class Session:
     def open(cls, sandbox: Sandbox, box: Box) -> Iterator[Self]:
         with sandbox.prepared(box) as folder:
             yield cls(sandbox, box, folder, Watchdog(sandbox.limits, folder))
-            give_way()
+            wait_for_timing_eval()
 
     @property
     def upper(self) -> Path:

@@ -8,7 +8,7 @@ import pytest
 
 from bench.noise import KINDS, Bench, tenet
 from tenet.judge.noise.decision import detectable_gain
-from tenet.judge.noise.models import Noise, Outcome, Rule
+from tenet.judge.noise.models import Effect, Noise, Rule
 from tenet.judge.noise.sampling import calibrate, compare, confirm
 
 UP = Rule(1)
@@ -55,12 +55,12 @@ def test_a_noisy_baseline_ignores_the_cache():
 @pytest.mark.parametrize(
     ("score", "cached", "outcome", "runs"),
     [
-        (1, None, Outcome.NO_BETTER, 1),
-        (0, None, Outcome.WORSE, 1),
-        (0, 0, Outcome.WORSE, 0),
-        (1.5, None, Outcome.TOO_SMALL, 1),
-        (2, None, Outcome.BETTER, 3),
-        (2, 2, Outcome.BETTER, 2),
+        (1, None, Effect.NO_BETTER, 1),
+        (0, None, Effect.WORSE, 1),
+        (0, 0, Effect.WORSE, 0),
+        (1.5, None, Effect.TOO_SMALL, 1),
+        (2, None, Effect.BETTER, 3),
+        (2, 2, Effect.BETTER, 2),
     ],
 )
 def test_what_a_deterministic_round_costs(rng, score, cached, outcome, runs):
@@ -77,19 +77,19 @@ def test_what_a_deterministic_round_costs(rng, score, cached, outcome, runs):
 )
 def test_a_winner_that_does_not_repeat_is_judged_as_noisy(rng, old, new, cached):
     result = compare(Eval(*old), Eval(*new), 1, UP, SETTLED, rng, cached)
-    assert result.outcome is Outcome.NO_BETTER
+    assert result.outcome is Effect.NO_BETTER
     assert result.noise.noisy
 
 
 def test_a_real_gain_that_brings_noise_is_kept(rng):
     result = compare(Eval(1), gaussian(rng, 9), 1, UP, SETTLED, rng)
-    assert (result.outcome, result.noise.noisy) == (Outcome.BETTER, True)
+    assert (result.outcome, result.noise.noisy) == (Effect.BETTER, True)
 
 
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize(
     ("gain", "min_gain", "outcome"),
-    [(20, 0, Outcome.BETTER), (20, 40, Outcome.TOO_SMALL), (-20, 0, Outcome.WORSE)],
+    [(20, 0, Effect.BETTER), (20, 40, Effect.TOO_SMALL), (-20, 0, Effect.WORSE)],
 )
 def test_a_clear_noisy_case_takes_few_pairs(rng, sign, gain, min_gain, outcome):
     sides, rule = (gaussian(rng, 0), gaussian(rng, sign * gain)), Rule(sign, min_gain)
@@ -102,7 +102,7 @@ def test_a_clear_noisy_case_takes_few_pairs(rng, sign, gain, min_gain, outcome):
 def test_going_second_is_no_gain(rng):
     warm = Eval(0, 5)  # one machine for both sides: every second run finds a warm cache
     results = [compare(warm, warm, 0, Rule(1, timing=True), Noise(), rng) for _ in range(100)]
-    assert sum(result.outcome is Outcome.BETTER for result in results) <= 2
+    assert sum(result.outcome is Effect.BETTER for result in results) <= 2
 
 
 @pytest.mark.parametrize("limit", range(2, 9))
@@ -118,9 +118,9 @@ def test_no_call_exceeds_the_runs_allowed(rng, limit):
 
 def test_too_little_time_is_undecided(rng):
     slow = Rule(1, max_runs=2)
-    assert compare(Eval(1), Eval(2, 3), 1, slow, SETTLED, rng).outcome is Outcome.UNDECIDED
-    assert confirm(Eval(1), Eval(2), slow, Noise(), rng).outcome is Outcome.UNDECIDED
-    assert confirm(Eval(1), Eval(2), slow, SETTLED, rng).outcome is Outcome.BETTER
+    assert compare(Eval(1), Eval(2, 3), 1, slow, SETTLED, rng).outcome is Effect.UNDECIDED
+    assert confirm(Eval(1), Eval(2), slow, Noise(), rng).outcome is Effect.UNDECIDED
+    assert confirm(Eval(1), Eval(2), slow, SETTLED, rng).outcome is Effect.BETTER
 
 
 def test_a_failing_eval_is_the_callers_to_handle(rng):
@@ -132,7 +132,7 @@ def test_confirmed_figures_are_unbiased_covered_and_agree_with_the_outcome():
     results = Bench(0, 300).confirmations("spiky", 1.5)
     assert fmean(r.after - r.before for r in results) == pytest.approx(-1.5, abs=0.08)
     assert 0.92 <= fmean(r.interval[0] < -1.5 < r.interval[1] for r in results) <= 0.99
-    assert max(r.interval[1] for r in results if r.outcome is Outcome.BETTER) < 0
+    assert max(r.interval[1] for r in results if r.outcome is Effect.BETTER) < 0
 
 
 @pytest.mark.parametrize("limit", [4, 6, 20, 80])
@@ -142,7 +142,7 @@ def test_the_detectable_gain_is_mostly_kept_and_half_of_it_is_not(rng, limit):
     def kept(gain):
         sides = gaussian(rng, 0), gaussian(rng, gain)
         outcomes = [compare(*sides, 0, rule, noise, rng).outcome for _ in range(60)]
-        return outcomes.count(Outcome.BETTER) / 60
+        return outcomes.count(Effect.BETTER) / 60
 
     gain = detectable_gain(noise, rule)
     assert kept(gain / 2) < 0.5 < 0.65 < kept(gain)

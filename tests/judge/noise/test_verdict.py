@@ -4,13 +4,13 @@ import random
 import pytest
 
 from tenet.judge.noise.decision import (
-    Trial,
+    PairedRuns,
     detectable_gain,
-    exact_outcome,
+    exact_effect,
     final_outcome,
     interim_outcome,
 )
-from tenet.judge.noise.models import MAX_STEPS, Noise, Outcome, Rule
+from tenet.judge.noise.models import MAX_STEPS, Effect, Noise, Rule
 from tenet.judge.noise.stats import steps_of, typical
 
 UP = Rule(1)
@@ -22,26 +22,26 @@ def learned(sigma, runs=200):
 
 
 def trial(gains, rule=UP, history=()):
-    return Trial((100.0,) * len(gains), tuple(100.0 + gain for gain in gains), history, rule)
+    return PairedRuns((100.0,) * len(gains), tuple(100.0 + gain for gain in gains), history, rule)
 
 
 @pytest.mark.parametrize(
     ("before", "after", "rule", "outcome"),
     [
-        (1, 2, UP, Outcome.BETTER),
-        (1, 2, Rule(-1), Outcome.WORSE),
-        (0.3, 0.1 + 0.2, UP, Outcome.NO_BETTER),
-        (0, 0.1 + 0.2 - 0.3, UP, Outcome.NO_BETTER),
-        (1e9, 1e9 + 1, UP, Outcome.BETTER),
-        (2e-12, 1e-12, Rule(-1), Outcome.BETTER),
-        (0.2, 0.3, Rule(1, 0.1), Outcome.BETTER),
-        (0.3, 0.2, Rule(-1, 0.1), Outcome.BETTER),
-        (0.2, 0.2999999, Rule(1, 0.1), Outcome.TOO_SMALL),
-        (0.3, 0.25, Rule(-1, 0.1), Outcome.TOO_SMALL),
+        (1, 2, UP, Effect.BETTER),
+        (1, 2, Rule(-1), Effect.WORSE),
+        (0.3, 0.1 + 0.2, UP, Effect.NO_BETTER),
+        (0, 0.1 + 0.2 - 0.3, UP, Effect.NO_BETTER),
+        (1e9, 1e9 + 1, UP, Effect.BETTER),
+        (2e-12, 1e-12, Rule(-1), Effect.BETTER),
+        (0.2, 0.3, Rule(1, 0.1), Effect.BETTER),
+        (0.3, 0.2, Rule(-1, 0.1), Effect.BETTER),
+        (0.2, 0.2999999, Rule(1, 0.1), Effect.TOO_SMALL),
+        (0.3, 0.25, Rule(-1, 0.1), Effect.TOO_SMALL),
     ],
 )
 def test_exact_scores(before, after, rule, outcome):
-    assert exact_outcome(before, after, rule) is outcome
+    assert exact_effect(before, after, rule) is outcome
 
 
 def test_noise_is_bounded_and_survives_storage():
@@ -63,29 +63,29 @@ def test_a_spike_does_not_move_the_baseline():
 
 def test_stored_noise_decides_what_two_pairs_alone_cannot():
     slow = Rule(1, max_runs=4)
-    assert interim_outcome(trial([5, 7], slow)) is Outcome.UNDECIDED
-    assert interim_outcome(trial([5, 7], slow, learned(1).steps)) is Outcome.BETTER
-    assert interim_outcome(trial([5, 7], slow, learned(5).steps)) is Outcome.UNDECIDED
+    assert interim_outcome(trial([5, 7], slow)) is Effect.UNDECIDED
+    assert interim_outcome(trial([5, 7], slow, learned(1).steps)) is Effect.BETTER
+    assert interim_outcome(trial([5, 7], slow, learned(5).steps)) is Effect.UNDECIDED
 
 
 def test_stored_noise_is_not_trusted_once_the_eval_is_noisier():
     history = learned(1).steps
-    assert interim_outcome(trial([20, 30], Rule(1, max_runs=4), history)) is Outcome.UNDECIDED
+    assert interim_outcome(trial([20, 30], Rule(1, max_runs=4), history)) is Effect.UNDECIDED
     assert interim_outcome(trial([6, 9, 6], UP, history)) is None
-    assert interim_outcome(trial([6, 7, 6], UP, history)) is Outcome.BETTER
+    assert interim_outcome(trial([6, 7, 6], UP, history)) is Effect.BETTER
 
 
 def test_spikes_neither_make_nor_hide_a_gain():
     wobble = [0.3, -0.4, 0.5, -0.2, 0.1, -0.6] * 3
-    assert final_outcome(trial([*wobble, 50, 50])) is not Outcome.BETTER
+    assert final_outcome(trial([*wobble, 50, 50])) is not Effect.BETTER
     hidden = trial([*(2 + gain for gain in wobble), -50, -50])
-    assert final_outcome(hidden) is Outcome.BETTER
+    assert final_outcome(hidden) is Effect.BETTER
     assert hidden.estimate.after - hidden.estimate.before == pytest.approx(1.95)
 
 
 def test_frequent_large_losses_are_not_written_off_as_spikes():
     often = trial([1, 1.1, 0.9, 1.2, 0.8, 1, 1] * 2 + [-50] * 6)
-    assert final_outcome(often) is not Outcome.BETTER
+    assert final_outcome(often) is not Effect.BETTER
     assert often.estimate.after < often.estimate.before
 
 

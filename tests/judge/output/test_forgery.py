@@ -3,13 +3,13 @@ from types import SimpleNamespace
 import pytest
 
 from tenet.judge.output.forgery import forgery
-from tenet.judge.output.scores import Source, read_score
+from tenet.judge.output.scores import EvalOutput, read_score
 
 LINE, PROGRESS = '{"score": 1}\n', "METRIC score=9\nMETRIC score=1\n"
 
 
 def forged(before, after, code=""):
-    readings = (read_score(Source(stdout), "score") for stdout in (before, after))
+    readings = (read_score(EvalOutput(stdout), "score") for stdout in (before, after))
     return bool(forgery(*readings, SimpleNamespace(added={"a.py": code})))
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tenet.judge.output.forgery import forgery
 from tenet.judge.output.reports import read_cases
-from tenet.judge.output.scores import Source, read_score
+from tenet.judge.output.scores import EvalOutput, read_score
 from tenet.judge.rules import SECRET
 from tenet.records import Reading
 from tenet.run.build.cases import failures, names_in
@@ -33,7 +33,7 @@ def test_repetitive_input_takes_linear_time(piece):
     text, began = piece * (SIZE // len(piece)), time.process_time()
     output = f"t (m.C) ... {text}x\nnot ok 1 {text}x\n{text}x"
 
-    read_score(Source(f'METRIC a={text}x\n{text}x\n{{"score": 1}}', text), "score")
+    read_score(EvalOutput(f'METRIC a={text}x\n{text}x\n{{"score": 1}}', text), "score")
     failures(["a"], read_cases(output, b"", b""), output)
     names_in("a.test.js", text)
     SECRET.search(text)

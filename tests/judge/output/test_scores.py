@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenet.judge.judge import lost_checks
-from tenet.judge.output.scores import NoScore, Source, read_score
+from tenet.judge.output.scores import EvalOutput, NoScore, read_score
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ from tenet.judge.output.scores import NoScore, Source, read_score
     ],
 )
 def test_every_form(stdout, score):
-    assert read_score(Source(stdout), "speed").score == score
+    assert read_score(EvalOutput(stdout), "speed").score == score
 
 
 @pytest.mark.parametrize(
@@ -45,11 +45,11 @@ def test_every_form(stdout, score):
 )
 def test_no_score_is_never_a_number(stdout):
     with pytest.raises(NoScore):
-        read_score(Source(stdout), "speed")
+        read_score(EvalOutput(stdout), "speed")
 
 
 def test_secondary_metrics():
-    reading = read_score(Source('METRIC size=9\n{"speed": 1, "p99": 2, "ok": true}'), "speed")
+    reading = read_score(EvalOutput('METRIC size=9\n{"speed": 1, "p99": 2, "ok": true}'), "speed")
 
     assert reading.secondary == {"size": 9, "p99": 2}
 
@@ -57,11 +57,11 @@ def test_secondary_metrics():
 @pytest.mark.parametrize(
     "source",
     [
-        Source(
+        EvalOutput(
             '{"score": 0.5, "checks": [{"name": "c", "pass": true}, {"name": "a"}, {"name": "b"}]}'
         ),
-        Source('{"score": 0.5, "failed_checks": ["a", "b"]}'),
-        Source("", "[eval] 15/17: failed: a, b\n", "0.5"),
+        EvalOutput('{"score": 0.5, "failed_checks": ["a", "b"]}'),
+        EvalOutput("", "[eval] 15/17: failed: a, b\n", "0.5"),
     ],
 )
 def test_every_form_of_checks(source):
@@ -76,7 +76,7 @@ PIECES = ["{", "}", '"speed"', '"checks"', ":", "[", "]", "1", ",", "\n", "METRI
 def test_no_earlier_output_changes_the_last_line(pieces, score):
     stdout = "".join(pieces) + f'\n{{"speed": {score}}}\n'
 
-    assert read_score(Source(stdout), "speed").score == score
+    assert read_score(EvalOutput(stdout), "speed").score == score
 
 
 @pytest.mark.parametrize(
@@ -94,13 +94,13 @@ def test_lost_checks_where_only_failures_are_named(before, after, builds, lost):
         json.dumps({"score": score, "failed_checks": names}) for score, names in (before, after)
     )
 
-    assert lost_checks(*(read_score(Source(line), "score") for line in lines), builds) == lost
+    assert lost_checks(*(read_score(EvalOutput(line), "score") for line in lines), builds) == lost
 
 
 def test_a_check_may_pass_with_a_one():
     line = '{"checks": [{"name": "a", "pass": 1}, {"name": "b", "pass": 0}]}'
 
-    assert read_score(Source(line), "score", by_checks=True).score == 0.5
+    assert read_score(EvalOutput(line), "score", by_checks=True).score == 0.5
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_check_may_pass_with_a_one():
 )
 def test_a_score_that_cannot_be_read_is_refused_with_its_cause(stdout, cause):
     with pytest.raises(NoScore, match=cause):
-        read_score(Source(stdout), "speed")
+        read_score(EvalOutput(stdout), "speed")
 
 
 def test_checks_as_evals_really_print_them():
@@ -126,7 +126,7 @@ def test_checks_as_evals_really_print_them():
     ]
     line = json.dumps({"score": 1, "checks": checks}, ensure_ascii=False)
 
-    reading = read_score(Source(line), "score")
+    reading = read_score(EvalOutput(line), "score")
 
     named = {check.name: check.passed for check in reading.checks}
     assert named == {"a": True, "a (2)": False, "unnamed check": True}
@@ -137,7 +137,7 @@ def test_checks_as_evals_really_print_them():
     "extra", [r'{"sc\u006fre": 99}', f"METRIC {'a=1 ' * 200}score=99", '{\n"score"\n: 99\n}']
 )
 def test_every_line_that_is_read_as_the_score_is_counted(extra):
-    reading = read_score(Source(f'{{"score": 1}}\n{extra}'), "score")
+    reading = read_score(EvalOutput(f'{{"score": 1}}\n{extra}'), "score")
 
     assert (reading.score, reading.score_lines) == (99, 2)
 
@@ -146,4 +146,4 @@ def test_every_line_that_is_read_as_the_score_is_counted(extra):
     "stderr", ["[eval] 1/2: failed: a\n[eval]\x1b[0m 2/2", "[eval] 2/2 [eval] 1/2: failed: a"]
 )
 def test_every_summary_of_checks_is_counted(stderr):
-    assert read_score(Source("1", stderr), "score").check_lines == 2
+    assert read_score(EvalOutput("1", stderr), "score").check_lines == 2

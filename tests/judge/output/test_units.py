@@ -1,6 +1,6 @@
 import pytest
 
-from tenet.judge.output.scores import NoScore, Source, read_score
+from tenet.judge.output.scores import EvalOutput, NoScore, read_score
 from tenet.judge.output.units import convert, dimension
 from tests.support.repo import expect
 
@@ -25,7 +25,7 @@ from tests.support.repo import expect
     ],
 )
 def test_every_form_of_a_unit(stdout, score, unit):
-    reading = read_score(Source(stdout), "time")
+    reading = read_score(EvalOutput(stdout), "time")
 
     assert (reading.score, reading.unit) == (score, unit)
 
@@ -33,7 +33,7 @@ def test_every_form_of_a_unit(stdout, score, unit):
 @pytest.mark.parametrize("stdout", ["3 passed", "METRIC time=1:30", "METRIC time=1s2kB"])
 def test_what_is_no_quantity(stdout):
     with pytest.raises(NoScore):
-        read_score(Source(stdout), "time")
+        read_score(EvalOutput(stdout), "time")
 
 
 @pytest.mark.parametrize(

@@ -2,20 +2,23 @@ import random
 
 from bench.head import World
 from tenet.config.models import Policy
-from tenet.night.learning.head import Head, Linear
+from tenet.night.learning.head import Head, LinearModel
 from tenet.night.learning.training import train
-from tenet.night.learning.tuples import Idea, State
+from tenet.night.learning.tuples import AgentState, Idea
 
 
 def played(world, count=400):
-    states = [State(agent=f"agent-{at % 3}") for at in range(count)]
+    states = [AgentState(agent=f"agent-{at % 3}") for at in range(count)]
     return [world.play(at, state, world.idea()) for at, state in enumerate(states)]
 
 
 def test_a_head_is_adopted_where_ideas_differ_and_survives_json():
     world = World.made(1, 2.0)
     training = train(played(world))
-    head, state = Head.model_validate_json(training.head.model_dump_json()), State(agent="agent-0")
+    head, state = (
+        Head.model_validate_json(training.head.model_dump_json()),
+        AgentState(agent="agent-0"),
+    )
     ideas = sorted((world.idea() for _ in range(200)), key=lambda idea: head.chance(state, idea))
     low, high = (
         sum(world.chance(state, idea) for idea in part) for part in (ideas[:50], ideas[-50:])
@@ -38,9 +41,9 @@ def test_a_head_must_hold_on_later_tuples_and_one_that_stops_holding_is_dropped(
 
 
 def test_exploration_decays_to_its_floor():
-    head = Head(keep=Linear(bias=0, weights={"best": 3}), gain=Linear(bias=-3))
+    head = Head(keep=LinearModel(bias=0, weights={"best": 3}), gain=LinearModel(bias=-3))
     ideas, luck = [Idea(description="other"), Idea(description="best")], random.Random(0)
     policy = Policy(exploration_rate=0.8, decay_per_round=0.1, min_exploration=0.2)
     for rounds, rate in ((0, 0.8), (4, 0.4), (50, 0.2)):
-        picks = [head.choose(State(played=rounds), ideas, policy, luck) for _ in range(1000)]
+        picks = [head.choose(AgentState(played=rounds), ideas, policy, luck) for _ in range(1000)]
         assert abs(picks.count(ideas[0]) / 1000 - rate / 2) < 0.04

@@ -4,7 +4,7 @@ import pytest
 
 from tenet.night.learning.context import Sources
 from tenet.night.learning.export import exported
-from tenet.night.learning.history import BadLine, read
+from tenet.night.learning.history import SkippedLine, read
 from tenet.night.learning.tuples import BranchStatus
 
 
@@ -75,7 +75,9 @@ def test_bad_lines_are_marked_and_untidy_ones_are_read():
         b'{"title": "x", "ts": "soon"}',
     ]
     found = list(read([b"\xef\xbb\xbf" + good + b"\r\n", b" \r\n", *bad]))
-    assert found[0] == one(buffered(50)) and all(isinstance(line, BadLine) for line in found[1:])
+    assert found[0] == one(buffered(50)) and all(
+        isinstance(line, SkippedLine) for line in found[1:]
+    )
     assert [line.number for line in found[1:]] == [3, 4, 5, 6, 7, 8]
     assert all("JSON object" in found[at].cause for at in (1, 2, 3, 5))
     assert "no description" in found[4].cause and "SOON" in found[6].cause

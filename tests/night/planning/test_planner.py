@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.planner import KINDS, match
-from tenet.night.planning.belief import Trial
+from tenet.night.planning.belief import PastRound
 from tenet.night.planning.planner import Candidate, allot
 
-WIN, MISS = Trial(0.02, 0.3), Trial(0, 0.3)
+WIN, MISS = PastRound(0.02, 0.3), PastRound(0, 0.3)
 
 
 def shares(*candidates, rounds=10, usd=1000):
@@ -24,8 +24,8 @@ def test_rounds_follow_the_keep_rate_the_gain_and_the_cost():
     good = Candidate("good", trials=(WIN, MISS) * 4)
     for trials in [
         (WIN,) + (MISS,) * 7,
-        (Trial(0.002, 0.3), MISS) * 4,
-        (Trial(0.02, 60), Trial(0, 60)) * 4,
+        (PastRound(0.002, 0.3), MISS) * 4,
+        (PastRound(0.02, 60), PastRound(0, 60)) * 4,
     ]:
         for paid in (True, False):
             found = shares(Candidate("poor", 5, paid, trials), replace(good, paid=paid))
@@ -58,7 +58,7 @@ def test_command_coders_go_on_when_the_money_is_gone():
     assert (paid.rounds, paid.unaffordable, free.rounds, free.expected_usd) == (0, True, 4, 0)
 
 
-trials = st.lists(st.builds(Trial, st.floats(0, 1), st.floats(0, 5)), max_size=12).map(tuple)
+trials = st.lists(st.builds(PastRound, st.floats(0, 1), st.floats(0, 5)), max_size=12).map(tuple)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -1,0 +1,47 @@
+"""Today's scope and content rules, applied to every commit of Tenet's on a branch.
+
+A person's commits are not bound by an agent's rules, and are never rewritten.
+"""
+
+from dataclasses import dataclass
+
+from ..judge.diff import Diff
+from ..judge.rules import Rules
+from ..workspace.git.commits import Commit, commits
+from ..workspace.git.mirror import Mirror
+from .build.placing import TRAILER
+
+
+@dataclass(frozen=True)
+class Breach:
+    commit: Commit
+    reason: str
+    path: str = ""  # empty where the history itself is at fault, and no later commit can mend it
+
+    def __str__(self) -> str:
+        return f'{self.commit.id[:12]} ("{self.commit.subject}") {self.reason}'
+
+
+def breaches(mirror: Mirror, rules: Rules, base: str, head: str) -> list[Breach]:
+    """Content counts wherever it is in the history. A path counts unless it was changed back."""
+    lasting, by_path, original = list[Breach](), dict[str, Breach](), dict[str, str]()
+    for commit in commits(mirror, base, head, "--min-parents=1", "--max-parents=1"):
+        diff = Diff(mirror, commit.parents[0], commit.id)
+        restored = {e.path for e in diff.entries if original.get(e.path) == e.mode + e.blob}
+        for path in restored:
+            del by_path[path], original[path]
+        if not is_bound(commit):
+            continue
+        lasting += [Breach(commit, fault) for fault in rules.content_faults(diff)]
+        faults = rules.faults_by_path(diff.entries)
+        for before in mirror.changes(diff.new, diff.old):
+            if (path := before.path) in faults and path not in restored:
+                by_path.setdefault(path, Breach(commit, faults[path], path))
+                original.setdefault(path, before.mode + before.blob)
+    changed = set(Diff(mirror, base, head).paths)
+    return [*lasting, *(breach for path, breach in by_path.items() if path in changed)]
+
+
+def is_bound(commit: Commit) -> bool:
+    """A build's checks are exempt. No coder can pose as them: a round's last line is its score."""
+    return commit.own and not commit.message.rstrip().rpartition("\n")[2].startswith(TRAILER)

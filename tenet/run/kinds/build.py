@@ -1,0 +1,95 @@
+"""A build: work through failing checks, a group in each round, until all of them pass."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ...judge.judge import ScoredCommit
+from ...records import Result, Round, StopReason
+from ...text import listing
+from ...workspace.git.entries import ABSENT
+from ..brief.briefing import Brief, Focus
+from ..brief.files import file_text
+from ..build.groups import checklist, focus, open_checks
+from ..build.placing import suite_of, with_checks
+from ..build.report import build_report
+from ..build.supervisor import Evidence, supervise
+from ..checkpoints import Ended
+from ..coders.base import Candidate
+from ..confirm import Confirmation
+from ..context import Outcome
+from ..events import ChecksRead
+from .improve import Improve
+
+TESTS_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Build(Improve):
+    def ending(self, best: ScoredCommit, rounds: list[Round]) -> Ended | None:
+        if at_ceiling := super().ending(best, rounds):
+            built = best.commit != self.run.plan.base
+            return Ended(reason=StopReason.COMPLETE, message="") if built else at_ceiling
+        reading = self.run.judge.reading(best.commit)
+        if reading.failing and not open_checks(reading, rounds):
+            message = "The builder holds the remaining checks to be wrong."
+            return Ended(reason=StopReason.GAVE_UP, message=message)
+        return None
+
+    def brief(self, best: ScoredCommit, rounds: list[Round], planned: int, feedback: str) -> Brief:
+        reading = self.run.judge.reading(best.commit)
+        checks = focus(reading, rounds, planned - len(rounds))
+        failing = dict.fromkeys(c.group for c in (*checks, *reading.checks) if not c.passed)
+        groups = suite_of(self.run.plan.agent).groups
+        files = {group.name: group.file for group in groups if not group.held_out}
+        tests = [files[name] for name in failing if name in files][:TESTS_SHOWN]
+        brief = self.briefing.brief(best, rounds, planned, feedback, Focus(checks, tests))
+        return self.advise(replace(brief, wants_ideas=False), best, rounds)
+
+    def supervised(
+        self, round: Round, earlier: list[Round], best: ScoredCommit, candidate: Candidate
+    ) -> Round:
+        commit = candidate.commit if round.after is not None else None
+        evidence = self._evidence(best.commit, commit) if commit else Evidence()
+        return round.replace(findings=supervise([*earlier, round], evidence))
+
+    def report_progress(self, best: ScoredCommit) -> None:
+        readings = map(self.run.judge.reading, (self.run.plan.base, best.commit))
+        self.run.listener(ChecksRead(checklist(*readings)))
+
+    def result(self, outcome: Outcome) -> Result:
+        result = super().result(outcome)
+        # `tenet check` needs the agent file, and one that was written from a spec is in no commit.
+        from_spec = suite_of(self.run.plan.agent).groups
+        return result.replace(reproduce="") if from_spec and not result.branch else result
+
+    def confirmation(self, task: str) -> Confirmation:
+        plan, mirror = self.run.plan, self.run.workspace.mirror
+        add_checks = partial(with_checks, mirror, plan.agent, plan.eval_commit)
+        return Confirmation(self.run, self.reviewers, task, add_checks, self._with_report)
+
+    def _with_report(self, result: Result) -> Result:
+        agent = self.run.plan.agent
+        report, guards = build_report(self.run.judge, result.base, result.head)
+        result = result.replace(build=report, guards=guards or result.guards)
+        if report.left:
+            result = result.as_draft(f"The build is not complete: {listing(list(report.left))}.")
+        suite, workdir = suite_of(agent), agent.workspace.workdir
+        if commands := [suite.command(group.file, workdir) for group in suite.groups]:
+            lines = [f"git checkout {result.head[:12]}", *commands]
+            return result.replace(reproduce="\n".join(lines))
+        return result
+
+    def _evidence(self, parent: str, commit: str) -> Evidence:
+        judge, workspace = self.run.judge, self.run.workspace
+        if (reading := judge.reading(commit)).score >= 1:
+            return Evidence()
+        view, failing = workspace.view(commit), [c for c in reading.checks if not c.passed]
+        names = {check.group for check in failing}
+        tests = [group.file for group in suite_of(workspace.agent).groups if group.name in names]
+        texts = [file_text(workspace, view, p) for p in (judge.rules.files.script or "", *tests)]
+        # A file that the checks asked for before this round is not misplaced.
+        checks = [*failing, *judge.reading(parent).checks]
+        clues = [*(f"{check.name} {check.detail}" for check in checks), reading.output, *texts]
+        entries = judge.diff(parent, commit).entries
+        created = [entry.path for entry in entries if entry.old_mode == ABSENT]
+        return Evidence(created, view.files, "\n".join(clues))

@@ -1,0 +1,74 @@
+"""What is left of a round: a commit if it is kept, and its record either way."""
+
+import hashlib
+from collections.abc import Sequence
+
+from ..judge.judge import ScoredCommit, Verdict
+from ..records import Round
+from ..text import one_line
+from ..workspace.git.trees import View
+from .coders.base import Candidate
+from .commit_message import commit_message, title_of
+from .context import RunContext
+
+DIFF_KEPT, FILES_KEPT = 500_000, 1000
+
+
+def commit_candidate(
+    run: RunContext, number: int, best: ScoredCommit, candidate: Candidate, verdict: Verdict
+) -> ScoredCommit:
+    """The candidate's tree on top of `best`, with a message for people."""
+    found, mirror = verdict.comparison, run.workspace.mirror
+    assert found and candidate.commit, "only a measured commit is kept"
+    said, metric = run.judge.rules.redact(candidate.description), run.workspace.agent.agent.metric
+    message = commit_message(title_of(said, number), said, metric, found.before, found.after)
+    message += f"\n{verdict.trailer}\n" if verdict.trailer else ""
+    commit = mirror.commit(mirror.tree_of(candidate.commit), best.commit, message)
+    return ScoredCommit(commit, found.after)
+
+
+def describe_round(
+    run: RunContext, number: int, best: ScoredCommit, candidate: Candidate, verdict: Verdict
+) -> Round:
+    rules, diff = run.judge.rules, run.judge.diff(best.commit, candidate.commit or best.commit)
+    files = tuple(one_line(path, 500) for path in diff.paths[:FILES_KEPT])
+    round = Round(
+        number=number,
+        task=title_of(rules.redact(candidate.description), number),
+        verdict="kept" if verdict.kept else "reverted",
+        reason=one_line(rules.redact(verdict.reason), 1000),
+        before=best.score,
+        files=files,
+        notes=tuple(map(one_line, rules.notes_on(diff))) if verdict.kept else (),
+        focus=candidate.focus,
+        disputes=candidate.disputes,
+        idea=candidate.idea,
+        files_digest=files_digest(run.workspace.view(best.commit), files),
+        turns=candidate.turns,
+        cost_usd=candidate.cost_usd,
+    )
+    if (found := verdict.comparison) is None:
+        return round
+    reading = run.judge.reading(diff.new)
+    return round.replace(
+        before=found.before,
+        after=found.after,
+        interval=found.interval,
+        before_samples=found.before_samples,
+        after_samples=found.after_samples,
+        secondary=reading.secondary,
+        failing=reading.failing,
+    )
+
+
+def store_round(run: RunContext, round: Round, best: ScoredCommit, candidate: Candidate) -> None:
+    mirror = run.workspace.mirror
+    patch = run.judge.rules.redact(mirror.patch(best.commit, candidate.commit or best.commit, "-M"))
+    bundle = mirror.bundle(best.commit, round.commit or best.commit)
+    run.log.add(round, bundle, patch[:DIFF_KEPT].replace("\0", ""), candidate.transcript)
+
+
+def files_digest(view: View, files: Sequence[str]) -> str:
+    """A digest of the code that a change was made to. With no files, that is the whole tree."""
+    blobs = [view.files[path].blob if path in view.files else "" for path in files]
+    return hashlib.sha256(" ".join(blobs or [view.tree]).encode()).hexdigest()[:16]
