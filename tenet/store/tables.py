@@ -178,7 +178,7 @@ class TicketRow(QueuedWork, Base):
     __tablename__ = "tickets"
 
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), primary_key=True)
-    reply_to: Mapped[Json | None]
+    reply_to: Mapped[Json | None] = mapped_column("asker")
     progress: Mapped[str] = mapped_column(default="")
     baseline: Mapped[float | None]
     sigma: Mapped[float | None]
