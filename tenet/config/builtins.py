@@ -8,7 +8,7 @@ BUILTINS = {
     "cli-speed": "tenet.eval.cli_speed.builtin:Speed",
     "telemetry-rl": "tenet.eval.telemetry_rl.builtin:Telemetry",
     "onboarding-success": "tenet.eval.onboarding_success.builtin:Onboarding",
-    "checks": "tenet.run.build.builtin:Checks",
+    "checks": "tenet.run.build.builtin:ChecksBuiltin",
 }
 OFFERED = tuple(name for name in BUILTINS if name != "checks")  # by `tenet init`
 # Where telemetry-rl looks for a log that git ignores.
