@@ -19,8 +19,8 @@ SOURCE = re.compile(
 )
 # Documentation, and what only the project's own tools read.
 NOT_SHIPPED = re.compile(
-    r"^(docs?|examples?|bench(marks?)?)/|(^|/)(\.[^/]*|[^/]*\.(config|test-d|bench)\.\w+)$"
-    r"|(^|/)(setup|noxfile)\.py$"
+    r"^(docs?|examples?|bench(marks?)?|perf(ormance)?)/|(^|/)(setup|noxfile)\.py$"
+    r"|(^|/)(\.[^/]*|[^/]*\.(config|test-d|tst|bench)\.\w+)$"
 )
 
 
@@ -31,6 +31,14 @@ class Place:
     path: str
     function: str = MODULE
     statement: Statement | None = None
+
+    def is_branch_of(self, other: "Place") -> bool:
+        """Whether this lies inside `other`, which is an `if`, a loop or a `try` of its function."""
+        if not (self.statement and other.statement) or other.statement.is_header:
+            return False
+        inner, outer = self.statement.node, other.statement.node
+        inside = outer.start_byte < inner.start_byte and inner.end_byte <= outer.end_byte
+        return inside and (self.path, self.function) == (other.path, other.function)
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,10 @@ from collections.abc import Iterable
 
 from ..records import GuardReport
 from ..text import number
-from .execution import unexecuted_changes
 from .expectations import weakened_expectations
 from .judge import Judge
 from .noise.models import Comparison, Effect
 from .preflight import best_score, ceiling
-
-
-def unexecuted_code(judge: Judge, base: str, head: str) -> list[str]:
-    places = unexecuted_changes(judge, base, head)
-    return [f"No passing test or check runs {place}." for place in places]
 
 
 def unmoved_holdout(judge: Judge, base: str, gain: Comparison, held: Comparison) -> list[str]:

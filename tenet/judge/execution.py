@@ -40,12 +40,30 @@ class Passes:
 Checker = Callable[[str], Passes]  # runs tests or checks on a commit
 
 
-def unexecuted_changes(judge: Judge, base: str, head: str) -> list[str]:
-    """Each place that can alter behaviour and that nothing checks, as `a.py:3-5`."""
+@dataclass(frozen=True)
+class Unexecuted:
+    """Changes that can alter behaviour and that nothing checks, each as in `a.py:3-5`."""
+
+    places: list[str]
+    branches: list[str]  # only in a build: never taken, under a new condition that tests do run
+
+
+def unexecuted_changes(judge: Judge, base: str, head: str) -> Unexecuted:
     code = changed_code(judge.diff(base, head))
-    changed = _unexecuted(judge, head, code.changed)
+    missed, branches = _unexecuted(judge, head, code.changed), list[Place]()
+    # A build's gain is its passing checks. Any other gain may come from the very branch.
+    if judge.rules.agent.builds:
+        ran = _without(code.changed, missed)
+        branches = [place for place in missed if any(map(place.is_branch_of, ran))]
     removed = _unexecuted(judge, base, code.removed)
-    return [*_describe(changed), *(f"{p.function or 'all'} of {p.path} (removed)" for p in removed)]
+    gone = [f"{place.function or 'all'} of {place.path} (removed)" for place in removed]
+    return Unexecuted([*_describe(_without(missed, branches)), *gone], [*_describe(branches)])
+
+
+def _without(places: list[Place], others: list[Place]) -> list[Place]:
+    """By identity, since two statements that read the same are equal."""
+    left_out = set(map(id, others))
+    return [place for place in places if id(place) not in left_out]
 
 
 def _unexecuted(judge: Judge, commit: str, places: list[Place]) -> list[Place]:

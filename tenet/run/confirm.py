@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from ..config.models import Direction
 from ..errors import TenetError
-from ..judge.doubts import altered_tests, unexecuted_code, unmoved_holdout
+from ..judge.doubts import altered_tests, unmoved_holdout
+from ..judge.execution import unexecuted_changes
 from ..judge.preflight import baseline
 from ..judge.review import review
 from ..model.client import Model
@@ -81,7 +82,10 @@ class Confirmation:
     def _with_doubts(self, result: Result) -> Result:
         judge, base, head = self.run.judge, result.base, result.head
         doubts = [doubt for guard in result.guards for doubt in guard.doubts]
-        doubts += unexecuted_code(judge, base, head)
+        unexecuted = unexecuted_changes(judge, base, head)
+        doubts += [f"No passing test or check runs {place}." for place in unexecuted.places]
+        notes = [f"No test takes the new branch at {place}." for place in unexecuted.branches]
+        result = result.replace(notes=(*result.notes, *notes))
         tests = altered_tests(judge, base, head, result.guards)
         return result.as_draft(*map(judge.rules.redact, doubts)).replace(changed_tests=tuple(tests))
 

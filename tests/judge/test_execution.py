@@ -98,3 +98,14 @@ def test_a_pipe_does_not_hide_a_guard_that_crashes(counter):
         f"{GAIN}; echo 'half(None)' >> src/price.py", GAIN, constraints={"guards": [guard]}
     )
     expect(counter.run(), "has a pipe that fails only with this change", None)
+
+
+@pytest.mark.parametrize("scope", ["general", "build"])
+def test_an_untaken_new_branch_is_a_draft_but_in_a_build_only_a_note(counter, scope):
+    counter.commit(PYTHON | {"src/value.txt": "0\n"})
+    change = "sed -i '1a\\    if len(prices) > 9:\\n        return -1' src/price.py"
+    limits = {"guards": ["python3 -m unittest"]}
+    counter.agent(f"echo 1 > src/value.txt; {change}", agent={"scope": scope}, constraints=limits)
+    result = counter.run()
+    said = result["notes"] if scope == "build" else result["draft_reasons"]
+    assert "src/price.py:3." in said[-1] and result["draft"] == (scope != "build")
