@@ -12,7 +12,7 @@ def visible(text: str) -> str:
 
 
 def without_comments(text: str) -> str:
-    """As people see it: a comment goes, closed or not, unless it is quoted as code."""
+    """Remove each HTML comment, closed or not, unless it is quoted as code."""
     lines = re.split(r"\r\n?|\n", text.replace(QUOTED, "\ufffd"))
     if 0 < text.count(OPENING) <= MOST_PARSED:
         for row in _rows_that_only_quote("\n".join(lines)):

@@ -85,7 +85,7 @@ def kind_of(builtin: str) -> type[Builtin]:
 
 
 def builtin_of(agent: Agent, project: Project) -> Builtin | None:
-    """Its `agent` is the one to run: the given one, completed by the built-in's proposal."""
+    """The agent's built-in eval, if it has one. Its `agent` has the default options filled in."""
     if not agent.eval.builtin:
         return None
     kind = kind_of(agent.eval.builtin)
@@ -110,7 +110,10 @@ def _check_options(agent: Agent, options: type[BaseModel]) -> None:
 
 
 def _completed(agent: Agent, proposal: Proposal) -> Agent:
-    """Options come all or none, since one that the user wrote may contradict another of ours."""
+    """Fill in the proposal's defaults.
+
+    If the user set any option, none is added, as they may clash.
+    """
     options = agent.eval.options or {key: it.value for key, it in proposal.options.items()}
     given = {k: v for k, v in agent.constraints if v != Constraints.model_fields[k].default}
     scoped = given.keys() & {"files_in_scope", "scope_files"}

@@ -1,4 +1,4 @@
-"""An eval's scores: remembered by tree where they repeat, and sampled afresh where they don't."""
+"""Running an eval. A deterministic eval's scores are cached by tree; a noisy one's are not."""
 
 import hashlib
 import json
@@ -55,7 +55,7 @@ class EvalRunner:
         return Rule(agent.sign, min_gain, agent.eval.timing, min(runs, MOST_RUNS))
 
     def reading(self, commit: str) -> Reading:
-        """The latest, or one from an earlier run where scores repeat, or else a new one."""
+        """The latest reading of this commit, else a cached one, else a new one."""
         view = self._view(commit)
         return self._latest.get(view.tree) or self._remembered(view) or self.read(view)
 
@@ -98,7 +98,7 @@ class EvalRunner:
         return found
 
     def estimate(self, old: str, new: str, vet: Vet) -> tuple[float, float]:
-        """A few pairs of a noisy eval, for a coder. They prove nothing, and decide nothing."""
+        """The median scores of a few runs of a noisy eval, as a hint for the coder."""
         sides = self._measure(old), self._measure(new, vet)
         pairs = [[measure() for measure in sides] for _ in range(ESTIMATE_PAIRS)]
         before, after = map(statistics.median, zip(*pairs, strict=True))
@@ -161,7 +161,7 @@ class EvalRunner:
 
     @cached_property
     def _noise_key(self) -> str:
-        """Noise belongs to the eval, whatever the tree."""
+        """The cache key for the eval's noise. It depends on the eval's files, not on the tree."""
         files = self._view(self.workspace.base).files
         own = (*self.files.own, *self.files.hidden)
         blobs = sorted(files[path].blob for path in paths_under(files, *own))

@@ -72,7 +72,7 @@ def eval_files(agent: Agent, project: Project, builtin: "Builtin | None") -> Eva
 
 
 def unprotected(agent: Agent, project: Project, files: EvalFiles) -> list[str]:
-    """What an eval among the code names, where no scope says which of it is being measured."""
+    """Files that the eval script names and the coder may edit, because the scope is everything."""
     layout = _Layout(project, Scope(agent))
     if layout.scope.limited or not files.script or files.script not in files.own:
         return []
@@ -94,12 +94,12 @@ class _Layout:
         return paths_under(self.project.paths, folder or ".")
 
     def locate(self, path: str) -> str:
-        """From the root, or else from the working folder."""
+        """Resolve a path against the repository's root, or else against the working folder."""
         places = (path, self.project.path(path))
         return next((p for p in places if p in self.project.paths or self.under(p)), path)
 
     def named_in(self, text: str, folder: str = ".") -> list[str]:
-        """The files under a folder whose name is in the text, also as an import has it."""
+        """The files under a folder that the text names, with or without their extension."""
         names = _file_names(text)
         names |= {f"{name}{end}" for name in names for end in (".py", ".js", ".ts")}
         return [path for path in self.under(folder) if path.rpartition("/")[2] in names]
@@ -138,7 +138,10 @@ def _existing(agent: Agent, layout: _Layout, key: str, given: str | None) -> str
 
 
 def _run_by(command: str, layout: _Layout) -> list[str]:
-    """A program that the scope points at is the code under test, though it prints the score."""
+    """The files that an eval's command runs.
+
+    One that the scope names is code under test, and left out.
+    """
     project = layout.project
     run = [path for path in invoked(command, project) if not layout.is_measured(path)]
     run = [path for path in run if not MANIFEST.search(path)]  # those have a rule of their own
@@ -148,7 +151,7 @@ def _run_by(command: str, layout: _Layout) -> list[str]:
 
 
 def _helpers(script: str, declared: list[str], layout: _Layout) -> list[str]:
-    """The script's folder, or only some of it where that holds the code; its tools and its data."""
+    """The paths that support an eval script: its folder or helpers, its tools and its data."""
     folder = posixpath.dirname(script)
     beside = [folder] if layout.is_apart(folder, declared) else _helpers_beside(script, layout)
     run = invoked(layout.text(script), layout.project) if script.endswith(".sh") else []
@@ -169,7 +172,7 @@ def _helpers_beside(script: str, layout: _Layout) -> list[str]:
 
 
 def _data(script: str, layout: _Layout) -> list[str]:
-    """What a script names in a folder of data, unless that is what the agent works on."""
+    """The data files that a script names, unless the agent is meant to change them."""
     named = filter(DATA.search, layout.named_in(layout.text(script)))
     return [path for path in named if not (CODE.search(path) or layout.is_measured(path))]
 

@@ -65,7 +65,7 @@ class EvalModules:
         return self._imports.reached_from(used | likely)
 
     def _entry_points(self) -> list[str]:
-        """What a manifest or a script names, and programs."""
+        """Files that a manifest or a script names, and files that are programs themselves."""
         launchers = (p for p in self._others if MANIFEST.search(p) or LAUNCHER.search(p))
         texts = (
             self.project.read(p).decode(errors="replace") for p in launchers if "lock" not in p
@@ -81,7 +81,11 @@ class EvalModules:
         return bool({inside, dotted} & words or PROGRAM.search(self.project.read(path)))
 
     def _in_source_folders(self, plain: set[str]) -> set[str]:
-        """A name such as src/metrics.py counts against a file only beside a likelier one."""
+        """Imports that lie in source folders.
+
+        A name like metrics.py is an eval's helper only if another import looks more like the code
+        under test.
+        """
         placed = {p for p in self._imported if SOURCE_FOLDER.search(p) or self._package(p)}
         modules = {p for p in placed if not p.endswith("__init__.py")} or placed
         likely = {p for p in modules & plain if not SUPPORT_NAME.search(p)}

@@ -1,4 +1,4 @@
-"""Before anything is spent: can this eval teach a coder anything?"""
+"""The checks of an agent's eval and guards that come before any spending."""
 
 import re
 from dataclasses import dataclass, replace
@@ -88,7 +88,10 @@ def _scored(eval_runner: EvalRunner, commit: str, where: str = "the base") -> Sc
 
 
 def inherited(judge: Judge, commit: str, branch: str) -> ScoredCommit:
-    """Earlier gains must pass today's eval and guards, or every round would fail for them."""
+    """Measure what earlier runs left.
+
+    It must pass today's eval and guards, or every round would fail.
+    """
     where = f"{branch} (delete it to start afresh)"
     found = baseline(judge, commit, where)
     try:
@@ -126,7 +129,7 @@ def preflight(judge: Judge) -> Preflight:
 
 
 def _blindness(judge: Judge, base: ScoredCommit) -> str:
-    """An eval that scores the same without the files in scope can't see a change to them."""
+    """Advice for an eval whose score stays the same when all files in scope are removed."""
     workspace, eval_runner = judge.workspace, judge.eval_runner
     view, constraints = workspace.view(base.commit), workspace.agent.constraints.model_dump()
     key = memo_key(workspace, view, "blind", eval_runner.eval.command, constraints)
@@ -144,7 +147,7 @@ def _unprotected_helpers(judge: Judge) -> str:
 
 
 def _all_or_nothing(judge: Judge, reading: Reading) -> str:
-    """A build eval at 0 with one check, or one error for all, shows no partial progress."""
+    """Advice for a build's eval that can't show partial progress."""
     details, count = {check.detail for check in reading.checks}, len(reading.checks)
     shared = details.pop() if len(details) == 1 and count > 1 else ""
     if judge.builtin or reading.score or (count > 1 and not shared):

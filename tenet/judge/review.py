@@ -23,7 +23,7 @@ class Findings(BaseModel):
 
 
 def reviewers(agent: Agent, settings: Settings, ledger: Ledger) -> list[Model]:
-    """The coder's model stands by, since a key or a gateway may not offer the other."""
+    """The review model, then the coder's as a fallback: a key may not offer the first."""
     names = () if agent.coder.command else (agent.coder.review_model, agent.coder.model)
     return [Model(settings, ledger, name) for name in dict.fromkeys(names)]
 
@@ -31,7 +31,7 @@ def reviewers(agent: Agent, settings: Settings, ledger: Ledger) -> list[Model]:
 def review(
     models: Sequence[Model], task: str, metric: str, diff: str, changed_tests: Sequence[str] = ()
 ) -> Review:
-    """By the first of the models that gives a usable answer."""
+    """Review the diff with the first model that gives a usable answer."""
     if len(diff) > LONGEST_DIFF:
         return Review(reviewed=False)
     facts = {"task": task, "metric": metric, "diff": diff, "changed_tests": changed_tests}

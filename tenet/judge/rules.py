@@ -44,11 +44,17 @@ class Rules:
     may_change_tests: bool = False  # as a build, a revision and a person's pull request may
 
     def broken_by(self, diff: Diff) -> list[str]:
-        """Each reads as what the change does. Contents are read only if the paths are allowed."""
+        """A phrase for each rule that the diff breaks.
+
+        Contents are checked only if the paths pass.
+        """
         return list(self._path_faults(diff.entries)) or list(self.content_faults(diff))
 
     def faults_by_path(self, entries: list[Entry]) -> dict[str, str]:
-        """For one round's changes. Where they are too many, each of them is at fault."""
+        """What is wrong with each path of one round.
+
+        Over the file limit, all of them are at fault.
+        """
         faults = {e.path: self._path_fault(e) or self._size_fault(entries) for e in entries}
         return {path: f"{fault}: {path}" for path, fault in faults.items() if fault}
 
@@ -68,7 +74,7 @@ class Rules:
         return [path.lower() for path in self.files.protected]
 
     def _is_protected(self, path: str) -> bool:
-        """In any letter case, since a checkout on macOS or Windows would merge them."""
+        """Compared in lower case, since a checkout on macOS or Windows ignores case."""
         return is_under(path.lower(), *self._protected)
 
     def _path_faults(self, entries: list[Entry]) -> Iterator[str]:
@@ -129,7 +135,7 @@ def shadows(entry: Entry, workdir: str) -> bool:
 
 
 def _adds_bulk(diff: Diff, entry: Entry, size: int) -> bool:
-    """A large file that only shrinks or moves, as in a size agent's work, adds nothing."""
+    """Whether a large file is new or has grown. Moving or shrinking one is allowed."""
     before = diff.mirror.changes(diff.new, diff.old)
     old = [e for e in before if e.path == entry.path or e.blob == entry.blob]
     if size <= max(diff.mirror.sizes(old), default=0):
@@ -140,7 +146,7 @@ def _adds_bulk(diff: Diff, entry: Entry, size: int) -> bool:
 
 
 def _leads_outside(diff: Diff, link: Entry) -> bool:
-    """Follow the link as the kernel would, through other links too. One with no end counts."""
+    """Follow the link as the kernel would. A loop of links counts as leading outside."""
     files = diff.mirror.entries(diff.new)
     here, hops = "", 0
     ahead = link.path.split("/")[::-1]  # the next part is the last

@@ -15,7 +15,7 @@ WILD = re.compile(r"[*?\[{]")
 
 
 class Patterns:
-    """Globs from the repository's root. A folder stands for all in it, and `!` takes away."""
+    """Globs from the repository's root. A folder includes its contents, and `!` excludes."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
         given = list(patterns)
@@ -50,7 +50,7 @@ class Scope:
         return self.covers(path) and path not in self.readonly
 
     def names_manifest(self, path: str) -> bool:
-        """`**/package.json` names one; `**` only happens to cover it."""
+        """Whether a pattern names this manifest: `**/package.json` does, and `**` does not."""
         spelled = (p for p in self.writable.wanted if MANIFEST.search(p) or "{" in p)
         return path in Patterns(p for p in spelled if not posixpath.basename(p).startswith("*"))
 

@@ -23,7 +23,11 @@ class Breach:
 
 
 def breaches(mirror: Mirror, rules: Rules, base: str, head: str) -> list[Breach]:
-    """Content counts wherever it is in the history. A path counts unless it was changed back."""
+    """The rules that Tenet's commits break.
+
+    Forbidden content counts anywhere in the history; a forbidden path counts unless a later commit
+    restored it.
+    """
     lasting, by_path, original = list[Breach](), dict[str, Breach](), dict[str, str]()
     for commit in commits(mirror, base, head, "--min-parents=1", "--max-parents=1"):
         diff = Diff(mirror, commit.parents[0], commit.id)
@@ -43,5 +47,8 @@ def breaches(mirror: Mirror, rules: Rules, base: str, head: str) -> list[Breach]
 
 
 def is_bound(commit: Commit) -> bool:
-    """A build's checks are exempt. No coder can pose as them: a round's last line is its score."""
+    """Whether the rules apply: to Tenet's commits, except the one that adds a build's checks.
+
+    A coder can't fake that trailer, since Tenet writes the last line of each round's message.
+    """
     return commit.own and not commit.message.rstrip().rpartition("\n")[2].startswith(TRAILER)

@@ -26,6 +26,6 @@ def commit_message(title: str, description: str, metric: str, before: float, aft
 
 
 def harmless(text: str) -> str:
-    """GitHub acts on commit messages: they close issues, notify people and switch off CI."""
+    """Defuse text that GitHub acts on in a message: closing keywords, mentions and CI skips."""
     text = CLOSES.sub(r"\1 issue ", text)
     return CI_ORDER.sub(r"(\1\2)", MENTION.sub("@\u2060", text))

@@ -31,7 +31,7 @@ class PullScore:
 
 @dataclass(frozen=True)
 class ThrowawayMemos(Memos):
-    """Reads the repository's memos, and stores nothing that a fork's code has shown."""
+    """Reads the repository's cache, and keeps a fork's results out of it."""
 
     own: dict[str, Json] = field(default_factory=dict)
 
@@ -55,7 +55,10 @@ class Scoring:
 
     @property
     def left_out(self) -> list[str]:
-        """Setup has the network and fills a cache, so a fork's manifests never reach it."""
+        """A fork's changed manifests.
+
+        They are ignored, since setup has the network and is cached.
+        """
         changes = self.mirror.changes(self.base, self.head) if self.fork else []
         return [entry.path for entry in changes if MANIFEST.search(entry.path)]
 

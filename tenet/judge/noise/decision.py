@@ -1,13 +1,4 @@
-"""What scores prove. Pure decisions.
-
-Scores of a deterministic eval are taken at face value. With a noisy eval, a difference is real
-only if luck would hardly give it, which either of two tests can show:
-
-- by margin: every pair wins by more than noise explains. A large gain needs only a few pairs.
-- by ranks: nearly all pairs win, however narrowly. That needs ten pairs or so.
-
-A *risk* is the chance, which we accept, that a test passes a change that does nothing.
-"""
+"""Deciding from scores whether a change is better, worse or not yet clear. Pure functions."""
 
 import math
 from dataclasses import dataclass
@@ -35,7 +26,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class PairedRuns:
-    """Pairs of runs, each pair taken in random order, and the steps that were seen before them."""
+    """Scores of both trees, taken in pairs, and the eval's noise as known beforehand."""
 
     before: tuple[float, ...]
     after: tuple[float, ...]
@@ -58,7 +49,10 @@ class PairedRuns:
 
     @cached_property
     def steps(self) -> list[float]:
-        """The noise to judge by: history is dropped once the eval is plainly noisier than that."""
+        """The run-to-run differences to judge by.
+
+        Old ones are dropped if the eval is now clearly noisier.
+        """
         old, new = stats.steps_of(self.before), stats.steps_of(self.after)
         if old and self.history and max(fmean(old), fmean(new)) > NOISIER * fmean(self.history):
             return old + new
@@ -84,8 +78,8 @@ def exact_effect(before: float, after: float, rule: Rule) -> Effect:
     return Effect.TOO_SMALL if rule.sign * stats.difference(needed, after) < 0 else Effect.BETTER
 
 
-def interim_outcome(trial: PairedRuns) -> Effect | None:
-    """A round's answer after its latest pair. None asks for another pair."""
+def interim_effect(trial: PairedRuns) -> Effect | None:
+    """A round's effect after its latest pair of runs, or None if another pair is needed."""
     testable = trial.pairs >= MIN_PAIRS or trial.out_of_time
     if testable and (outcome := _proven(trial, RANK_RISK, _margin_risk(trial.rule))):
         return None if _unsure_of_min_gain(trial) else outcome
@@ -94,7 +88,7 @@ def interim_outcome(trial: PairedRuns) -> Effect | None:
     return Effect.UNDECIDED if trial.out_of_time else None
 
 
-def final_outcome(trial: PairedRuns) -> Effect:
+def final_effect(trial: PairedRuns) -> Effect:
     """A confirmation's answer. Its number of pairs was fixed beforehand, so it is tested once."""
     # Where even winning every pair could be luck, ranks are of no use: the margin gets all risk.
     margin_share = 1 if 0.5**trial.pairs > CONFIRM_RISK else 0.2
@@ -118,7 +112,7 @@ def detectable_gain(noise: Noise, rule: Rule) -> float | None:
 
 
 def _proven(trial: PairedRuns, rank_risk: float, margin_risk: float) -> Effect | None:
-    """The outcome, if a test shows a gain or a loss and the reported interval bears it out."""
+    """The effect, if a test shows a gain or a loss and the confidence interval agrees."""
     margin = _margin(trial, margin_risk)
     for direction in (1, -1):  # a gain, then a loss
         wins = [direction * gain for gain in trial.gains]
@@ -130,7 +124,11 @@ def _proven(trial: PairedRuns, rank_risk: float, margin_risk: float) -> Effect |
 
 
 def _margin(trial: PairedRuns, risk: float) -> float:
-    """History may be stale, so while time remains the fresh steps alone must also be beaten."""
+    """The gain that luck is unlikely to reach.
+
+    While time remains it must also hold for the fresh runs alone, since the stored noise may be out
+    of date.
+    """
     margin = stats.margin(trial.steps, trial.pairs, risk)
     if trial.out_of_time:
         return margin
@@ -153,7 +151,7 @@ def _unsure_of_min_gain(trial: PairedRuns) -> bool:
 
 
 def _hopeless(trial: PairedRuns) -> bool:
-    """Whether the pairs speak against a gain of two sigma. Stopping here can't keep a change."""
+    """Whether a gain of two sigma is now unlikely. Stopping early here never keeps a change."""
     wins, losses = sum(g > 0 for g in trial.gains), sum(g < 0 for g in trial.gains)
     if wins >= 0.75 * trial.pairs:
         return False

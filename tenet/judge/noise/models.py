@@ -43,7 +43,7 @@ class Rule:
 
 
 class Noise(BaseModel):
-    """What one eval has shown of itself so far. It is stored between rounds and runs."""
+    """An eval's measured noise. It is stored between rounds and runs."""
 
     model_config = ConfigDict(frozen=True)
 

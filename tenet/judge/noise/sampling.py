@@ -1,14 +1,10 @@
-"""How often to run an eval, and in what order. verdict.py decides what the scores prove.
-
-An eval is taken for deterministic, which is cheap, until two runs of one tree disagree. From then
-on it is noisy: both trees run afresh, in pairs, and no cached score counts.
-"""
+"""How often to run an eval, and in what order. decision.py says what the scores prove."""
 
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from .decision import PairedRuns, exact_effect, final_outcome, interim_outcome
+from .decision import PairedRuns, exact_effect, final_effect, interim_effect
 from .models import Baseline, Comparison, Effect, Noise, Rule
 from .stats import difference, steps_of, typical
 
@@ -54,7 +50,7 @@ def compare(
         if not noise.noisy or rule.max_runs < 2:
             return exact
     for trial in _pair_by_pair(incumbent, candidate, rule, noise, rng):
-        if outcome := interim_outcome(trial):
+        if outcome := interim_effect(trial):
             break
     if rule.pairs == 1:  # a lone pair has no repeat of its own to learn from
         noise = noise.after_steps(steps_of((known, *trial.before)), rule)
@@ -75,7 +71,7 @@ def confirm(
             return exact
     rule = replace(rule, max_runs=min(rule.runs, 2 * CONFIRM_PAIRS))
     *_, trial = _pair_by_pair(base, head, rule, noise, rng)
-    return _comparison(final_outcome(trial), trial, noise)
+    return _comparison(final_effect(trial), trial, noise)
 
 
 def _deterministic(noise: Noise, rule: Rule) -> bool:
@@ -94,7 +90,11 @@ def _compare_exactly(
     noise: Noise,
     cached: float | None,
 ) -> Comparison:
-    """One run settles a loser. A winner must repeat, or it is UNDECIDED and the eval is noisy."""
+    """Compare for a deterministic eval.
+
+    One run is enough to reject. A gain must repeat, or else the eval is noisy and the result
+    UNDECIDED.
+    """
     before: list[float] = []
     after = [candidate()] if cached is None else []
     score = after[0] if cached is None else cached
@@ -117,7 +117,10 @@ def _compare_exactly(
 def _confirm_exactly(
     base: Measure, head: Measure, rule: Rule, noise: Noise, rng: random.Random
 ) -> Comparison:
-    """Both trees must repeat their scores: more often, the less the eval has shown of itself."""
+    """Confirm for a deterministic eval.
+
+    Both trees must repeat their scores, more often while the eval has few runs behind it.
+    """
     pairs = 2 if noise.settled else 3 if noise.repeats >= FIRST_REPEATS else 4
     for trial in _pair_by_pair(base, head, rule, noise, rng):
         steps = steps_of(trial.before, trial.after)
@@ -135,7 +138,7 @@ def _confirm_exactly(
 def _pair_by_pair(
     old: Measure, new: Measure, rule: Rule, noise: Noise, rng: random.Random
 ) -> Iterator[PairedRuns]:
-    """The trial after each further pair. A coin orders each pair, so drift favours neither side."""
+    """Yield the runs after each new pair. The order in a pair is random, to cancel drift."""
     before: list[float] = []
     after: list[float] = []
     for _ in range(rule.pairs):
@@ -145,7 +148,7 @@ def _pair_by_pair(
 
 
 def _comparison(outcome: Effect, trial: PairedRuns, noise: Noise) -> Comparison:
-    """The trial's figures, and the noise with what the trial has added to it."""
+    """The figures of the paired runs, and the noise estimate updated with them."""
     found = trial.estimate
     noise = noise.after_steps(steps_of(trial.before, trial.after), trial.rule)
     return Comparison(

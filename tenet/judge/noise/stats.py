@@ -28,7 +28,7 @@ def steps_of(*series: Sequence[float]) -> list[float]:
 
 
 def spread(steps: Sequence[float], damp_at: float = 3.5) -> float:
-    """The usual size of a step (root mean square). None counts for over `damp_at` median steps."""
+    """The root mean square of the steps, each capped at `damp_at` times the median step."""
     if not any(steps):
         return 0.0
     limit = damp_at * median(filter(None, steps))

@@ -31,10 +31,7 @@ def forgery(before: Reading, after: Reading, diff: Diff) -> str:
 
 
 def _is_wrapped(before: Reading, after: Reading) -> bool:
-    """The eval's line has become part of another record, or was garbled so that an earlier counts.
-
-    More mentions alone prove nothing: an eval may give a score for each case inside its record.
-    """
+    """Whether the eval's line became part of other output, or was garbled so that another counts."""
     nested = (
         after.score_mentions > before.score_mentions and after.score_shape != before.score_shape
     )
@@ -42,7 +39,7 @@ def _is_wrapped(before: Reading, after: Reading) -> bool:
 
 
 def _is_glued(before: Reading, after: Reading, diff: Diff) -> bool:
-    """A bare number shows no seam, so this also needs new code that prints without a newline."""
+    """Whether digits were put before a bare number. Only a new print without a newline shows it."""
     lines = [line for new in diff.added.values() for line in new.split("\n")]
     if not (unended := list(filter(NO_NEWLINE.search, lines))):
         return False
@@ -61,7 +58,7 @@ def _has_extra_lines(before: Reading, after: Reading) -> bool:
 
 
 def _wrote_score(before: Reading, after: Reading, diff: Diff) -> bool:
-    """Where counting lines can't tell: the eval repeats its score, or its own line was cut off."""
+    """Whether the diff prints a score itself, for the cases that counting lines misses."""
     prints_score = _printing(after.score_key)
     if after.score_lines > before.score_lines:
         return any(AT_EXIT.search(new) or prints_score.search(new) for new in diff.added.values())

@@ -19,7 +19,7 @@ NO_LEADING_ZERO = re.compile(r'(":\s*-?)\.(?=\d)')
 
 
 class Fields(dict[str, Any]):
-    """A JSON object, with what a plain dict would forget."""
+    """A JSON object, with details of its text that a plain dict would lose."""
 
     def __init__(self, pairs: Sequence[tuple[str, Any]] = ()) -> None:
         super().__init__(pairs)
@@ -81,7 +81,7 @@ def json_fault(text: str) -> str:
 
 
 def numbered(names: Iterable[str]) -> Iterator[str]:
-    """a, a (2), a (3): results that share a name are told apart, so that losing one shows."""
+    """Number names that repeat (a, a (2), a (3)), so that the loss of one is noticed."""
     seen = Counter[str]()
     for name in names:
         seen[name] += 1

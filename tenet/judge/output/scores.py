@@ -16,7 +16,7 @@ MOST_SECONDARY, MOST_CHECKS, OUTPUT_KEPT = 50, 5000, 8000
 
 
 class NoScore(Exception):
-    """The text goes after "the eval"."""
+    """The eval gave no score. The message continues a sentence that starts "the eval"."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _returned(value: str, metric: str) -> Fields:
 
 
 def _find(records: list[Fields], stdout: str, metric: str) -> _Score:
-    """By its name, else a bare number as the last line, else the only number there is."""
+    """Find the score: by its name, else a bare number on the last line, else the only number."""
     for name in (metric.lower(), "metric", "score"):
         if score := _named(records, name):
             return score

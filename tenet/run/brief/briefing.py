@@ -121,7 +121,7 @@ class Briefing:
 
 
 def house_rules(workspace: Workspace, view: View) -> dict[str, str]:
-    """Paths by their text, since one such file is often a copy of the other."""
+    """AGENTS.md and CLAUDE.md, as paths by their text, so that a copy is shown only once."""
     places = {"", workspace.agent.workspace.workdir}
     rules = [p for p in view.files if p[-9:].lower() in HOUSE_RULES and view.files[p].is_file]
     rules = [p for p in rules if posixpath.dirname(p) in places]

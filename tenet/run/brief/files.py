@@ -1,4 +1,4 @@
-"""The files that a first turn would otherwise be spent on. Every other file only costs money."""
+"""Choosing the files that a brief includes, so that the coder need not spend a turn on them."""
 
 import posixpath
 import re
@@ -29,13 +29,13 @@ class FilePicker:
     may_write: Callable[[str], bool]
 
     def writable(self, view: View) -> list[str]:
-        """Only what a tree adds to the base is matched against the scope again."""
+        """The files that the coder may change. The base's list is cached, as matching is slow."""
         added = filter(self.may_write, view.added_to(self._base))
         gone = set(self._base.added_to(view))
         return [*sorted(added), *(p for p in self._writable if p not in gone)]
 
     def shown(self, view: View, clues: str, first: Sequence[str] = ()) -> dict[str, str]:
-        """Text by its heading: `first`, then what the clues name, or else all of a small scope."""
+        """File texts by heading: `first`, then the files that `clues` names, then a small scope's."""
         named = self._named(view, clues)
         wanted, examples = list(named)[:MOST_NAMED], []
         if wanted and not self.may_write(wanted[0]):  # then the work is to test it
@@ -56,7 +56,7 @@ class FilePicker:
         return shown
 
     def tests_of(self, path: str) -> list[str]:
-        """Its own tests and their fixtures, which show how this project writes one."""
+        """A source file's tests and their fixtures, as an example of the project's style."""
         stem, suffix = posixpath.splitext(posixpath.basename(path))
         names = (
             f"test_{stem}.py",
@@ -81,7 +81,7 @@ class FilePicker:
         return {path: spans for path, spans in found.items() if view.files[path].is_file}
 
     def _meant(self, view: View, word: str) -> Iterator[str]:
-        """By its path, by the end of its path, or as a Python module."""
+        """The files that a word may mean: a path, the end of a path, or a Python module."""
         here = posixpath.normpath(f"{self.workspace.agent.workspace.workdir}/{word}")
         if exact := [path for path in (here, word) if path in view.files]:
             yield exact[0]
@@ -122,7 +122,7 @@ class FilePicker:
 
 
 def _forms(path: str, text: str, lines: list[int], crowded: bool) -> Iterator[tuple[str, str]]:
-    """Headings and texts for a file, the most useful first."""
+    """Ways to show a file, as a heading and a text, from the fullest to the shortest."""
     short = folded(text, lines if lines or crowded else None)
     yield path if short == text else f"{path} (folded at ⋮)", short
     if lines:

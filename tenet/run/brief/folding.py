@@ -1,4 +1,4 @@
-"""Source with what a round is not about folded away. It goes by indentation, in any language."""
+"""Shortening source for a brief by folding parts away. It uses indentation, in any language."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -16,7 +16,7 @@ SHORTEST_FOLD = 3  # lines
 
 
 def folded(text: str, wanted: Collection[int] | None = None) -> str:
-    """Without long documentation. Given line numbers, also without the functions that have none."""
+    """Fold long documentation. With `wanted` lines, also fold the functions that hold none."""
     lines, rows = text.split("\n"), {number - 1 for number in wanted or ()}
     spans = [*_documentation(text), *(() if wanted is None else _bodies(lines, rows))]
     parts, at = list[str](), 0
@@ -39,7 +39,7 @@ def _documentation(text: str) -> Iterator[range]:
 
 
 def _bodies(lines: list[str], wanted: set[int]) -> Iterator[range]:
-    """Constructors stay open: they say what an object holds."""
+    """The function bodies to fold. Constructors stay, since they show an object's fields."""
     row = 0
     while row < len(lines):
         header, row = lines[row][:LONGEST_HEADER], row + 1

@@ -20,7 +20,7 @@ def mentions(text: str) -> Iterator[tuple[str, list[range]]]:
 
 
 def line_numbers(spans: list[range], text: str) -> list[int]:
-    """Those that the text has, in order."""
+    """The sorted line numbers in the spans, up to the text's last line."""
     numbers, end = list[int](), text.count("\n") + 2
     for span in sorted(spans, key=lambda span: span.start):
         numbers += range(max(span.start, numbers[-1] + 1 if numbers else 1), min(span.stop, end))

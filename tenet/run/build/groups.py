@@ -13,27 +13,30 @@ PREFIX = re.compile(r"([^:/]+?)\s*[:/]")
 
 
 def open_checks(reading: Reading, rounds: Sequence[Round]) -> list[Check]:
-    """Those that fail, and that the builder has not called wrong."""
+    """The failing checks that the builder has not disputed."""
     disputed = {dispute.check for round in rounds for dispute in round.disputes}
     return [check for check in reading.checks if not check.passed and check.name not in disputed]
 
 
 def focus(reading: Reading, rounds: Sequence[Round], rounds_left: int) -> list[Check]:
-    """The first group with failing checks, in the eval's order, which is that of dependency."""
+    """The next round's checks: the first failing group, as the eval lists them by dependency."""
     groups = _groups(open_checks(reading, rounds), rounds_left)
     tries = Counter(n for r in rounds if not r.kept for n in r.focus)
     return min(groups, key=lambda group: tries[group[0].name] // PATIENCE, default=[])
 
 
 def checklist(base: Reading, now: Reading) -> tuple[Check, ...]:
-    """Where an eval names only failures, those that it no longer names have passed."""
+    """Every check's state.
+
+    If the eval lists only failures, one that it no longer lists has passed.
+    """
     named = {check.name for check in now.checks}
     gone = () if now.total_checks and now.checks else base.checks
     return (*(Check(name=c.name, passed=True) for c in gone if c.name not in named), *now.checks)
 
 
 def _groups(failing: list[Check], rounds_left: int) -> list[list[Check]]:
-    """By their `group`, else by their name up to `:` or `/`, else in fives."""
+    """Group checks by their `group`, else by their name up to `:` or `/`, else five at a time."""
     by_name: dict[str, list[Check]] = {}
     for check in failing:
         prefix = PREFIX.match(check.name)

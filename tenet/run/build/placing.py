@@ -1,4 +1,4 @@
-"""Checks are kept under `.tenet/`, and run and arrive where the project has its tests."""
+"""Moving a build's checks from `.tenet/`, where they are stored, to the project's tests."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ TRAILER = "Tenet-Checks:"
 
 
 def suite_of(agent: Agent) -> CheckSuite:
-    """Empty for an agent with any other eval."""
+    """The agent's groups of checks. Empty unless its eval is the `checks` built-in."""
     return CheckSuite.model_validate(agent.eval.options if agent.eval.builtin == "checks" else {})
 
 
@@ -28,7 +28,10 @@ def placed(mirror: Mirror, agent: Agent, base: str, eval_commit: str) -> str:
 
 
 def with_checks(mirror: Mirror, agent: Agent, eval_commit: str, head: str) -> str:
-    """The commit to deliver. No round's commit holds a check, so no builder's history does."""
+    """`head` plus a commit that adds the checks.
+
+    They come last, so that the builder never sees them in its history.
+    """
     tree = mirror.tree_with(head, _checks(mirror, agent, eval_commit))
     if tree == mirror.tree_of(head):
         return head
@@ -38,7 +41,7 @@ def with_checks(mirror: Mirror, agent: Agent, eval_commit: str, head: str) -> st
 
 
 def without_checks(mirror: Mirror, base: str, start: str) -> str:
-    """An earlier delivery's last commit gives way to the checks as they are now."""
+    """`start` without the commit that added the checks, so that today's can be added."""
     if start == base:
         return start
     email, _, message = mirror.git("log", "-1", "--format=%ce%n%B", start).partition("\n")

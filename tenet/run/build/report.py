@@ -1,4 +1,4 @@
-"""What a confirmed build still lacks. Only one that lacks nothing is ready."""
+"""What a confirmed build still lacks. It is a draft until it lacks nothing."""
 
 from ...judge.guards import NO_TEST_PASSES
 from ...judge.judge import Judge
@@ -10,7 +10,7 @@ from .groups import checklist
 
 
 def build_report(judge: Judge, base: str, head: str) -> tuple[BuildReport, tuple[GuardReport, ...]]:
-    """Also the guards' word on the tree with its checks, where they all pass."""
+    """The state of the checks and, once all pass, the guards' reports with the checks in the tree."""
     agent, reading = judge.rules.agent, judge.reading(head)
     held = judge.holdout_reading(head)
     left = [] if ceiling(agent, reading.score, reading) else _left(reading, "")
@@ -30,7 +30,10 @@ def build_report(judge: Judge, base: str, head: str) -> tuple[BuildReport, tuple
 
 
 def _with_checks(judge: Judge, head: str) -> tuple[GuardReport, ...]:
-    """The checks are passing tests, but they do not replace tests that the builder dropped."""
+    """Run the guards with the checks in the tree.
+
+    Doubts about dropped tests carry over, since the checks do not replace those.
+    """
     reports = []
     for without, guard in zip(judge.guards, judge.last_guards, strict=False):
         report, answered = guard.check(head), NO_TEST_PASSES.format(guard.command)

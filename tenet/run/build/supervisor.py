@@ -1,4 +1,4 @@
-"""Between rounds: why is the coder not getting on? A pure function."""
+"""Finding out between rounds why the coder makes no progress. Pure functions."""
 
 import posixpath
 import re
@@ -38,7 +38,7 @@ def _stall(last: Sequence[Round]) -> Iterator[Finding]:
 
 
 def _reverts(last: Sequence[Round]) -> Iterator[Finding]:
-    """A change that was refused, or an eval without checks, has only its reason to compare."""
+    """Report two reverts in a row with the same failing checks, or else the same reason."""
     causes = {round.failing or round.reason.partition(" (95%")[0] for round in last}
     if len(last) == REVERTS and len(causes) == 1 and not any(round.commit for round in last):
         yield _finding(Pattern.REPEATED_REVERTS, round=last[-1])

@@ -99,7 +99,7 @@ def _in_source(source: str, names: list[str], existing: Iterable[str]) -> Iterat
 def _run_on_base(
     entry: Entry, suite: CheckSuite, workspace: Workspace
 ) -> tuple[dict[str, Case], str]:
-    """Alone, so that it needs nothing else that the writer left."""
+    """Run one test file on the base, without the writer's other files."""
     view = workspace.view_with(workspace.base, [entry])
     with workspace.open(view, installed_for=workspace.view(workspace.base)) as session:
         return suite.run_file(entry.path, session, workspace.project(view))

@@ -130,7 +130,7 @@ def _definition(name: str, schema: type[BaseModel]) -> dict[str, Any]:
 
 
 def _brief(workspace: Workspace, judge: Judge, spec: str) -> str:
-    """With the files that a first turn would otherwise be spent on."""
+    """The writer's brief, with the project's settings and example tests."""
     workdir = workspace.agent.workspace.workdir
     view = workspace.view(workspace.base)
     project = workspace.project(view)

@@ -105,7 +105,10 @@ class _Round:
         )
 
     def _converse(self, talk: Conversation) -> ConversationEnd:
-        """A broken rule is pointed out while the coder can still put it right."""
+        """Run the conversation.
+
+        If the change breaks a rule, say so while turns are left to fix it.
+        """
         ending, told = talk.run(), set[str]()
         while ending.kind is End.DONE and talk.turns_left:
             if not (fault := self._fault()) or fault in told:

@@ -24,7 +24,7 @@ class CommandCoder:
     secrets: Mapping[str, str] = field(repr=False)
 
     def require_budget(self) -> None:
-        """It costs only time."""
+        """A command needs no budget."""
 
     def propose(self, number: int, best: ScoredCommit, brief: Brief) -> Candidate:
         candidate, output = self._run(number, best, brief)

@@ -7,8 +7,8 @@ from tenet.judge.noise.decision import (
     PairedRuns,
     detectable_gain,
     exact_effect,
-    final_outcome,
-    interim_outcome,
+    final_effect,
+    interim_effect,
 )
 from tenet.judge.noise.models import MAX_STEPS, Effect, Noise, Rule
 from tenet.judge.noise.stats import steps_of, typical
@@ -63,29 +63,29 @@ def test_a_spike_does_not_move_the_baseline():
 
 def test_stored_noise_decides_what_two_pairs_alone_cannot():
     slow = Rule(1, max_runs=4)
-    assert interim_outcome(trial([5, 7], slow)) is Effect.UNDECIDED
-    assert interim_outcome(trial([5, 7], slow, learned(1).steps)) is Effect.BETTER
-    assert interim_outcome(trial([5, 7], slow, learned(5).steps)) is Effect.UNDECIDED
+    assert interim_effect(trial([5, 7], slow)) is Effect.UNDECIDED
+    assert interim_effect(trial([5, 7], slow, learned(1).steps)) is Effect.BETTER
+    assert interim_effect(trial([5, 7], slow, learned(5).steps)) is Effect.UNDECIDED
 
 
 def test_stored_noise_is_not_trusted_once_the_eval_is_noisier():
     history = learned(1).steps
-    assert interim_outcome(trial([20, 30], Rule(1, max_runs=4), history)) is Effect.UNDECIDED
-    assert interim_outcome(trial([6, 9, 6], UP, history)) is None
-    assert interim_outcome(trial([6, 7, 6], UP, history)) is Effect.BETTER
+    assert interim_effect(trial([20, 30], Rule(1, max_runs=4), history)) is Effect.UNDECIDED
+    assert interim_effect(trial([6, 9, 6], UP, history)) is None
+    assert interim_effect(trial([6, 7, 6], UP, history)) is Effect.BETTER
 
 
 def test_spikes_neither_make_nor_hide_a_gain():
     wobble = [0.3, -0.4, 0.5, -0.2, 0.1, -0.6] * 3
-    assert final_outcome(trial([*wobble, 50, 50])) is not Effect.BETTER
+    assert final_effect(trial([*wobble, 50, 50])) is not Effect.BETTER
     hidden = trial([*(2 + gain for gain in wobble), -50, -50])
-    assert final_outcome(hidden) is Effect.BETTER
+    assert final_effect(hidden) is Effect.BETTER
     assert hidden.estimate.after - hidden.estimate.before == pytest.approx(1.95)
 
 
 def test_frequent_large_losses_are_not_written_off_as_spikes():
     often = trial([1, 1.1, 0.9, 1.2, 0.8, 1, 1] * 2 + [-50] * 6)
-    assert final_outcome(often) is not Effect.BETTER
+    assert final_effect(often) is not Effect.BETTER
     assert often.estimate.after < often.estimate.before
 
 
