@@ -19,7 +19,7 @@ from tenet.judge.evals import Eval
 from tenet.judge.refusal import Refusal
 from tenet.text import clip
 from tenet.workspace.project import Project
-from tenet.workspace.sandbox.bubblewrap import Sandbox
+from tenet.workspace.sandbox.base import Sandbox
 from tenet.workspace.sandbox.session import Session
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ from contextlib import closing
 from itertools import pairwise
 from statistics import median
 
-from tenet.workspace.sandbox.bubblewrap import Box, Sandbox
+from tenet.workspace.sandbox.base import Box, Sandbox
+from tenet.workspace.sandbox.bubblewrap import Bubblewrap
 from tenet.workspace.sandbox.session import Session
 from tenet.workspace.sandbox.toolchain import Toolchain
 from tests.support.repo import COUNTER, Repo, verdicts
@@ -42,7 +43,7 @@ def measure(trial: Trial) -> Iterator[Figure]:
 def _figures(trial: Trial, per_folder: int) -> Iterator[Figure]:
     repo, status = project(trial, per_folder), list[float]()
     gaps, floor = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
-    sandbox = Sandbox(repo.home, Toolchain.find(repo.home))
+    sandbox = Bubblewrap(repo.home, Toolchain.find(repo.home))
     time.sleep(1)  # git reads again any file that is as young as its index
     repo.git("status")
     for _ in range(RUNS):

@@ -14,7 +14,7 @@ from tenet.judge.diff import Diff
 from tenet.judge.eval_runner import EvalRunner
 from tenet.workspace.git.repository import nul_split
 from tenet.workspace.project import Project
-from tenet.workspace.sandbox.bubblewrap import Sandbox
+from tenet.workspace.sandbox.base import Sandbox
 
 from ..builtin import ScriptBuiltin, all_files, observing
 from ..commands.programs import programs_of

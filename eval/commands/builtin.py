@@ -19,7 +19,7 @@ from tenet.judge.evals import INSTALL_TSX
 from tenet.judge.refusal import Refusal
 from tenet.text import clip
 from tenet.workspace.project import Project
-from tenet.workspace.sandbox.bubblewrap import Sandbox
+from tenet.workspace.sandbox.base import Sandbox
 
 from ..builtin import ScriptBuiltin, not_applicable, observing
 from .programs import build_commands, programs_of

@@ -12,7 +12,7 @@ from tenet.judge.refusal import Refusal
 from tenet.text import listing
 from tenet.workspace.project import Project
 from tenet.workspace.runners import Runner
-from tenet.workspace.sandbox.bubblewrap import Sandbox
+from tenet.workspace.sandbox.base import Sandbox
 
 from ..builtin import ScriptBuiltin, all_files, not_applicable
 from .audit import audit

@@ -13,7 +13,7 @@ from ..config.models import Agent, Constraints, Table
 from ..errors import ConfigError
 from ..text import did_you_mean
 from ..workspace.project import Project
-from ..workspace.sandbox.bubblewrap import Sandbox
+from ..workspace.sandbox.base import Sandbox
 from .diff import Diff
 
 if TYPE_CHECKING:

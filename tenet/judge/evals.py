@@ -13,7 +13,7 @@ from ..records import Reading
 from ..text import clip
 from ..workspace.git.trees import View
 from ..workspace.project import Project
-from ..workspace.sandbox.bubblewrap import Sandbox
+from ..workspace.sandbox.base import Sandbox
 from ..workspace.sandbox.process import Output
 from ..workspace.sandbox.session import Session
 from ..workspace.workspace import Workspace

@@ -20,7 +20,7 @@ from ..workspace.files import scratch
 from ..workspace.git.mirror import Mirror
 from ..workspace.project import Project
 from ..workspace.runners import test_commands
-from ..workspace.sandbox.bubblewrap import Sandbox
+from ..workspace.sandbox.base import Sandbox
 from ..workspace.secrets import Secrets
 from ..workspace.workspace import Pinned, Workspace
 from .build.placing import placed, suite_of

@@ -8,7 +8,8 @@ from ..config.models import Agent
 from ..errors import ConfigError
 from ..settings import Settings
 from ..workspace.git.mirror import Mirror
-from ..workspace.sandbox.bubblewrap import Sandbox
+from ..workspace.sandbox.base import Sandbox
+from ..workspace.sandbox.bubblewrap import Bubblewrap
 from ..workspace.sandbox.toolchain import Toolchain
 from ..workspace.sandbox.unconfined import Unconfined
 
@@ -23,7 +24,7 @@ class Host:
     def sandbox(self, mirror: Mirror, agent: Agent) -> Sandbox:
         toolchain = Toolchain.find(*filter(None, (self.settings.home, self.checkout)))
         if self.sandboxed:
-            return Sandbox(mirror.folder, toolchain, personal=self.checkout is not None)
+            return Bubblewrap(mirror.folder, toolchain, personal=self.checkout is not None)
         return Unconfined(mirror.folder, toolchain, agent.name)
 
     def named(self, agent: Agent, table: str, names: Iterable[str]) -> dict[str, str]:

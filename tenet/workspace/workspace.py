@@ -19,7 +19,7 @@ from .rebuild.builder import Builder, BuildJob, BuildPlan
 from .rebuild.detect import Detected, detect
 from .rebuild.layers import made_by
 from .rebuild.usage import OutputUsage, search_mentions
-from .sandbox.bubblewrap import Box, Sandbox
+from .sandbox.base import Box, Sandbox
 from .sandbox.cpu import wait_for_timing_eval
 from .sandbox.environment import OFFLINE, UV, environment
 from .sandbox.network import PUBLIC_REGISTRIES, places_in

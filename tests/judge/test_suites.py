@@ -10,7 +10,8 @@ import pytest
 
 from tenet.judge.output.reports import Case, read_report
 from tenet.judge.suites import run_suite
-from tenet.workspace.sandbox.bubblewrap import Box, Sandbox
+from tenet.workspace.sandbox.base import Box
+from tenet.workspace.sandbox.bubblewrap import Bubblewrap
 from tenet.workspace.sandbox.session import Session
 from tenet.workspace.sandbox.toolchain import Toolchain
 from tenet.workspace.sandbox.unconfined import Unconfined
@@ -50,7 +51,7 @@ def run(tmp_path):
             (layer / "work" / path).parent.mkdir(parents=True, exist_ok=True)
             (layer / "work" / path).write_text(text)
         tools = Toolchain.find(tmp_path)
-        sandbox = Sandbox(home, tools) if confined else Unconfined(home, tools, "trial")
+        sandbox = Bubblewrap(home, tools) if confined else Unconfined(home, tools, "trial")
         path = os.pathsep.join(map(str, tools.path))
         with Session.open(sandbox, Box((layer,), {"PATH": path, "HOME": sandbox.home})) as session:
             return run_suite(command, session, None, 60)

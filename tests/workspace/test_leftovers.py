@@ -10,7 +10,8 @@ import pytest
 
 from tenet.errors import TenetError
 from tenet.workspace.git.mirror import Mirror, Remote
-from tenet.workspace.sandbox.bubblewrap import Box, Sandbox
+from tenet.workspace.sandbox.base import Box
+from tenet.workspace.sandbox.bubblewrap import Bubblewrap
 from tenet.workspace.sandbox.cpu import machine
 from tenet.workspace.sandbox.session import Session
 from tenet.workspace.sandbox.toolchain import Toolchain
@@ -66,7 +67,7 @@ def test_a_sandbox_that_cannot_start_is_not_taken_for_a_failed_command(tmp_path,
     broken.chmod(0o755)
     monkeypatch.setenv("PATH", f"{broken.parent}:{os.environ['PATH']}")
     (layer := tmp_path / "layer").mkdir()
-    sandbox = Sandbox(tmp_path, Toolchain.find(tmp_path))
+    sandbox = Bubblewrap(tmp_path, Toolchain.find(tmp_path))
     with (
         Session.open(sandbox, Box((layer,), {})) as session,
         pytest.raises(TenetError, match="no namespaces"),

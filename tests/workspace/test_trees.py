@@ -6,7 +6,8 @@ from tenet.workspace.files import parents, remove_tree
 from tenet.workspace.git.entries import LINK, SUBMODULE, Entry
 from tenet.workspace.git.mirror import Mirror
 from tenet.workspace.git.trees import Trees
-from tenet.workspace.sandbox.bubblewrap import Box, Sandbox
+from tenet.workspace.sandbox.base import Box
+from tenet.workspace.sandbox.bubblewrap import Bubblewrap
 from tenet.workspace.sandbox.session import Session
 from tenet.workspace.sandbox.toolchain import Toolchain
 
@@ -32,7 +33,7 @@ def test_a_view_is_its_tree_to_tenet_and_to_git(tmp_path):
     dice = random.Random(1)
     for turn in range(4):
         mirror = Mirror(tmp_path, str(turn))
-        sandbox = Sandbox(mirror.folder, Toolchain.find(tmp_path))
+        sandbox = Bubblewrap(mirror.folder, Toolchain.find(tmp_path))
         trees, last = Trees(mirror, any_tree(mirror, dice), (), "", sandbox.hide), None
         for number in range(5):
             view = trees.view(tree := any_tree(mirror, dice), mirror.folder / str(number))

@@ -24,7 +24,7 @@ from ...workspace.files import is_under
 from ...workspace.git.trees import View
 from ...workspace.project import Project
 from ...workspace.runners import test_commands
-from ...workspace.sandbox.bubblewrap import Sandbox
+from ...workspace.sandbox.base import Sandbox
 from ...workspace.sandbox.session import Session
 from ...workspace.workspace import Workspace
 from .cases import failures, names_in

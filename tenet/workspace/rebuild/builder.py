@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..files import remove_tree
 from ..git.trees import View
-from ..sandbox.bubblewrap import Box, Sandbox
+from ..sandbox.base import Box, Sandbox
 from ..sandbox.session import Session
 from ..setup.layers import SetupFailed, command_name
 from .layers import BuildFailed, Built, made_by, run_build, set_times, tool_caches, write_mask

@@ -4,9 +4,8 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from ...errors import TenetError
 from ...text import render, resource
 from ..files import remove_tree, scratch
 from ..git.repository import nul_joined
+from .base import Box, Sandbox, session_folder
 from .limits import Limits, Watchdog
 from .network import NoNetwork, filtered_network, openings
 from .process import Process
@@ -21,7 +21,7 @@ from .toolchain import Toolchain
 
 # Mounted here and not by bwrap, whose own overlay options came only in 0.11.
 MOUNT = 'mount -n -t overlay overlay -o "$1" "$2" && exec bwrap --args "$3" -- "${@:4}"'
-# Short of memory, the kernel ends a sandbox before the service.
+# Join the cgroups, and have the kernel kill the sandbox before Tenet when memory runs out.
 JOIN = """echo 1000 > /proc/self/oom_score_adj
 for group in "${!CGROUP_@}"; do echo 0 2>/dev/null > "${!group}"; unset "$group"; done"""
 ISOLATION = (
@@ -33,29 +33,11 @@ ISOLATION = (
 ETC = ("passwd", "group", "resolv.conf", "hosts")  # in templates/sandbox
 
 
-@dataclass(frozen=True)
-class Box:
-    """What one sandbox holds."""
-
-    layers: tuple[Path, ...]  # the topmost first; each has `work` and `home`
-    env: Mapping[str, str] = field(repr=False)
-    workdir: str = "."
-    network: bool = False
-    reach: tuple[str, ...] = field(default=(), repr=False)  # URLs that may be private addresses
-    trusted: bool = False  # it runs only what the repository's maintainers have committed
-    readonly: tuple[str, ...] = ()  # paths in the tree, with no link on the way to them
-    mounts: Mapping[str, Path] = field(default_factory=dict)  # by name, under `Sandbox.run`
-    shared: tuple[Path, ...] = ()  # the machine's files, read-only at their own paths
-    services: tuple[str, ...] = ()
-
-
-class Sandbox:
-    """A session's folder has `upper` (what was written in the tree and home), `io` and `tmp`."""
-
+class Bubblewrap(Sandbox):
     work, home, run, io = "/tenet/work", "/tenet/home", "/run/tenet", "/run/tenet/io"
     tmp = "/tmp"
-    temporary: tuple[str, ...] = (tmp, "/var/tmp", "/dev/shm", io)  # they hold nobody else's files
-    whole = False  # whether `upper` is the whole tree, and not only what changed
+    temporary: tuple[str, ...] = (tmp, "/var/tmp", "/dev/shm", io)
+    whole = False
 
     def __init__(self, folder: Path, toolchain: Toolchain, personal: bool = False) -> None:
         self.folder, self.toolchain, self.limits = folder, toolchain, Limits.load()
@@ -65,15 +47,10 @@ class Sandbox:
         check_sandbox(self.folder)
 
     def hide(self, path: Path) -> None:
-        """Mark in a layer that the layers below have no such path."""
         os.mknod(path, stat.S_IFCHR, 0)
 
-    @contextmanager
-    def prepared(self, box: Box) -> Iterator[Path]:
-        with scratch(self.folder / "scratch") as session:
-            for name in ("upper/work", "upper/home", "io", "tmp", "shm"):
-                (session / name).mkdir(parents=True)
-            yield session
+    def prepared(self, box: Box) -> AbstractContextManager[Path]:
+        return session_folder(self.folder)
 
     @contextmanager
     def start(
@@ -97,21 +74,21 @@ class Sandbox:
                 yield process
 
     def _overlay(self, box: Box, session: Path) -> tuple[str, str]:
-        """Its options, and its place: over its own work folder, which nothing else needs."""
+        """The mount's options and its mount point. It is mounted over its own work folder."""
         # Relative paths: mount options can't hold a comma or a colon, and TENET_HOME might.
         here, *layers = (str(path.relative_to(self.folder)) for path in (session, *box.layers))
         folders = f"lowerdir={':'.join(layers)},upperdir={here}/upper,workdir={here}/overlay"
         return f"{folders},userxattr,volatile", f"{here}/overlay"
 
     def _namespaces(self, box: Box, stack: ExitStack) -> tuple[list[str], tuple[str, ...]]:
-        """The command that enters them, and the files of this machine's /etc that they need."""
+        """The command that enters the namespaces, and the files of /etc that they need."""
         if not box.network:
             return ["unshare", "-Urm"], ()
         try:
             allowed = openings([*self.limits.sandbox_allow, *box.reach])
             holder = str(stack.enter_context(filtered_network(allowed)))
         except NoNetwork:
-            # Your own install commands on your own machine are no more than typing them.
+            # On a developer's machine, running their committed setup is as safe as typing it.
             if not (self._personal and box.trusted):
                 raise
             return ["unshare", "-Urm"], ("hosts", "resolv.conf")
@@ -120,7 +97,7 @@ class Sandbox:
 
     def _arguments(self, box: Box, session: Path, etc: tuple[str, ...]) -> Iterator[str | Path]:
         yield from ISOLATION
-        # All on disk, where the limit counts them.
+        # Temporary folders are on disk, not in memory, so that the disk limit counts them.
         yield from ("--bind", session / "tmp", "/tmp", "--bind", session / "tmp", "/var/tmp")
         yield from ("--bind", session / "shm", "/dev/shm", "--bind", session / "io", self.io)
         yield from self._machine(box, etc)
@@ -175,7 +152,7 @@ def check_sandbox(home: Path) -> None:
 
 
 def _trial(home: Path) -> str:
-    sandbox = Sandbox(home, Toolchain.find(home))
+    sandbox = Bubblewrap(home, Toolchain.find(home))
     with scratch(home / "scratch") as layer:
         box = Box((layer,), {})
         with sandbox.prepared(box) as session:

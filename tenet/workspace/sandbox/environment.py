@@ -6,7 +6,7 @@ import re
 from uv import find_uv_bin
 
 from ...config.models import Agent
-from .bubblewrap import Sandbox
+from .base import Sandbox
 
 UV = {"bin/uv": find_uv_bin(), "bin/uvx": f"{find_uv_bin()}x"}
 # Nothing but setup can reach a registry, so no tool should try.

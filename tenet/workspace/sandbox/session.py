@@ -10,7 +10,7 @@ from typing import Self
 
 from ...errors import TenetError
 from ..files import read_inside
-from .bubblewrap import Box, Sandbox
+from .base import Box, Sandbox
 from .cpu import core, machine, wait_for_timing_eval
 from .limits import Watchdog
 from .process import Output, Process

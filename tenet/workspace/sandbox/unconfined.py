@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...errors import ConfigError
 from ..files import remove_tree
-from .bubblewrap import Box, Sandbox
-from .limits import Watchdog
+from .base import Box, Sandbox, session_folder
+from .limits import Limits, Watchdog
 from .process import Process
 from .toolchain import Toolchain
 
@@ -18,7 +18,7 @@ class Unconfined(Sandbox):
     whole = True
 
     def __init__(self, folder: Path, toolchain: Toolchain, name: str) -> None:
-        super().__init__(folder, toolchain)
+        self.folder, self.toolchain, self.limits = folder, toolchain, Limits.load()
         if os.pathsep in str(folder):
             raise ConfigError(
                 "With --no-sandbox, TENET_HOME goes on PATH, so it can't hold a colon."
@@ -30,16 +30,16 @@ class Unconfined(Sandbox):
         self.temporary = (self.tmp, self.io)
 
     def check(self) -> None:
-        """There is nothing that could fail."""
+        """Plain processes need nothing of the machine."""
 
     def hide(self, path: Path) -> None:
         os.mkfifo(path)  # a container's own overlay refuses real whiteouts
 
     @contextmanager
     def prepared(self, box: Box) -> Iterator[Path]:
-        with super().prepared(box) as session:
+        with session_folder(self.folder) as session:
             for layer in reversed(box.layers):
-                _lay(layer, session / "upper")
+                _copy_layer(layer, session / "upper")
             (session / "run/bin").mkdir(parents=True)
             for name, source in box.mounts.items():
                 (session / "run" / name).symlink_to(source)
@@ -63,7 +63,7 @@ class Unconfined(Sandbox):
             yield process
 
 
-def _lay(layer: Path, target: Path) -> None:
+def _copy_layer(layer: Path, target: Path) -> None:
     for source in layer.iterdir():
         place = target / source.name
         folders = [path.is_dir() and not path.is_symlink() for path in (source, place)]
@@ -73,6 +73,6 @@ def _lay(layer: Path, target: Path) -> None:
             place.unlink(missing_ok=True)
         if folders[0]:
             place.mkdir(exist_ok=True)
-            _lay(source, place)
+            _copy_layer(source, place)
         elif not source.is_fifo():
             shutil.copy2(source, place, follow_symlinks=False)

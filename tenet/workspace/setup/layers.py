@@ -12,7 +12,7 @@ from ...errors import TenetError
 from ...text import clip, one_line
 from ..files import locked, remove_tree, unlock_tree
 from ..git.trees import View
-from ..sandbox.bubblewrap import Box, Sandbox
+from ..sandbox.base import Box, Sandbox
 from ..sandbox.environment import INSTALLING
 from ..sandbox.session import Session
 from ..secrets import Secrets
