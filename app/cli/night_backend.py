@@ -24,7 +24,7 @@ from tenet.workspace.git.mirror import Mirror
 from .local.context import Local
 from .local.freeze import freeze_eval
 
-ENDED = "night/ended/{}"  # the key of the memo in which a run's process leaves its pull request
+ENDED = "night/ended/{}"  # the key under which a run's process leaves its pull request
 
 
 class LocalBackend(Backend):

@@ -10,8 +10,8 @@ from tenet.github.writes.reply_target import ReplyTarget
 from tenet.night.guidance import lower_priority
 from tenet.records import Request
 from tenet.stop import Stop
-from tenet.store import memos, runs
-from tenet.store.tables import RunRow
+from tenet.store import runs
+from tenet.store.tables import RunRow, StateRow
 
 from ..processes.children import die_with
 from .local.context import Local
@@ -46,7 +46,7 @@ def _play(local: Local, run_id: int, request: Request, terminal: Terminal, stop:
     if url := runner.publish(finished, reply_to if request.issue else None):
         terminal.say(f"Pull request: {url}")
         with local.store.write() as session:
-            memos.put(session, local.repository_id, ENDED.format(run_id), {"pull_request": url})
+            StateRow.put(session, local.repository_id, ENDED.format(run_id), {"pull_request": url})
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.service.harness import Served, until
 from tests.standins.github import FakeGitHub
 
-OWED = ("deliveries", "tickets", "outbox", "errands", "nights")
+OWED = ("deliveries", "tickets", "outbox", "maintenance_tasks", "nights")
 
 
 @contextmanager

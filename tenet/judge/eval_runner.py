@@ -131,12 +131,12 @@ class EvalRunner:
         if not units.is_convertible(reading.unit):
             return reading
         key = _digest("unit", self._noise_key, units.dimension(reading.unit))
-        if not self.memos.get(key):
+        if not self.memos.durable.get(key):
             if view.tree == self._view(self.workspace.base).tree:
-                self.memos.put(key, {"unit": reading.unit})
+                self.memos.durable.put(key, {"unit": reading.unit})
             else:
                 self.reading(self.workspace.base)
-        unit = (self.memos.get(key) or {}).get("unit", reading.unit)
+        unit = (self.memos.durable.get(key) or {}).get("unit", reading.unit)
         return reading.replace(score=units.convert(reading.score, reading.unit, unit), unit=unit)
 
     def _learn(self, noise: Noise) -> None:

@@ -11,9 +11,9 @@ from ..config.models import Agent
 from ..github.client import Repo
 from ..records import Request
 from ..settings import Settings
-from ..store import memos, preferences
+from ..store import preferences
 from ..store.database import Store
-from ..store.tables import Json
+from ..store.tables import Json, StateRow
 from ..workspace.git.mirror import Mirror
 from .config import NightTable, night_table, with_preferences
 from .state import BacklogBuild, Night
@@ -94,8 +94,8 @@ class Backend(ABC):
 
     def recall(self, key: str) -> Json:
         with self.store.read() as session:
-            return memos.get(session, self.repository_id, key) or {}
+            return StateRow.get(session, self.repository_id, key) or {}
 
     def remember(self, key: str, value: Json) -> None:
         with self.store.write() as session:
-            memos.put(session, self.repository_id, key, value)
+            StateRow.put(session, self.repository_id, key, value)

@@ -8,11 +8,11 @@ from sqlalchemy.orm import Session
 
 from ..config.load import repository_table
 from ..config.models import Dollars, Share, Table
-from ..store import memos
 from ..store.preferences import RepositoryPreferences
+from ..store.tables import StateRow
 
 OFF = "off"
-SURVEYED = "night/surveyed"  # the key of a memo
+SURVEYED = "night/surveyed"  # a key of `repository_state`
 # The settings page's fields, and the key of `[night]` that each overrides.
 PREFERENCE_KEYS = {
     "schedule": "schedule",
@@ -75,5 +75,5 @@ def with_preferences(table: NightTable, chosen: RepositoryPreferences) -> NightT
 
 def surveyed_table(session: Session, repository_id: int) -> NightTable | None:
     """As the service last read it. None where the default branch had no agent files."""
-    table = (memos.get(session, repository_id, SURVEYED) or {}).get("table")
+    table = (StateRow.get(session, repository_id, SURVEYED) or {}).get("table")
     return NightTable.model_validate(table) if table else None

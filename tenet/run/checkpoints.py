@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..records import Plan, Record, Review, StopReason
-from ..store.memos import OWN_MEMO, Memos
 from ..store.runs import RunLog
+from ..store.tables import CheckpointRow
 from ..workspace.git.mirror import Mirror
 from .coders.base import Candidate
 
@@ -36,17 +36,19 @@ class Reviewed(Record):
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """They are deleted when the run has its result."""
+    """Stored under their class names, and deleted when the run has its result."""
 
     log: RunLog
 
     def get(self, kind: type[T]) -> T | None:
-        stored = Memos(self.log.lease).get(OWN_MEMO.format(self.log.run_id, kind.__name__))
-        return kind.model_validate(stored) if stored else None
+        with self.log.lease.store.read() as session:
+            row = session.get(CheckpointRow, (self.log.run_id, kind.__name__))
+        return kind.model_validate(row.record) if row else None
 
     def put(self, record: Record) -> None:
-        key = OWN_MEMO.format(self.log.run_id, type(record).__name__)
-        Memos(self.log.lease).put(key, record.model_dump())
+        kind, stored = type(record).__name__, record.model_dump()
+        with self.log.lease.write() as session:
+            session.merge(CheckpointRow(run_id=self.log.run_id, kind=kind, record=stored))
 
     @property
     def has_candidate(self) -> bool:

@@ -41,6 +41,10 @@ class ThrowawayMemos(Memos):
     def put(self, key: str, value: Json) -> None:
         self.own[key] = value
 
+    @property
+    def durable(self) -> Memos:
+        return self
+
 
 @dataclass(frozen=True)
 class Scoring:

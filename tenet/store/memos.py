@@ -1,34 +1,33 @@
-"""A repository's key-value store: cached measurements, checkpoints and bookkeeping."""
+"""A repository's two key-value tables, for the holder of a lease. Each call is a transaction."""
 
 from dataclasses import dataclass
-
-from sqlalchemy.orm import Session
+from typing import ClassVar
 
 from .leases import Lease
-from .tables import Json, MemoRow
-
-OWN_MEMO = "run/{}/{}"  # the key of one that is deleted when its run ends
-
-
-def get(session: Session, repository_id: int, key: str) -> Json | None:
-    row = session.get(MemoRow, (repository_id, key))
-    return row.value if row else None
-
-
-def put(session: Session, repository_id: int, key: str, value: Json) -> None:
-    session.merge(MemoRow(repository_id=repository_id, key=key, value=value))
+from .tables import Json, KeyValue, MemoRow, StateRow
 
 
 @dataclass(frozen=True)
 class Memos:
-    """The same for a lease's holder, with a transaction for each call."""
+    """A cache, which may be emptied at any time."""
 
+    table: ClassVar[type[KeyValue]] = MemoRow
     lease: Lease
 
     def get(self, key: str) -> Json | None:
         with self.lease.store.read() as session:
-            return get(session, self.lease.repository_id, key)
+            return self.table.get(session, self.lease.repository_id, key)
 
     def put(self, key: str, value: Json) -> None:
         with self.lease.write() as session:
-            put(session, self.lease.repository_id, key, value)
+            self.table.put(session, self.lease.repository_id, key, value)
+
+    @property
+    def durable(self) -> "Memos":
+        return RepositoryState(self.lease)
+
+
+class RepositoryState(Memos):
+    """The same calls, for what must not be lost."""
+
+    table = StateRow

@@ -3,10 +3,7 @@
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
-from . import memos
-from .tables import MemoRow, RepositoryRow
-
-FORMER_NAME = "former-name/{}"  # the key of a memo
+from .tables import FormerNameRow, RepositoryRow
 
 
 def register(session: Session, key: str, name: str) -> RepositoryRow:
@@ -15,7 +12,7 @@ def register(session: Session, key: str, name: str) -> RepositoryRow:
     if row is None:
         session.add(row := RepositoryRow(key=key))
     elif row.name != name and row.github_id is not None:  # links on GitHub still hold the old one
-        memos.put(session, row.id, FORMER_NAME.format(row.name.lower()), {})
+        session.merge(FormerNameRow(repository_id=row.id, name=row.name.lower()))
     row.name = name
     session.flush()
     return row
@@ -25,7 +22,7 @@ def ever_named(session: Session, name: str) -> list[RepositoryRow]:
     """Those that have this OWNER/NAME, in any letter case, and then those that once had it."""
     has_it = func.lower(RepositoryRow.name) == name.lower()
     had_it = exists().where(
-        MemoRow.repository_id == RepositoryRow.id, MemoRow.key == FORMER_NAME.format(name.lower())
+        FormerNameRow.repository_id == RepositoryRow.id, FormerNameRow.name == name.lower()
     )
     query = select(RepositoryRow).where(has_it | had_it)
     return list(session.scalars(query.order_by(has_it.desc(), RepositoryRow.id.desc())))

@@ -9,7 +9,6 @@ from .tables import MemoRow, RoundRow, RunRow, RunStatus
 
 KEPT_DAYS = 180
 BATCH = 50  # to a transaction, so that the webhook never waits long
-DIGEST = 64  # characters in the key of a measurement
 
 
 def prune(store: Store, quota_bytes: float) -> int:
@@ -22,8 +21,7 @@ def prune(store: Store, quota_bytes: float) -> int:
                 row = update(RoundRow).filter_by(run_id=run_id, number=number)
                 session.execute(row.values(transcript=[], diff=""))
     with store.write() as session:
-        measured = (func.length(MemoRow.key) == DIGEST, ~MemoRow.key.contains("/"))
-        session.execute(delete(MemoRow).where(MemoRow.updated_at < before, *measured))
+        session.execute(delete(MemoRow).where(MemoRow.updated_at < before))
     return len(surplus)
 
 

@@ -12,8 +12,7 @@ from ..config.models import Direction
 from ..records import Plan, Request, Result, Round, StopReason
 from .leases import Lease
 from .ledger import spent_by
-from .memos import OWN_MEMO
-from .tables import Json, MemoRow, RoundRow, RunRow, RunStatus, TicketRow
+from .tables import CheckpointRow, Json, RoundRow, RunRow, RunStatus, TicketRow
 
 ROUNDS_RECALLED = 500
 
@@ -60,8 +59,7 @@ def abandon(session: Session, run_id: int, message: str) -> None:
 
 
 def _finish(session: Session, run: RunRow, result: Result) -> None:
-    own = MemoRow.key.startswith(OWN_MEMO.format(run.id, ""))
-    session.execute(delete(MemoRow).filter_by(repository_id=run.repository_id).where(own))
+    session.execute(delete(CheckpointRow).filter_by(run_id=run.id))
     run.result, run.status = result.model_dump(mode="json"), RunStatus.FINISHED
     run.finished_at = time.time()
 

@@ -1,11 +1,11 @@
-"""The tables. Times are seconds since the epoch; JSON columns hold `agents.records` models."""
+"""The tables. Times are seconds since the epoch; JSON columns hold pydantic models."""
 
 import time
 from enum import StrEnum
 from typing import Any, ClassVar
 
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, UniqueConstraint
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from .queue.work import QueuedWork
 
@@ -151,15 +151,73 @@ class ScheduleRow(Base):
     next_at: Mapped[float] = mapped_column(index=True)
 
 
-class MemoRow(Base):
-    """A key and its value. A measurement's key is a hash of everything that it depended on."""
-
-    __tablename__ = "memos"
+class KeyValue(Base):
+    __abstract__ = True
 
     repository_id: Mapped[int] = mapped_column(ForeignKey("repositories.id"), primary_key=True)
     key: Mapped[str] = mapped_column(primary_key=True)
     value: Mapped[Json]
+
+    @classmethod
+    def get(cls, session: Session, repository_id: int, key: str) -> Json | None:
+        row = session.get(cls, (repository_id, key))
+        return row.value if row else None
+
+    @classmethod
+    def put(cls, session: Session, repository_id: int, key: str, value: Json) -> None:
+        session.merge(cls(repository_id=repository_id, key=key, value=value))
+
+
+class MemoRow(KeyValue):
+    """Only a cache. A measurement's key is a hash of everything that it depended on."""
+
+    __tablename__ = "memos"
+
     updated_at: Mapped[float] = mapped_column(default=time.time, onupdate=time.time)
+
+
+class StateRow(KeyValue):
+    """A repository's single documents, such as its policy head or a build's written checks."""
+
+    __tablename__ = "repository_state"
+
+
+class CheckpointRow(Base):
+    """What an unfinished run needs, besides its rounds, to go on after a crash."""
+
+    __tablename__ = "checkpoints"
+
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    record: Mapped[Json]
+
+
+class FormerNameRow(Base):
+    __tablename__ = "former_names"
+
+    repository_id: Mapped[int] = mapped_column(ForeignKey("repositories.id"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)  # OWNER/NAME in lower case
+
+
+class ApprovedIssueRow(Base):
+    """An issue's text as it was when someone with write access put it in the backlog."""
+
+    __tablename__ = "approved_issues"
+
+    repository_id: Mapped[int] = mapped_column(ForeignKey("repositories.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    title: Mapped[str]
+    body: Mapped[str]
+    approver: Mapped[str]
+
+
+class SeenEventRow(Base):
+    __tablename__ = "seen_events"
+
+    repository_id: Mapped[int] = mapped_column(ForeignKey("repositories.id"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    at: Mapped[float]
+    reconciled: Mapped[bool]  # found by looking at GitHub, as no webhook brought it
 
 
 class DeliveryRow(QueuedWork, Base):
@@ -178,7 +236,7 @@ class TicketRow(QueuedWork, Base):
     __tablename__ = "tickets"
 
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), primary_key=True)
-    reply_to: Mapped[Json | None] = mapped_column("asker")
+    reply_to: Mapped[Json | None]
     progress: Mapped[str] = mapped_column(default="")
     baseline: Mapped[float | None]
     sigma: Mapped[float | None]
@@ -216,7 +274,7 @@ class OutboxRow(QueuedWork, Base):
 class MaintenanceTaskRow(QueuedWork, Base):
     """Slow work for a repository that is no run, such as its onboarding."""
 
-    __tablename__ = "errands"
+    __tablename__ = "maintenance_tasks"
     __table_args__ = (UniqueConstraint("repository_id", "kind"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)

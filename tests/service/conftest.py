@@ -64,7 +64,7 @@ def prefer(served):
 @pytest.fixture
 def settle(served):
     """Wait until the service owes nothing, so that what is absent will stay absent."""
-    tables = ("deliveries", "tickets", "outbox", "errands", "nights")
+    tables = ("deliveries", "tickets", "outbox", "maintenance_tasks", "nights")
     owed = " UNION ".join(f"SELECT 1 FROM {t} WHERE due_at IS NOT NULL" for t in tables)
 
     return lambda: until(lambda: not served.sql(owed))

@@ -59,7 +59,9 @@ def test_a_conflict_that_arose_during_a_halted_run_is_mended(served, create, set
     issue = repo.open_issue("More", labels=["tenet/agent:points"])
     until(lambda: sleepers(served))
     repo.push({"gems/a": "mine\n"})
-    owed = (f"SELECT 1 FROM {table} WHERE due_at >= 0" for table in ("deliveries", "errands"))
+    owed = (
+        f"SELECT 1 FROM {table} WHERE due_at >= 0" for table in ("deliveries", "maintenance_tasks")
+    )
     passed_over = " UNION ".join(owed)
     until(lambda: not served.sql(passed_over))
     issue.close()

@@ -12,11 +12,11 @@ from sqlalchemy.exc import DBAPIError
 
 from tenet.errors import ConfigError
 from tenet.records import Request
-from tenet.store import engines, leases, memos, repositories, retention, runs
+from tenet.store import engines, leases, repositories, retention, runs
 from tenet.store.database import Store
 from tenet.store.ledger import Ledger, OverBudget, cap_month, spent_this_month
 from tenet.store.queue import deliveries, fairness, seen_events, tickets
-from tenet.store.tables import RepositoryRow, RoundRow, RunRow, TicketRow
+from tenet.store.tables import MemoRow, RepositoryRow, RoundRow, RunRow, TicketRow
 
 
 def together(work, count=4):
@@ -87,10 +87,10 @@ def test_any_text_and_any_number_can_be_stored(store):
     value = {"text": 'a\0\udc80 "NaN"', "numbers": [math.inf, -math.inf, 1]}
     with store.write() as session:
         repositories.register(session, "key", "a\0b\udc80")
-        memos.put(session, 1, "memo", value | {"nan": math.nan})
+        MemoRow.put(session, 1, "memo", value | {"nan": math.nan})
     with store.read() as session:
         assert session.get_one(RepositoryRow, 1).name == "a\ufffdb\ufffd"
-        assert memos.get(session, 1, "memo") == value | {"nan": None}
+        assert MemoRow.get(session, 1, "memo") == value | {"nan": None}
 
 
 def test_a_paused_writer_is_cut_off_and_never_holds_up_a_delivery(postgres):

@@ -47,6 +47,7 @@ def restore(name, url, folder):
 @pytest.mark.parametrize("name", ["revision-0002.sql", "version-0.1.sql"])
 def test_a_stored_database_opens_whole(name, url, tmp_path):
     counts = restore(name, url, tmp_path)
+    counts |= {"maintenance_tasks": counts.get("errands", 0), "memos": 0}
 
     with (store := Store(url)).read() as session:
         for mapper in Base.registry.mappers:

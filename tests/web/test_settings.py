@@ -151,7 +151,7 @@ def test_the_page_governs_budgets_and_pull_requests(site, github, widgets, tmp_p
         settle()
 
     def settle():
-        tables = ("deliveries", "tickets", "outbox", "errands", "nights")
+        tables = ("deliveries", "tickets", "outbox", "maintenance_tasks", "nights")
         work = " UNION ".join(f"SELECT 1 FROM {t} WHERE due_at IS NOT NULL" for t in tables)
         until(lambda: not served.sql(work))
 

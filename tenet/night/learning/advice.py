@@ -12,13 +12,13 @@ from ...records import Round
 from ...run.brief.briefing import Brief
 from ...run.context import RunContext
 from ...run.recording import files_digest
-from ...store.memos import Memos
+from ...store.memos import RepositoryState
 from ...text import one_line, render
 from ...workspace.git.trees import View
 from .head import Head, words
 from .tuples import Idea, state_after
 
-CONTEXT, HEAD = "night/context", "night/head"  # the keys of their memos
+CONTEXT, HEAD = "night/context", "night/head"  # keys of `repository_state`
 LOOK_BACK, MOST_SHOWN, MOST_IDEAS = 200, 30, 5
 ALIKE = 0.7  # the share of their words that two descriptions of one idea have in common
 
@@ -42,7 +42,7 @@ class Adviser:
 
     @classmethod
     def of(cls, run: RunContext, model: Model | None) -> "Adviser":
-        context, head = ((Memos(run.log.lease).get(key) or {}) for key in (CONTEXT, HEAD))
+        context, head = ((RepositoryState(run.log.lease).get(key) or {}) for key in (CONTEXT, HEAD))
         adopted = Head.model_validate(head["head"]) if head.get("head") else None
         return cls(run, model, adopted, context.get("text", ""), run.log.earlier_rounds(LOOK_BACK))
 

@@ -88,13 +88,14 @@ class SpecPlanner:
         return result
 
     def _written(self, listener: Listener, stop: Stop) -> Written:
-        """Remembered, so that neither a crash nor asking again pays for them twice."""
+        """The checks are saved, so that a crash or a repeated request does not pay again."""
         spec, memos = self.request.spec, Memos(self.log.lease)
         if len(spec) > LONGEST_SPEC:
             raise ConfigError(f"The spec is over the limit of {LONGEST_SPEC} characters. Split it.")
         facts = json.dumps(["checks", self.request.agent, spec, self.base, self.defaults.hex()])
-        if memo := memos.get(key := hashlib.sha256(facts.encode()).hexdigest()):
-            return Written.model_validate(memo)
+        key = f"checks/{hashlib.sha256(facts.encode()).hexdigest()}"
+        if saved := memos.durable.get(key):
+            return Written.model_validate(saved)
         agent = self._load(self._files(Written())).agent
         model, subject = self._model(agent), Subject(agent, self.base, self.base)
         model.afford()
@@ -105,7 +106,7 @@ class SpecPlanner:
                 _require_testable(judge, self.base, spec)
                 listener(Progress("Writing the checks"))
                 written = write(workspace, judge, model, spec)
-            memos.put(key, written.model_dump(mode="json"))
+            memos.durable.put(key, written.model_dump(mode="json"))
         return written
 
     def _model(self, agent: Agent) -> Model:

@@ -13,16 +13,15 @@ from ...night.backend import Backend
 from ...night.backlog import UNRANKED
 from ...night.state import BacklogBuild, Night
 from ...records import Request
-from ...store import memos
+from ...store.tables import ApprovedIssueRow
 from ..issue_requests import build_request
-
-MEMO = "night/labelled/{}"
 
 
 def remember(session: Session, repository_id: int, issue: Issue, writer: str) -> None:
-    """Keep the issue as the writer saw it, whatever its author makes of it before tonight."""
-    seen = {"title": issue.title, "body": issue.body, "by": writer}
-    memos.put(session, repository_id, MEMO.format(issue.number), seen)
+    """Keep the text that the writer approved, since its author may edit it before tonight."""
+    row = ApprovedIssueRow(repository_id=repository_id, number=issue.number, approver=writer)
+    row.title, row.body = issue.title, issue.body or ""
+    session.merge(row)
 
 
 def labelled(backend: Backend, repo: Repo, night: Night) -> Iterator[BacklogBuild]:
@@ -51,9 +50,9 @@ def _request(backend: Backend, repo: Repo, issue: Issue) -> Request:
         raise ConfigError(f"{BACKLOG} was not added by someone with write access")
     if not issue.by_writer(repo):
         with backend.store.read() as session:
-            seen = memos.get(session, backend.repository_id, MEMO.format(issue.number))
-        if seen and seen["by"] == actor.login:
-            issue = issue.model_copy(update={"title": seen["title"], "body": seen["body"]})
+            seen = session.get(ApprovedIssueRow, (backend.repository_id, issue.number))
+        if seen and seen.approver == actor.login:
+            issue = issue.model_copy(update={"title": seen.title, "body": seen.body})
         elif issue.changed_since(added[-1].created_at):
             raise ConfigError(
                 f"its author may have edited it since; remove {BACKLOG} and add it again"

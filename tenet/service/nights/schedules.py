@@ -15,10 +15,10 @@ from ...github.client import Api, Refused, Unavailable
 from ...night.config import OFF, SURVEYED, NightTable, night_table, surveyed_table, with_preferences
 from ...night.schedule import next_after
 from ...night.state import NightRequest
-from ...store import memos, preferences
+from ...store import preferences
 from ...store.database import Store
 from ...store.queue import nights
-from ...store.tables import RepositoryRow, ScheduleRow
+from ...store.tables import RepositoryRow, ScheduleRow, StateRow
 from ..context import Service, enrol
 from ..repos.served import has_agent_files
 
@@ -87,12 +87,12 @@ def _survey_repository(store: Store, api: Api, where: Installed, raw: Any) -> No
     version = [raw.get("pushed_at"), raw["default_branch"]]
     with store.write() as session:
         id = enrol(session, where).id
-        seen = memos.get(session, id, SURVEYED) or {}
+        seen = StateRow.get(session, id, SURVEYED) or {}
     if not version[0] or seen.get("version") != version:
         table = _read_table(api, where.name)
         seen = {"version": version, "table": table and table.model_dump()}
     with store.write() as session:
-        memos.put(session, id, SURVEYED, seen)
+        StateRow.put(session, id, SURVEYED, seen)
         refresh(session, id)
 
 

@@ -14,8 +14,8 @@ from ...github.issues import Issue, Labeling
 from ...github.writes.labels import Label, Stage, starts_run
 from ...github.writes.pull import PullRequest
 from ...github.writes.reply_target import ReplyTarget
-from ...store import memos
 from ...store.queue import outbox, seen_events
+from ...store.tables import StateRow
 from ..repos.served import ServedRepo
 from ..triggers.reply import RECONCILED
 from .missed_deliveries import accept
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 def reconcile(served: ServedRepo) -> None:
     """Look at the issues and pull requests that have changed since the last look."""
     now = time.time()
-    watched = served.query(memos.get, seen_events.WATCHED) or {"began": now, "until": now}
+    watched = served.query(StateRow.get, seen_events.WATCHED) or {"began": now, "until": now}
     since = datetime.fromtimestamp(watched["until"] - seen_events.SLACK, UTC)
     for issue in issues.listed(served.repo, state="all", since=f"{since:%FT%TZ}"):
         if issue.pull_request and not issue.is_open:
@@ -38,7 +38,7 @@ def reconcile(served: ServedRepo) -> None:
                 if labeling.created_at.timestamp() >= int(watched["began"]):
                     _report_label(served, issue, labeling)
     with served.service.store.write() as session:
-        memos.put(session, served.id, seen_events.WATCHED, watched | {"until": now})
+        StateRow.put(session, served.id, seen_events.WATCHED, watched | {"until": now})
         outbox.retry_given_up(session, served.id)  # GitHub is answering
 
 

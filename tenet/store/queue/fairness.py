@@ -7,11 +7,11 @@ from collections.abc import Collection
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from .. import leases, memos
-from ..tables import RunRow, TicketRow
+from .. import leases
+from ..tables import MemoRow, RunRow, TicketRow
 from . import tickets
 
-SERVED = "turns/served"
+SERVED = "turns/served"  # only a memo: without it, the oldest run goes first
 PATIENCE = 20  # seconds that a run waits for a free worker before another makes room
 
 
@@ -24,7 +24,7 @@ def fairest_first(session: Session, run_ids: Collection[int]) -> list[RunRow]:
 
 
 def record_turn(session: Session, repository_id: int) -> None:
-    memos.put(session, repository_id, SERVED, {"at": time.time()})
+    MemoRow.put(session, repository_id, SERVED, {"at": time.time()})
 
 
 def crowds_out(session: Session, repository_id: int) -> bool:
@@ -45,4 +45,4 @@ def running(session: Session) -> Counter[int]:
 
 
 def _served_at(session: Session, repository_id: int) -> float:
-    return float((memos.get(session, repository_id, SERVED) or {}).get("at", 0))
+    return float((MemoRow.get(session, repository_id, SERVED) or {}).get("at", 0))
