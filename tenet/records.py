@@ -47,7 +47,7 @@ class Action(StrEnum):
 AMENDMENTS = (Action.REVISE, Action.DROP, Action.REBASE)  # these change what was offered
 
 
-class Steer(Record):
+class RequestDetails(Record):
     """What a request says beyond its agent and its task."""
 
     action: Action = Action.RUN
@@ -69,7 +69,7 @@ class Request(Record):
     issue: int | None = None
     sender: str = ""
     night_context: NightContext | None = None
-    steer: Steer = Steer()
+    steer: RequestDetails = RequestDetails()
     from_spec: bool = False  # the agent and its checks are yet to be written
     discussion: str = ""  # what writers added to the task
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 from ..github import markdown
 from ..html_comments import visible
-from ..records import Request, Result, Steer, StopReason
+from ..records import Request, RequestDetails, Result, StopReason
 from ..store import runs
 from ..store.tables import RunRow
 from .backend import Backend, PublishedRun
@@ -47,7 +47,9 @@ def comment_on_linear(backend: Backend, build: BacklogBuild, ended: PublishedRun
 def _linear_build(issue: LinearIssue) -> BacklogBuild:
     name = re.sub(r"[^a-z0-9]+", "-", issue.identifier.lower()).strip("-")
     task = f"{issue.title}\n\n{visible(issue.description or '')}".strip()
-    request = Request(agent=f"linear-{name}", task=task, from_spec=True, steer=Steer(outsider=True))
+    request = Request(
+        agent=f"linear-{name}", task=task, from_spec=True, steer=RequestDetails(outsider=True)
+    )
     order = (int(issue.priority) - 1 if issue.priority else UNRANKED, issue.createdAt)
     return BacklogBuild(name=issue.identifier, order=order, request=request, linear_id=issue.id)
 

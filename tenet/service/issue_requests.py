@@ -5,7 +5,7 @@ from ..github import issues
 from ..github.client import Repo
 from ..github.issues import Issue
 from ..github.markdown import render
-from ..records import Request, Steer
+from ..records import Request, RequestDetails
 from .commands import without_command
 
 
@@ -30,7 +30,7 @@ def run_request(repo: Repo, issue: Issue, sender: str, agent: str) -> Request:
             "pull requests with /tenet more."
         )
     trusted = issue.by_writer(repo) or (issue.user and issue.user.login == repo.login())
-    steer = Steer(outsider=not trusted)
+    steer = RequestDetails(outsider=not trusted)
     return Request(agent=agent, task=issue.text, issue=issue.number, sender=sender, steer=steer)
 
 

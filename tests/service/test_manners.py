@@ -4,7 +4,7 @@ from tenet.github import pulls
 from tenet.github.client import Api, Repo
 from tenet.github.writes.pull import PullRequest
 from tenet.publish.ci_hold import from_outside
-from tenet.records import Request, Steer
+from tenet.records import Request, RequestDetails
 from tenet.service.repos import offer_sync
 from tenet.store import leases, runs
 from tenet.store.database import Store
@@ -50,7 +50,7 @@ def test_an_outsiders_checks_are_held_and_their_rounds_reach_only_held_runs(coun
     store = Store(f"sqlite:///{counter.home}/tenet.db")
     lease, outside = (
         leases.acquire(store, 1, "x"),
-        Request(agent="bump", steer=Steer(outsider=True)),
+        Request(agent="bump", steer=RequestDetails(outsider=True)),
     )
 
     def later(request):

@@ -1,10 +1,10 @@
-from tenet.records import Action, Request, Steer
+from tenet.records import Action, Request, RequestDetails
 from tenet.store.queue import tickets
 
 
 def test_the_last_request_on_an_issue_is_a_persons_and_not_tenets_own_rebase(store):
     asked = Request(agent="a", sender="alice", rounds=3)
-    rebase = Request(agent="a", steer=Steer(action=Action.REBASE))
+    rebase = Request(agent="a", steer=RequestDetails(action=Action.REBASE))
     with store.write() as session:
         for request in (asked, rebase):
             tickets.add(session, 1, request, {"issue": 7})

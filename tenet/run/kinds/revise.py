@@ -12,7 +12,7 @@ from ...judge.judge import REFUSALS, ScoredCommit, Verdict
 from ...judge.preflight import baseline
 from ...judge.revisions import TRAILER
 from ...judge.testfiles import test_side
-from ...records import Action, Result, Round, Steer, StopReason
+from ...records import Action, RequestDetails, Result, Round, StopReason
 from ...text import change, render
 from ..brief.briefing import Brief
 from ..checkpoints import Ended
@@ -29,7 +29,7 @@ NO_GAIN_LEFT = "It was changed as asked, and no confirmed gain is left."
 class Revise:
     run: RunContext
     original: Improve  # the kind of run that made the pull request
-    steer: Steer
+    steer: RequestDetails
     earlier: Result  # as the pull request shows it now
 
     def start(self) -> Start:

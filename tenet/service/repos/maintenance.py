@@ -12,7 +12,7 @@ from ...github.pulls import Pull
 from ...github.writes.comment import Comment
 from ...github.writes.reply_target import ReplyTarget
 from ...publish.branch import holds
-from ...records import Action, Request, Steer
+from ...records import Action, Request, RequestDetails
 from ...store import offers
 from ...store.leases import Lease
 from ...store.offers import Offer, OfferState
@@ -90,7 +90,9 @@ def _queue_rebase(served: ServedRepo, lease: Lease, offer: Offer, tip: str) -> b
     attempt = tip if offer.number else f"{served.base}-{tip}"
     if attempt == offer.tried:
         return False
-    request = Request(agent=offer.agent, steer=Steer(action=Action.REBASE, pull=offer.number))
+    request = Request(
+        agent=offer.agent, steer=RequestDetails(action=Action.REBASE, pull=offer.number)
+    )
     reply_to = ReplyTarget(
         name=f"rebase-{offer.id}-{offer.run_id}",
         agent=offer.agent,

@@ -7,7 +7,7 @@ from ...errors import ConfigError
 from ...github import pulls
 from ...github.issues import Issue
 from ...github.markdown import render
-from ...records import Action, Request, Steer
+from ...records import Action, Request, RequestDetails
 from ...store.queue import tickets
 from .. import options
 from ..commands import VERBS, Command
@@ -37,15 +37,15 @@ def _request(reply: Reply, issue: Issue, command: Command) -> Request:
         case "run":
             return run_request(reply.repo, issue, reply.sender, options.agent(command.argument))
         case "revise":
-            steer = Steer(action=Action.REVISE, text=command.argument)
+            steer = RequestDetails(action=Action.REVISE, text=command.argument)
         case "drop":
-            steer = Steer(action=Action.DROP, round=options.round_number(command.argument))
+            steer = RequestDetails(action=Action.DROP, round=options.round_number(command.argument))
         case verb:
-            steer = Steer(action=Action(verb))
+            steer = RequestDetails(action=Action(verb))
     return _request_on_pull(reply, issue, steer)
 
 
-def _request_on_pull(reply: Reply, issue: Issue, steer: Steer) -> Request:
+def _request_on_pull(reply: Reply, issue: Issue, steer: RequestDetails) -> Request:
     if not issue.pull_request:
         raise ConfigError(f"This is an issue. Comment /tenet {steer.action} on a pull request.")
     pull = pulls.pull(reply.repo, issue.number)
