@@ -4,7 +4,6 @@ import fcntl
 import logging
 import os
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from redis import RedisError
@@ -17,7 +16,7 @@ from tenet.service.settings import ServiceSettings
 from tenet.text import render
 from tenet.workspace.sandbox.bubblewrap import check_sandbox
 
-from .children import Pool, fork
+from .children import Pool
 from .gunicorn import listen, web_pool
 from .redis import redis_pool
 from .supervisor import start_logging, supervise
@@ -32,7 +31,7 @@ def serve(host: str, port: int) -> None:
     service = _prepare()
     settings = service.settings
     check_sandbox(settings.home)
-    _claim(settings.home)
+    _lock_home(settings.home)
     redis = None if settings.redis_url else redis_pool(settings.home / "redis")
     if redis is None:
         _reach_redis(service)
@@ -42,7 +41,7 @@ def serve(host: str, port: int) -> None:
 
 
 def web(host: str, port: int) -> None:
-    _join(service := _prepare())
+    _join_cluster(service := _prepare())
     supervise([_web(service, host, port)])
 
 
@@ -54,7 +53,7 @@ def link(host: str, port: int) -> str:
 
 
 def worker() -> None:
-    _join(service := _prepare())
+    _join_cluster(service := _prepare())
     check_sandbox(service.settings.home)
     log.info("Tenet is waiting for work")
     supervise(_workers(service), None, service.queues)
@@ -63,25 +62,18 @@ def worker() -> None:
 def _prepare() -> context.Service:
     start_logging()
     service = context.use(ServiceSettings.load())
-    fork("migration", _migrate).join()
     with service.store.read() as session:
         service.vault.check(session)
     if missing := service.missing_credentials():
         log.warning("GitHub can't use Tenet until it is set up, or has %s", ", ".join(missing))
     else:
         service.app().jwt()
-    service.store.engine.dispose()  # closed before any fork
+    service.store.engine.dispose()  # SQL connections must not cross a fork
     return service
 
 
-def _migrate() -> None:
-    """In a process of its own, so that Alembic's memory goes with it."""
-    with suppress(TenetError):  # the parent meets it next, and reports it
-        context.current().store.engine.dispose()
-
-
 def _workers(service: context.Service) -> list[Pool]:
-    return [*worker_pools(service, *Lane, model=True), sweeper_pool()]
+    return [*worker_pools(service, *Lane), sweeper_pool()]
 
 
 def _web(service: context.Service, host: str, port: int) -> Pool:
@@ -105,8 +97,8 @@ def _link(service: context.Service, address: str) -> str:
     return render("messages/link.md", here=here, public=public, path=path)
 
 
-def _join(service: context.Service) -> None:
-    """As one part of several."""
+def _join_cluster(service: context.Service) -> None:
+    """Check what `web` and `worker` need in order to work with processes elsewhere."""
     _reach_redis(service)
     if service.store.engine.name == "sqlite":
         log.warning("Without a PostgreSQL DATABASE_URL, all parts must share one TENET_HOME")
@@ -124,8 +116,8 @@ def _reach_redis(service: context.Service) -> None:
         raise ConfigError("Set REDIS_URL, or use `tenet serve`, which has its own.") from None
 
 
-def _claim(home: Path) -> None:
-    """Held until this process and its forks are gone. A killed one's go within moments."""
+def _lock_home(home: Path) -> None:
+    """Allow one `serve` for each home. Wait briefly, since a killed one's forks hold the lock."""
     lock = os.open(home / "serve.lock", os.O_RDONLY | os.O_CREAT, 0o600)
     for _ in range(20):
         try:

@@ -12,13 +12,13 @@ from redis import RedisError
 
 from tenet.service import periodic
 from tenet.service.logs import Lines
-from tenet.service.queues import Lane, Queues
+from tenet.service.queues import Queues
 
 from .children import STOP_SIGNALS, Pool, stop
 from .upkeep import Waker
 
 TICK_SECONDS = 0.1
-DRAIN_SECONDS = 8  # Docker allows ten
+DRAIN_SECONDS = 8  # Docker kills after ten
 
 
 def supervise(
@@ -26,7 +26,7 @@ def supervise(
 ) -> None:
     """Runs until a signal asks it to stop. Redis is the first to start and the last to go.
 
-    With `queues`, it also starts the periodic jobs, and wakes for a new run.
+    With `queues`, it also starts the periodic jobs.
     """
     stopping: list[int] = []
     for number in STOP_SIGNALS:
@@ -35,13 +35,12 @@ def supervise(
     tended = [redis, *pools] if redis else pools
     steps: list[Callable[[], None]] = [*(pool.tend for pool in tended), Waker(pools)]
     steps += [partial(periodic.enqueue_due, queues)] if queues else []
-    pause = partial(queues.pause, Lane.RUNS) if queues else time.sleep
     try:
         while not stopping:
             for step in steps:
-                with suppress(RedisError):  # it is starting, or will be back
+                with suppress(RedisError):  # Redis is starting or restarting
                     step()
-            pause(TICK_SECONDS)
+            time.sleep(TICK_SECONDS)
     finally:
         stop((process for pool in pools for process in pool.processes), DRAIN_SECONDS)
         stop(redis.processes if redis else (), 1)

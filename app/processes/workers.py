@@ -1,12 +1,10 @@
 """RQ workers. One stands by for events; the others are forked when their lane has work."""
 
-import gc
 import logging
 import os
 import signal
 from contextlib import suppress
-from functools import cache, partial
-from importlib import import_module
+from functools import partial
 
 from redis import RedisError
 from rq import Queue, SimpleWorker, Worker
@@ -15,16 +13,11 @@ from rq.executions import Execution
 from rq.job import Job
 from rq.timeouts import UnixSignalDeathPenalty
 from rq.worker import BaseWorker
-from sqlalchemy.orm import configure_mappers
 
-from tenet.config.models import DEFAULT_MODEL
-from tenet.model.prices import Pricing, Usage
 from tenet.service import logs
 from tenet.service.context import Service, current
-from tenet.service.periodic import PERIODIC
-from tenet.service.queues import EVENT, RUN, SEND, Lane, Queues
+from tenet.service.queues import Lane, Queues
 from tenet.stop import Interruption
-from tenet.text import environment
 
 from .children import Pool, die_with
 
@@ -37,7 +30,7 @@ class HardLimit(UnixSignalDeathPenalty):
         raise Interruption("The job passed its time limit.")
 
 
-class Common(BaseWorker):
+class TenetWorker(BaseWorker):
     max_connection_wait_time = 2  # between tries to reach Redis; RQ's pauses grow to a minute
 
     def perform_job(self, job: Job, queue: Queue, execution: Execution) -> bool:
@@ -48,14 +41,14 @@ class Common(BaseWorker):
         """Tenet sends workers no commands, and RQ's listener can take a minute to end."""
 
 
-class QuickWorker(Common, SimpleWorker):
-    """Runs jobs in its own process, with its connections open and its statements compiled."""
+class QuickWorker(TenetWorker, SimpleWorker):
+    """Runs short jobs without forking for each."""
 
     death_penalty_class = HardLimit
 
 
-class RunWorker(Common, Worker):
-    """RQ would wait for a run to end. This one has it pause, to be resumed after the restart."""
+class RunWorker(TenetWorker, Worker):
+    """On shutdown, pauses its run so that it can be resumed. RQ's worker would wait for the end."""
 
     def handle_warm_shutdown_request(self) -> None:
         if self.horse_pid:
@@ -72,52 +65,27 @@ class RunWorker(Common, Worker):
         super().main_work_horse(job, queue)
 
 
-def worker_pools(service: Service, *lanes: Lane, model: bool = False) -> list[Pool]:
-    preload()
+def worker_pools(service: Service, *lanes: Lane) -> list[Pool]:
     slots = {Lane.RUNS: service.settings.concurrent_runs, Lane.OUTBOX: 4}
     return [
         Pool(
             f"{lane} worker",
             partial(_work, lane),
-            partial(_short, service.queues, lane, slots.get(lane, 1), model and lane is Lane.RUNS),
+            partial(_needs_worker, service.queues, lane, slots.get(lane, 1)),
         )
         for lane in lanes
     ]
 
 
-def preload() -> None:
-    """Done once here, it is shared by every fork, and no job waits for it."""
-    for job in (EVENT, SEND, RUN, *(job for job, _ in PERIODIC)):
-        import_module(job.path.rpartition(".")[0])
-    import_module("github")
-    configure_mappers()
-    gc.freeze()
-
-
-@cache
-def preload_model() -> None:
-    """Over a second of each run's wait. It is done for the first, so no idle worker holds it."""
-    from tenet.model.stream import certificates
-
-    with suppress(OSError):  # a run that needs them meets this too; the supervisor must go on
-        certificates()
-    Pricing(DEFAULT_MODEL, None).cost(Usage())  # loads the table of prices
-    for name in environment().list_templates(filter_func=lambda name: name.startswith("prompts/")):
-        environment().get_template(name)
-    gc.freeze()
-
-
-def _short(queues: Queues, lane: Lane, slots: int, for_model: bool, running: int) -> bool:
-    if (short := running < slots and queues.length(lane) > 0) and for_model:
-        preload_model()
-    return short
+def _needs_worker(queues: Queues, lane: Lane, slots: int, running: int) -> bool:
+    return running < slots and queues.length(lane) > 0
 
 
 def _work(lane: Lane) -> None:
     kind = RunWorker if lane is Lane.RUNS else QuickWorker
     try:
         worker = kind([lane.value], connection=current().queues.connect(), serializer="json")
-        with suppress(StopRequested):  # RQ lets it out if it comes as the worker starts or ends
+        with suppress(StopRequested):  # escapes from RQ if it comes during start or shutdown
             worker.work(burst=lane is not Lane.EVENTS, logging_level="WARNING")
     except RedisError as error:
         log.warning("the %s worker lost Redis: %s", lane, error)

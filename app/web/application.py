@@ -14,12 +14,11 @@ from tenet.github.client import Unavailable
 from tenet.service.context import current
 from tenet.text import resource
 
-from ..processes.supervisor import start_logging
-from . import login, monitoring, operator, repositories, runs, settings, setup
+from . import login, monitoring, operator, repositories, runs, settings, setup, webhook
 from .display import FILTERS
 from .visitor import over_tls, visitor
 
-ROUTES = (repositories, runs, settings, login, setup, operator, monitoring)
+ROUTES = (webhook, repositories, runs, settings, login, setup, operator, monitoring)
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; frame-ancestors 'none'; form-action 'self'"
@@ -36,11 +35,10 @@ CONFIG = {
 
 class Sessions(SecureCookieSessionInterface):
     def get_cookie_secure(self, app: Flask) -> bool:
-        return session.modified and over_tls()  # asked on every answer, and reads SQL
+        return session.modified and over_tls()  # over_tls() reads SQL, so skip it if possible
 
 
 def create() -> Flask:
-    start_logging()
     service, folder = current(), resource("templates") / "web"
     service.configured()  # opens the database now, and not in several threads at once
     application = Flask(__name__, static_folder=folder / "static", template_folder=folder)
@@ -50,7 +48,8 @@ def create() -> Flask:
     application.after_request(_add_security_headers)
     application.register_error_handler(HTTPException, _refused)
     application.register_error_handler(TenetError, _failed)
-    CSRFProtect(application)
+    application.before_request(_read_whole_form)
+    CSRFProtect(application).exempt(webhook.blueprint)  # a delivery has a signature instead
     application.before_request(_refuse_other_origins)
     for module in ROUTES:
         application.register_blueprint(module.blueprint)
@@ -64,6 +63,13 @@ def _set_up_templates(application: Flask) -> None:
     jinja.globals.update(visitor=visitor, service=current, Role=Role)
 
 
+def _read_whole_form() -> None:
+    """Werkzeug would silently cut a chunked form at the size limit. Reading past it raises 413."""
+    if request.method == "POST" and request.blueprint != webhook.blueprint.name:
+        request.get_data()
+        request.stream.read(1)
+
+
 def _refuse_other_origins() -> None:
     """A page on a sibling host or port can plant its own session cookie, with a token to match."""
     site = request.headers.get("Sec-Fetch-Site")
@@ -73,7 +79,8 @@ def _refuse_other_origins() -> None:
 
 def _add_security_headers(response: Response) -> Response:
     response.headers.update(HEADERS)
-    response.headers["Content-Security-Policy"] = f"{POLICY} {g.get('posts_to', '')}".strip()
+    policy = f"{POLICY} {g.get('posts_to', '')}".strip()
+    response.headers.setdefault("Content-Security-Policy", policy)
     response.headers.setdefault("Cache-Control", "no-store")
     return response
 

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from flask import abort, request, session
+from jose import JOSEError, jwt
 
 from tenet.service.context import current
 
@@ -14,18 +15,14 @@ STATE_SECONDS = 3600  # as long as GitHub's code for a new app lasts
 
 
 def sign(audience: str, subject: str, seconds: float) -> str:
-    from jose import jwt
-
     claims = {"aud": audience, "sub": subject, "exp": int(time.time() + seconds)}
     return jwt.encode(claims, _key(), ALGORITHM)
 
 
 def read(audience: str, token: str) -> str | None:
-    """The subject. Unless it is told to, python-jose does not miss an expiry or an audience."""
+    """The subject of a valid token. By default python-jose accepts one with no `exp` or `aud`."""
     if not token:
         return None
-    from jose import JOSEError, jwt
-
     required = {"require_exp": True, "require_aud": True, "require_sub": True}
     with suppress(JOSEError, RecursionError):  # it parses the header before it verifies anything
         return str(jwt.decode(token, _key(), [ALGORITHM], required, audience)["sub"])
@@ -33,7 +30,7 @@ def read(audience: str, token: str) -> str | None:
 
 
 def new_state(audience: str, carried: str) -> str:
-    """Good only in the browser that set out with it."""
+    """An OAuth `state` that carries a value, and is valid only in this browser's session."""
     nonce = session.setdefault("nonce", secrets.token_urlsafe(16))
     return sign(audience, f"{nonce} {carried}", STATE_SECONDS)
 

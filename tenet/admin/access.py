@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Any
 from urllib.parse import urlencode
 
+from github import GithubException
 from pydantic import BaseModel
 
 from ..errors import ConfigError, TenetError
@@ -17,6 +18,7 @@ from ..store import visits
 from ..store.tables import VisitRow
 from ..store.visits import VisitKind
 from ..text import one_line
+from .registration import post_without_token
 
 SIGNED_IN_SECONDS = 8 * 3600  # as long as GitHub's token lasts
 
@@ -53,7 +55,7 @@ def authorize_url(settings: ServiceSettings, callback: str, state: str) -> str:
 
 
 def sign_in(service: Service, code: str, callback: str) -> str:
-    """Trades GitHub's code for the id of a new visit."""
+    """Exchange GitHub's code for a token, and return the id of the new visit."""
     settings = service.configured()
     token = _exchange(settings, code, callback)
     login = Api(settings.github_api_url, token).get("/user")["login"]
@@ -63,7 +65,7 @@ def sign_in(service: Service, code: str, callback: str) -> str:
 
 
 def person(service: Service, visit_id: str, max_age: float) -> Person | None:
-    """While GitHub can't be asked this raises, as an old answer might be one that it withdrew."""
+    """Raises while GitHub is unavailable: access that is older than `max_age` may be revoked."""
     with service.store.read() as session:
         visit = visits.find(session, VisitKind.PERSON, visit_id)
     if visit is None:
@@ -82,7 +84,7 @@ def person(service: Service, visit_id: str, max_age: float) -> Person | None:
 
 def _ask_github(service: Service, visit: VisitRow, visit_id: str) -> Person:
     api = Api(service.configured().github_api_url, service.vault.open(visit.token or b""))
-    asked_at = time.time()  # not when the last of a long list arrived
+    asked_at = time.time()  # before the listing, which can take long
     found, grants = list(_readable(service, api)), {}
     with service.store.write() as session:
         for installation_id, repo in found:
@@ -109,7 +111,9 @@ def _readable(service: Service, api: Api) -> Iterator[tuple[int, Any]]:
         path = f"/user/installations/{installation['id']}/repositories"
         try:
             listed = list(api.pages(path, "repositories"))
-        except Refused:  # such as an organisation's single sign-on, which bars only its own
+        except (
+            Refused
+        ):  # for example by one organisation's single sign-on
             continue
         yield from ((installation["id"], repo) for repo in listed if repo["permissions"]["pull"])
 
@@ -119,18 +123,13 @@ def _role(may: dict[str, bool]) -> Role:
 
 
 def _exchange(settings: ServiceSettings, code: str, callback: str) -> str:
-    import requests
-
     secret = settings.client_secret.get_secret_value() if settings.client_secret else ""
     form = {"client_id": settings.client_id, "client_secret": secret, "code": code}
     try:
-        answer = requests.post(
-            f"{settings.github_url}/login/oauth/access_token",
-            form | {"redirect_uri": callback},
-            headers={"Accept": "application/json"},
-            timeout=15,
-        ).json()
-    except OSError as error:
+        answer = post_without_token(
+            settings.github_url, "/login/oauth/access_token", **form, redirect_uri=callback
+        )
+    except (GithubException, OSError, ValueError) as error:
         raise Unavailable(f"GitHub did not answer the sign-in: {one_line(str(error))}") from None
     if "access_token" not in answer:  # a failure comes with status 200 too
         said = one_line(str(answer.get("error_description") or answer.get("message")))

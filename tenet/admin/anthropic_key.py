@@ -1,28 +1,28 @@
 """Testing an Anthropic API key before it is stored."""
 
+import anthropic
+
 from ..config.models import DEFAULT_MODEL
 from ..errors import ConfigError, TenetError
 from ..model.client import API_URL
+from ..model.stream import connect
 from ..settings import Settings
-
-ANTHROPIC_VERSION = "2026-10-21"
 
 
 def check(settings: Settings, key: str) -> None:
-    """Looks a model up, which costs nothing. The SDK would add 50 MB to the web process."""
-    import requests
-
+    """Look a model up with the key, which costs nothing."""
     if not (key.isascii() and key.isprintable()):
         raise ConfigError("The key holds a character that no key has. Copy it again.")
     url = settings.anthropic_base_url or API_URL
-    headers = {"x-api-key": key.strip(), "anthropic-version": ANTHROPIC_VERSION}
     try:
-        answer = requests.get(
-            f"{url}/v1/models/{DEFAULT_MODEL}", headers=headers, timeout=10, allow_redirects=False
-        )
-    except OSError:
+        with connect(key.strip(), url) as client:
+            client.models.retrieve(DEFAULT_MODEL, timeout=10)
+    except anthropic.NotFoundError:
+        return  # the key is good, but for other models
+    except (anthropic.AuthenticationError, anthropic.PermissionDeniedError):
+        raise ConfigError("Anthropic does not accept this key. Copy it again.") from None
+    except anthropic.APIStatusError as error:
+        status = error.status_code
+        raise TenetError(f"The key could not be tested: {url} answered {status}.") from None
+    except (anthropic.APIError, OSError):  # OSError: the machine's certificates can't be read
         raise TenetError(f"The key could not be tested: {url} did not answer. Try again.") from None
-    if answer.status_code in (401, 403):
-        raise ConfigError("Anthropic does not accept this key. Copy it again.")
-    if answer.status_code not in (200, 404):  # 404: the key is good, for other models
-        raise TenetError(f"The key could not be tested: {url} answered {answer.status_code}.")

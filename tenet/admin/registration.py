@@ -6,6 +6,9 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
+import yaml
+from github import Github, GithubException
+
 from ..errors import TenetError
 from ..github.client import Unavailable
 from ..text import resource
@@ -15,8 +18,6 @@ PRIVATE_NAME = re.compile(r"^[^.]+$|\.(localhost|local|localdomain|internal|lan|
 
 
 def app_yml() -> dict[str, Any]:
-    import yaml
-
     return dict(yaml.safe_load((resource("templates") / "app.yml").read_text()))
 
 
@@ -47,23 +48,24 @@ def api_url(github_url: str) -> str:
 
 def credentials(api: str, code: str) -> dict[str, str]:
     """The new app's credentials, by the names of their settings. A code works once."""
-    import requests
-
     try:
-        answer = requests.post(
-            f"{api}/app-manifests/{quote(code, safe='')}/conversions",
-            headers={"Accept": "application/vnd.github+json"},
-            timeout=15,
-        )
-        if 400 <= answer.status_code < 500:
-            raise TenetError("GitHub's code is used up or over an hour old. Create the app again.")
-        answer.raise_for_status()
-        app = answer.json()
-    except OSError:  # its text would hold the code
+        app = post_without_token(api, f"/app-manifests/{quote(code, safe='')}/conversions")
+    except (GithubException, OSError, ValueError) as error:  # not quoted: it would show the code
+        if isinstance(error, GithubException) and 400 <= error.status < 500:
+            raise TenetError(
+                "GitHub's code is used up or over an hour old. Create the app again."
+            ) from None
         raise Unavailable(f"{api} did not hand over the app. Reload this page.") from None
     named = {name: app[name] for name in ("client_id", "client_secret", "webhook_secret")}
     found = named | {"app_id": str(app["id"]), "private_key": app["pem"]}
     return {name: value for name, value in found.items() if value}
+
+
+def post_without_token(base_url: str, path: str, **body: object) -> Any:
+    """Exchange one of GitHub's one-time codes. It is not retried, since the code works once."""
+    with Github(base_url=base_url, user_agent="tenet", retry=None) as github:
+        headers = {"Accept": "application/json"}
+        return github.requester.requestJsonAndCheck("POST", path, None, headers, body or None)[1]
 
 
 def is_private(url: str) -> bool:

@@ -2,6 +2,7 @@ import hmac
 import http.client
 import json
 import socket
+import time
 import uuid
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -68,7 +69,12 @@ def test_senders_that_stall_keep_nobody_waiting(served, post):
             stalled = http.client.HTTPConnection(served.url.removeprefix("http://"))
             stack.callback(stalled.close)
             stalled.request("POST", "/webhook", b"{", {"Content-Length": str(length)})
+        for sent in [b"", b"POST /webhook HTTP/1.1\r\nHost"] * 5:
+            address = ("127.0.0.1", served.url.rpartition(":")[2])
+            stack.enter_context(socket.create_connection(address)).sendall(sent)
+        began = time.monotonic()
         assert [post("ping", body) for body in (b"{}", bytes(1_000_000))] == [200, 200]
+        assert time.monotonic() - began < 5  # sooner than any stalled sender is dropped
 
 
 def test_a_silent_connection_is_closed(served):

@@ -86,7 +86,7 @@ def test_the_table_leaves_no_route_out(site):
     asked = [request.split() for request in EXPECTED if str(2**70) not in request]
     tested = {(m, routes.bind("").match(path, m, return_rule=True)[0].rule) for m, path in asked}
     served = {(m, r.rule) for r in routes.iter_rules() for m in r.methods - {"HEAD", "OPTIONS"}}
-    assert tested == served
+    assert tested == served - {("POST", "/webhook")}  # GitHub's, tested in test_webhook.py
 
 
 def test_no_form_is_taken_without_its_token(site):
