@@ -9,7 +9,7 @@ from .config.models import Agent, Direction
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True)
 
     def replace(self, **changes: object) -> Self:
         """A copy with these fields changed."""

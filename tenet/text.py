@@ -3,13 +3,13 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from jinja2 import Environment
-    from jinja2.runtime import Context
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 
 PROMPTS = ("prompts/", "steer/", "night/about", "night/failed", "night/idea")
 TAGS = ("about", "changed-tests", "diff", "file", "metric", "output", "spec", "task")
@@ -17,7 +17,7 @@ TAG_START = re.compile(rf"(?i)<(?=\s*+/?\s*+(?:{'|'.join(TAGS)})\b)")
 
 
 class Verbatim(str):
-    """Text that a prompt takes as it is."""
+    """Text that is put into a prompt without escaping."""
 
 
 def clip(text: str, limit: int) -> str:
@@ -43,8 +43,6 @@ def counted(count: int, thing: str) -> str:
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
     near = get_close_matches(word.lower(), list(known), n=1)
     return f" Did you mean {near[0]}?" if near else ""
 
@@ -85,7 +83,7 @@ def tagged(text: str, tag: str, signed: bool = False) -> Verbatim:
     return Verbatim(f"<{tag}>\n{body}\n</{tag}>")
 
 
-def _finalize(context: "Context", value: object) -> object:
+def _finalize(context: Context, value: object) -> object:
     """In a prompt, a value that is not tagged stays on its line, and opens or closes no tag."""
     if isinstance(value, Verbatim) or not (context.name or "").startswith(PROMPTS):
         return value
@@ -93,9 +91,7 @@ def _finalize(context: "Context", value: object) -> object:
 
 
 @cache
-def environment() -> "Environment":
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
-
+def environment() -> Environment:
     found = Environment(
         loader=FileSystemLoader(resource("templates")),
         undefined=StrictUndefined,
@@ -110,8 +106,6 @@ def environment() -> "Environment":
 
 def resource(package: str) -> Path:
     """The folder of `tenet.templates` or `tenet.eval`, wherever the install put it."""
-    from importlib import import_module
-
     return Path(import_module(f"tenet.{package}").__path__[0])
 
 
@@ -120,5 +114,5 @@ def render(template: str, /, **values: object) -> str:
 
 
 def printable(text: str) -> str:
-    """Without the control characters by which a repository's output could drive a terminal."""
+    """Replace control characters, so that a repository's output can't control the terminal."""
     return "".join(c if c.isprintable() or c in "\n\t" else "\ufffd" for c in text)

@@ -1,4 +1,4 @@
-"""`tenet`. Each command is a module of `commands`, imported only when it is wanted."""
+"""`tenet`. Each command is a module of `commands`."""
 
 import pkgutil
 import sys
@@ -7,6 +7,7 @@ from importlib import import_module
 import click
 
 from tenet.errors import TenetError
+from tenet.text import did_you_mean, printable
 
 from . import commands
 
@@ -26,8 +27,6 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if (name := cmd_name.strip().lower()) not in (known := self.list_commands(ctx)):
-            from tenet.text import did_you_mean
-
             ctx.fail(f"There is no command {cmd_name}.{did_you_mean(name, known)}")
         command: click.Command = import_module(f"{commands.__name__}.{name}").command
         command.name = name
@@ -50,7 +49,5 @@ def main() -> None:
     try:
         cli(prog_name="tenet")
     except TenetError as error:
-        from tenet.text import printable
-
         click.echo(f"Error: {printable(str(error))}", err=True)
         sys.exit(error.exit_status)

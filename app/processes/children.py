@@ -17,14 +17,14 @@ log = logging.getLogger(__name__)
 
 
 def die_with(parent: int) -> None:
-    """The kernel's promise holds even when the parent is killed, and across exec."""
+    """Have the kernel kill this process when its parent dies. This lasts across exec."""
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:
         os._exit(1)
 
 
 def fork(name: str, target: Callable[[], object]) -> BaseProcess:
-    """A fork starts with every import done. The caller must hold no threads or SQL connections."""
+    """Run `target` in a child. The caller must have no threads or open SQL connections."""
     parent = os.getpid()
 
     def main() -> None:
@@ -40,7 +40,8 @@ def fork(name: str, target: Callable[[], object]) -> BaseProcess:
             os._exit(1)
 
     process = multiprocessing.get_context("fork").Process(target=main, name=name)
-    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # or the parent's handler might get one
+    # Until the child has reset its handlers, a signal to it would run the parent's handler.
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         process.start()
     finally:
@@ -60,22 +61,25 @@ def stop(processes: Iterable[BaseProcess], seconds: float) -> None:
 
 @dataclass
 class Pool:
-    """Processes of one kind. `short` says, given how many there are, whether to add one."""
+    """Processes of one kind. `needs_more` is told how many are running."""
 
     name: str
     target: Callable[[], object]
-    short: Callable[[int], bool] = lambda running: not running
+    needs_more: Callable[[int], bool] = lambda running: not running
     processes: list[BaseProcess] = field(default_factory=list)
     _pause: float = 0
     _failed_at: float = -LONGEST_PAUSE * 2
 
-    def tend(self) -> None:
+    def maintain(self) -> None:
+        """Reap ended processes and start one if needed, backing off after crashes."""
         for process in [process for process in self.processes if not process.is_alive()]:
             self.processes.remove(process)
             if process.exitcode:
                 self._note_failure(process.exitcode)
             process.close()
-        if time.monotonic() >= self._failed_at + self._pause and self.short(len(self.processes)):
+        if time.monotonic() >= self._failed_at + self._pause and self.needs_more(
+            len(self.processes)
+        ):
             self.processes.append(fork(self.name, self.target))
 
     def _note_failure(self, status: int) -> None:

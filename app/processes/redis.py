@@ -12,7 +12,7 @@ from .children import Pool
 
 OPTIONS = {
     "port": "0",
-    "unixsocket": SOCKET,  # relative to `dir`, so a long home is no trouble
+    "unixsocket": SOCKET,  # relative to `dir`, since a socket's path is limited to 107 bytes
     "unixsocketperm": "600",
     "appendonly": "yes",
     "auto-aof-rewrite-min-size": "8mb",

@@ -32,8 +32,8 @@ def supervise(
     for number in STOP_SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, lambda received, _: stopping.append(received))
-    tended = [redis, *pools] if redis else pools
-    steps: list[Callable[[], None]] = [*(pool.tend for pool in tended), Waker(pools)]
+    all_pools = [redis, *pools] if redis else pools
+    steps: list[Callable[[], None]] = [*(pool.maintain for pool in all_pools), Waker(pools)]
     steps += [partial(periodic.enqueue_due, queues)] if queues else []
     try:
         while not stopping:

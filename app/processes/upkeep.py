@@ -17,7 +17,7 @@ from tenet.workspace.sweep import sweep
 from .children import Pool
 
 SWEEP_SECONDS = 900
-LOOK_SECONDS = 10
+CHECK_SECONDS = 10
 log = logging.getLogger(__name__)
 
 
@@ -40,23 +40,26 @@ def sweeper_pool() -> Pool:
 
 def _sweep() -> None:
     with (service := current()).store.read() as session:
-        resting = set(session.scalars(select(RepositoryRow.key).where(RepositoryRow.dormant != "")))
-    sweep(service.settings.home, Limits.load().cache_gb * 1e9, resting)
+        dormant = set(session.scalars(select(RepositoryRow.key).where(RepositoryRow.dormant != "")))
+    sweep(service.settings.home, Limits.load().cache_gb * 1e9, dormant)
 
 
 @dataclass
 class Waker:
-    """A paused process keeps its locks, SQLite's among them. Woken, it goes on or stands back."""
+    """Resumes a child that is stopped at two checks in a row, since it still holds its locks.
+
+    After SIGCONT a worker checks its lease, and stops if it has lost it.
+    """
 
     pools: Sequence[Pool]
-    _due: Every = field(default_factory=lambda: Every(LOOK_SECONDS))
+    _due: Every = field(default_factory=lambda: Every(CHECK_SECONDS))
     _paused: set[psutil.Process] = field(default_factory=set)
 
     def __call__(self) -> None:
         if not self._due():
             return
         before, self._paused = self._paused, set()
-        for process in self._family():
+        for process in self._watched():
             with suppress(psutil.Error):
                 if process.status() == psutil.STATUS_STOPPED:
                     self._paused.add(process)
@@ -64,8 +67,8 @@ class Waker:
                     log.warning("process %s was paused, and is woken", process.pid)
                     process.resume()
 
-    def _family(self) -> list[psutil.Process]:
-        """No deeper than a worker's own child: a run freezes its sandboxes on purpose."""
+    def _watched(self) -> list[psutil.Process]:
+        """Children and grandchildren only, because a run pauses its sandboxes on purpose."""
         found = []
         for child in (child for pool in self.pools for child in pool.processes):
             with suppress(psutil.Error):

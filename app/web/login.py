@@ -35,13 +35,13 @@ def finish() -> Response:
         abort(403, "GitHub did not sign you in. Try again, and authorise the app when it asks.")
     callback = _callback()
     visit = access.sign_in(current(), code, callback)
-    secure = callback.startswith("https://") or over_tls()  # whatever a proxy made of the request
+    secure = callback.startswith("https://") or over_tls()  # a proxy may have ended TLS
     return remember(redirect(target), VisitKind.PERSON, visit, access.SIGNED_IN_SECONDS, secure)
 
 
 @blueprint.post("/logout")
 def end() -> Response:
-    """The operator stays the operator: that takes a button of its own."""
+    """Sign out of GitHub only. The operator's page has its own button for leaving."""
     return forget(redirect("/", 303), VisitKind.PERSON)
 
 

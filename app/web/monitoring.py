@@ -1,4 +1,4 @@
-"""The routes that a load balancer and Prometheus ask."""
+"""Routes for a load balancer and for Prometheus."""
 
 from flask import Blueprint, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest

@@ -24,7 +24,7 @@ View = Callable[..., ResponseReturnValue]
 
 @dataclass(frozen=True)
 class VisibleRepository:
-    """A repository, as this visitor has it."""
+    """A repository and the visitor's role in it."""
 
     row: RepositoryRow
     role: Role
@@ -69,7 +69,7 @@ def needs(role: Role) -> Callable[[View], View]:
 
 
 def _on_github(name: str, run_id: int | None) -> VisibleRepository:
-    """One that a person may not read looks like one that does not exist."""
+    """Answers 404 both for a missing repository and for one that the person may not read."""
     if (person := visitor().person) is None:
         abort(401)
     with current().store.read() as session:

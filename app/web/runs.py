@@ -48,7 +48,7 @@ def stop(repo: VisibleRepository, run_id: int) -> Response:
 @blueprint.get(f"{LOCAL}{RUN}{ROUND}")
 @needs(Role.READER)
 def page(repo: VisibleRepository, run_id: int, number: int | None = None) -> str:
-    """With a number, that round alone and uncut."""
+    """The run's rounds. Given `number`, only that round, in full."""
     redactor, whole = current().redactor(repo.row), number is not None
     first = (number_in("from") or 1) if number is None else number
     with current().store.read() as session:
@@ -78,7 +78,7 @@ def page(repo: VisibleRepository, run_id: int, number: int | None = None) -> str
 @blueprint.get(f"{LOCAL}{RUN}/pulse")
 @needs(Role.READER)
 def pulse(repo: VisibleRepository, run_id: int) -> dict[str, str]:
-    """What a live page asks for. It loads itself again only when this has changed."""
+    """A summary that a live run's page polls. The page reloads when it changes."""
     with current().store.read() as session:
         return {"pulse": _pulse(session, _find(session, repo, run_id))}
 

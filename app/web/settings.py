@@ -73,7 +73,7 @@ def remove_secret(repo: VisibleRepository) -> ResponseReturnValue:
 
 
 def _in_force(repo: VisibleRepository, files: Files) -> RepositoryPreferences:
-    """What was set on this page, over what the repository's files say."""
+    """The settings in the repository's files, overridden by those saved on this page."""
     with current().store.read() as session:
         own = preferences.of_repository(session, repo.row.id).model_dump(exclude_unset=True)
     return RepositoryPreferences(**files.settings | own)
@@ -91,7 +91,7 @@ def _done(repo: VisibleRepository, message: str) -> ResponseReturnValue:
 
 
 def _show(repo: VisibleRepository, **faulty: Form) -> ResponseReturnValue:
-    """A form with a fault takes the place of the fresh one of its name."""
+    """Render the page. A form in `faulty` is shown with its errors, instead of a fresh one."""
     service = current()
     files = agent_files.read(service, repo.row)
     chosen = _in_force(repo, files)

@@ -15,7 +15,7 @@ from tenet.store.visits import VisitKind
 
 from . import tokens
 
-READ_SECONDS, WRITE_SECONDS = 120, 10  # how old GitHub's word on a person's access may be
+READ_SECONDS, WRITE_SECONDS = 120, 10  # how long a person's access is cached
 
 
 class Visitor:
@@ -30,7 +30,7 @@ class Visitor:
 
     @cached_property
     def person(self) -> Person | None:
-        """With what they may do, for which GitHub may have to be asked."""
+        """The signed-in person and their access. This may call GitHub."""
         if (id := _visit_id(VisitKind.PERSON)) is None:
             return None
         # GitHub adds `setup_action` when it sends someone back from installing the app.
@@ -48,7 +48,7 @@ def visitor() -> Visitor:
 
 
 def remember(response: Response, kind: VisitKind, id: str, seconds: int, secure: bool) -> Response:
-    """Give the browser a visit. The one that it had ends, as no sign-out could reach it now."""
+    """Set a visit's cookie. End the visit it replaces, which could no longer be signed out."""
     _end_visit(kind)
     token = tokens.sign(kind, id, seconds)
     response.set_cookie(
@@ -64,7 +64,7 @@ def forget(response: Response, kind: VisitKind) -> Response:
 
 
 def over_tls() -> bool:
-    """A proxy usually ends it, and not every proxy says so. A chain of them gives a list."""
+    """Whether the browser uses HTTPS, going by X-Forwarded-Proto or else the public URL."""
     scheme = request.headers.get("X-Forwarded-Proto", request.scheme).partition(",")[0]
     public = urlsplit(current().configured().public_url or "")
     return scheme.strip().lower() == "https" or (public.scheme, public.netloc) == (
@@ -74,7 +74,7 @@ def over_tls() -> bool:
 
 
 def own_url() -> str:
-    """Where the browser thinks that it is."""
+    """The scheme and host in the browser's address bar."""
     return request.origin or f"{'https' if over_tls() else 'http'}://{request.host}"
 
 

@@ -18,7 +18,7 @@ class Scale:
         return cls(min(values), max(values))
 
     def __call__(self, value: float) -> float:
-        # Halves, as the span of two finite scores need not be finite.
+        # Halved first, since the difference of two huge scores can overflow.
         span = self.high / 2 - self.low / 2
         return round((value / 2 - self.low / 2) / span * 100, 2) if span else 50
 
@@ -27,9 +27,9 @@ class Scale:
 class Mark:
     dated: DatedRound
     x: float
-    y: float  # of the score that it reached, kept or not
+    y: float  # the round's own score, kept or not
     start_y: float
-    best_y: float  # of what stood after it
+    best_y: float  # the best score after the round
 
 
 @dataclass(frozen=True)

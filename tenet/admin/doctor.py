@@ -119,7 +119,7 @@ def _public_url(service: Service) -> Outcome:
 
 
 def _last_delivery(service: Service) -> Outcome:
-    """As GitHub saw it: one that never arrived has left no trace here."""
+    """Ask GitHub, since Tenet has no record of a delivery that never arrived."""
     for last in service.app().api().get("/app/hook/deliveries", per_page=1):
         at = datetime.fromisoformat(last["delivered_at"])
         said = f"The {last['event']} event of {at:%-d %b, %H:%M %Z}"

@@ -1,4 +1,4 @@
-"""Settings as people type them into a form. Each function gives the value, or its fault."""
+"""Settings as people type them into a form. Each function returns the value or raises."""
 
 import re
 import time
@@ -38,7 +38,7 @@ def pull_limit(text: str) -> int:
 
 
 def schedule(text: str) -> str:
-    if cron := " ".join(line(text).split()):  # a file's empty line means off; here it is a slip
+    if cron := " ".join(line(text).split()):  # unlike in a file, empty is an error
         with suppress(ValueError):
             return NightTable(schedule=cron).schedule
     raise ConfigError("Give a cron line that comes due, such as `0 2 * * *`, or `off`.")

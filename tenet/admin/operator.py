@@ -14,14 +14,14 @@ OPERATOR_SECONDS = 365 * 86_400
 
 
 def new_link(store: Store) -> str:
-    """Its path. Links that were not used yet stop working."""
+    """Return the path of a new one-time link. Earlier links stop working."""
     with store.write() as session:
         visits.end_all(session, VisitKind.LINK)
         return f"/setup?token={visits.begin(session, VisitKind.LINK, LINK_SECONDS)}"
 
 
 def claim(store: Store, token: str) -> str | None:
-    """Uses the link up. The browser that was the operator's before is no longer."""
+    """Use up the link and return the new operator's visit id. The previous operator's ends."""
     with store.read() as session:  # so that a stranger's guess takes no write lock
         if visits.find(session, VisitKind.LINK, token) is None:
             return None

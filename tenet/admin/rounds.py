@@ -101,7 +101,7 @@ class RoundView:
 
     @classmethod
     def of(cls, row: RoundRow, redactor: Redactor, whole: bool) -> "RoundView":
-        """It redacts before it cuts, as half a secret would not be recognised."""
+        """Redact before truncating, since half a secret would not be recognised."""
         round = redacted(Round.model_validate(row.record), redactor)
         patch = redactor.text(row.diff)
         steps = [replace(step, text=redactor.text(step.text)) for step in steps_of(row.transcript)]
@@ -117,11 +117,11 @@ def _shorten(patch: str, steps: list[TranscriptEntry]) -> tuple[str, list[Transc
 
 
 def redacted(value: Any, redactor: Redactor) -> Any:
-    """A record with every text in it redacted. One may have become a secret after it was stored."""
+    """Redact every string in a record: a secret may have been added since it was stored."""
     if isinstance(value, BaseModel):
         return value.model_copy(update={name: redacted(each, redactor) for name, each in value})
     if isinstance(value, dict):
         return {redacted(key, redactor): redacted(each, redactor) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return type(value)(redacted(each, redactor) for each in value)
-    return redactor.text(value) if type(value) is str else value  # an enum is no text
+    return redactor.text(value) if type(value) is str else value  # leaves a StrEnum alone

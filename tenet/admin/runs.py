@@ -1,4 +1,4 @@
-"""How a run stands, and what the Run and Stop buttons do."""
+"""A run's status, and what the Run and Stop buttons do."""
 
 import uuid
 from dataclasses import dataclass
@@ -66,7 +66,7 @@ class RunView:
 
 
 def start(service: Service, repository_id: int, agent: str, who: str) -> int:
-    """Returns the run's id. A second click leads to the run of the first."""
+    """Returns the run's id. A second click returns the same run."""
     request = Request(agent=options.agent(agent), sender=who)
     reply_to = ReplyTarget(name=f"request-{uuid.uuid4()}", agent=request.agent)
     with service.store.write() as session:
@@ -81,7 +81,7 @@ def start(service: Service, repository_id: int, agent: str, who: str) -> int:
 
 
 def stop(service: Service, run: RunRow, who: str) -> None:
-    """Once only: a second stop would leave what was won unconfirmed, and may be a double click."""
+    """Ignore a second stop: it may be a double click, and would skip confirming the gains."""
     with service.store.write() as session:
         if not session.get_one(TicketRow, run.id).stops:
             stopping.stop(session, run.id, who)
@@ -96,7 +96,7 @@ def _pull_request(session: Session, row: RunRow, ticket: TicketRow | None) -> Ou
 
 
 def _live_phase(session: Session, row: RunRow, ticket: TicketRow | None) -> Phase | None:
-    if ticket is None:  # the CLI's: it lives as long as its process holds the agent
+    if ticket is None:  # a CLI run is live while its process holds the agent's lease
         going = (
             row.status != RunStatus.FINISHED
             and leases.is_held(session, row.repository_id, row.agent)

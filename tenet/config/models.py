@@ -73,9 +73,7 @@ class Direction(StrEnum):
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, str_strip_whitespace=True, allow_inf_nan=False, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True, allow_inf_nan=False)
 
 
 class AgentTable(Table):

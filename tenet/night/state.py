@@ -3,7 +3,7 @@
 import time
 from enum import StrEnum
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from ..records import Cap, Record, Request
 from .config import NightTable
@@ -27,11 +27,7 @@ class NightRequest(Record):
     dry: bool = False
 
 
-class Mutable(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-
-class PlannedRun(Mutable):
+class PlannedRun(BaseModel):
     """An agent's place in the night. Only agents that are awake have one."""
 
     candidate: Candidate
@@ -52,7 +48,7 @@ class PlannedRun(Mutable):
         self.rounds, self.expected_usd, self.reason = plan.rounds, plan.expected_usd, plan.reason
 
 
-class BacklogBuild(Mutable):
+class BacklogBuild(BaseModel):
     """An issue of the backlog."""
 
     name: str
@@ -64,7 +60,7 @@ class BacklogBuild(Mutable):
     reported: bool = False
 
 
-class Night(Mutable):
+class Night(BaseModel):
     order: NightRequest
     config: NightTable = Field(default_factory=NightTable)
     deadline: float | None = None  # set as the runs may begin

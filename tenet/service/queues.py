@@ -2,10 +2,8 @@
 
 import logging
 import os
-import time
 import uuid
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, partial
@@ -103,16 +101,6 @@ class Queues:
             return {job_id.rpartition("-")[0] for job_id in self._queues[lane].get_job_ids()}
         except RedisError:
             return set()
-
-    def pause(self, lane: Lane, seconds: float) -> None:
-        """Sleep, but only until a job comes to the lane if it is empty."""
-        key = self._queues[lane].key
-        with suppress(RedisError):
-            if not self.length(lane):
-                # It puts the job back where it was.
-                self.redis.blmove(key, key, seconds, "LEFT", "LEFT")  # type: ignore[arg-type]
-                return
-        time.sleep(seconds)
 
     def length(self, lane: Lane) -> int:
         return self._queues[lane].count

@@ -1,7 +1,3 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
 from tests.support.cli import Started
@@ -51,13 +47,3 @@ def test_a_home_that_cannot_be_used_is_named(counter):
     ran = counter.agent().tenet("check", TENET_HOME=str(counter.path / "src/value.txt"))
 
     assert ran.status == 2 and "TENET_HOME" in ran.stderr
-
-
-def test_help_imports_no_heavy_library():
-    tenet = Path(sys.executable).with_name("tenet")
-    command = [sys.executable, "-X", "importtime", tenet, "--help"]
-
-    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-
-    assert "click" in imported
-    assert not [name for name in ("anthropic", "sqlalchemy", "flask", " git\n") if name in imported]

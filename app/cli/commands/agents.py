@@ -1,18 +1,17 @@
 """tenet agents"""
 
 import json
-import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from tenet.config.load import AgentFiles
 from tenet.errors import ConfigError
+from tenet.text import columns, one_line, printable
 
 from .. import options
-
-if TYPE_CHECKING:
-    from tenet.config.load import AgentFiles
+from ..local.root import checkout_root
 
 COLUMNS = ("name", "metric", "direction", "scope", "eval")
 
@@ -21,13 +20,6 @@ COLUMNS = ("name", "metric", "direction", "scope", "eval")
 @options.as_json
 def command(as_json: bool) -> None:
     """List this repository's agents."""
-    from tenet.config.load import AgentFiles
-    from tenet.text import printable
-
-    from ..local.root import checkout_root
-
-    # Looking for plugins reads every installed package's metadata. This command starts no other.
-    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
     files = AgentFiles.in_folder(checkout_root())
     found = [_describe(files, name) for name in files.names]
     click.echo(json.dumps({"agents": found}) if as_json else printable(_table(found)))
@@ -38,15 +30,13 @@ def command(as_json: bool) -> None:
     sys.exit(2 if errors else 0)
 
 
-def _describe(files: "AgentFiles", name: str) -> dict[str, Any]:
+def _describe(files: AgentFiles, name: str) -> dict[str, Any]:
     try:
         loaded = files.load(name)
     except ConfigError as error:
         return {"name": name, "error": str(error)}
     agent = loaded.agent
-    # Through the whole agent, as its table alone would have a second schema built.
-    table: dict[str, Any] = agent.model_dump(mode="json")["agent"]
-    return table | {
+    return agent.agent.model_dump(mode="json") | {
         "direction": "maximize" if agent.sign > 0 else "minimize",
         "eval": agent.eval.script or agent.eval.command or f"builtin {agent.eval.builtin}",
         "warnings": loaded.warnings,
@@ -54,8 +44,6 @@ def _describe(files: "AgentFiles", name: str) -> dict[str, Any]:
 
 
 def _table(agents: list[dict[str, Any]]) -> str:
-    from tenet.text import columns, one_line
-
     if not agents:
         return "There are no agents. Run `tenet init`, or write one in .tenet/agents/NAME.toml."
     rows = [[one_line(agent.get(key) or "-", 60) for key in COLUMNS] for agent in agents]

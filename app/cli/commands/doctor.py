@@ -6,6 +6,11 @@ from dataclasses import asdict
 
 import click
 
+from tenet.admin.doctor import Severity, examine
+from tenet.service.context import Service
+from tenet.service.settings import ServiceSettings
+from tenet.text import printable
+
 from .. import options
 
 COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None}
@@ -16,11 +21,6 @@ COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None}
 @click.option("--service", is_flag=True, help="Read DATABASE_URL and REDIS_URL, as `serve` does.")
 def command(as_json: bool, service: bool) -> None:
     """Say what is wrong with this installation."""
-    from tenet.admin.doctor import Severity, examine
-    from tenet.service.context import Service
-    from tenet.service.settings import ServiceSettings
-    from tenet.text import printable
-
     settings = ServiceSettings.load()
     if not service:  # in a developer's shell, these belong to the developer's own project
         settings = settings.model_copy(update={"database_url": None, "redis_url": None})

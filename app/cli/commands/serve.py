@@ -2,6 +2,8 @@
 
 import click
 
+from ...processes import service
+
 host_option = click.option(
     "--host", default="127.0.0.1", envvar="TENET_HOST", show_default=True, help="Where to listen."
 )
@@ -24,8 +26,6 @@ link_option = click.option(
 @link_option
 def command(host: str, port: int, link: bool) -> None:
     """Run the whole GitHub App on this machine."""
-    from ...processes import service
-
     if link:
         click.echo(service.link(host, port))
     else:

@@ -2,6 +2,7 @@
 
 import click
 
+from ...processes import service
 from .serve import host_option, link_option, port_option
 
 
@@ -11,8 +12,6 @@ from .serve import host_option, link_option, port_option
 @link_option
 def command(host: str, port: int, link: bool) -> None:
     """Take webhooks and serve the pages, for workers that run elsewhere."""
-    from ...processes import service
-
     if link:
         click.echo(service.link(host, port))
     else:

@@ -2,10 +2,10 @@
 
 import click
 
+from ...processes import service
+
 
 @click.command()
 def command() -> None:
     """Handle events and runs from a shared queue."""
-    from ...processes.service import worker
-
-    worker()
+    service.worker()
