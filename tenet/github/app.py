@@ -5,6 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
 
+import jwt
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from github import Auth
+
 from ..errors import ConfigError
 from ..workspace.git.mirror import Remote
 from .client import Api, Repo, repeatable
@@ -29,7 +34,7 @@ class Installed:
 
 @dataclass(frozen=True)
 class App:
-    """Made anew for each job, so that nothing it remembers grows stale."""
+    """Created for each job, so its cached identity is never stale."""
 
     app_id: str
     private_key: str = field(repr=False)
@@ -49,8 +54,6 @@ class App:
         return Api(self.api_url, self.jwt(), scheme="bearer")
 
     def jwt(self) -> str:
-        from github import Auth
-
         return Auth.AppAuth(self.app_id, sign_func=partial(_sign, self.private_key)).token
 
     def repo(self, installed: Installed, **more: str) -> Repo:
@@ -75,22 +78,18 @@ class App:
         return answer["token"], next(names, installed.name)
 
     def _grant(self, installation_id: int, **scope: object) -> Any:
+        """A raw call, since PyGithub's `get_access_token` can't limit a token to a repository."""
         path = f"/app/installations/{installation_id}/access_tokens"
         return repeatable(lambda: self.api().send("POST", path, **scope))
 
 
 def _sign(pem: str, claims: dict[str, Any]) -> str:
-    import jwt
-
     return jwt.encode(claims, _key(pem), "RS256")
 
 
 @lru_cache(maxsize=1)
-def _key(pem: str) -> Any:
+def _key(pem: str) -> RSAPrivateKey:
     """Reading a key checks its primes, which takes far longer than signing with it."""
-    from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
-    from cryptography.hazmat.primitives.serialization import load_pem_private_key
-
     with suppress(ValueError, TypeError):
         if isinstance(key := load_pem_private_key(pem.encode(), None), RSAPrivateKey):
             return key

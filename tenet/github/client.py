@@ -1,30 +1,39 @@
-"""GitHub's REST API through PyGithub, with every failure sorted into "wait" or "no"."""
+"""PyGithub, set up so that every failure is either Unavailable (retry later) or Refused."""
 
-import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from json import JSONDecodeError
-from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import parse_qsl, urlsplit
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from github import Auth, Consts, GithubException
+from github.GithubObject import GithubObject
+from github.PaginatedList import PaginatedList
+from github.Repository import Repository
+from github.Requester import Requester
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception,
+    stop_after_attempt,
+    stop_after_delay,
+    wait_chain,
+    wait_fixed,
+)
 
 from ..errors import TenetError
 from ..text import one_line
 
-if TYPE_CHECKING:
-    from github import GithubException
-
 PAGE = 100
 RATE_LIMIT_SECONDS = 60
-RETRY_PAUSES = (0.1, 0.4)  # before a second and a third try
 QUICK_SECONDS = 5
-NEXT_PAGE = re.compile(r'<([^>]+)>; *rel="next"')
 T = TypeVar("T")
 
 
 class Unavailable(TenetError):
-    """It may work later. A write may also have happened, so a retry looks first."""
+    """It may work later. A failed write may still have happened, so check before repeating it."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
@@ -40,82 +49,106 @@ class Refused(TenetError):
 
 
 def repeatable(call: Callable[[], T]) -> T:
-    """Retry a call that is safe to repeat, where it failed quickly and not on a rate limit.
+    """Retry a call that is safe to repeat, unless it failed slowly or on a rate limit.
 
-    A job makes a dozen calls, and would seldom get through if one hiccup sent it back.
+    A job makes a dozen calls, and would seldom finish if one brief failure postponed it.
     """
-    for pause in RETRY_PAUSES:
-        began = time.monotonic()
-        try:
-            return call()
-        except Unavailable as outage:
-            if outage.retry_after or time.monotonic() - began > QUICK_SECONDS:
-                raise
-        time.sleep(pause)
-    return call()
+    return Retrying(
+        retry=_unavailable_for_at_most(0),
+        wait=wait_chain(wait_fixed(0.1), wait_fixed(0.4)),
+        stop=stop_after_attempt(3) | stop_after_delay(QUICK_SECONDS),
+        reraise=True,
+    )(call)
 
 
-class Api:
-    """Not safe to share between threads, as PyGithub is not."""
+def patiently(call: Callable[[], T]) -> T:
+    """Like `repeatable`, for a caller with no queue: it also waits out a short rate limit."""
+    return Retrying(
+        retry=_unavailable_for_at_most(RATE_LIMIT_SECONDS),
+        wait=_patient_pause,
+        stop=stop_after_attempt(3),
+        reraise=True,
+    )(call)
+
+
+def _unavailable_for_at_most(seconds: float) -> retry_if_exception:
+    return retry_if_exception(lambda e: isinstance(e, Unavailable) and e.retry_after <= seconds)
+
+
+def _patient_pause(state: RetryCallState) -> float:
+    outage = state.outcome and state.outcome.exception()
+    return max(4.0 ** (state.attempt_number - 1), getattr(outage, "retry_after", 0))
+
+
+class Api(Requester):
+    """What all of PyGithub's objects send their requests through. Not safe between threads.
+
+    `get`, `find`, `send` and `pages` are for the endpoints that PyGithub has no object for.
+    """
 
     def __init__(self, url: str, token: str, scheme: str = "token") -> None:
-        from github import Auth, Github
-
-        auth = Auth.Token(token) if scheme == "token" else Auth.AppAuthToken(token)
-        # PyGithub's own retries repeat POSTs, and its pauses would hold a worker.
-        self._requester = Github(
-            auth=auth,
+        super().__init__(
+            auth=Auth.Token(token) if scheme == "token" else Auth.AppAuthToken(token),
             base_url=url,
+            timeout=Consts.DEFAULT_TIMEOUT,
             user_agent="tenet",
-            retry=None,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-        ).requester
+            per_page=PAGE,
+            verify=True,
+            retry=None,  # PyGithub's retries repeat POSTs, and its pauses would hold a worker
+            pool_size=None,
+            lazy=True,
+        )
         self.before_write: Callable[[], object] = lambda: None
 
     def get(self, path: str, **query: str | int) -> Any:
-        return self._get(path, query)[1]
+        return self.requestJsonAndCheck("GET", path, query)[1]
 
     def find(self, path: str) -> Any:
         """Like `get`, but None where there is no such thing."""
-        try:
+        with ignore_refusal(404):
             return self.get(path)
-        except Refused as refusal:
-            if refusal.status != 404:
-                raise
-            return None
+        return None
 
     def send(self, verb: str, path: str, **body: object) -> Any:
-        self.before_write()
-        with _classified_errors(f"{verb} {path}"):
-            return self._requester.requestJsonAndCheck(verb, path, input=body or None)[1]
+        return self.requestJsonAndCheck(verb, path, input=body or None)[1]
 
-    def graphql(self, query: str, **variables: object) -> Any:
-        self.before_write()
-        with _classified_errors("POST /graphql"):
-            return self._requester.graphql_query(query, variables)[1]["data"]
-
-    def pages(self, path: str, under: str = "", **query: str | int) -> Iterator[Any]:
+    def pages(self, path: str, under: str = "items", **query: str | int) -> Iterator[Any]:
         """Every item of a list, which some endpoints wrap in an object `under` a key."""
-        query["per_page"] = PAGE
-        while True:
-            headers, answer = self._get(path, query)
-            yield from answer[under] if under else answer
-            if not (link := NEXT_PAGE.search(headers.get("link", ""))):
-                return
-            query.update(parse_qsl(urlsplit(link[1]).query))  # a page number or a cursor
+        as_json: Any = lambda requester, headers, item: item  # noqa: E731
+        return iter(PaginatedList(as_json, self, path, query, list_item=under))
 
-    def _get(self, path: str, query: dict[str, str | int]) -> tuple[dict[str, Any], Any]:
-        def attempt() -> tuple[dict[str, Any], Any]:
-            with _classified_errors(f"GET {path}"):
-                return self._requester.requestJsonAndCheck("GET", path, parameters=query)
+    def requestJsonAndCheck(self, verb: str, url: str, *args: Any, **options: Any) -> Any:
+        request = super().requestJsonAndCheck
 
-        return repeatable(attempt)
+        def attempt() -> Any:
+            with _classified_errors(f"{verb} {url.removeprefix(self.base_url)}"):
+                return request(verb, self._on_own_host(url), *args, **options)
+
+        if verb == "GET":
+            return repeatable(attempt)
+        self.before_write()
+        return attempt()
+
+    def requestJson(self, verb: str, url: str, *args: Any, **options: Any) -> Any:
+        """A write to a renamed repository gets a 307, which PyGithub takes for success."""
+        status, headers, body = super().requestJson(verb, url, *args, **options)
+        if status != 307:
+            return status, headers, body
+        return super().requestJson(verb, self._on_own_host(headers["location"]), *args, **options)
+
+    def _on_own_host(self, url: str) -> str:
+        """Behind a proxy, the links in GitHub's answers name a host that PyGithub would refuse."""
+        link, own = urlsplit(url), urlsplit(self.base_url)
+        return link._replace(scheme=own.scheme, netloc=own.netloc).geturl() if link.netloc else url
+
+    def graphql_query(self, query: str, variables: dict[str, Any]) -> Any:
+        with _classified_errors("POST /graphql"):  # its errors come with status 200
+            return super().graphql_query(query, variables)
 
 
 @dataclass(frozen=True)
 class Repo:
-    """One repository, as the app or as a person's token sees it. Paths are relative to it."""
+    """One repository, as the app or as a person's token sees it."""
 
     api: Api
     name: str  # OWNER/NAME
@@ -126,45 +159,55 @@ class Repo:
     def path(self) -> str:
         return f"/repos/{self.name}"
 
-    def get(self, path: str) -> Any:
-        return self.api.get(f"{self.path}/{path}")
-
-    def pages(self, path: str, under: str = "", **query: str | int) -> Iterator[Any]:
-        return self.api.pages(f"{self.path}/{path}", under, **query)
-
-    def send(self, verb: str, path: str, **body: object) -> Any:
-        return self.api.send(verb, f"{self.path}/{path}", **body)
+    @property
+    def github(self) -> Repository:
+        """PyGithub's object. It is lazy: `get_issue` and the like make no request themselves."""
+        return Repository(self.api, url=self.path)
 
     def default_branch(self) -> str:
-        return str(self.api.get(self.path)["default_branch"])
+        return self.github.default_branch
 
     def may_write(self, login: str) -> bool:
         """GitHub is asked once for each person: this object lasts no longer than one job."""
         if login not in self._writers:
-            answer = self.api.find(f"{self.path}/collaborators/{login}/permission")
-            self._writers[login] = bool(answer) and answer["permission"] in ("admin", "write")
+            permission = "none"
+            with ignore_refusal(404):
+                permission = self.github.get_collaborator_permission(login)
+            self._writers[login] = permission in ("admin", "write")
         return self._writers[login]
+
+
+def json_of(listed: GithubObject) -> dict[str, Any]:
+    """An item as its list gave it. PyGithub's `raw_data` would fetch each item again."""
+    return dict(listed._rawData)
+
+
+@contextmanager
+def ignore_refusal(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.status not in statuses:
+            raise
 
 
 @contextmanager
 def _classified_errors(request: str) -> Iterator[None]:
-    from github import GithubException
-
     try:
         yield
     except GithubException as error:
         raise _classify(request, error) from None
-    except (OSError, JSONDecodeError) as error:  # every error of `requests`, and half an answer
+    except (OSError, JSONDecodeError) as error:  # network errors, and a truncated answer
         raise Unavailable(f"GitHub did not answer {request}: {one_line(str(error))}") from None
 
 
-def _classify(request: str, error: "GithubException") -> TenetError:
+def _classify(request: str, error: GithubException) -> TenetError:
     data = error.data if isinstance(error.data, dict) else {}
     details = [e.get("message", "") if isinstance(e, dict) else e for e in data.get("errors", ())]
     said = one_line(" ".join(map(str, [data.get("message", ""), *details])), 500)
     message = f"GitHub answered {request} with {error.status}: {said}"
     wait = _retry_after({name.lower(): value for name, value in (error.headers or {}).items()})
-    # GraphQL tells of its limit with 200, which PyGithub turns into 400.
+    # GraphQL reports its rate limit with status 200, which PyGithub turns into 400.
     limited = error.status in (400, 403) and "rate limit" in said.lower()
     if error.status == 429 or limited or (error.status == 403 and wait):
         return Unavailable(message, wait or RATE_LIMIT_SECONDS)

@@ -1,11 +1,14 @@
 """Issues, their comments and their labels, as webhooks and the API describe them."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
+from github.GithubObject import GithubObject
 from pydantic import AliasChoices, BaseModel, Field
 
 from ..html_comments import visible
-from .client import Repo
+from .client import Repo, json_of
 
 
 class Account(BaseModel):
@@ -96,19 +99,23 @@ class Labeling(BaseModel):
 
 
 def issue(repo: Repo, number: int) -> Issue:
-    return Issue.model_validate(repo.get(f"issues/{number}"))
+    return Issue.model_validate(repo.github.get_issue(number).raw_data)
 
 
-def listed(repo: Repo, **query: str) -> list[Issue]:
-    """Pull requests are among them."""
-    return list(map(Issue.model_validate, repo.pages("issues", **query)))
+def listed(repo: Repo, **filters: Any) -> list[Issue]:
+    """Takes the filters of PyGithub's `get_issues`. The list includes pull requests."""
+    return [Issue.model_validate(json_of(each)) for each in repo.github.get_issues(**filters)]
 
 
 def comments(repo: Repo, number: int) -> list[PostedComment]:
-    return list(map(PostedComment.model_validate, repo.pages(f"issues/{number}/comments")))
+    return as_comments(repo.github.get_issue(number).get_comments())
+
+
+def as_comments(found: Iterable[GithubObject]) -> list[PostedComment]:
+    return [PostedComment.model_validate(json_of(each)) for each in found]
 
 
 def labelings(repo: Repo, number: int) -> list[Labeling]:
     """Oldest first."""
-    events = repo.pages(f"issues/{number}/events")
-    return [Labeling.model_validate(event) for event in events if event["event"] == "labeled"]
+    events = repo.github.get_issue(number).get_events()
+    return [Labeling.model_validate(json_of(each)) for each in events if each.event == "labeled"]

@@ -2,12 +2,10 @@
 
 import re
 from functools import cache
-from typing import TYPE_CHECKING
+
+from jinja2 import Environment
 
 from ..text import clip, environment, one_line
-
-if TYPE_CHECKING:
-    from jinja2 import Environment
 
 MAX_BYTES = 60_000  # GitHub takes 65,535; the rest is room for a marker
 GAP = "\N{ZERO WIDTH SPACE}"
@@ -65,7 +63,7 @@ def _ticks(text: str, least: int) -> str:
 
 
 @cache
-def _environment() -> "Environment":
+def _environment() -> Environment:
     found = environment().overlay()
     found.filters = {**found.filters, "plain": plain, "code": code, "block": block, "inert": inert}
     return found

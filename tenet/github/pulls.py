@@ -1,13 +1,16 @@
 """Reading pull requests: their state, what reviewers said, and whether their checks are green."""
 
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
+from github.CheckSuite import CheckSuite
+from github.PullRequest import PullRequest
 from pydantic import BaseModel
 
 from ..text import one_line
-from .client import Repo
-from .issues import PostedComment
+from .client import Repo, json_of
+from .issues import PostedComment, as_comments, comments
 
 GREEN = ("success", "neutral", "skipped")
 MERGE_METHODS = {
@@ -53,12 +56,22 @@ class Pull(BaseModel):
 
 
 def pull(repo: Repo, number: int) -> Pull:
-    return Pull.model_validate(repo.get(f"pulls/{number}"))
+    return Pull.model_validate(repo.github.get_pull(number).raw_data)
+
+
+def of_branch(repo: Repo, branch: str) -> list[PullRequest]:
+    """Open or closed, newest first."""
+    return list(repo.github.get_pulls(head=f"{repo.name.partition('/')[0]}:{branch}", state="all"))
 
 
 def listed(repo: Repo, branch: str) -> list[Any]:
-    head = f"{repo.name.partition('/')[0]}:{branch}"
-    return list(repo.pages("pulls", head=head, state="all"))
+    return [json_of(each) for each in of_branch(repo, branch)]
+
+
+def recent(repo: Repo, state: str, limit: int | None = None) -> list[Pull]:
+    """Newest first."""
+    found = islice(repo.github.get_pulls(state=state), limit)
+    return [Pull.model_validate(json_of(each)) for each in found]
 
 
 def newest(repo: Repo, branch: str) -> Pull | None:
@@ -68,15 +81,18 @@ def newest(repo: Repo, branch: str) -> Pull | None:
 
 
 def inline_comments(repo: Repo, number: int, review: int) -> list[PostedComment]:
-    return list(
-        map(PostedComment.model_validate, repo.pages(f"pulls/{number}/reviews/{review}/comments"))
-    )
+    return as_comments(repo.github.get_pull(number).get_single_review_comments(review))
+
+
+def review_comments(repo: Repo, number: int) -> list[PostedComment]:
+    """The bodies of the reviews, then the comments on lines."""
+    found = repo.github.get_pull(number)
+    return as_comments([*found.get_reviews(), *found.get_review_comments()])
 
 
 def remarks(repo: Repo, number: int) -> list[str]:
-    """The last things that writers said. Anyone else's would reach a brief without holding CI."""
-    paths = (f"pulls/{number}/reviews", f"pulls/{number}/comments", f"issues/{number}/comments")
-    found = [PostedComment.model_validate(each) for path in paths for each in repo.pages(path)]
+    """The latest comments by people with write access. Nobody else's text may reach a brief."""
+    found = [*review_comments(repo, number), *comments(repo, number)]
     said = [
         comment
         for comment in sorted(found, key=lambda comment: comment.created_at or "")
@@ -88,33 +104,32 @@ def remarks(repo: Repo, number: int) -> list[str]:
 
 
 def objected(repo: Repo, number: int) -> bool:
-    """Whether a reviewer's last word asks for changes."""
-    reviews = repo.pages(f"pulls/{number}/reviews")
-    last = {
-        r["user"]["login"]: r["state"] for r in reviews if r["user"] and r["state"] != "COMMENTED"
-    }
+    """Whether any reviewer's latest review asks for changes."""
+    reviews = repo.github.get_pull(number).get_reviews()
+    last = {r.user.login: r.state for r in reviews if r.user and r.state != "COMMENTED"}
     return "CHANGES_REQUESTED" in last.values()
 
 
 def is_green(repo: Repo, commit: str, own_app: int) -> bool:
-    """The repository's own checks have all ended well, and at least one of them passed."""
-    path = f"commits/{commit}"
-    runs = repo.pages(f"{path}/check-runs", "check_runs")
-    outcomes = [run["conclusion"] for run in runs if (run["app"] or {}).get("id") != own_app]
-    outcomes += [status["state"] for status in repo.pages(f"{path}/status", "statuses")]
-    suites = repo.pages(f"{path}/check-suites", "check_suites")
-    ended = all(_ended_well(s) for s in suites if (s["app"] or {}).get("id") != own_app)
-    return ended and "success" in outcomes and all(outcome in GREEN for outcome in outcomes)
+    """Whether the repository's own checks have finished, none failed, and at least one passed."""
+    checked = repo.github.get_commit(commit)
+    runs = [run for run in checked.get_check_runs() if not run.app or run.app.id != own_app]
+    # PyGithub's `get_combined_status` reads only the first page.
+    statuses = repo.api.pages(f"{repo.path}/commits/{commit}/status", "statuses")
+    outcomes = [run.conclusion for run in runs] + [status["state"] for status in statuses]
+    suites = (s for s in checked.get_check_suites() if not s.app or s.app.id != own_app)
+    passed = "success" in outcomes and all(outcome in GREEN for outcome in outcomes)
+    return passed and all(map(_suite_passed, suites))
 
 
-def _ended_well(suite: Any) -> bool:
-    """A job that waits for another has no check run, nor has a workflow that could not start."""
-    unused = suite["status"] == "queued" and not suite["latest_check_runs_count"]  # it never ends
-    return unused or suite.get("conclusion") in GREEN
+def _suite_passed(suite: CheckSuite) -> bool:
+    """Only the suite shows a job that waits for another, or a workflow that could not start."""
+    unused = suite.status == "queued" and not suite.latest_check_runs_count  # stays queued forever
+    return unused or suite.conclusion in GREEN
 
 
 def merge(repo: Repo, number: int, commit: str) -> None:
-    """GitHub refuses it if the branch has left that commit."""
-    allowed = repo.api.get(repo.path)
+    """GitHub refuses the merge if the branch is no longer at `commit`."""
+    allowed = repo.github.raw_data
     method = next((name for name, key in MERGE_METHODS.items() if allowed.get(key, True)), "merge")
-    repo.send("PUT", f"pulls/{number}/merge", sha=commit, merge_method=method)
+    repo.github.get_pull(number).merge(sha=commit, merge_method=method)

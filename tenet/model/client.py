@@ -1,13 +1,16 @@
-"""Asking Claude, within a budget and a deadline."""
+"""Asking Claude, within a budget and a deadline.
+
+The SDK is imported inside functions: it takes over a second, and most commands never need it.
+"""
 
 import random
 import time
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from ..errors import ConfigError
 from ..settings import Settings
@@ -30,7 +33,7 @@ HIDDEN_TOKENS = 3_000  # covers the API's own prompt for built-in tools and for 
 ATTEMPTS = 6
 FIRST_WAIT = 1.0
 LONGEST_WAIT = 60
-BRIEF_WAIT = 1  # where a queue can wait instead, and no turn that was paid for would be lost
+BRIEF_WAIT = 1  # for a job that can go back to the queue without losing a paid turn
 MOST_LOST = 600  # seconds that outages may add to one deadline
 PARSE_SECONDS = 600
 
@@ -83,7 +86,7 @@ class Model:
         return time.monotonic() + seconds
 
     def seconds_until(self, deadline: float) -> float:
-        """The time that outages take is given back, so that they can't fail a round."""
+        """Time lost to outages extends the deadline, so that they can't fail a round."""
         return deadline + self._lost - time.monotonic()
 
     def afford(self) -> None:
@@ -109,28 +112,34 @@ class Model:
             return None
 
     def ask(self, request: Json, deadline: float, prompt_tokens: int | None = None) -> Answer:
-        """`prompt_tokens` is an upper bound, from a caller that knows one below the bytes."""
+        """`prompt_tokens` is an upper bound. Without it, each byte counts as a token."""
         prompt_tokens = prompt_tokens or most_tokens(request) + HIDDEN_TOKENS
         request = request | {"model": self.name}
         if self._effort:
             request["output_config"] = request.get("output_config", {}) | {"effort": self._effort}
-        attempts = count(1)
-        while True:
-            began = time.monotonic()
-            try:
-                return self._attempt(request, prompt_tokens, deadline + self._lost)
-            except Outage as outage:
-                time.sleep(self._wait(outage, next(attempts), len(request["messages"]) > 1))
-                self._lost += time.monotonic() - began
+        under_way, lost_before = len(request["messages"]) > 1, self._lost
 
-    def _wait(self, outage: Outage, attempt: int, under_way: bool) -> float:
-        """How long to wait here. A longer outage is the caller's, who need not hold a worker."""
-        wait = outage.retry_after or FIRST_WAIT * 2 ** (attempt - 1) * random.uniform(0.5, 1)
-        queued = self._ledger.may_wait()
-        longest = BRIEF_WAIT if queued and not under_way else LONGEST_WAIT
-        if attempt < ATTEMPTS and wait <= longest and self._lost < MOST_LOST:
-            return wait
-        if queued:
+        def extend_deadline(state: RetryCallState) -> None:
+            self._lost = lost_before + time.monotonic() - state.start_time
+
+        # Each attempt reserves and settles its own charge, so the ledger sees all of them.
+        return Retrying(
+            retry=retry_if_exception_type(Outage),
+            wait=_pause,
+            before=extend_deadline,
+            stop=lambda state: self._waited_enough(state, under_way),
+            retry_error_callback=self._give_up,
+        )(lambda: self._attempt(request, prompt_tokens, deadline + self._lost))
+
+    def _waited_enough(self, state: RetryCallState, under_way: bool) -> bool:
+        """A queued job that has paid for no turn yet frees its worker instead of waiting."""
+        longest = BRIEF_WAIT if self._ledger.may_wait() and not under_way else LONGEST_WAIT
+        too_long = state.upcoming_sleep > longest or self._lost >= MOST_LOST
+        return too_long or state.attempt_number >= ATTEMPTS
+
+    def _give_up(self, state: RetryCallState) -> NoReturn:
+        outage = _outage_of(state)
+        if self._ledger.may_wait():
             raise Postponed(outage) from outage
         advice = "Try again later. If it lasts, check the network and status.anthropic.com."
         raise Outage(f"{outage} {advice}", outage.retry_after or LONGEST_WAIT) from outage
@@ -163,6 +172,17 @@ class Model:
         charge, granted = self._ledger.reserve(self.name, least, most)
         share = (granted - least) / (most - least) if granted < most else 1
         return charge, LEAST_OUTPUT + int(share * (output - LEAST_OUTPUT))
+
+
+def _pause(state: RetryCallState) -> float:
+    backoff = FIRST_WAIT * 2.0 ** (state.attempt_number - 1) * random.uniform(0.5, 1)
+    return _outage_of(state).retry_after or backoff
+
+
+def _outage_of(state: RetryCallState) -> Outage:
+    outage = state.outcome and state.outcome.exception()
+    assert isinstance(outage, Outage), "only outages are retried"
+    return outage
 
 
 def _answer(message: "Message") -> Answer:

@@ -13,7 +13,6 @@ from ..github import pulls
 from ..github.client import Api, Refused, Repo, Unavailable
 from ..github.markdown import render
 from ..github.writes.base import marker
-from ..github.writes.pull import TO_READY
 from ..github.writes.reply_target import ReplyTarget
 from ..records import Plan, Result
 from ..settings import Settings
@@ -68,9 +67,9 @@ class PersonalPublisher:
         mirror.push(self.remote, head, branch, tip)
         if said:
             if ONLY_HELD in said[0] and pull.get("draft"):
-                self.repo.api.graphql(TO_READY, id=pull["node_id"])
+                self.repo.github.get_pull(pull["number"]).mark_ready_for_review()
             body = HELD_LINE.sub("", pull["body"], count=1)
-            self.repo.send("PATCH", f"pulls/{pull['number']}", body=body)
+            self.repo.github.get_pull(pull["number"]).edit(body=body)
         return str(pull["html_url"])
 
     def _login(self) -> str:

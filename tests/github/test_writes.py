@@ -3,7 +3,8 @@
 import pytest
 
 from tenet.errors import ConfigError
-from tenet.github.client import Api, Refused, Repo, Unavailable
+from tenet.github import issues
+from tenet.github.client import Api, Refused, Repo, Unavailable, patiently
 from tenet.github.writes.comment import Comment
 from tenet.github.writes.pull import PullRequest
 from tenet.publish.personal import PersonalPublisher, repository_name
@@ -50,6 +51,34 @@ def test_a_read_outlasts_a_hiccup(remote, repo):
     for status in (502, None):
         remote.github.faults.fail("GET", status)
     assert repo.default_branch() == "main"
+
+
+def test_a_write_follows_a_renamed_repository(remote, repo):
+    issue = remote.open_issue("Hello")
+    remote.rename("acme/gadgets")
+    sent = Comment(issue=1, name="card", body="first").send(repo, None)
+    Comment(issue=1, name="card", body="second").send(repo, sent.remote_id)
+    assert [comment.body for comment in issue.comments] == ["<!-- tenet:card -->\nsecond"]
+
+
+def test_a_list_costs_one_request_and_so_does_an_edit(remote, repo):
+    for title in "abc":
+        remote.open_issue(title)
+    sent = Comment(issue=1, name="card", body="first").send(repo, None)
+    before = len(remote.github.requests)
+    assert len(issues.listed(repo, state="all")) == 3
+    Comment(issue=1, name="card", body="second").send(repo, sent.remote_id)
+    assert len(remote.github.requests) == before + 2
+
+
+def test_a_caller_without_a_queue_waits_out_only_a_short_rate_limit(remote, repo, monkeypatch):
+    monkeypatch.setattr("time.sleep", (waits := []).append)
+    remote.github.faults.rate_limit(seconds=30, secondary=True)
+    assert patiently(repo.default_branch) == "main"
+    remote.github.faults.rate_limit(seconds=900, secondary=True)
+    with pytest.raises(Unavailable):
+        patiently(repo.default_branch)
+    assert waits == [30]
 
 
 def test_a_sender_that_was_replaced_while_it_looked_posts_nothing(remote, repo, tmp_path):

@@ -1,13 +1,11 @@
-"""Every kind of write to GitHub. A new kind is a module here and a line in this list."""
+"""Every kind of write to GitHub. The outbox stores a write under the name of its class."""
 
 from .base import Write
 from .check import CheckRun
-from .close import Close
-from .comment import Comment
+from .comment import Comment, Reaction
 from .dashboard import Dashboard
 from .labels import Labels, Stage
-from .pull import PullRequest
-from .reaction import Reaction
+from .pull import Close, PullRequest
 
 KINDS: dict[str, type[Write]] = {
     kind.__name__: kind

@@ -1,19 +1,21 @@
-"""A write says what should stand on GitHub. Sending it twice leaves the same as sending it once."""
+"""A write describes a wanted state on GitHub. Sending it twice is the same as sending it once."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 from ...records import Record
-from ..client import Refused, Repo
+from ..client import Refused, Repo, ignore_refusal
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Sent:
     remote_id: int | None = None  # handed to the next write with the same key
     url: str = ""
-    then: "Sequence[Write]" = ()  # what could not be written before this one's answer was known
+    then: "Sequence[Write]" = ()  # follow-up writes, which needed this one's result
 
 
 class Write(Record):
@@ -36,19 +38,16 @@ def marker(name: str) -> str:
     return f"<!-- tenet:{name} -->\n"
 
 
-def has_marker(item: Any, name: str) -> bool:
-    return bool((item.get("body") or "").startswith(marker(name).strip()))
+def has_marker(body: str | None, name: str) -> bool:
+    return (body or "").startswith(marker(name).strip())
 
 
 def edit_existing(
-    repo: Repo, folder: str, remote_id: int | None, find: Callable[[], int | None], **fields: object
-) -> Any:
+    remote_id: int | None, find: Callable[[], int | None], edit: Callable[[int], T]
+) -> T | None:
     """Edit what an earlier write made, and return it. None if there is no such thing."""
     if remote_id:
-        try:
-            return repo.send("PATCH", f"{folder}/{remote_id}", **fields)
-        except Refused as refusal:
-            if refusal.status not in (404, 410):  # somebody deleted it
-                raise
+        with ignore_refusal(404, 410):  # somebody deleted it
+            return edit(remote_id)
     found = find()
-    return repo.send("PATCH", f"{folder}/{found}", **fields) if found else None
+    return edit(found) if found else None

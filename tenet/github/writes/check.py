@@ -1,7 +1,6 @@
 """A finished check run on a commit."""
 
-from typing import Literal
-from urllib.parse import quote
+from typing import Any, Literal
 
 from ..client import Repo
 from ..markdown import fit
@@ -24,25 +23,27 @@ class CheckRun(Write):
 
     def send(self, repo: Repo, remote_id: int | None) -> Sent:
         commit = self.commit or _default_tip(repo)
-        fields = {
+        fields: dict[str, Any] = {
             "name": self.name,
             "external_id": self.external_id,
             "status": "completed",
             "conclusion": self.conclusion,
             "output": {"title": self.title, "summary": fit(self.summary)},
         }
-        made = edit_existing(
-            repo, "check-runs", remote_id, lambda: self._find(repo, commit), **fields
-        )
-        made = made or repo.send("POST", "check-runs", head_sha=commit, **fields)
-        return Sent(made["id"], made["html_url"] or "")
+
+        def edit(id: int) -> Sent:
+            (check := repo.github.get_check_run(id)).edit(**fields)
+            return Sent(id, check.html_url or "")
+
+        if sent := edit_existing(remote_id, lambda: self._find(repo, commit), edit):
+            return sent
+        check = repo.github.create_check_run(head_sha=commit, **fields)
+        return Sent(check.id, check.html_url or "")
 
     def _find(self, repo: Repo, commit: str) -> int | None:
-        path = f"commits/{commit}/check-runs"
-        checks = repo.pages(path, "check_runs", check_name=self.name, filter="all")
-        return next((c["id"] for c in checks if c["external_id"] == self.external_id), None)
+        checks = repo.github.get_commit(commit).get_check_runs(check_name=self.name, filter="all")
+        return next((check.id for check in checks if check.external_id == self.external_id), None)
 
 
 def _default_tip(repo: Repo) -> str:
-    ref = repo.get(f"git/ref/heads/{quote(repo.default_branch())}")
-    return str(ref["object"]["sha"])
+    return repo.github.get_git_ref(f"heads/{repo.default_branch()}").object.sha

@@ -1,8 +1,8 @@
 """A repository's one dashboard issue. Once a person closes it, it is edited and stays closed."""
 
+from .. import pulls
 from ..client import Repo
 from ..markdown import fit, render
-from ..pulls import Pull
 from .base import Sent, Write, edit_existing, has_marker, marker
 
 TITLE = "Tenet dashboard"
@@ -16,13 +16,19 @@ class Dashboard(Write):
         return "dashboard"
 
     def send(self, repo: Repo, remote_id: int | None) -> Sent:
-        listed = map(Pull.model_validate, repo.pages("pulls", state="open"))
-        heading = render("open_pulls.md", pulls=[pull for pull in listed if pull.is_ours])
+        ours = [pull for pull in pulls.recent(repo, "open") if pull.is_ours]
+        heading = render("open_pulls.md", pulls=ours)
         body = marker(self.key) + fit(f"{heading}\n\n{self.body}")
-        made = edit_existing(repo, "issues", remote_id, lambda: self._find(repo), body=body)
-        made = made or repo.send("POST", "issues", title=TITLE, body=body)
-        return Sent(made["number"], made["html_url"])
+
+        def edit(number: int) -> Sent:
+            (issue := repo.github.get_issue(number)).edit(body=body)
+            return Sent(number, issue.html_url)
+
+        if sent := edit_existing(remote_id, lambda: self._find(repo), edit):
+            return sent
+        issue = repo.github.create_issue(TITLE, body)
+        return Sent(issue.number, issue.html_url)
 
     def _find(self, repo: Repo) -> int | None:
-        own = repo.pages("issues", state="all", creator=repo.login())
-        return next((issue["number"] for issue in own if has_marker(issue, self.key)), None)
+        own = repo.github.get_issues(state="all", creator=repo.login())
+        return next((issue.number for issue in own if has_marker(issue.body, self.key)), None)

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from urllib.parse import quote
 
-from ..client import Refused, Repo
+from ..client import Repo, ignore_refusal
 from .base import Sent, Write
 
 BUILD, BACKLOG = "tenet/build", "tenet/backlog"
@@ -34,16 +34,16 @@ def starts_run(label: str) -> bool:
 
 
 class Labels(Write):
-    """All of Tenet's labels, so that people can pick them. Those that exist keep their looks."""
+    """All of Tenet's labels, so that people can pick them. Those that exist keep their colours."""
 
-    asked: str  # a new installation asks anew
+    asked: str  # differs for each installation, so that a new one sends this again
 
     @property
     def key(self) -> str:
         return "labels"
 
     def send(self, repo: Repo, remote_id: int | None) -> Sent:
-        present = {label["name"].lower() for label in repo.pages("labels")}
+        present = {label.name.lower() for label in repo.github.get_labels()}
         for name in LOOKS:
             if name not in present:
                 _create(repo, name)
@@ -61,21 +61,18 @@ class Stage(Write):
         return f"stage:{self.issue}"
 
     def send(self, repo: Repo, remote_id: int | None) -> Sent:
-        path = f"issues/{self.issue}/labels"
-        present = {label["name"].lower() for label in repo.pages(path)}
+        issue = repo.github.get_issue(self.issue)
+        present = {label.name.lower() for label in issue.get_labels()}
         if self.label and self.label not in present:
             _create(repo, self.label)
-            repo.send("POST", path, labels=[self.label])
+            issue.add_to_labels(self.label)
         for label in Label:
             if label in present and label != self.label:
-                repo.send("DELETE", f"{path}/{quote(label, safe='')}")
+                # PyGithub's `remove_from_labels` leaves the slash in a name unescaped.
+                repo.api.send("DELETE", f"{issue.url}/labels/{quote(label, safe='')}")
         return Sent()
 
 
 def _create(repo: Repo, name: str) -> None:
-    color, description = LOOKS[name]
-    try:
-        repo.send("POST", "labels", name=name, color=color, description=description)
-    except Refused as refusal:
-        if refusal.status != 422:  # it exists
-            raise
+    with ignore_refusal(422):  # it exists
+        repo.github.create_label(name, *LOOKS[name])

@@ -1,22 +1,18 @@
 """The one open pull request of a branch, and its one scorecard."""
 
 import logging
-from typing import Any
+
+from github.GithubObject import NotSet
+from github.PullRequest import PullRequest as GithubPull
 
 from ..client import Refused, Repo, Unavailable
 from ..markdown import fit, render
-from ..pulls import listed
+from ..pulls import of_branch
 from .base import Sent, Write, has_marker, marker
 from .comment import Comment
 from .labels import Label
 from .reply_target import ReplyTarget
 
-TO_DRAFT = """mutation($id: ID!) {
-  convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId }
-}"""
-TO_READY = """mutation($id: ID!) {
-  markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId }
-}"""
 log = logging.getLogger(__name__)
 
 
@@ -33,9 +29,9 @@ class PullRequest(Write):
     partial: bool = False  # a build with something left
     checklist: str = ""
     gained: bool = True  # False where all of the gain is from earlier runs
-    ready: bool = False  # what made it a draft is over
-    said: str = ""  # what the asker is told, where that is not a gain
-    issue: int | None = None  # that asked for it
+    ready: bool = False  # the reason for the draft is gone
+    said: str = ""  # the reply to the request, if it is not about a gain
+    issue: int | None = None  # the issue that asked for it
     reply_to: ReplyTarget | None = None
 
     @property
@@ -46,15 +42,15 @@ class PullRequest(Write):
         pull = self._find(repo)
         if pull is None:
             pull = self._open(repo, self.draft)
-        elif pull["state"] == "open":
-            self._update(repo, pull)
-        number, closed = pull["number"], pull["state"] != "open"
+        elif pull.state == "open":
+            self._update(pull)
+        number, closed = pull.number, pull.state != "open"
         card = Comment(issue=number, name="scorecard", body=self.scorecard)
         then: list[Write] = [card] if self.scorecard else []
         if self.reply_to:
             body = render("delivered.md", pull=self, number=number, closed=closed)
             then += self.reply_to.progress(body, None if closed else Label.REVIEW)
-        return Sent(number, pull["html_url"], then)
+        return Sent(number, pull.html_url, then)
 
     def instead(self, refusal: Refused) -> list[Write]:
         message = f"{refusal}\nThe gain is on the branch {self.branch}."
@@ -62,20 +58,21 @@ class PullRequest(Write):
         return self.reply_to.failed(title, message) if self.reply_to else []
 
     @property
-    def _text(self) -> dict[str, str]:
-        return {"title": self.title, "body": marker(f"pull:{self.head}") + fit(self.body)}
+    def _marked_body(self) -> str:
+        return marker(f"pull:{self.head}") + fit(self.body)
 
-    def _find(self, repo: Repo) -> Any:
+    def _find(self, repo: Repo) -> GithubPull | None:
         """The open one, or else a closed one that offered this very commit."""
-        pulls = listed(repo, self.branch)
-        found = [pull for pull in pulls if pull["state"] == "open"]
-        found += [pull for pull in pulls if has_marker(pull, f"pull:{self.head}")]
+        pulls = of_branch(repo, self.branch)
+        found = [pull for pull in pulls if pull.state == "open"]
+        found += [pull for pull in pulls if has_marker(pull.body, f"pull:{self.head}")]
         return found[0] if found else None
 
-    def _open(self, repo: Repo, draft: bool) -> Any:
-        fields = {"head": self.branch, "base": self.base_branch, "draft": draft, **self._text}
+    def _open(self, repo: Repo, draft: bool) -> GithubPull:
         try:
-            return repo.send("POST", "pulls", **fields)
+            return repo.github.create_pull(
+                self.base_branch, self.branch, title=self.title, body=self._marked_body, draft=draft
+            )
         except Refused as refusal:
             if "already exists" in str(refusal):  # an earlier attempt's, which is not listed yet
                 raise Unavailable(str(refusal)) from None
@@ -83,16 +80,29 @@ class PullRequest(Write):
                 raise
             return self._open(repo, draft=False)  # some plans have no drafts
 
-    def _update(self, repo: Repo, pull: Any) -> None:
-        base = pull["base"]["ref"]
-        moves = base != self.base_branch and self.former_base in (None, base)
-        moved = {"base": self.base_branch} if moves else {}
-        repo.send("PATCH", f"pulls/{pull['number']}", **self._text, **moved)
-        # A draft stays one until its reason is over: a person may have made it so.
-        was_draft = bool(pull.get("draft"))
-        draft = self.draft or (was_draft and not (self.completes or self.ready))
-        if draft != was_draft:
-            try:
-                repo.api.graphql(TO_DRAFT if draft else TO_READY, id=pull["node_id"])
-            except Refused as refusal:
-                log.warning("#%s keeps its state as a draft or not: %s", pull["number"], refusal)
+    def _update(self, pull: GithubPull) -> None:
+        moves = pull.base.ref != self.base_branch and self.former_base in (None, pull.base.ref)
+        pull.edit(self.title, self._marked_body, base=self.base_branch if moves else NotSet)
+        try:
+            if self.draft and not pull.draft:
+                pull.convert_to_draft()
+            # A person may have made it a draft, so it stays one unless Tenet's own reason is gone.
+            elif pull.draft and not self.draft and (self.completes or self.ready):
+                pull.mark_ready_for_review()
+        except Refused as refusal:
+            log.warning("could not change whether #%s is a draft: %s", pull.number, refusal)
+
+
+class Close(Write):
+    """Close one of Tenet's own pull requests."""
+
+    pull: int
+    run: int  # the run that decided it
+
+    @property
+    def key(self) -> str:
+        return f"close:{self.pull}"
+
+    def send(self, repo: Repo, remote_id: int | None) -> Sent:
+        (pull := repo.github.get_pull(self.pull)).edit(state="closed")
+        return Sent(self.pull, pull.html_url)

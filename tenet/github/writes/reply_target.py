@@ -1,4 +1,4 @@
-"""Answering where the asker will look: on their issue, or in a check run for a dispatch."""
+"""Where a request is answered: on its issue, or in a check run for a dispatch."""
 
 from ...records import Record
 from ..markdown import render
@@ -15,7 +15,7 @@ class ReplyTarget(Record):
     agent: str = ""
     issue: int | None = None
     on_pull: bool = False  # `issue` is a pull request, which gets no stage
-    page: str = ""  # the run's
+    page: str = ""  # the URL of the run's page
     commit: str | None = None
     quiet: bool = False  # a night answers on its dashboard, and not with a check for each run
 
@@ -36,7 +36,7 @@ class ReplyTarget(Record):
         return [self.comment(self.issue, body), *stage]
 
     def answer(self, title: str, body: str, conclusion: Conclusion) -> list[Write]:
-        """The last word on a run that opens no pull request."""
+        """The final reply for a run that opens no pull request."""
         checks: list[Write] = [] if self.quiet else [self._check(title, body, conclusion)]
         return self.progress(body, None) or checks
 

@@ -26,7 +26,7 @@ def remember(session: Session, repository_id: int, issue: Issue, writer: str) ->
 
 def labelled(backend: Backend, repo: Repo, night: Night) -> Iterator[BacklogBuild]:
     """By P0 to P3, then by age. An issue with one of Tenet's stages is in hand already."""
-    listed = issues.listed(repo, labels=BACKLOG, state="open")
+    listed = issues.listed(repo, labels=[BACKLOG], state="open")
     waiting = [each for each in listed if not (each.pull_request or each.label_keys & set(Label))]
     for issue in sorted(waiting, key=lambda issue: (_order(issue), issue.number)):
         name = f"Issue {issue.number}"

@@ -29,7 +29,7 @@ def reconcile(served: ServedRepo) -> None:
     now = time.time()
     watched = served.query(StateRow.get, seen_events.WATCHED) or {"began": now, "until": now}
     since = datetime.fromtimestamp(watched["until"] - seen_events.SLACK, UTC)
-    for issue in issues.listed(served.repo, state="all", since=f"{since:%FT%TZ}"):
+    for issue in issues.listed(served.repo, state="all", since=since):
         if issue.pull_request and not issue.is_open:
             _report_closed(served, issue)
         elif issue.is_open and not issue.pull_request:
@@ -47,7 +47,7 @@ def _report_closed(served: ServedRepo, closed: Issue) -> None:
     ours = served.query(outbox.sent_to, PullRequest.__name__, number)
     is_new = served.query(seen_events.is_new, f"closed/{number}", at)
     if ours and is_new:
-        pull = served.repo.get(f"pulls/{number}")
+        pull = served.repo.github.get_pull(number).raw_data
         sender = pull["merged_by"] or {"login": "Somebody"}
         name = f"{number}-{at:.0f}"
         _deliver(served, "pull_request", name, action="closed", pull_request=pull, sender=sender)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ...errors import ConfigError
 from ...github.markdown import render
-from ...github.writes.close import Close
+from ...github.writes.pull import Close
 from ...github.writes.reply_target import ReplyTarget
 from ...publish import pull_request as publish
 from ...publish.branch import with_hold

@@ -6,8 +6,8 @@ from ...errors import ConfigError
 from ...github import pulls
 from ...github.issues import Issue, PostedComment
 from ...github.pulls import Pull
+from ...github.writes.comment import Reaction
 from ...github.writes.labels import Label
-from ...github.writes.reaction import Reaction
 from ...store import runs
 from ..commands import Command, parse
 from ..issue_requests import build_request, builder_of, with_limits

@@ -53,7 +53,8 @@ def list_issues(call):
 
 
 def _label_names(body):
-    return [each["name"] if isinstance(each, dict) else each for each in body.get("labels", [])]
+    labels = body if isinstance(body, list) else body.get("labels", [])
+    return [each["name"] if isinstance(each, dict) else each for each in labels]
 
 
 @operation(f"POST {REPO}/issues", "issues:write", role="read")
