@@ -1,6 +1,7 @@
-"""The event job: who asked, may they, and for what."""
+"""The event job: handle one webhook delivery."""
 
 import logging
+from dataclasses import dataclass
 
 from tenet.errors import ConfigError
 from tenet.github.client import Refused, Unavailable
@@ -10,52 +11,43 @@ from tenet.service.triggers import triggered
 from tenet.service.triggers.reply import Handling
 from tenet.store.tables import DeliveryRow
 
-HANDLING_SECONDS = 25  # before another worker tries too; all attempts outlast the job's limit
+from .attempt import Attempt
+
 log = logging.getLogger(__name__)
 
 
 def handle(delivery_id: int) -> None:
     service = current()
-    if (delivery := _begin(service, delivery_id)) is None:
-        return
-    logs.about(delivery=delivery.guid)
-    handling = Handling(service, delivery.guid)
-    try:
-        for trigger in triggered(delivery.event, delivery.body):
+    DeliveryAttempt(service).make(service.store.write, delivery_id)
+
+
+@dataclass
+class DeliveryAttempt(Attempt[DeliveryRow]):
+    """It holds no lease. If two workers handle one delivery, only the first one's effects count."""
+
+    table = DeliveryRow
+    outages = (Unavailable, ConfigError)  # the operator can fix a ConfigError
+    failures = (Refused,)
+    retry_seconds = 25  # all attempts together outlast the job's time limit
+    service: Service
+
+    def work(self) -> None:
+        logs.about(delivery=self.row.guid)
+        handling = Handling(self.service, self.row.guid)
+        for trigger in triggered(self.row.event, self.row.body):
             trigger.handle(handling)
-    except (Unavailable, ConfigError) as trouble:  # GitHub's, or the operator's to mend
-        log.warning("the delivery waits: %s", trouble)
-        with service.store.write() as session:
-            row = session.get_one(DeliveryRow, delivery_id)
-            if row.due_at is not None:
-                row.postpone(str(trouble), getattr(trouble, "retry_after", 0))
-    except Refused as refusal:
-        log.warning("the delivery is dropped: %s", refusal)
-        _finish(Handling(service, delivery.guid), delivery_id, str(refusal))
-    else:
-        _finish(handling, delivery_id)
-        log.info("handled a delivery of %s", delivery.event)
+        self._finish(handling)
+        log.info("handled a delivery of %s", self.row.event)
 
+    def fail(self, failure: BaseException) -> None:
+        self._finish(Handling(self.service, self.row.guid), str(failure))
 
-def _begin(service: Service, delivery_id: int) -> DeliveryRow | None:
-    with service.store.write() as session:
-        row = session.get(DeliveryRow, delivery_id)
-        if row is None or not row.is_due():
-            return None
-        if row.begin_attempt(HANDLING_SECONDS):
-            return row
-        log.error("the delivery is given up. %s", row.problem, extra={"delivery": row.guid})
-        row.close(row.problem or "It failed every time.")
-        return None
-
-
-def _finish(handling: Handling, delivery_id: int, problem: str = "") -> None:
-    with handling.service.store.write() as session:
-        row = session.get_one(DeliveryRow, delivery_id)
-        if row.due_at is None:
-            return  # another worker was quicker
-        handling.apply(session)
-        row.body = b""
-        row.close(problem)
-    if handling.effects:
-        handling.service.wake()
+    def _finish(self, handling: Handling, problem: str = "") -> None:
+        with self.editing() as (session, row):
+            if row.due_at is None:
+                return
+            handling.apply(session)
+            row.body = b""
+            self.close(row, problem)
+        if handling.effects:
+            self.service.wake()

@@ -1,10 +1,8 @@
-"""The errand job: onboard a repository, maintain its pull requests, or delete its clones."""
+"""The maintenance job: onboard a repository, update its pull requests, or delete its clones."""
 
-import logging
-from functools import partial
+from dataclasses import dataclass
 
 from tenet.errors import TenetError
-from tenet.github.client import Unavailable
 from tenet.service.context import current
 from tenet.service.repos import dormancy, maintenance, onboarding
 from tenet.service.repos.served import ServedRepo
@@ -14,52 +12,37 @@ from tenet.store.leases import Lease
 from tenet.store.queue.maintenance_tasks import MaintenanceKind
 from tenet.store.tables import MaintenanceTaskRow
 
-from .leasing import under_lease
-
-log = logging.getLogger(__name__)
+from .attempt import Attempt, under_lease
 
 
 def run(task_id: int) -> None:
     with (service := current()).store.read() as session:
         row = session.get_one(MaintenanceTaskRow, task_id)
     served = ServedRepo.load(service, row.repository_id)
-    under_lease(served, row.lease, partial(_attempt, served, task_id))
+
+    def attempt(lease: Lease, stop: Stop) -> None:
+        MaintenanceAttempt(served, lease, stop).make(lease.write, task_id)
+
+    under_lease(served, row.lease, attempt)
 
 
-def _attempt(served: ServedRepo, task_id: int, lease: Lease, stop: Stop) -> None:
-    with lease.write() as session:
-        taken = session.get_one(MaintenanceTaskRow, task_id)
-        if not taken.is_due():
-            return
-        worth_trying = taken.begin_attempt()
-    problem = ""
-    try:
-        if not worth_trying:
-            raise TenetError(taken.problem or "It failed every time.")
-        _do(MaintenanceKind(taken.kind), served, lease, stop)
-    except Unavailable as outage:
-        log.warning("%s of %s waits: %s", taken.kind, served.row.name, outage)
-        with lease.write() as session:
-            session.get_one(MaintenanceTaskRow, task_id).postpone(str(outage), outage.retry_after)
-        return
-    except (TenetError, stopping.Halted) as error:
-        problem = str(error)
-        log.warning("%s of %s ends: %s", taken.kind, served.row.name, problem)
-    with lease.write() as session:
-        row = session.get_one(MaintenanceTaskRow, task_id)
-        if row.asked_at == taken.asked_at:
-            row.close(problem)
+@dataclass
+class MaintenanceAttempt(Attempt[MaintenanceTaskRow]):
+    table = MaintenanceTaskRow
+    failures = (TenetError, stopping.Halted)
+    served: ServedRepo
+    lease: Lease
+    stop: Stop
+
+    def work(self) -> None:
+        if self.row.kind == MaintenanceKind.FORGET:
+            dormancy.delete_clones(self.served)
+        elif self.served.row.dormant:
+            raise TenetError(self.served.row.dormant)
+        elif self.row.kind == MaintenanceKind.UPDATE_PULLS:
+            maintenance.maintain(self.served, self.lease)
         else:
-            row.reopen()  # it was asked for again meanwhile
-
-
-def _do(kind: MaintenanceKind, served: ServedRepo, lease: Lease, stop: Stop) -> None:
-    if kind is MaintenanceKind.FORGET:
-        dormancy.delete_clones(served)
-    elif served.row.dormant:
-        raise TenetError(served.row.dormant)
-    elif kind is MaintenanceKind.UPDATE_PULLS:
-        maintenance.maintain(served, lease)
-    else:
-        with stopping.watching(lease, stop):
-            onboarding.open_pull_request(served, lease, stop)
+            with stopping.watching(self.lease, self.stop):
+                onboarding.open_pull_request(self.served, self.lease, self.stop)
+        with self.editing() as (_, row):
+            self.close(row)

@@ -1,10 +1,10 @@
-"""The night job: one turn of a night, which then waits in SQL and not in a worker."""
+"""The night job: advance a night by one step. Between steps it holds no worker."""
 
 import logging
 import time
+from dataclasses import dataclass
 
 from tenet.errors import TenetError
-from tenet.github.client import Unavailable
 from tenet.night.config import OFF
 from tenet.night.runner import NightRunner
 from tenet.service import logs
@@ -13,13 +13,14 @@ from tenet.service.nights import schedules
 from tenet.service.nights.backend import ServiceBackend
 from tenet.service.repos.served import ServedRepo
 from tenet.service.runs import stopping
+from tenet.stop import Stop
 from tenet.store.leases import Lease
 from tenet.store.queue import nights
 from tenet.store.tables import NightRow
 
-from .leasing import under_lease
+from .attempt import Attempt, under_lease
 
-PAUSE = 5  # between turns, unless a run ends sooner
+PAUSE = 5  # seconds between steps, unless a run ends sooner
 log = logging.getLogger(__name__)
 
 
@@ -30,9 +31,11 @@ def advance(night_id: int) -> None:
             return
     logs.about(night=night_id)
     served = ServedRepo.load(service, repository_id)
-    under_lease(
-        served, nights.LEASE, lambda lease, _: _attempt(ServiceBackend(served), lease, night_id)
-    )
+
+    def attempt(lease: Lease, _: Stop) -> None:
+        NightAttempt(ServiceBackend(served), lease).make(lease.write, night_id)
+
+    under_lease(served, nights.LEASE, attempt)
 
 
 def survey() -> None:
@@ -43,43 +46,35 @@ def survey() -> None:
             log.warning("the schedules were not read: %s", error)
 
 
-def _attempt(backend: ServiceBackend, lease: Lease, night_id: int) -> None:
-    with lease.write() as session:
-        row = session.get_one(NightRow, night_id)
-        if not row.is_due():
-            return
-        worth_trying, asked_at = row.begin_attempt(), row.due_at
-    try:
-        if not worth_trying:
-            raise TenetError(f"Tenet gave up after several attempts. {row.problem}")
-        _turn(backend, NightRunner(backend, lease, night_id), asked_at)
-    except Unavailable as outage:
-        log.warning("night %s waits: %s", night_id, outage)
-        with lease.write() as session:
-            session.get_one(NightRow, night_id).postpone(str(outage), outage.retry_after)
-    except TenetError as error:
-        log.warning("night %s failed: %s", night_id, error)
-        with lease.write() as session:
-            session.get_one(NightRow, night_id).close(str(error))
-            backend.show(session, night_id, str(error))
+@dataclass
+class NightAttempt(Attempt[NightRow]):
+    table = NightRow
+    backend: ServiceBackend
+    lease: Lease
 
+    def work(self) -> None:
+        runner = NightRunner(self.backend, self.lease, self.row.id)
+        night = runner.night()
+        with self.backend.store.read() as session:
+            refusal = stopping.refusal(session, self.backend.repository_id, "")
+        if refusal and night.deadline is None:
+            raise TenetError(refusal)
+        if refusal:
+            runner.stop()
+        unwanted = night.order.scheduled and night.deadline is None and self._schedule_is_gone()
+        over = unwanted or runner.advance()
+        with self.editing() as (session, row):
+            woken = row.due_at != self.row.due_at  # one of its runs has ended meanwhile
+            row.reopen()
+            row.due_at = None if over else time.time() + (0 if woken else PAUSE)
+            if over and not unwanted:
+                self.backend.show(session, row.id)
 
-def _turn(backend: ServiceBackend, runner: NightRunner, asked_at: float | None) -> None:
-    night = runner.night()
-    with backend.store.read() as session:
-        refusal = stopping.refusal(session, backend.repository_id, "")
-    if refusal and night.deadline is None:
-        raise TenetError(refusal)
-    if refusal:
-        runner.stop()
-    unbegun = night.order.scheduled and night.deadline is None
-    # The files may have changed since the schedule was read.
-    unwanted = unbegun and (not backend.files.names or backend.config.schedule == OFF)
-    over = unwanted or runner.advance()
-    with runner.lease.write() as session:
-        row = session.get_one(NightRow, runner.id)
-        woken = row.due_at != asked_at  # one of its runs has ended meanwhile
-        row.reopen()
-        row.due_at = None if over else time.time() + (0 if woken else PAUSE)
-        if over and not unwanted:
-            backend.show(session, runner.id)
+    def fail(self, failure: BaseException) -> None:
+        with self.editing() as (session, row):
+            self.close(row, str(failure))
+            self.backend.show(session, row.id, str(failure))
+
+    def _schedule_is_gone(self) -> bool:
+        """The files may have changed since the schedule was read."""
+        return not self.backend.files.names or self.backend.config.schedule == OFF

@@ -6,8 +6,7 @@ from tenet.service.context import current
 from tenet.service.nights import schedules
 from tenet.service.queues import EVENT, MAINTENANCE, TRIAL
 from tenet.store import offers
-from tenet.store.queue import deliveries
-from tenet.store.queue import maintenance_tasks as maintenance_tasks
+from tenet.store.queue import deliveries, maintenance_tasks
 from tenet.store.queue.maintenance_tasks import MaintenanceKind
 
 
@@ -15,13 +14,13 @@ def requeue() -> None:
     service = current()
     schedules.fire(service.store, time.time())
     with service.store.read() as session:
-        due, owing = deliveries.due(session), maintenance_tasks.due(session)
+        due, tasks = deliveries.due(session), maintenance_tasks.due(session)
     service.queues.enqueue_missing(EVENT, due)
     service.queues.enqueue_missing(
-        TRIAL, [row.id for row in owing if row.kind == MaintenanceKind.ONBOARD]
+        TRIAL, [row.id for row in tasks if row.kind == MaintenanceKind.ONBOARD]
     )
     service.queues.enqueue_missing(
-        MAINTENANCE, [row.id for row in owing if row.kind != MaintenanceKind.ONBOARD]
+        MAINTENANCE, [row.id for row in tasks if row.kind != MaintenanceKind.ONBOARD]
     )
     service.wake()
 

@@ -243,6 +243,10 @@ class TicketRow(QueuedWork, Base):
     stops: Mapped[int] = mapped_column(default=0, server_default="0")  # how often that was asked
     halt: Mapped[str] = mapped_column(default="", server_default="")  # why nothing is delivered
 
+    def postpone(self, problem: str, at_least: float = 0) -> None:
+        super().postpone(problem, at_least)
+        self.progress = f"Waiting. {problem}"
+
 
 class NightRow(QueuedWork, Base):
     """A night or a swarm. Those of the CLI are never due: their own process sees them through."""
@@ -270,6 +274,10 @@ class OutboxRow(QueuedWork, Base):
     url: Mapped[str] = mapped_column(default="")
     queued_at: Mapped[float] = mapped_column(default=time.time)
 
+    @property
+    def version(self) -> Json:
+        return self.payload
+
 
 class MaintenanceTaskRow(QueuedWork, Base):
     """Slow work for a repository that is no run, such as its onboarding."""
@@ -281,6 +289,10 @@ class MaintenanceTaskRow(QueuedWork, Base):
     repository_id: Mapped[int] = mapped_column(ForeignKey("repositories.id"))
     kind: Mapped[str]
     asked_at: Mapped[float]
+
+    @property
+    def version(self) -> float:
+        return self.asked_at
 
     @property
     def lease(self) -> str:

@@ -1,6 +1,7 @@
 """When queued work is due, when a failure is tried again, and when it is given up."""
 
 import time
+from typing import Any
 
 from sqlalchemy import ColumnElement
 from sqlalchemy.orm import Mapped, mapped_column
@@ -13,8 +14,10 @@ LONGEST_PAUSE = 600
 class QueuedWork:
     """The columns of every table that holds work. `due_at` is None once the work is closed."""
 
+    __tablename__: Any
+
     due_at: Mapped[float | None] = mapped_column(default=time.time, index=True)
-    attempts: Mapped[int] = mapped_column(default=0)  # that crashed, or may yet
+    attempts: Mapped[int] = mapped_column(default=0)  # begun, and not known to have ended
     waits: Mapped[int] = mapped_column(default=0)  # for an outage to end
     problem: Mapped[str] = mapped_column(default="")  # why it is waiting, or was given up
 
@@ -22,6 +25,11 @@ class QueuedWork:
     def is_open(cls) -> ColumnElement[bool]:
         """A query's condition. With IS NOT NULL or ORDER BY id, SQLite reads closed rows too."""
         return cls.due_at >= 0
+
+    @property
+    def version(self) -> object:
+        """Changes when the work is edited or asked for again."""
+        return None
 
     def is_due(self) -> bool:
         return self.due_at is not None and self.due_at <= time.time()
