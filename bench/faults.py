@@ -21,7 +21,7 @@ from typing import Any
 from sqlalchemy import func, select
 
 from bench.cluster import VICTIMS, Cluster
-from tenet.service.metrics import OWED
+from tenet.service.metrics import WORK_TABLES
 from tenet.store import ledger
 from tenet.store.database import Store
 from tenet.store.tables import RoundRow, RunRow, TicketRow
@@ -154,7 +154,7 @@ def progress(store: Store) -> tuple[int, int]:
     """How many runs are done, and how much else is owed."""
     with store.read() as session:
         done = session.scalar(select(func.count()).where(TicketRow.due_at.is_(None))) or 0
-        counts = (select(func.count()).where(row.is_open()) for row in OWED.values())
+        counts = (select(func.count()).where(row.is_open()) for row in WORK_TABLES.values())
         return done, sum(session.scalar(count) or 0 for count in counts)
 
 

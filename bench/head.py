@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from tenet.config.models import Policy
-from tenet.night.learning.head import Head
-from tenet.night.learning.training import RETRAIN_AFTER, train
-from tenet.night.learning.tuples import AgentState, Idea, Tuple, TupleSource
+from tenet.night.learning.head import RETRAIN_AFTER, PolicyHead, train
+from tenet.night.learning.tuples import AgentState, Idea, TrainingTuple, TupleSource
 
 VERBS = ("cache", "inline", "rewrite", "batch", "remove", "split", "memoize", "vectorize")
 FOLDERS = ("core", "cli", "parser", "store", "web")
@@ -43,18 +42,18 @@ class World:
         causes = (state.agent, idea.description.split()[0], idea.files[0].split("/")[0])
         return 1 / (1 + math.exp(-sum(self.effects[cause] for cause in causes)))
 
-    def play(self, at: int, state: AgentState, idea: Idea) -> Tuple:
+    def play(self, at: int, state: AgentState, idea: Idea) -> TrainingTuple:
         kept = self.luck.random() < self.chance(state, idea)
         gain = 0.01 * self.luck.lognormvariate(0, 0.7) * kept
-        return Tuple(
+        return TrainingTuple(
             source=TupleSource.ROUND, at=at, state=state, idea=idea, measured=gain, kept=kept
         )
 
 
 def simulate(world: World, rounds: int = ROUNDS) -> tuple[float, float, float, bool]:
     """Keep rates of the second half without and with the head, and how much a head was in use."""
-    tuples, first, chosen, used = list[Tuple](), [], [], []
-    head: Head | None = None
+    tuples, first, chosen, used = list[TrainingTuple](), [], [], []
+    head: PolicyHead | None = None
     for at in range(rounds):
         if at and at % RETRAIN_AFTER == 0:
             head = train(tuples, head).head

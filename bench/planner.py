@@ -12,8 +12,7 @@ from collections.abc import Callable
 from dataclasses import astuple, dataclass, field, replace
 from statistics import fmean, geometric_mean
 
-from tenet.night.planning.belief import PastRound
-from tenet.night.planning.planner import REMEMBERED, SHARE, Candidate, allot
+from tenet.night.planning.planner import REMEMBERED, SHARE, CandidateAgent, PastRound, allocate
 
 NIGHTS, BUDGET, SLOTS = 14, 15.0, 2
 COLUMNS = (
@@ -73,9 +72,9 @@ class Agent:
         self.news, self.idle = "", 0
         return self.trials[-1]
 
-    def candidate(self) -> Candidate:
+    def candidate(self) -> CandidateAgent:
         trials = tuple(self.trials[-REMEMBERED:])
-        return Candidate(self.name, trials=trials, idle_days=self.idle, news=self.news)
+        return CandidateAgent(self.name, trials=trials, idle_days=self.idle, news=self.news)
 
 
 def _around(luck: random.Random, mean: float, spread: float) -> float:
@@ -92,7 +91,7 @@ def planner(agents: list[Agent], left: float) -> None:
     live = {c.name: replace(c, owed=c.first_rounds) for c in awake}
     rounds, running = sum(c.share for c in awake), list[str]()
     while True:
-        given = [a.agent for a in allot(list(live.values()), rounds, left) if a.rounds]
+        given = [a.agent for a in allocate(list(live.values()), rounds, left) if a.rounds]
         if running and running[0] not in given:
             del live[running.pop(0)]
             continue

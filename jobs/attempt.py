@@ -46,6 +46,7 @@ class Attempt(ABC, Generic[Row]):
             if (row := session.get(self.table, row_id)) is None or not row.is_due():
                 return
             self.row, worth_trying = row, row.begin_attempt(self.retry_seconds)
+        failures: tuple[type[BaseException], ...] = (GaveUp, *self.failures)
         name = f"row {row_id} of {row.__tablename__}"
         try:
             if not worth_trying:
@@ -56,7 +57,7 @@ class Attempt(ABC, Generic[Row]):
             with self.editing() as (_, row):
                 if row.due_at is not None:
                     row.postpone(str(outage), getattr(outage, "retry_after", 0))
-        except (GaveUp, *self.failures) as failure:
+        except failures as failure:
             log.warning("%s failed: %s", name, failure)
             self.fail(failure)
 

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 
 from tenet.errors import TenetError
+from tenet.night import nights
 from tenet.night.config import OFF
 from tenet.night.runner import NightRunner
 from tenet.service import logs
@@ -15,7 +16,6 @@ from tenet.service.repos.served import ServedRepo
 from tenet.service.runs import stopping
 from tenet.stop import Stop
 from tenet.store.leases import Lease
-from tenet.store.queue import nights
 from tenet.store.tables import NightRow
 
 from .attempt import Attempt, under_lease

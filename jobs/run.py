@@ -16,7 +16,7 @@ from tenet.service.runs import runner, stopping
 from tenet.service.runs.queued import QueuedRun
 from tenet.stop import Cancelled, Paused, Stop
 from tenet.store import leases
-from tenet.store.queue import fairness, tickets
+from tenet.store.queue import tickets
 from tenet.store.runs import RunLog
 from tenet.store.tables import RunRow, TicketRow
 from tenet.store.vault import WrongKey
@@ -33,7 +33,7 @@ def run(run_id: int) -> None:
     queued = service.queues.waiting(RUN.lane) | {RUN.label(run_id)}
     with service.store.read() as session:
         due = [id for id in tickets.due(session) if RUN.label(id) in queued]
-        rows = fairness.fairest_first(session, due)
+        rows = tickets.fairest_first(session, due)
     for row in rows:
         with suppress(leases.Busy):
             _hold(ServedRepo.load(service, row.repository_id), row)
@@ -69,7 +69,7 @@ class RunAttempt(Attempt[TicketRow]):
     def work(self) -> None:
         run = self._queued_run()
         with self.run_log.lease.write() as session:
-            fairness.record_turn(session, self.served.id)
+            tickets.record_turn(session, self.served.id)
         log.info("running %s", run.request.agent)
         with stopping.watching(self.run_log.lease, self.stop, self.row.run_id):
             self._advance(run)

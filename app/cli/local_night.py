@@ -9,15 +9,14 @@ import click
 
 from tenet.config.load import NO_AGENTS
 from tenet.errors import ConfigError
+from tenet.night import nights
 from tenet.night.prepare import prepare
-from tenet.night.report import NightReport
+from tenet.night.report import NightReport, scorecard
 from tenet.night.runner import NightRunner
-from tenet.night.scorecard import scorecard
 from tenet.night.state import Night, NightRequest
 from tenet.records import StopReason
 from tenet.stop import Stop
 from tenet.store import leases
-from tenet.store.queue import nights
 from tenet.text import render
 
 from .local.context import Local

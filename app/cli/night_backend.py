@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from tenet.config.load import AgentFiles
 from tenet.config.models import Agent
 from tenet.github.client import Repo
-from tenet.night.backend import Backend, PublishedRun
+from tenet.night.backend import NightBackend, PublishedRun
 from tenet.night.learning import history
 from tenet.night.linear import KEY
 from tenet.night.state import BacklogBuild, Night
@@ -27,7 +27,7 @@ from .local.freeze import freeze_eval
 ENDED = "night/ended/{}"  # the key under which a run's process leaves its pull request
 
 
-class LocalBackend(Backend):
+class LocalBackend(NightBackend):
     def __init__(self, local: Local, as_json: bool = False) -> None:
         self.local = local
         self.settings, self.store = local.settings, local.store
@@ -94,7 +94,7 @@ class LocalBackend(Backend):
             return None
         with self.store.write() as session:
             runs.abandon(session, run_id, f"Its process ended with status {status}.")
-        return PublishedRun(**self.recall(ENDED.format(run_id)))
+        return PublishedRun(**self.load_state(ENDED.format(run_id)))
 
     def count_running(self) -> int:
         return sum(child.poll() is None for child in self._children.values())

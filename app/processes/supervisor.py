@@ -11,7 +11,7 @@ from functools import partial
 from redis import RedisError
 
 from tenet.service import periodic
-from tenet.service.logs import Lines
+from tenet.service.logs import LogFormatter
 from tenet.service.queues import Queues
 
 from .children import STOP_SIGNALS, Pool, stop
@@ -48,7 +48,7 @@ def supervise(
 
 def start_logging(level: int = logging.INFO) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(Lines(as_json=not sys.stderr.isatty()))
+    handler.setFormatter(LogFormatter(as_json=not sys.stderr.isatty()))
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     logging.getLogger("tenet").setLevel(level)
     logging.captureWarnings(True)

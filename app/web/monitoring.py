@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
 from tenet.service.context import current
-from tenet.service.metrics import Figures
+from tenet.service.metrics import MetricsCollector
 
 blueprint = Blueprint("monitoring", __name__)
 
@@ -27,4 +27,6 @@ def health() -> tuple[dict[str, str], int]:
 
 @blueprint.get("/metrics")
 def metrics() -> Response:
-    return Response(generate_latest(Figures(current())), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(
+        generate_latest(MetricsCollector(current())), content_type=CONTENT_TYPE_PLAIN_0_0_4
+    )

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from tenet.admin import agent_files, form_values
 from tenet.admin.access import Role
-from tenet.admin.agent_files import Files
+from tenet.admin.agent_files import RepositoryAgents
 from tenet.service.context import current
 from tenet.service.credentials import NAMED
 from tenet.service.nights import schedules
@@ -72,7 +72,7 @@ def remove_secret(repo: VisibleRepository) -> ResponseReturnValue:
     return _done(repo, "Removed.")
 
 
-def _in_force(repo: VisibleRepository, files: Files) -> RepositoryPreferences:
+def _in_force(repo: VisibleRepository, files: RepositoryAgents) -> RepositoryPreferences:
     """The settings in the repository's files, overridden by those saved on this page."""
     with current().store.read() as session:
         own = preferences.of_repository(session, repo.row.id).model_dump(exclude_unset=True)

@@ -8,8 +8,7 @@ from statistics import median
 from unittest.mock import patch
 
 from tenet.night.learning.mining import mine_rounds
-from tenet.night.report import tonight
-from tenet.night.scorecard import scorecard
+from tenet.night.report import scorecard, tonight
 from tests.service.harness import clean_env
 from tests.standins.github import FakeGitHub
 from tests.web import example

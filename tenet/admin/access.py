@@ -111,9 +111,7 @@ def _readable(service: Service, api: Api) -> Iterator[tuple[int, Any]]:
         path = f"/user/installations/{installation['id']}/repositories"
         try:
             listed = list(api.pages(path, "repositories"))
-        except (
-            Refused
-        ):  # for example by one organisation's single sign-on
+        except Refused:  # for example by one organisation's single sign-on
             continue
         yield from ((installation["id"], repo) for repo in listed if repo["permissions"]["pull"])
 

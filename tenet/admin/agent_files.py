@@ -35,7 +35,7 @@ class AgentEntry:
 
 
 @dataclass(frozen=True)
-class Files:
+class RepositoryAgents:
     agents: list[AgentEntry]
     night: NightTable
     trouble: str = ""  # why it may be out of date, or short of the [night] table
@@ -47,21 +47,21 @@ class Files:
         return {setting: given[key] for setting, key in PREFERENCE_KEYS.items() if key in given}
 
 
-def read(service: Service, repository: RepositoryRow) -> Files:
+def read(service: Service, repository: RepositoryRow) -> RepositoryAgents:
     if where := installed(repository):
         return _on_github(service, repository.id, where)
     return _in_checkout(Path(repository.name))
 
 
-def _in_checkout(root: Path) -> Files:
+def _in_checkout(root: Path) -> RepositoryAgents:
     try:
         defaults = (root / DEFAULTS).read_bytes() if (root / DEFAULTS).is_file() else b""
         return _parse(AgentFiles.in_folder(root), defaults)
     except OSError:
-        return Files([], NightTable(), f"{root} can't be read.")
+        return RepositoryAgents([], NightTable(), f"{root} can't be read.")
 
 
-def _on_github(service: Service, repository_id: int, where: Installed) -> Files:
+def _on_github(service: Service, repository_id: int, where: Installed) -> RepositoryAgents:
     with service.store.read() as session:
         memo = session.get(MemoRow, (repository_id, MEMO))
     blobs: Blobs = memo.value if memo else {}
@@ -84,12 +84,12 @@ def _cache(service: Service, repository_id: int, blobs: Blobs) -> None:
         session.merge(row)
 
 
-def _parse(files: AgentFiles, defaults: bytes, trouble: str = "") -> Files:
+def _parse(files: AgentFiles, defaults: bytes, trouble: str = "") -> RepositoryAgents:
     agents = [_entry(files, name) for name in files.names]
     try:
-        return Files(agents, night_table(defaults), trouble)
+        return RepositoryAgents(agents, night_table(defaults), trouble)
     except ConfigError as error:
-        return Files(agents, NightTable(), trouble or str(error))
+        return RepositoryAgents(agents, NightTable(), trouble or str(error))
 
 
 def _entry(files: AgentFiles, name: str) -> AgentEntry:

@@ -10,8 +10,7 @@ from zoneinfo import available_timezones
 from ..config.amounts import parse_dollars
 from ..errors import ConfigError
 from ..model.prices import Pricing
-from ..night.config import OFF, NightTable
-from ..night.schedule import next_after
+from ..night.config import OFF, NightTable, next_after
 from ..settings import Settings
 from ..text import did_you_mean
 from ..workspace.secrets import SHORTEST

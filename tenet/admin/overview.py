@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from sqlalchemy.orm import Session
 
 from ..night.config import with_preferences
-from ..night.report import NightReport, last_night, tonight
-from ..night.scorecard import Scorecard, scorecard
+from ..night.report import NightReport, Scorecard, last_night, scorecard, tonight
 from ..night.state import Night
 from ..service.runs import stopping
 from ..store import browse, ledger, preferences
 from ..store.preferences import RepositoryPreferences
 from ..store.tables import RepositoryRow
-from .agent_files import AgentEntry, Files
+from .agent_files import AgentEntry, RepositoryAgents
 from .charts import Trend
 from .form_values import upcoming
 from .runs import RunView
@@ -36,7 +35,7 @@ class Overview:
     time_zone: str
 
     @classmethod
-    def of(cls, session: Session, repository: RepositoryRow, files: Files) -> "Overview":
+    def of(cls, session: Session, repository: RepositoryRow, files: RepositoryAgents) -> "Overview":
         id = repository.id
         chosen = preferences.of_repository(session, id)
         shared_cap, own_cap = ledger.month_caps(session, id, time.time())
@@ -63,7 +62,7 @@ def trend(session: Session, repository_id: int, agent: str) -> Trend | None:
     return Trend.of(rounds) if rounds else None
 
 
-def former_agents(files: Files, runs: Sequence[RunView]) -> list[AgentEntry]:
+def former_agents(files: RepositoryAgents, runs: Sequence[RunView]) -> list[AgentEntry]:
     """An agent whose file is gone, or can't be read just now, still has its history."""
     known = {each.name for each in files.agents}
     plans = [run.plan for run in runs if run.row.agent not in known and not run.request.from_spec]

@@ -26,7 +26,7 @@ class PublishedRun:
     pull_request: str | None = None
 
 
-class Backend(ABC):
+class NightBackend(ABC):
     settings: Settings
     store: Store
     repository_id: int
@@ -58,7 +58,7 @@ class Backend(ABC):
 
     @abstractmethod
     def create_run(self, session: Session, request: Request) -> int:
-        """Make a run's row, in the transaction that notes it in the night."""
+        """Make a run's row, in the transaction that records it in the night."""
 
     @abstractmethod
     def start_run(self, run_id: int) -> None: ...
@@ -92,10 +92,10 @@ class Backend(ABC):
     def config(self) -> NightTable:
         return with_preferences(night_table(self.files.defaults), self.preferences)
 
-    def recall(self, key: str) -> Json:
+    def load_state(self, key: str) -> Json:
         with self.store.read() as session:
             return StateRow.get(session, self.repository_id, key) or {}
 
-    def remember(self, key: str, value: Json) -> None:
+    def save_state(self, key: str, value: Json) -> None:
         with self.store.write() as session:
             StateRow.put(session, self.repository_id, key, value)

@@ -9,7 +9,7 @@ from ..html_comments import visible
 from ..records import Request, RequestDetails, Result, StopReason
 from ..store import runs
 from ..store.tables import RunRow
-from .backend import Backend, PublishedRun
+from .backend import NightBackend, PublishedRun
 from .linear import Linear, LinearIssue
 from .state import BacklogBuild, Night
 
@@ -19,13 +19,13 @@ MOST_ATTEMPTS = 3
 CUT_SHORT = (StopReason.BUDGET, StopReason.ERROR)
 
 
-def from_github(backend: Backend, night: Night) -> str:
+def from_github(backend: NightBackend, night: Night) -> str:
     if (repo := backend.repo) is None:
         return "GitHub's issues are read only with --pr"
     return _add(backend, night, backend.github_backlog(repo, night))
 
 
-def from_linear(backend: Backend, night: Night) -> str:
+def from_linear(backend: NightBackend, night: Night) -> str:
     team = night.config.linear_team.upper()
     builds = [
         _linear_build(issue)
@@ -35,7 +35,7 @@ def from_linear(backend: Backend, night: Night) -> str:
     return _add(backend, night, sorted(builds, key=lambda build: build.order))
 
 
-def comment_on_linear(backend: Backend, build: BacklogBuild, ended: PublishedRun) -> str:
+def comment_on_linear(backend: NightBackend, build: BacklogBuild, ended: PublishedRun) -> str:
     """On GitHub, the run answers on the issue itself."""
     with backend.store.read() as session:
         result = Result.model_validate(session.get_one(RunRow, build.run_id).result)
@@ -54,14 +54,14 @@ def _linear_build(issue: LinearIssue) -> BacklogBuild:
     return BacklogBuild(name=issue.identifier, order=order, request=request, linear_id=issue.id)
 
 
-def _add(backend: Backend, night: Night, builds: Iterable[BacklogBuild]) -> str:
+def _add(backend: NightBackend, night: Night, builds: Iterable[BacklogBuild]) -> str:
     before = len(night.builds)
     night.builds.extend(islice((b for b in builds if _is_wanted(backend, night, b)), MOST_BUILDS))
     night.builds.sort(key=lambda build: build.order)
     return f"{len(night.builds) - before} issues to build"
 
 
-def _is_wanted(backend: Backend, night: Night, build: BacklogBuild) -> bool:
+def _is_wanted(backend: NightBackend, night: Night, build: BacklogBuild) -> bool:
     """One text is built once, unless a budget or a fault cut that short."""
     request = build.request
     if request.agent in backend.files.names:
@@ -78,5 +78,5 @@ def _is_wanted(backend: Backend, night: Night, build: BacklogBuild) -> bool:
     return True
 
 
-def _linear(backend: Backend) -> Linear:
+def _linear(backend: NightBackend) -> Linear:
     return Linear(backend.settings.linear_url, backend.linear_key)

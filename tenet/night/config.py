@@ -1,8 +1,11 @@
-"""A repository's night settings: its `[night]` table, and what an admin has set over it."""
+"""A repository's night settings: its `[night]` table, an admin's overrides, and when it is due."""
 
 from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import Annotated
+from zoneinfo import ZoneInfo, available_timezones
 
+from croniter import CroniterError, croniter
 from pydantic import AfterValidator, BeforeValidator, Field
 from sqlalchemy.orm import Session
 
@@ -24,8 +27,6 @@ PREFERENCE_KEYS = {
 
 
 def _cron(value: object) -> str:
-    from croniter import CroniterError, croniter
-
     if (line := str(value).strip().lower()) in ("off", "false", "never", "none", ""):
         return OFF
     with suppress(CroniterError):
@@ -35,8 +36,6 @@ def _cron(value: object) -> str:
 
 
 def _zone(name: str) -> str:
-    from zoneinfo import available_timezones
-
     if name == "UTC":  # listing the zones is slow
         return name
     known = {zone.lower(): zone for zone in available_timezones()}
@@ -77,3 +76,25 @@ def surveyed_table(session: Session, repository_id: int) -> NightTable | None:
     """As the service last read it. None where the default branch had no agent files."""
     table = (StateRow.get(session, repository_id, SURVEYED) or {}).get("table")
     return NightTable.model_validate(table) if table else None
+
+
+def next_after(cron: str, zone: str, moment: float) -> float:
+    """A time that the clocks skip is due when they jump; one that they repeat is due once."""
+    place = ZoneInfo(zone)
+    # On a naive clock, so that the two rules above are ours and not the library's.
+    times = croniter(cron, datetime.fromtimestamp(moment, place).replace(tzinfo=None))
+    while (due := _first_reached(times.get_next(datetime), place)) <= moment:
+        pass
+    return due
+
+
+def _first_reached(wall: datetime, place: ZoneInfo) -> float:
+    while not _exists(wall, place):
+        wall += timedelta(minutes=1)
+    return wall.replace(tzinfo=place).timestamp()
+
+
+def _exists(wall: datetime, place: ZoneInfo) -> bool:
+    """False for a time that the clocks skip, as it doesn't survive a round trip."""
+    back = datetime.fromtimestamp(wall.replace(tzinfo=place).timestamp(), place)
+    return back.replace(tzinfo=None) == wall

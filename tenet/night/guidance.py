@@ -8,10 +8,10 @@ from ..records import NightContext
 from ..run.context import Guidance
 from ..stop import Overdue
 from ..store.ledger import OverBudget
-from ..store.queue import nights
 from ..store.runs import RunLog
+from . import nights
 from .learning.advice import Adviser
-from .planning.plan import replan, room_left
+from .planning.plan import remaining_budget, replan
 
 
 def guidance_for(log: RunLog) -> Guidance:
@@ -33,7 +33,7 @@ def rounds_allowed(log: RunLog, context: NightContext, played: int) -> int:
     with log.lease.write() as session, nights.editing(session, context.night_id) as night:
         planned = night.planned_runs[context.position]
         planned.claimed, planned.closed = played, False  # a resumed run claims its round again
-        room = room_left(session, log.lease.repository_id, context.caps)
+        room = remaining_budget(session, log.lease.repository_id, context.caps)
         mine = replan(session, night, room)[planned.name]
         planned.claimed, planned.closed = played + bool(mine.rounds), not mine.rounds
     if mine.unaffordable:

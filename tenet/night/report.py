@@ -1,6 +1,6 @@
-"""A night as people and programs read it."""
+"""A night's report, tonight's plan, and the scorecard of all results so far."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +8,17 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..config.models import Agent
-from ..records import Result
+from ..records import Record, Result
 from ..store import preferences
-from ..store.tables import NightRow, RunRow
+from ..store.tables import NightRow, RunRow, TallyRow
+from ..text import columns, dollars, number
 from .config import NightTable, surveyed_table, with_preferences
+from .learning import queries
 from .planning.plan import TURNED_OFF, plan_night
+from .planning.planner import PLATEAU
 from .state import Night, NightRequest
+
+COLUMNS = ["Agent", "Rounds", "Kept", "Signal", "Gain", "Cost", "Cost per merged PR"]
 
 
 @dataclass(frozen=True)
@@ -64,3 +69,74 @@ def tonight(session: Session, repository_id: int, agents: Sequence[Agent]) -> Ni
     night.skipped = {agent.name: TURNED_OFF for agent in agents if chosen.is_off(agent.name)}
     plan_night(session, repository_id, night, agents, files_changed=lambda *_: False)
     return night
+
+
+class ScorecardLine(Record):
+    agent: str
+    rounds: int = 0
+    kept: int = 0
+    signal: bool = False  # a gain in its last ten rounds
+    gain: float = 0  # in its metric's unit, without what was closed or reverted
+    cost_usd: float = 0
+    merged: int = 0
+    cost_per_merged_usd: float | None = None
+
+    @property
+    def cells(self) -> list[str]:
+        each = self.cost_per_merged_usd
+        return [
+            self.agent,
+            str(self.rounds),
+            str(self.kept),
+            "yes" if self.signal else "no",
+            number(self.gain),
+            dollars(self.cost_usd),
+            "-" if each is None else dollars(each),
+        ]
+
+
+class Scorecard(Record):
+    agents: tuple[ScorecardLine, ...]
+    rounds: int
+    kept: int
+    keep_rate: float | None
+    cost_usd: float
+
+    @property
+    def footer(self) -> str:
+        rate = f"{self.keep_rate or 0:.0%} ({self.kept} of {self.rounds} rounds)"
+        return f"Keep rate: {rate}, for {dollars(self.cost_usd)}"
+
+    @property
+    def table(self) -> str:
+        rows = [COLUMNS, *(line.cells for line in self.agents)]
+        return f"{columns(rows)}\n\n{self.footer}"
+
+
+def scorecard(session: Session, repository_id: int, names: Iterable[str] = ()) -> Scorecard:
+    """Of the mined runs. Agents among `names` that have had none get a line too."""
+    tallies = session.scalars(select(TallyRow).filter_by(repository_id=repository_id)).all()
+    lines = {name: ScorecardLine(agent=name) for name in names}
+    lines |= {t.agent: _line(session, t) for t in tallies if t.rounds or t.cost_usd}
+    rounds, kept = sum(t.rounds for t in tallies), sum(t.kept for t in tallies)
+    return Scorecard(
+        agents=tuple(line for _, line in sorted(lines.items())),
+        rounds=rounds,
+        kept=kept,
+        keep_rate=kept / rounds if rounds else None,
+        cost_usd=round(sum(t.cost_usd for t in tallies), 6),
+    )
+
+
+def _line(session: Session, tally: TallyRow) -> ScorecardLine:
+    recent = queries.of_agent(session, tally.repository_id, tally.agent, PLATEAU)
+    return ScorecardLine(
+        agent=tally.agent,
+        rounds=tally.rounds,
+        kept=tally.kept,
+        signal=bool(tally.kept) if tally.agent == queries.BUILDS else any(t.won for t in recent),
+        gain=round(tally.gain, 12),
+        cost_usd=round(tally.cost_usd, 6),
+        merged=tally.merged,
+        cost_per_merged_usd=round(tally.cost_usd / tally.merged, 6) if tally.merged else None,
+    )

@@ -1,4 +1,4 @@
-"""All that a night knows. It is stored as JSON, so any worker can go on with it."""
+"""A night's state. It is stored as JSON, so any worker can go on with it."""
 
 import time
 from enum import StrEnum
@@ -7,8 +7,7 @@ from pydantic import BaseModel, Field
 
 from ..records import Cap, Record, Request
 from .config import NightTable
-from .planning.planner import Allotment, Candidate
-from .step import StepResult
+from .planning.planner import CandidateAgent, RoundAllocation
 
 
 class NightKind(StrEnum):
@@ -27,10 +26,15 @@ class NightRequest(Record):
     dry: bool = False
 
 
-class PlannedRun(BaseModel):
-    """An agent's place in the night. Only agents that are awake have one."""
+class StepResult(Record):
+    ok: bool
+    text: str
 
-    candidate: Candidate
+
+class PlannedRun(BaseModel):
+    """An agent's run in this night. A skipped agent has none."""
+
+    candidate: CandidateAgent
     sign: int
     budget_usd: float  # for its run
     rounds: int = 0  # as planned before it started
@@ -38,13 +42,13 @@ class PlannedRun(BaseModel):
     reason: str = ""
     run_id: int | None = None
     claimed: int = 0  # rounds that it has begun
-    closed: bool = False  # it has been refused a round, and is delivering
+    closed: bool = False  # it gets no more rounds, and is publishing
 
     @property
     def name(self) -> str:
         return self.candidate.name
 
-    def take(self, plan: Allotment) -> None:
+    def take(self, plan: RoundAllocation) -> None:
         self.rounds, self.expected_usd, self.reason = plan.rounds, plan.expected_usd, plan.reason
 
 
@@ -63,8 +67,8 @@ class BacklogBuild(BaseModel):
 class Night(BaseModel):
     order: NightRequest
     config: NightTable = Field(default_factory=NightTable)
-    deadline: float | None = None  # set as the runs may begin
-    rounds: int = 0  # for all seats together
+    deadline: float | None = None  # set once the night is prepared
+    rounds: int = 0  # for all planned runs together
     steps: dict[str, StepResult] = {}
     planned_runs: list[PlannedRun] = []
     builds: list[BacklogBuild] = []

@@ -10,10 +10,11 @@ from sqlalchemy.orm import Session
 
 from ..errors import ConfigError, TenetError
 from ..github.app import App, Installed
+from ..night import nights
 from ..run.host import Host
 from ..store import preferences, repositories
 from ..store.database import Store
-from ..store.queue import nights, outbox, seen_events, tickets
+from ..store.queue import outbox, seen_events, tickets
 from ..store.tables import RepositoryRow
 from ..store.vault import KEY_FILE, Vault, local_key
 from . import credentials

@@ -20,7 +20,7 @@ def about(**ids: object) -> None:
     _about.update(ids)
 
 
-class Lines(RedactingFormatter):
+class LogFormatter(RedactingFormatter):
     def __init__(self, as_json: bool) -> None:
         super().__init__()
         self._as_json = as_json

@@ -1,4 +1,4 @@
-"""The installation's figures, read from SQL and Redis at each scrape. None names a repository."""
+"""Prometheus metrics, read from SQL and Redis at each scrape. None names a repository."""
 
 import time
 from collections import Counter
@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 
 from ..records import StopReason
 from ..store import ledger
-from ..store.queue import fairness
+from ..store.queue import tickets
 from ..store.queue.work import QueuedWork
 from ..store.tables import (
     DeliveryRow,
@@ -29,18 +29,18 @@ from ..store.tables import (
 from .context import Service
 from .queues import Lane
 
-OWED: dict[str, type[QueuedWork]] = {
+WORK_TABLES: dict[str, type[QueuedWork]] = {
     "deliveries": DeliveryRow,
     "runs": TicketRow,
     "nights": NightRow,
-    "errands": MaintenanceTaskRow,
+    "errands": MaintenanceTaskRow,  # the documented label
     "writes": OutboxRow,
 }
 RECENT = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Figures(Collector):
+class MetricsCollector(Collector):
     service: Service
 
     def collect(self) -> Iterator[Metric]:
@@ -57,7 +57,7 @@ class Figures(Collector):
 
 def _owed(session: Session) -> Iterator[Metric]:
     owed, retried, late, now = {}, {}, {}, time.time()
-    for kind, row in OWED.items():
+    for kind, row in WORK_TABLES.items():
         columns = func.count(), func.count().filter(row.problem != ""), func.min(row.due_at)
         found = session.execute(select(*columns).where(row.is_open())).one()
         owed[kind], retried[kind], late[kind] = found[0], found[1], max(0, now - (found[2] or now))
@@ -67,7 +67,7 @@ def _owed(session: Session) -> Iterator[Metric]:
 
 
 def _runs(session: Session) -> Iterator[Metric]:
-    going = fairness.running(session).total()
+    going = tickets.running(session).total()
     yield GaugeMetricFamily("tenet_runs_active", "Runs on a living worker", going)
     asked = session.scalar(select(func.max(RunRow.id))) or 0
     yield CounterMetricFamily("tenet_runs", "Runs asked for", asked)

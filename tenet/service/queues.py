@@ -1,4 +1,4 @@
-"""Redis carries work and remembers nothing that matters: a job is a name and an id."""
+"""The RQ queues. A job is only a function's name and a row's id, so Redis may lose it."""
 
 import logging
 import os

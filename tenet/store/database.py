@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
+from alembic import command, config
 from sqlalchemy import Connection, inspect, text
 from sqlalchemy.orm import Session
 
@@ -34,16 +35,14 @@ class Store:
             yield session
 
     def _migrate(self) -> None:
-        # Revisions are numbered, so the usual start need not import Alembic.
+        # Revisions are numbered, so the usual start need not take the write lock.
         newest = max(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
         with self.engine.connect() as connection:
             current = _revision(connection)
         if current > newest:
             raise TenetError(f"A newer Tenet wrote {self.engine.url.database}. Upgrade this one.")
         if current < newest:
-            from alembic import command, config
-
-            with self._writer.begin() as connection:  # of several who start, one does the work
+            with self._writer.begin() as connection:  # if several start at once, one migrates
                 options = config.Config(attributes={"connection": connection})
                 options.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
                 command.upgrade(options, "head")

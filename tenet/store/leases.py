@@ -1,4 +1,4 @@
-"""One run at a time holds a repository's agent. The lease's epoch gates each of its writes."""
+"""One run at a time holds a repository's agent. Each write checks the lease's epoch."""
 
 import logging
 import os
@@ -48,7 +48,7 @@ class Lease:
             yield session
 
     def renew(self) -> None:
-        """Raises LeaseLost, or else gives time for a step that SQL can't gate."""
+        """Call it before a write outside SQL. Raises LeaseLost if another worker has taken over."""
         self.expire_at(time.time() + LEASE_SECONDS)
 
     def expire_at(self, moment: float) -> None:
@@ -57,7 +57,7 @@ class Lease:
 
 
 def is_live(row: LeaseRow) -> bool:
-    """On the holder's own machine, its death shows before the lease runs out."""
+    """On the holder's own machine, a dead process frees the lease before it expires."""
     machine, _, pid = row.holder.rpartition(":")
     return row.expires_at > time.time() and (machine != _machine() or psutil.pid_exists(int(pid)))
 

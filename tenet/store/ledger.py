@@ -28,7 +28,7 @@ class OverBudget(Exception):
 
 
 @dataclass(frozen=True)
-class Room:
+class RemainingBudget:
     """What one cap has left."""
 
     cap: Cap
@@ -61,8 +61,8 @@ def cap_month(session: Session, repository_id: int, usd: float | None) -> None:
     session.get_one(RepositoryRow, repository_id).month_budget_usd = usd
 
 
-def tightest(session: Session, caps: Iterable[Cap]) -> Room:
-    rooms = (Room(cap, cap.usd - spent_under(session, cap.scope)) for cap in caps)
+def tightest(session: Session, caps: Iterable[Cap]) -> RemainingBudget:
+    rooms = (RemainingBudget(cap, cap.usd - spent_under(session, cap.scope)) for cap in caps)
     return min(rooms, key=lambda room: room.usd)
 
 
@@ -136,9 +136,9 @@ class Ledger:
         allowed = preferences.of_repository(session, self.lease.repository_id).run_budget_usd
         own = Cap(scope="", name="The budget", usd=_least(self.budget_usd, allowed))
         shared = tightest(session, caps)
-        mine = Room(own, own.usd - self.held_usd - spent_by(session, self.run_id))
+        mine = RemainingBudget(own, own.usd - self.held_usd - spent_by(session, self.run_id))
         # A large run's allowance for its review must not use up a small shared budget.
-        ours = Room(shared.cap, shared.usd - min(self.held_usd, shared.cap.usd / 10))
+        ours = RemainingBudget(shared.cap, shared.usd - min(self.held_usd, shared.cap.usd / 10))
         if (room := min(ours, mine, key=lambda room: room.usd)).usd < least:
             raise OverBudget(f"{room}, and the next request could cost {dollars(least)}.")
         return room.usd

@@ -77,7 +77,7 @@ def rounds_of(session: Session, run_id: int) -> list[Round]:
 
 @dataclass(frozen=True)
 class BranchHistory:
-    """What an agent's plans recorded, by which a former base is told from a person's work."""
+    """Commits from an agent's earlier plans. They tell a former base from a person's commits."""
 
     base_branch: str
     bases: frozenset[str] = frozenset()

@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tenet.night import nights
 from tenet.night.config import NightTable
 from tenet.records import Cap, NightContext, Request
 from tenet.service.nights import schedules
 from tenet.store import leases, repositories, runs
 from tenet.store.database import Store
 from tenet.store.ledger import Ledger, OverBudget, cap_month
-from tenet.store.queue import nights
 from tenet.store.tables import NightRow
 
 

@@ -4,8 +4,7 @@ from sqlalchemy import event, text
 
 from tenet.config.load import AgentFiles
 from tenet.night.learning import feedback, mining, queries
-from tenet.night.report import tonight
-from tenet.night.scorecard import scorecard
+from tenet.night.report import scorecard, tonight
 from tenet.store import leases
 from tenet.store.database import Store
 from tenet.store.ledger import Ledger

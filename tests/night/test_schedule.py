@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tenet.night.schedule import next_after
+from tenet.night.config import next_after
 
 
 @pytest.mark.parametrize(

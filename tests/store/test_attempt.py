@@ -1,10 +1,10 @@
 """The wrapper that every queued job goes through."""
 
 import pytest
+from tenet.jobs.attempt import Attempt
 
 from tenet.errors import TenetError
 from tenet.github.client import Unavailable
-from tenet.jobs.attempt import Attempt
 from tenet.store.queue import maintenance_tasks
 from tenet.store.queue.maintenance_tasks import MaintenanceKind
 from tenet.store.queue.work import MAX_ATTEMPTS

@@ -15,7 +15,7 @@ from tenet.records import Request
 from tenet.store import engines, leases, repositories, retention, runs
 from tenet.store.database import Store
 from tenet.store.ledger import Ledger, OverBudget, cap_month, spent_this_month
-from tenet.store.queue import deliveries, fairness, seen_events, tickets
+from tenet.store.queue import deliveries, seen_events, tickets
 from tenet.store.tables import MemoRow, RepositoryRow, RoundRow, RunRow, TicketRow
 
 
@@ -115,16 +115,16 @@ def test_a_quiet_repository_goes_before_a_busy_one(store):
 
     def order():
         with store.read() as session:
-            rows = fairness.fairest_first(session, tickets.due(session))
-            return [row.id for row in rows], fairness.crowds_out(session, 1)
+            rows = tickets.fairest_first(session, tickets.due(session))
+            return [row.id for row in rows], tickets.crowds_out(session, 1)
 
     assert order() == ([*busy, quiet], False)
     with store.write() as session:
-        fairness.record_turn(session, 1)
+        tickets.record_turn(session, 1)
     assert order() == ([quiet, *busy], False)
     with store.write() as session:
-        fairness.record_turn(session, 2)
-        session.get_one(TicketRow, quiet).due_at -= fairness.PATIENCE
+        tickets.record_turn(session, 2)
+        session.get_one(TicketRow, quiet).due_at -= tickets.MAX_WAIT_SECONDS
     leases.acquire(store, 1, "a")
     assert order() == ([quiet, *busy[1:]], False)
     leases.acquire(store, 1, "b")

@@ -13,10 +13,10 @@ import time
 
 import pytest
 
+from tenet.night import nights
 from tenet.service.queues import Job, Lane, Queues, socket_url
 from tenet.store import preferences, runs
 from tenet.store.database import Store
-from tenet.store.queue import nights
 from tests.service.harness import Served, until
 from tests.standins.anthropic import FakeAnthropic, call, say, structured
 from tests.standins.github import FakeGitHub, bare

@@ -6,11 +6,11 @@ from functools import cache
 from statistics import fmean
 
 from tenet.config.load import AgentFiles
+from tenet.night import nights
 from tenet.night.learning.mining import mine_runs
 from tenet.night.report import tonight
 from tenet.records import Finding, GuardReport, Plan, Request, Result, Review, Round
 from tenet.store import ledger, runs
-from tenet.store.queue import nights
 from tenet.store.tables import ChargeRow, RoundRow, RunStatus
 
 DAY = 86_400

@@ -12,7 +12,7 @@ from .. import options
 def command(repo: str | None, database: str | None, as_json: bool) -> None:
     """Show each agent's results so far, and the keep rate."""
     from tenet.night.learning.feedback import observe
-    from tenet.night.scorecard import scorecard
+    from tenet.night.report import scorecard
     from tenet.text import printable
 
     from ..target import open_target

@@ -22,9 +22,9 @@ def command() -> None:
 @options.database
 def export(file: TextIO, repo: str | None, database: str | None) -> None:
     """Write every tuple as a line of TENET's training buffer, to FILE or stdout."""
-    from tenet.night.learning.export import exported
     from tenet.night.learning.queries import every_tuple
     from tenet.night.learning.steps import mine
+    from tenet.night.learning.tuples import exported
 
     from ..target import open_target
 
@@ -49,7 +49,7 @@ def import_(paths: tuple[Path, ...], repo: str | None, database: str | None, as_
     """Read journals and training buffers: PATHS, or else those under .tenet/ here."""
     from tenet.config.load import AgentFiles
     from tenet.night.learning import history
-    from tenet.night.learning.mining import Mined, mine_lines
+    from tenet.night.learning.mining import ImportCounts, mine_lines
     from tenet.text import one_line
 
     from ..local.root import find_root
@@ -59,7 +59,7 @@ def import_(paths: tuple[Path, ...], repo: str | None, database: str | None, as_
     named = [file for path in paths for file in history.files_at(path)]
     if not (files := named if paths else history.files_in_checkout(root)):
         raise ConfigError("No journal or training buffer was found. Name the .jsonl files.")
-    minimizers, mined = history.minimizers_among(AgentFiles.in_folder(root)), Mined()
+    minimizers, mined = history.minimizers_among(AgentFiles.in_folder(root)), ImportCounts()
     for file in files:
         name, lines = one_line(str(file)), history.lines_of(file)
         mined += mine_lines(target.store, target.repository_id, name, lines, minimizers)

@@ -15,7 +15,7 @@ from ...run.recording import files_digest
 from ...store.memos import RepositoryState
 from ...text import one_line, render
 from ...workspace.git.trees import View
-from .head import Head, words
+from .head import PolicyHead, words
 from .tuples import Idea, state_after
 
 CONTEXT, HEAD = "night/context", "night/head"  # keys of `repository_state`
@@ -36,14 +36,14 @@ class ProposedIdeas(BaseModel):
 class Adviser:
     run: RunContext
     model: Model | None
-    head: Head | None
+    head: PolicyHead | None
     context: str
     earlier: list[Round]
 
     @classmethod
     def of(cls, run: RunContext, model: Model | None) -> "Adviser":
         context, head = ((RepositoryState(run.log.lease).get(key) or {}) for key in (CONTEXT, HEAD))
-        adopted = Head.model_validate(head["head"]) if head.get("head") else None
+        adopted = PolicyHead.model_validate(head["head"]) if head.get("head") else None
         return cls(run, model, adopted, context.get("text", ""), run.log.earlier_rounds(LOOK_BACK))
 
     def advise(self, brief: Brief, best: ScoredCommit, rounds: list[Round]) -> Brief:

@@ -10,9 +10,9 @@ from ...records import Record
 from ...text import one_line, render
 from ...workspace.git.mirror import Mirror
 from ...workspace.git.repository import nul_split
-from ..backend import Backend
+from ..backend import NightBackend
 from . import queries
-from .tuples import Tuple, TupleSource
+from .tuples import TrainingTuple, TupleSource
 
 README = re.compile(r"readme(\.(md|rst|txt|markdown))?", re.I)
 README_CHARACTERS = 1200
@@ -26,7 +26,7 @@ CLUTTER = re.compile(
 )
 
 
-class Sources(Record):
+class ContextSources(Record):
     """Each list has its newest first."""
 
     readme: str = ""
@@ -36,7 +36,7 @@ class Sources(Record):
     reviews: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, backend: Backend) -> "Sources":
+    def of(cls, backend: NightBackend) -> "ContextSources":
         log = backend.mirror.raw("log", "--no-merges", f"-{RECENT}", "--format=%s", backend.base)
         tuples = _recent_tuples(backend)
         return cls(
@@ -76,10 +76,10 @@ def _readme(mirror: Mirror, commit: str) -> str:
     return mirror.read(files[0]).decode("utf-8-sig", "replace") if files else ""
 
 
-def _recent_tuples(backend: Backend) -> list[Tuple]:
+def _recent_tuples(backend: NightBackend) -> list[TrainingTuple]:
     with backend.store.read() as session:
         found = [
-            Tuple.model_validate(row.record)
+            TrainingTuple.model_validate(row.record)
             for judged in (False, True)
             for row in session.scalars(queries.newest(backend.repository_id, judged, RECENT))
         ]

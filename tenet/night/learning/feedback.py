@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 from ...publish.branch import holds
 from ...store import runs
 from ...store.tables import RunRow, TupleRow
-from ..backend import Backend
+from ..backend import NightBackend
 from .mining import mine_runs
 from .queries import tally_of
-from .tuples import BranchStatus, Tuple
+from .tuples import BranchStatus, TrainingTuple
 
 # How many of the newest runs with each status are still watched.
 WATCHED = {BranchStatus.OFFERED: 100, BranchStatus.CLOSED: 20, BranchStatus.MERGED: 20}
@@ -37,7 +37,7 @@ def record_decision(
     _amend(session, [run.run_id for run in unmerged if run.head in heads], status)
 
 
-def observe(backend: Backend) -> int:
+def observe(backend: NightBackend) -> int:
     """Read the default branch itself, so any kind of merge counts. Returns how many changed."""
     with backend.store.read() as session:
         watched = _watched(session, backend.repository_id)
@@ -62,7 +62,7 @@ def _watched(session: Session, repository_id: int) -> list[_Delivered]:
     ]
 
 
-def _new_status(backend: Backend, run: _Delivered) -> BranchStatus | None:
+def _new_status(backend: NightBackend, run: _Delivered) -> BranchStatus | None:
     mirror, today = backend.mirror, backend.base
     if not mirror.resolve(run.base):
         return None
@@ -96,7 +96,7 @@ def _amend_run(session: Session, run: RunRow, status: BranchStatus) -> None:
     tally = tally_of(session, run)
     own = select(TupleRow).filter_by(repository_id=run.repository_id, agent=run.agent)
     for row in session.scalars(own.filter_by(run_id=run.id)).all():
-        if (was := Tuple.model_validate(row.record)).kept:
+        if (was := TrainingTuple.model_validate(row.record)).kept:
             now = was.replace(fate=status)
             row.record = now.model_dump(mode="json")
             tally.gain += (was.delta or 0) * (now.won - was.won)

@@ -1,19 +1,27 @@
-"""The policy head: an idea's chance to be kept, and its gain. Two linear models, kept as JSON."""
+"""The policy head, which predicts an idea's chance to be kept and its gain, and its training."""
 
 import math
 import posixpath
 import random
 import re
+from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import Any
 
 from ...config.models import Policy
 from ...records import Record
-from .tuples import AgentState, Idea
+from .tuples import AgentState, Idea, TrainingTuple
 
 FILLER = frozenset(["the", "and", "for", "with", "that", "from", "into", "its", "this", "are"])
 
 Features = dict[str, float]
+RETRAIN_AFTER = 50
+MOST_TUPLES = 3000  # the newest
+MOST_FEATURES = 3000
+HELD_BACK = 0.3
+CLEARLY = 2.0  # standard errors
 
 
 class LinearModel(Record):
@@ -28,7 +36,7 @@ class LinearModel(Record):
         return (1 + math.tanh(self(features) / 2)) / 2
 
 
-class Head(Record):
+class PolicyHead(Record):
     keep: LinearModel  # log odds
     gain: LinearModel  # the logarithm of a kept round's gain
 
@@ -62,3 +70,75 @@ def features(state: AgentState, idea: Idea | None) -> Features:
         # A long description must not outweigh a short one.
         found |= dict.fromkeys(sorted(names), min(1.0, math.sqrt(8 / max(1, len(names)))))
     return found | {"files:count": math.log1p(len(idea.files)) / 2}
+
+
+@dataclass(frozen=True)
+class Training:
+    head: PolicyHead | None  # the one to use from now on
+    adopted: bool
+    reason: str
+
+
+def train(tuples: Sequence[TrainingTuple], current: PolicyHead | None = None) -> Training:
+    """Fit on the earlier tuples, and validate on the later ones."""
+    judged = sorted((t for t in tuples if t.kept is not None), key=lambda t: t.at)
+    cut = round(len(judged) * (1 - HELD_BACK))
+    earlier, later = judged[:cut], judged[cut:]
+    if len(later) < 10 or len({t.won for t in earlier}) < 2:
+        return Training(current, False, "there are too few kept and reverted rounds to learn from")
+    rows = [features(t.state, t.idea) for t in earlier]
+    head = PolicyHead(keep=_classifier(rows, earlier), gain=_regressor(rows, earlier))
+    rivals = _base_rates(earlier, later)
+    lead = _lead(head, rivals, later)
+    evidence = f"on {len(later)} later tuples, it leads the base rate by {lead:.1f} standard errors"
+    if lead >= CLEARLY:
+        return Training(head, True, evidence)
+    standing = current if current and _lead(current, rivals, later) > 0 else None
+    return Training(standing, False, f"{evidence}, and {CLEARLY:.0f} are needed")
+
+
+def _base_rates(
+    earlier: Sequence[TrainingTuple], later: Sequence[TrainingTuple]
+) -> list[list[float]]:
+    """Two baselines that ignore the idea: the overall keep rate, and one by agent and state."""
+    blind = _classifier([features(t.state, None) for t in earlier], earlier)
+    return [
+        [fmean(t.won for t in earlier)] * len(later),
+        [blind.probability(features(t.state, None)) for t in later],
+    ]
+
+
+def _lead(head: PolicyHead, rivals: list[list[float]], later: Sequence[TrainingTuple]) -> float:
+    """How far its Brier score is below the closest rival's, in standard errors."""
+    ours = [(head.chance(t.state, t.idea) - t.won) ** 2 for t in later]
+    leads = []
+    for chances in rivals:
+        saved = [(p - t.won) ** 2 - loss for p, t, loss in zip(chances, later, ours, strict=True)]
+        leads.append(fmean(saved) * math.sqrt(len(saved)) / max(stdev(saved), 0.01))
+    return min(leads)
+
+
+def _classifier(rows: list[Features], tuples: Sequence[TrainingTuple]) -> LinearModel:
+    from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
+
+    return _fit(LogisticRegression(C=0.3, max_iter=300), rows, [t.won for t in tuples])
+
+
+def _regressor(rows: list[Features], tuples: Sequence[TrainingTuple]) -> LinearModel:
+    from sklearn.linear_model import Ridge
+
+    won = [(row, t.reward or 0) for row, t in zip(rows, tuples, strict=True) if t.won]
+    return _fit(Ridge(alpha=10), [row for row, _ in won], [math.log(max(g, 1e-6)) for _, g in won])
+
+
+def _fit(model: Any, rows: list[Features], targets: Sequence[float]) -> LinearModel:
+    from sklearn.feature_extraction import DictVectorizer  # type: ignore[import-untyped]
+
+    counts = Counter(name for row in rows for name in row)
+    known = {name for name, n in counts.most_common(MOST_FEATURES) if n > 1} | {"played"}
+    table = DictVectorizer()
+    model.fit(
+        table.fit_transform([{n: row[n] for n in known & row.keys()} for row in rows]), targets
+    )
+    weights = dict(zip(table.feature_names_, model.coef_.ravel().tolist(), strict=True))
+    return LinearModel(bias=model.intercept_.item(), weights=weights)

@@ -1,11 +1,13 @@
 """Reading TENET's journals, training buffer and build learnings, untidy as they are."""
 
 import json
+import math
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,9 +15,10 @@ from typing import Any
 from ...config.load import AgentFiles
 from ...errors import ConfigError
 from ...text import one_line
-from .fields import LONGEST_TEXT, LenientJson
-from .tuples import RECENT, AgentState, Idea, Tuple, TupleSource, share
+from .tuples import RECENT, AgentState, Idea, TrainingTuple, TupleSource, share
 
+LONGEST_TEXT = 1000
+LATEST = 4e9  # seconds; a larger time is in milliseconds
 FILES = (".tenet/training-buffer.jsonl", ".tenet/build-learnings.jsonl")
 JOURNALS = ".tenet/journal"
 MAX_BYTES = 64 * 1024 * 1024
@@ -23,6 +26,60 @@ TASK = re.compile(r"\s*Task:(.*?)(?:\n\s*Result:|\Z)", re.S | re.I)
 SCORE = re.compile(r"Score:\s*(-?\d+(?:\.\d+)?)", re.I)
 LESSONS = ("learned", "learning", "lesson", "hint", "message", "insight", "text")
 WON = {"confirmed": True, "kept": True, "rejected": False, "reverted": False}
+
+
+@dataclass(frozen=True)
+class LenientJson:
+    """A JSON object, in which a value of the wrong kind counts as absent."""
+
+    values: dict[str, Any]
+
+    @classmethod
+    def of(cls, value: object) -> "LenientJson":
+        items = value.items() if isinstance(value, dict) else ()
+        return cls({key.strip().lower(): item for key, item in items})
+
+    def table(self, key: str) -> "LenientJson":
+        return LenientJson.of(self.values.get(key))
+
+    def items(self, key: str) -> list[Any]:
+        value = self.values.get(key)
+        return value if isinstance(value, list) else [value]
+
+    def texts(self, key: str) -> list[str]:
+        lines = (one_line(item, LONGEST_TEXT) for item in self.items(key) if isinstance(item, str))
+        return [line for line in lines if line]
+
+    def text(self, *keys: str) -> str:
+        """Of the first of these keys that has any."""
+        texts = next(filter(None, map(self.texts, keys)), [])
+        return one_line("; ".join(texts), LONGEST_TEXT)
+
+    def number(self, key: str) -> float | None:
+        return _number(self.values.get(key))
+
+    def numbers(self, key: str) -> list[float]:
+        return [number for item in self.items(key) if (number := _number(item)) is not None]
+
+    def flag(self, key: str) -> bool | None:
+        spelled = str(self.values.get(key)).strip().lower()
+        return {"true": True, "1": True, "false": False, "0": False}.get(spelled)
+
+    def time(self) -> float:
+        key = "ts" if "ts" in self.values else "timestamp"
+        if (at := self.number(key)) is None and (text := self.text(key)):
+            moment = datetime.fromisoformat(text.upper())
+            at = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        if not 0 <= (at := at or 0) < LATEST * 1000:
+            raise ValueError(f"its {key} is not a time")
+        return round(at if at < LATEST else at / 1000, 3)
+
+
+def _number(value: object) -> float | None:
+    with suppress(ValueError):
+        if math.isfinite(number := float(str(value))):
+            return number
+    return None
 
 
 @dataclass(frozen=True)
@@ -79,7 +136,9 @@ def lines_of(path: Path) -> Iterator[bytes]:
         raise ConfigError(f"{path} can't be read: {error.strerror}.") from None
 
 
-def read(lines: Iterable[bytes], minimizers: Collection[str] = ()) -> Iterator[Tuple | SkippedLine]:
+def read(
+    lines: Iterable[bytes], minimizers: Collection[str] = ()
+) -> Iterator[TrainingTuple | SkippedLine]:
     """A tuple for each line. A line's shape says what kind it is."""
     for number, line in enumerate(chain.from_iterable(map(bytes.splitlines, lines)), 1):
         if not (text := line.decode("utf-8-sig", "replace").strip()):
@@ -97,7 +156,7 @@ def _json_object(text: str) -> LenientJson:
     raise ValueError("it is not one whole JSON object in UTF-8")
 
 
-def _parse(line: LenientJson, minimizers: Collection[str]) -> Tuple:
+def _parse(line: LenientJson, minimizers: Collection[str]) -> TrainingTuple:
     agent = (line.text("agent", "agent_id") or line.table("state").text("agent"))[:100]
     minimizes = agent.lower() in minimizers
     if line.table("action").values:
@@ -106,7 +165,7 @@ def _parse(line: LenientJson, minimizers: Collection[str]) -> Tuple:
         found = _from_journal(line, agent, minimizes)
     else:
         idea, state = Idea(description=line.text(*LESSONS)), AgentState(agent=agent)
-        found = Tuple(
+        found = TrainingTuple(
             source=TupleSource.LEARNING,
             at=line.time(),
             state=state,
@@ -118,7 +177,7 @@ def _parse(line: LenientJson, minimizers: Collection[str]) -> Tuple:
     return found
 
 
-def _from_buffer(line: LenientJson, agent: str, minimizes: bool) -> Tuple:
+def _from_buffer(line: LenientJson, agent: str, minimizes: bool) -> TrainingTuple:
     state, action, reward = map(line.table, ("state", "action", "reward"))
     recent = state.numbers("recent_deltas")
     score, played = state.number("composite_score"), int(state.number("trajectory_length") or 0)
@@ -134,15 +193,15 @@ def _from_buffer(line: LenientJson, agent: str, minimizes: bool) -> Tuple:
         "idea": _idea(action.text("description"), action.texts("files_affected")),
         "branch": action.text("branch"),
     }
-    return Tuple.model_validate({"source": TupleSource.BUFFER, **outcome, **fields})
+    return TrainingTuple.model_validate({"source": TupleSource.BUFFER, **outcome, **fields})
 
 
-def _from_journal(line: LenientJson, agent: str, minimizes: bool) -> Tuple:
+def _from_journal(line: LenientJson, agent: str, minimizes: bool) -> TrainingTuple:
     delta, said = line.number("score_delta"), SCORE.search(line.text("summary"))
     before = float(said[1]) - delta if said and delta is not None else None
     task = TASK.match(str(line.values.get("detail")))
     description = one_line(task[1], LONGEST_TEXT) if task else line.text("title", "summary")
-    return Tuple(
+    return TrainingTuple(
         source=TupleSource.JOURNAL,
         at=line.time(),
         state=AgentState(agent=agent, score=before),

@@ -14,20 +14,20 @@ from ...store.ledger import spent_by
 from ...store.tables import RoundRow, RunRow, RunStatus, TicketRow
 from ...text import listing
 from . import history, queries
-from .tuples import BranchStatus, Tuple, of_rounds
+from .tuples import BranchStatus, TrainingTuple, of_rounds
 
 RUNS_A_BATCH = 20
 
 
 @dataclass(frozen=True)
-class Mined:
+class ImportCounts:
     added: int = 0
     duplicates: int = 0
     bad: int = 0
     problems: tuple[str, ...] = ()  # the first bad line of each file
 
-    def __add__(self, other: "Mined") -> "Mined":
-        return Mined(
+    def __add__(self, other: "ImportCounts") -> "ImportCounts":
+        return ImportCounts(
             self.added + other.added,
             self.duplicates + other.duplicates,
             self.bad + other.bad,
@@ -42,19 +42,19 @@ class Mined:
 
 def mine_lines(
     store: Store, repository_id: int, path: str, lines: Iterable[bytes], minimizers: Collection[str]
-) -> Mined:
+) -> ImportCounts:
     """Mine one of TENET's files."""
-    found, mined = history.read(lines, minimizers), Mined()
+    found, mined = history.read(lines, minimizers), ImportCounts()
     while batch := list(islice(found, queries.BATCH)):
         with store.write() as session:
             for each in batch:
                 if isinstance(each, history.SkippedLine):
-                    mined += Mined(bad=1, problems=() if mined.bad else (f"{path}: {each}",))
+                    mined += ImportCounts(bad=1, problems=() if mined.bad else (f"{path}: {each}",))
                 elif queries.is_known(session, repository_id, each):
-                    mined += Mined(duplicates=1)
+                    mined += ImportCounts(duplicates=1)
                 else:
                     queries.add(session, repository_id, each)
-                    mined += Mined(added=1)
+                    mined += ImportCounts(added=1)
     return mined
 
 
@@ -111,7 +111,7 @@ def _first_status(result: Result | None) -> BranchStatus | None:
 
 def _tuples(
     session: Session, run: RunRow, status: BranchStatus | None, confirmed: float
-) -> Iterator[Tuple]:
+) -> Iterator[TrainingTuple]:
     query = select(RoundRow.record, RoundRow.created_at).filter_by(run_id=run.id)
     if not (run.plan and (rows := session.execute(query.order_by(RoundRow.number)).all())):
         return
@@ -123,7 +123,7 @@ def _tuples(
 
 
 def _confirmed_share(result: Result | None) -> float:
-    """Kept rounds were picked for their luck. The confirmed figure says how much was real."""
+    """The share of the kept rounds' gains that the final measurement confirmed."""
     if not (result and result.interval and result.rounds and result.final is not None):
         return 1
     base, kept = result.baseline or 0, [round for round in result.rounds if round.commit]

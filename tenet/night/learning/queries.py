@@ -6,13 +6,15 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from ...store.tables import RunRow, TallyRow, TupleRow
-from .tuples import TWIN_SECONDS, Tuple
+from .tuples import TWIN_SECONDS, TrainingTuple
 
 BATCH = 200  # tuples to a transaction, so that the webhook never waits long
 BUILDS = "(builds)"  # issues and specs share one line of the scorecard
 
 
-def add(session: Session, repository_id: int, found: Tuple, run_id: int | None = None) -> None:
+def add(
+    session: Session, repository_id: int, found: TrainingTuple, run_id: int | None = None
+) -> None:
     row = TupleRow(
         repository_id=repository_id,
         run_id=run_id,
@@ -26,7 +28,7 @@ def add(session: Session, repository_id: int, found: Tuple, run_id: int | None =
     session.add(row)
 
 
-def is_known(session: Session, repository_id: int, found: Tuple) -> bool:
+def is_known(session: Session, repository_id: int, found: TrainingTuple) -> bool:
     near = (
         select(TupleRow.at, TupleRow.source)
         .filter_by(repository_id=repository_id, identity=found.identity)
@@ -35,11 +37,13 @@ def is_known(session: Session, repository_id: int, found: Tuple) -> bool:
     return any(found.repeats(at, source) for at, source in session.execute(near))
 
 
-def of_agent(session: Session, repository_id: int, agent: str, most: int) -> list[Tuple]:
+def of_agent(session: Session, repository_id: int, agent: str, most: int) -> list[TrainingTuple]:
     """From the agent's own newest rounds, oldest first."""
     own = select(TupleRow.record).filter_by(repository_id=repository_id, agent=agent)
     newest = own.where(TupleRow.run_id > 0).order_by(TupleRow.run_id.desc(), TupleRow.id.desc())
-    return [Tuple.model_validate(record) for record in session.scalars(newest.limit(most))][::-1]
+    return [TrainingTuple.model_validate(record) for record in session.scalars(newest.limit(most))][
+        ::-1
+    ]
 
 
 def newest(repository_id: int, judged: bool, most: int) -> Select[TupleRow]:
@@ -47,10 +51,10 @@ def newest(repository_id: int, judged: bool, most: int) -> Select[TupleRow]:
     return rows.order_by(TupleRow.at.desc()).limit(most)
 
 
-def every_tuple(session: Session, repository_id: int) -> Iterator[Tuple]:
+def every_tuple(session: Session, repository_id: int) -> Iterator[TrainingTuple]:
     rows = select(TupleRow.record).filter_by(repository_id=repository_id)
     ordered = rows.order_by(TupleRow.at, TupleRow.id).execution_options(yield_per=BATCH)
-    return map(Tuple.model_validate, session.scalars(ordered))
+    return map(TrainingTuple.model_validate, session.scalars(ordered))
 
 
 def tally_of(session: Session, run: RunRow) -> TallyRow:

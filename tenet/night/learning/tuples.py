@@ -3,7 +3,9 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from enum import StrEnum
+from typing import Any
 
 from pydantic import ConfigDict
 
@@ -11,6 +13,8 @@ from ...records import Record, Round
 
 RECENT = 5
 TWIN_SECONDS = 5  # TENET writes an experiment to its journal and its buffer a moment apart
+# What TENET's format has no place for. With these, an export is read back exactly.
+OUR_FIELDS = {"source", "delta", "measured", "kept", "fate", "lesson", "cost_usd", "seconds"}
 
 
 class TupleSource(StrEnum):
@@ -42,7 +46,7 @@ class Idea(Record):
     files: tuple[str, ...] = ()
 
 
-class Tuple(Record):
+class TrainingTuple(Record):
     model_config = ConfigDict(allow_inf_nan=False)
 
     source: TupleSource
@@ -64,7 +68,7 @@ class Tuple(Record):
 
     @property
     def reward(self) -> float | None:
-        """A better score earns nothing unless the change stood, and a revert costs it again."""
+        """A gain counts only if it was kept. One that a person reverted counts as a loss."""
         if self.measured is None or self.won:
             return self.measured
         return (
@@ -102,13 +106,13 @@ def state_after(agent: str, sign: int, score: float, rounds: Sequence[Round]) ->
 
 def of_rounds(
     agent: str, sign: int, branch: str, rounds: Sequence[Round], times: Sequence[float]
-) -> Iterator[Tuple]:
+) -> Iterator[TrainingTuple]:
     for index, (played, at) in enumerate(zip(rounds, times, strict=True)):
         delta = measured = None
         if played.after is not None:
             delta = sign * (played.after - played.before)
             measured = share(delta, played.before, played.after)
-        yield Tuple(
+        yield TrainingTuple(
             source=TupleSource.ROUND,
             at=round(at, 3),
             state=state_after(agent, sign, played.before, rounds[:index]),
@@ -120,3 +124,46 @@ def of_rounds(
             cost_usd=played.cost_usd,
             seconds=played.seconds,
         )
+
+
+def exported(found: TrainingTuple) -> dict[str, Any]:
+    """As a line of TENET's training-buffer.jsonl."""
+    state, idea = found.state, found.idea
+    moment = datetime.fromtimestamp(found.at + 0.0005, UTC)  # isoformat rounds down
+    stamp = moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return {
+        "id": f"tb_{hashlib.sha256(f'{found.identity}{stamp}'.encode()).hexdigest()[:12]}",
+        "v": 1,
+        "ts": stamp,
+        "agent": state.agent,
+        "state": {
+            "composite_score": state.score,
+            "dimension_scores": {},
+            "tests_passing": 0,
+            "tests_total": 0,
+            "trajectory_length": state.played,
+            "recent_deltas": list(state.recent),
+            "agent": state.agent,
+        },
+        "action": {
+            "type": "experiment",
+            "description": idea.description,
+            "files_affected": list(idea.files),
+            "scope": _size(len(idea.files)),
+            "branch": found.branch,
+        },
+        "reward": {
+            "composite_delta": found.reward,
+            "dimension_deltas": {},
+            "tests_added": 0,
+            "quality_score": float(found.won),
+            "improved": found.won,
+        },
+        "metadata": {"source": "tenet", "tenet": found.model_dump(mode="json", include=OUR_FIELDS)},
+    }
+
+
+def _size(files: int) -> str:
+    if files < 3:
+        return "small"
+    return "medium" if files < 10 else "large"

@@ -1,4 +1,4 @@
-"""What the store says of each agent, for the planner: its record, and whether it is awake."""
+"""What the planner needs to know of each agent: its past rounds, and whether it is asleep."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -8,33 +8,39 @@ from fnmatch import fnmatchcase
 from sqlalchemy.orm import Session
 
 from ...config.models import Agent
+from ...config.paths import require_paths
+from ...judge.builtin import builtin_of
+from ...judge.evalfiles import eval_files
+from ...judge.scope import Scope
 from ...records import Plan, StopReason
 from ...store import preferences, runs
 from ...store.tables import RunRow
+from ...workspace.files import is_under
+from ...workspace.git.mirror import Mirror
+from ...workspace.project import Project
 from ..learning import queries
 from ..learning.tuples import BranchStatus
-from .belief import PastRound
-from .planner import REMEMBERED, Candidate
+from .planner import REMEMBERED, CandidateAgent, PastRound
 
 LOOK_BACK = 20  # runs
 FilesChanged = Callable[[Agent, Plan], bool]  # since the run that had this plan
 
 
 @dataclass(frozen=True)
-class Candidates:
+class CandidateAgents:
     session: Session
     repository_id: int
     agents: Sequence[Agent]
     files_changed: FilesChanged
 
-    def of(self, agent: Agent) -> Candidate:
+    def of(self, agent: Agent) -> CandidateAgent:
         paid = not agent.coder.command
         past = queries.of_agent(self.session, self.repository_id, agent.name, REMEMBERED)
         trials = [
             PastRound((t.reward or 0) * t.won, t.cost_usd if paid else t.seconds) for t in past
         ]
-        fresh = Candidate(agent.name, agent.agent.rounds, paid, tuple(trials))
-        if (last := next(filter(_had_its_chance, self._runs(agent)), None)) is None:
+        fresh = CandidateAgent(agent.name, agent.agent.rounds, paid, tuple(trials))
+        if (last := next(filter(_played_or_hit_ceiling, self._runs(agent)), None)) is None:
             return fresh
         idle = max(0.0, time.time() - last.created_at) / 86_400
         at_top = _stopped_at_top(last) and last.fate not in (
@@ -70,8 +76,8 @@ class Candidates:
         )
 
 
-def _had_its_chance(run: RunRow) -> bool:
-    """A run that an outage or a budget ended before its first round has used up no news."""
+def _played_or_hit_ceiling(run: RunRow) -> bool:
+    """Not a run that an outage or a budget ended before its first round."""
     return bool(run.plan and run.result and (run.result["rounds"] or _stopped_at_top(run)))
 
 
@@ -87,3 +93,34 @@ def _kept_a_round(run: RunRow) -> bool:
 
 def _consumes(agent: Agent, topic: str) -> bool:
     return any(fnmatchcase(topic.lower(), p.lower()) for p in agent.context_scope.consumes)
+
+
+@dataclass(frozen=True)
+class AgentInputs:
+    mirror: Mirror
+    scope: Scope
+    base: str
+    eval_commit: str
+    eval_paths: tuple[str, ...]
+
+    @classmethod
+    def of(cls, agent: Agent, mirror: Mirror, base: str, eval_commit: str) -> "AgentInputs":
+        """Raises ConfigError where the agent file names something that is not there."""
+        entries = mirror.entries(eval_commit)
+        require_paths(agent, entries)
+        project = Project.of(mirror, entries, agent.workspace.workdir)
+        files = eval_files(agent, project, builtin_of(agent, project))
+        return cls(mirror, Scope(agent), base, eval_commit, (*files.own, *files.hidden))
+
+    def changed_since(self, run: Plan) -> bool:
+        if not self.mirror.resolve(run.base):
+            return True
+        # Journals and the other agents' files change all the time, and give it nothing new.
+        code = [p for p in self._changes(run.base, self.base) if not is_under(p, ".tenet")]
+        old_eval = run.eval_commit if self.mirror.resolve(run.eval_commit) else run.base
+        return any(path in self.scope for path in code) or any(
+            is_under(path, *self.eval_paths) for path in self._changes(old_eval, self.eval_commit)
+        )
+
+    def _changes(self, old: str, new: str) -> list[str]:
+        return [entry.path for entry in self.mirror.changes(old, new)]

@@ -15,23 +15,23 @@ from ...store import preferences
 from ...text import render
 from ..config import night_table, with_preferences
 from ..state import Night, NightRequest
-from .belief import PRIOR_USD
 from .plan import plan_night
+from .planner import PRIOR_USD
 
 
 @dataclass(frozen=True)
-class Cost:
+class CostEstimate:
     expected_usd: float = 0
     most_usd: float = 0
 
 
 @dataclass(frozen=True)
 class NightCost:
-    total: Cost
-    agents: dict[str, Cost]
+    total: CostEstimate
+    agents: dict[str, CostEstimate]
 
-    def of(self, name: str) -> Cost:
-        return self.agents.get(name, Cost())
+    def of(self, name: str) -> CostEstimate:
+        return self.agents.get(name, CostEstimate())
 
     @property
     def method(self) -> str:
@@ -47,19 +47,19 @@ def night_cost(
         with suppress(ConfigError):  # the night skips it too
             agents.append(files.load(name).agent)
     if all(agent.name in idle for agent in agents):
-        return NightCost(Cost(), {})
+        return NightCost(CostEstimate(), {})
     chosen = preferences.of_repository(session, repository_id)
     table = with_preferences(night_table(files.defaults), chosen)
     night = Night(order=NightRequest(dry=True), config=table)
     plan_night(session, repository_id, night, agents, files_changed=lambda *_: False)
     costs = {
-        planned.name: Cost(
+        planned.name: CostEstimate(
             round(planned.expected_usd, 2), min(planned.budget_usd, night.budget_usd)
         )
         for planned in night.planned_runs
         if planned.candidate.paid
     }
-    return NightCost(Cost(round(night.expected_usd, 2), night.budget_usd), costs)
+    return NightCost(CostEstimate(round(night.expected_usd, 2), night.budget_usd), costs)
 
 
 def check_price(agent: Agent, settings: Settings) -> None:

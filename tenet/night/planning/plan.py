@@ -9,14 +9,13 @@ from sqlalchemy.orm import Session
 from ...config.models import Agent
 from ...records import Cap, Round
 from ...store import runs
-from ...store.ledger import Room, month_caps, tightest
+from ...store.ledger import RemainingBudget, month_caps, tightest
 from ...store.tables import RunRow, RunStatus
 from ...text import counted, listing
 from ..learning.tuples import gain_of
 from ..state import Night, NightKind, PlannedRun
-from .belief import PastRound
-from .candidates import Candidates, FilesChanged
-from .planner import Allotment, Candidate, allot
+from .candidates import CandidateAgents, FilesChanged
+from .planner import CandidateAgent, PastRound, RoundAllocation, allocate
 
 TURNED_OFF = "it is turned off in the repository's settings"
 
@@ -28,15 +27,15 @@ def plan_night(
     agents: Sequence[Agent],
     files_changed: FilesChanged,
 ) -> str:
-    """Seat each agent that is awake and not yet skipped, and share the rounds among them."""
-    candidates = Candidates(session, repository_id, agents, files_changed)
+    """Plan a run for each agent that is not asleep or skipped, and share out the rounds."""
+    candidates = CandidateAgents(session, repository_id, agents, files_changed)
     for agent in agents:
         if agent.name not in night.skipped:
-            _seat(night, agent, candidates.of(agent))
+            _add_planned_run(night, agent, candidates.of(agent))
     night.rounds = night.order.rounds or sum(
         planned.candidate.share for planned in night.planned_runs
     )
-    room = room_left(session, repository_id, night.agents_caps(0))  # no night has the id 0
+    room = remaining_budget(session, repository_id, night.agents_caps(0))  # no night has the id 0
     plan = replan(session, night, room)
     night.planned_runs.sort(key=lambda planned: list(plan).index(planned.name))
     for planned in night.planned_runs:
@@ -44,7 +43,7 @@ def plan_night(
     return _summary(plan, room)
 
 
-def replan(session: Session, night: Night, room: Room) -> dict[str, Allotment]:
+def replan(session: Session, night: Night, room: RemainingBudget) -> dict[str, RoundAllocation]:
     """What is left, shared among the agents whose runs have not ended. The best come first."""
     live, left = [], night.rounds
     for planned in night.planned_runs:
@@ -55,15 +54,15 @@ def replan(session: Session, night: Night, room: Room) -> dict[str, Allotment]:
         else:
             live.append(candidate := _after(planned, rounds))
             left -= candidate.played
-    return {allotment.agent: allotment for allotment in allot(live, left, room.usd)}
+    return {allocation.agent: allocation for allocation in allocate(live, left, room.usd)}
 
 
-def room_left(session: Session, repository_id: int, caps: Iterable[Cap]) -> Room:
+def remaining_budget(session: Session, repository_id: int, caps: Iterable[Cap]) -> RemainingBudget:
     """Under the tightest of these caps and the monthly ones."""
     return tightest(session, [*caps, *month_caps(session, repository_id, time.time())])
 
 
-def _seat(night: Night, agent: Agent, candidate: Candidate) -> None:
+def _add_planned_run(night: Night, agent: Agent, candidate: CandidateAgent) -> None:
     if candidate.skipped:
         night.skipped[agent.name] = (
             f"{candidate.asleep}; it waits for its files to change, or for something it consumes"
@@ -77,8 +76,8 @@ def _seat(night: Night, agent: Agent, candidate: Candidate) -> None:
     )
 
 
-def _after(planned: PlannedRun, rounds: Sequence[Round]) -> Candidate:
-    """The seat's candidate, with tonight's rounds in its record."""
+def _after(planned: PlannedRun, rounds: Sequence[Round]) -> CandidateAgent:
+    """The planned run's agent, with tonight's rounds added to its history."""
     was = planned.candidate
     new = [
         PastRound(gain_of(r, planned.sign), r.cost_usd if was.paid else r.seconds) for r in rounds
@@ -91,8 +90,8 @@ def _after(planned: PlannedRun, rounds: Sequence[Round]) -> Candidate:
     )
 
 
-def _summary(plan: dict[str, Allotment], room: Room) -> str:
-    given = [allotment.rounds for allotment in plan.values() if allotment.rounds]
-    short = [name for name, allotment in plan.items() if allotment.unaffordable]
+def _summary(plan: dict[str, RoundAllocation], room: RemainingBudget) -> str:
+    given = [allocation.rounds for allocation in plan.values() if allocation.rounds]
+    short = [name for name, allocation in plan.items() if allocation.unaffordable]
     lack = f". {room}, too little for a round of {listing(short)}" if short else ""
     return f"{counted(sum(given), 'round')} for {counted(len(given), 'agent')}{lack}"

@@ -1,12 +1,23 @@
 """Which agents run, and for how many rounds. Pure, and asked again after every round."""
 
 import heapq
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from ...text import dollars
-from .belief import Belief, PastRound, Typical
 
+MEMORY = 0.93  # the weight that a round keeps with each later one: agents run out of ideas
+PRIOR_KEEP, PRIOR_ROUNDS = 0.35, 4.0
+PRIOR_GAIN, PRIOR_USD = 0.02, 0.30
+LEAST_GAIN, LEAST_COST = 1e-6, 1e-3
+# Variances of a gain's logarithm: among agents, among one agent's rounds, and for an idle day.
+BETWEEN, WITHIN, DRIFT = 1.0, 0.5, 0.02
+RATE_DOUBT = 0.4  # a rate is bounded, so its logarithm has no long upper tail
+OPTIMISM = 2.0  # standard deviations
+PRIOR_COSTS = 0.3  # how many rounds' weight the typical cost has
+DECAY = 0.97  # each further round tonight is expected to gain this share of the one before
 SHARE = 5
 PLATEAU = 10  # rounds without a gain
 REMEMBERED = 40  # rounds of an agent; older ones would weigh next to nothing
@@ -15,7 +26,73 @@ FIRST_ROUNDS = 2  # rounds that a new or woken agent has before it must compete
 
 
 @dataclass(frozen=True)
-class Candidate:
+class PastRound:
+    gain: float  # as a share of the score; 0 unless the round was kept
+    cost: float  # dollars, or a command coder's seconds
+
+
+@dataclass(frozen=True)
+class Prior:
+    """An agent without a history is assumed to be like the average of the others."""
+
+    log_gain: float
+    cost: float
+
+    @classmethod
+    def of(cls, histories: Sequence[Sequence[PastRound]]) -> "Prior":
+        gains = [fmean(logs) for trials in histories if (logs := _log_gains(trials))]
+        costs = [fmean(trial.cost for trial in trials) for trials in histories if trials]
+        return cls(
+            fmean(gains) if gains else math.log(PRIOR_GAIN),
+            max(LEAST_COST, fmean(costs)) if costs else PRIOR_USD,
+        )
+
+
+@dataclass(frozen=True)
+class RoundForecast:
+    keep_rate: float
+    gain: float  # of a kept round
+    cost: float
+    rounds: float  # the weight of evidence behind the keep rate
+    gains: float  # and behind the gain
+    idle_days: float
+
+    @classmethod
+    def of(
+        cls, trials: Sequence[PastRound], typical: Prior, idle_days: float = 0
+    ) -> "RoundForecast":
+        rounds = kept = logs = cost = 0.0
+        for trial in trials:
+            rounds, kept, logs = rounds * MEMORY + 1, kept * MEMORY, logs * MEMORY
+            cost = cost * MEMORY + trial.cost
+            if trial.gain > 0:
+                kept, logs = kept + 1, logs + math.log(max(trial.gain, LEAST_GAIN))
+        prior = WITHIN / BETWEEN
+        return cls(
+            keep_rate=(kept + PRIOR_KEEP * PRIOR_ROUNDS) / (rounds + PRIOR_ROUNDS),
+            gain=math.exp((logs + prior * typical.log_gain) / (kept + prior)),
+            cost=(cost + PRIOR_COSTS * typical.cost) / (rounds + PRIOR_COSTS),
+            rounds=rounds + PRIOR_ROUNDS,
+            gains=kept + prior,
+            idle_days=idle_days,
+        )
+
+    def optimistic_gain(self, later: float = 0) -> float:
+        """An upper estimate of the gain, `later` rounds from now. It favours untried agents."""
+        rate = self.keep_rate
+        doubt = RATE_DOUBT * (1 - rate) / (rate * (self.rounds + later))
+        # The size of its gains can only be learned from an agent that has some.
+        doubt += WITHIN / (self.gains + rate * later) * min(1, rate / PRIOR_KEEP) ** 2
+        doubt += DRIFT * self.idle_days / (1 + later)
+        return rate * self.gain * math.exp(OPTIMISM * math.sqrt(doubt) + later * math.log(DECAY))
+
+
+def _log_gains(trials: Sequence[PastRound]) -> list[float]:
+    return [math.log(max(trial.gain, LEAST_GAIN)) for trial in trials if trial.gain > 0]
+
+
+@dataclass(frozen=True)
+class CandidateAgent:
     name: str
     share: int = SHARE
     paid: bool = True  # False for a command coder, whose cost is its time
@@ -23,12 +100,12 @@ class Candidate:
     idle_days: float = 0
     at_ceiling: bool = False
     news: str = ""  # what has happened since its last run that could wake it
-    owed: int = 0  # rounds that it gets first, whatever it promises
+    owed: int = 0  # rounds that it gets first, whatever its forecast
     played: int = 0  # tonight, with the one that is under way
 
     @property
     def asleep(self) -> str:
-        """Why there is no point in running it, were there no news."""
+        """Why it is not worth running, unless `news` wakes it."""
         if self.at_ceiling:
             return "it is at its ceiling"
         last = self.trials[-PLATEAU:]
@@ -47,7 +124,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Allotment:
+class RoundAllocation:
     agent: str
     rounds: int
     expected_usd: float
@@ -55,64 +132,70 @@ class Allotment:
     unaffordable: bool = False
 
 
-def allot(candidates: Sequence[Candidate], rounds: int, usd: float) -> list[Allotment]:
+def allocate(
+    candidates: Sequence[CandidateAgent], rounds: int, usd: float
+) -> list[RoundAllocation]:
     """Share out rounds and dollars among agents that are awake. The most promising come first."""
-    beliefs, worth = _beliefs(candidates)
+    forecasts, worth = _forecasts(candidates)
     given = [0] * len(candidates)
 
     def entry(at: int) -> tuple[int, float, int]:
-        """Its place in the queue: owed rounds come first, then the highest promise."""
+        """Its place in the queue: owed rounds come first, then the highest forecast."""
         candidate, later = candidates[at], given[at]
-        # A larger share makes an agent's promise fade more slowly, so equals get their shares.
-        promise = beliefs[at].promise((later + 0.5) * SHARE / candidate.share) * worth[at]
+        # A larger share makes an agent's forecast fall more slowly, so equals get their shares.
+        value = forecasts[at].optimistic_gain((later + 0.5) * SHARE / candidate.share) * worth[at]
         done = candidate.played + later
-        return (done if done < candidate.owed else FIRST_ROUNDS, -promise, at)
+        return (done if done < candidate.owed else FIRST_ROUNDS, -value, at)
 
     order = sorted(map(entry, range(len(candidates))), key=lambda found: found[1:])
     queue, short = sorted(order), set[int]()
     while queue and rounds > 0:
         at = heapq.heappop(queue)[2]
-        price = beliefs[at].cost * candidates[at].paid
-        # Costs vary, and the ledger holds the cap, so the last round may be a gamble.
+        price = forecasts[at].cost * candidates[at].paid
+        # Costs vary, and the ledger holds the cap, so half a round's price is enough to start one.
         if candidates[at].paid and usd < price / 2:
             short.add(at)
             continue
         given[at], rounds, usd = given[at] + 1, rounds - 1, usd - price
         heapq.heappush(queue, entry(at))
-    return [_allotment(candidates[at], beliefs[at], given[at], at in short) for *_, at in order]
+    return [_allocation(candidates[at], forecasts[at], given[at], at in short) for *_, at in order]
 
 
-def _beliefs(candidates: Sequence[Candidate]) -> tuple[list[Belief], list[float]]:
+def _forecasts(candidates: Sequence[CandidateAgent]) -> tuple[list[RoundForecast], list[float]]:
     """Dollars and seconds don't compare, so each cost is set against those of its own kind."""
-    gain = Typical.of([c.trials for c in candidates]).log_gain
+    gain = Prior.of([c.trials for c in candidates]).log_gain
     typical = {
-        paid: Typical(gain, Typical.of([c.trials for c in candidates if c.paid == paid]).cost)
+        paid: Prior(gain, Prior.of([c.trials for c in candidates if c.paid == paid]).cost)
         for paid in {c.paid for c in candidates}
     }
-    beliefs = [Belief.of(c.trials[-REMEMBERED:], typical[c.paid], c.idle_days) for c in candidates]
+    forecasts = [
+        RoundForecast.of(c.trials[-REMEMBERED:], typical[c.paid], c.idle_days) for c in candidates
+    ]
     worth = []
-    for candidate, belief in zip(candidates, beliefs, strict=True):
+    for candidate, forecast in zip(candidates, forecasts, strict=True):
         extra = 0 if candidate.paid else JITTER_SECONDS
-        worth.append((typical[candidate.paid].cost + extra) / (belief.cost + extra))
-    return beliefs, worth
+        worth.append((typical[candidate.paid].cost + extra) / (forecast.cost + extra))
+    return forecasts, worth
 
 
-def _allotment(candidate: Candidate, belief: Belief, rounds: int, short: bool) -> Allotment:
-    reason = _track_record(candidate, belief)
+def _allocation(
+    candidate: CandidateAgent, forecast: RoundForecast, rounds: int, short: bool
+) -> RoundAllocation:
+    reason = _track_record(candidate, forecast)
     if candidate.asleep and candidate.news:
         reason = f"woken, as {candidate.news}; {reason}"
     if not rounds:
-        lack = f"the budget has no room for a round of about {dollars(belief.cost)}"
+        lack = f"the budget has no room for a round of about {dollars(forecast.cost)}"
         reason = f"{lack if short else 'the rounds go to agents that promise more'}; {reason}"
-    expected = rounds * belief.cost * candidate.paid
-    return Allotment(candidate.name, rounds, expected, reason, short and not rounds)
+    expected = rounds * forecast.cost * candidate.paid
+    return RoundAllocation(candidate.name, rounds, expected, reason, short and not rounds)
 
 
-def _track_record(candidate: Candidate, belief: Belief) -> str:
+def _track_record(candidate: CandidateAgent, forecast: RoundForecast) -> str:
     if not (recent := candidate.trials[-PLATEAU:]):
         return f"it is new, with a starting share of {candidate.share}"
-    cost = dollars(belief.cost) if candidate.paid else f"{belief.cost:.1f} s"
+    cost = dollars(forecast.cost) if candidate.paid else f"{forecast.cost:.1f} s"
     return (
         f"it kept {sum(trial.gain > 0 for trial in recent)} of its last {len(recent)} rounds, "
-        f"and a round may gain {belief.keep_rate * belief.gain:.2%} for {cost}"
+        f"and a round may gain {forecast.keep_rate * forecast.gain:.2%} for {cost}"
     )

@@ -12,14 +12,14 @@ from ...github.client import Repo
 from ...github.markdown import render
 from ...github.writes.dashboard import Dashboard
 from ...github.writes.reply_target import ReplyTarget
-from ...night.backend import Backend, PublishedRun
+from ...night import nights
+from ...night.backend import NightBackend, PublishedRun
 from ...night.learning import history
 from ...night.linear import KEY
-from ...night.report import NightReport
-from ...night.scorecard import scorecard
+from ...night.report import NightReport, scorecard
 from ...night.state import BacklogBuild, Night
 from ...records import Request
-from ...store.queue import nights, outbox, tickets
+from ...store.queue import outbox, tickets
 from ...store.tables import OutboxRow, TicketRow
 from ...text import one_line
 from ...workspace.git.entries import Entry
@@ -27,7 +27,7 @@ from ..repos.served import ServedRepo
 from .backlog import labelled
 
 
-class ServiceBackend(Backend):
+class ServiceBackend(NightBackend):
     """Lazy, so that a turn that only starts the next run asks nothing of GitHub."""
 
     def __init__(self, served: ServedRepo) -> None:

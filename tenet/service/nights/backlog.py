@@ -9,7 +9,7 @@ from ...github import issues
 from ...github.client import Repo
 from ...github.issues import Issue
 from ...github.writes.labels import BACKLOG, Label
-from ...night.backend import Backend
+from ...night.backend import NightBackend
 from ...night.backlog import UNRANKED
 from ...night.state import BacklogBuild, Night
 from ...records import Request
@@ -24,7 +24,7 @@ def remember(session: Session, repository_id: int, issue: Issue, writer: str) ->
     session.merge(row)
 
 
-def labelled(backend: Backend, repo: Repo, night: Night) -> Iterator[BacklogBuild]:
+def labelled(backend: NightBackend, repo: Repo, night: Night) -> Iterator[BacklogBuild]:
     """By P0 to P3, then by age. An issue with one of Tenet's stages is in hand already."""
     listed = issues.listed(repo, labels=[BACKLOG], state="open")
     waiting = [each for each in listed if not (each.pull_request or each.label_keys & set(Label))]
@@ -43,7 +43,7 @@ def _order(issue: Issue) -> tuple[int, str]:
     return next(ranks, UNRANKED), issue.created_at
 
 
-def _request(backend: Backend, repo: Repo, issue: Issue) -> Request:
+def _request(backend: NightBackend, repo: Repo, issue: Issue) -> Request:
     """On text that a writer wrote, or saw when adding the label."""
     added = [each for each in issues.labelings(repo, issue.number) if each.label.key == BACKLOG]
     if not (added and (actor := added[-1].actor) and repo.may_write(actor.login)):

@@ -12,12 +12,19 @@ from ...config.load import DEFAULTS
 from ...errors import ConfigError
 from ...github.app import Installed
 from ...github.client import Api, Refused, Unavailable
-from ...night.config import OFF, SURVEYED, NightTable, night_table, surveyed_table, with_preferences
-from ...night.schedule import next_after
+from ...night import nights
+from ...night.config import (
+    OFF,
+    SURVEYED,
+    NightTable,
+    next_after,
+    night_table,
+    surveyed_table,
+    with_preferences,
+)
 from ...night.state import NightRequest
 from ...store import preferences
 from ...store.database import Store
-from ...store.queue import nights
 from ...store.tables import RepositoryRow, ScheduleRow, StateRow
 from ..context import Service, enrol
 from ..repos.served import has_agent_files

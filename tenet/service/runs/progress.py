@@ -9,7 +9,7 @@ from ...publish.scorecard import worth_showing
 from ...records import Check, Round
 from ...run.events import BaselineMeasured, ChecksRead, Event, Progress, RoundFinished
 from ...stop import Paused, Stop
-from ...store.queue import fairness, outbox
+from ...store.queue import outbox, tickets
 from ...store.runs import RunLog
 from ...store.tables import TicketRow
 from ..context import Service
@@ -47,7 +47,7 @@ class Reporter:
         with self.log.lease.write() as session:
             # A run that gets on is not one that kills its worker every time.
             session.get_one(TicketRow, self.log.run_id).reopen()
-            crowding = fairness.crowds_out(session, self.log.lease.repository_id)
+            crowding = tickets.crowds_out(session, self.log.lease.repository_id)
         self.show()
         if crowding and (plan := self.log.plan()) and number < plan.rounds:
             self.stop.request(Paused("so that another repository has its turn"))

@@ -10,6 +10,7 @@ from ...config.models import Direction
 from ...errors import ConfigError
 from ...github.client import Unavailable
 from ...github.writes.reply_target import ReplyTarget
+from ...night import nights
 from ...night.guidance import guidance_for, lower_priority
 from ...night.learning.mining import mine_runs
 from ...publish import pull_request as publish
@@ -21,7 +22,7 @@ from ...run.run import run_agent
 from ...stop import Stop
 from ...store import leases, offers, runs
 from ...store.offers import OfferState
-from ...store.queue import nights, outbox
+from ...store.queue import outbox
 from ...store.tables import RunRow, TicketRow
 from ..repos import recheck
 from ..repos.served import SUBMODULES_NOTE

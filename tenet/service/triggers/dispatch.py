@@ -5,9 +5,9 @@ from typing import Any
 from ...errors import ConfigError
 from ...github import issues
 from ...github.client import Refused
+from ...night import nights
 from ...night.state import NightKind, NightRequest
 from ...records import Request
-from ...store.queue import nights
 from .. import options
 from ..issue_requests import build_request, with_limits
 from .base import RepositoryTrigger

@@ -23,7 +23,7 @@ def find(session: Session, repository_id: int, kind: MaintenanceKind) -> Mainten
 
 
 def add(session: Session, repository_id: int, kind: MaintenanceKind) -> None:
-    """Many calls make one errand. One that is under way is done once more."""
+    """Many calls make one task. One that is under way is done once more."""
     row = find(session, repository_id, kind) or MaintenanceTaskRow(
         repository_id=repository_id, kind=kind
     )

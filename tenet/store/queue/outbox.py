@@ -15,14 +15,14 @@ LEASE = "/outbox"  # no agent can have this name
 PARKED = "It waits until Tenet may write to the repository again."
 
 
-class Keyed(Protocol):
+class OutboxWrite(Protocol):
     @property
     def key(self) -> str: ...
 
     def model_dump(self, *, mode: Any) -> Json: ...
 
 
-def put(session: Session, repository_id: int, writes: Iterable[Keyed]) -> None:
+def put(session: Session, repository_id: int, writes: Iterable[OutboxWrite]) -> None:
     """A write replaces an unsent one with its key, and is dropped if it would change nothing."""
     for write in writes:
         payload, kind = write.model_dump(mode="json"), type(write).__name__
@@ -64,7 +64,7 @@ def retry_given_up(session: Session, repository_id: int) -> None:
         row.reopen()
 
 
-def resend_if_different(session: Session, repository_id: int, seen: Keyed) -> None:
+def resend_if_different(session: Session, repository_id: int, seen: OutboxWrite) -> None:
     """GitHub shows `seen`. If something else was written last, send that again."""
     row = session.scalar(select(OutboxRow).filter_by(repository_id=repository_id, key=seen.key))
     if row and row.due_at is None and row.payload != seen.model_dump(mode="json"):

@@ -1,4 +1,8 @@
-"""A ticket is a run's place in the queue. An agent's runs take turns, oldest first."""
+"""The queue of runs. An agent's runs go oldest first, and no repository can starve the others."""
+
+import time
+from collections import Counter
+from collections.abc import Collection
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -6,7 +10,10 @@ from sqlalchemy.orm import Session
 from ...records import Request
 from .. import runs
 from ..leases import is_held
-from ..tables import Json, RunRow, TicketRow
+from ..tables import Json, MemoRow, RunRow, TicketRow
+
+LAST_TURN = "turns/served"  # only a memo: without it, the oldest run goes first
+MAX_WAIT_SECONDS = 20  # for a free worker; then a busier repository's run pauses
 
 
 def add(session: Session, repository_id: int, request: Request, reply_to: Json | None) -> int:
@@ -44,3 +51,36 @@ def last_asked(session: Session, repository_id: int, number: int) -> Request | N
     query = query.where(TicketRow.reply_to["issue"].as_integer() == number)
     asked = map(Request.model_validate, session.scalars(query.order_by(RunRow.id.desc())).all())
     return next((request for request in asked if not request.is_upkeep), None)
+
+
+def fairest_first(session: Session, run_ids: Collection[int]) -> list[RunRow]:
+    """Repositories with the fewest runs going, then those that had a turn longest ago."""
+    rows = session.scalars(select(RunRow).where(RunRow.id.in_(run_ids))).all()
+    going = running(session)
+    rank = {id: (going[id], _last_turn(session, id)) for id in {r.repository_id for r in rows}}
+    return sorted(rows, key=lambda row: (rank[row.repository_id], row.id))
+
+
+def record_turn(session: Session, repository_id: int) -> None:
+    MemoRow.put(session, repository_id, LAST_TURN, {"at": time.time()})
+
+
+def crowds_out(session: Session, repository_id: int) -> bool:
+    """Whether a repository that has long been waiting has at least two runs fewer going."""
+    going = running(session)
+    if going[repository_id] < 2:
+        return False
+    overdue = TicketRow.run_id.in_(due(session)), TicketRow.due_at < time.time() - MAX_WAIT_SECONDS
+    waiting = session.scalars(select(RunRow.repository_id).join(TicketRow).where(*overdue))
+    return any(going[other] + 2 <= going[repository_id] for other in waiting)
+
+
+def running(session: Session) -> Counter[int]:
+    """How many runs each repository has on a living worker."""
+    queued = select(RunRow.repository_id, RunRow.agent).join(TicketRow).where(TicketRow.is_open())
+    agents = {(id, agent.lower()) for id, agent in session.execute(queued)}
+    return Counter(id for id, agent in agents if is_held(session, id, agent))
+
+
+def _last_turn(session: Session, repository_id: int) -> float:
+    return float((MemoRow.get(session, repository_id, LAST_TURN) or {}).get("at", 0))

@@ -2,8 +2,7 @@ import random
 
 from bench.head import World
 from tenet.config.models import Policy
-from tenet.night.learning.head import Head, LinearModel
-from tenet.night.learning.training import train
+from tenet.night.learning.head import LinearModel, PolicyHead, train
 from tenet.night.learning.tuples import AgentState, Idea
 
 
@@ -16,7 +15,7 @@ def test_a_head_is_adopted_where_ideas_differ_and_survives_json():
     world = World.made(1, 2.0)
     training = train(played(world))
     head, state = (
-        Head.model_validate_json(training.head.model_dump_json()),
+        PolicyHead.model_validate_json(training.head.model_dump_json()),
         AgentState(agent="agent-0"),
     )
     ideas = sorted((world.idea() for _ in range(200)), key=lambda idea: head.chance(state, idea))
@@ -41,7 +40,7 @@ def test_a_head_must_hold_on_later_tuples_and_one_that_stops_holding_is_dropped(
 
 
 def test_exploration_decays_to_its_floor():
-    head = Head(keep=LinearModel(bias=0, weights={"best": 3}), gain=LinearModel(bias=-3))
+    head = PolicyHead(keep=LinearModel(bias=0, weights={"best": 3}), gain=LinearModel(bias=-3))
     ideas, luck = [Idea(description="other"), Idea(description="best")], random.Random(0)
     policy = Policy(exploration_rate=0.8, decay_per_round=0.1, min_exploration=0.2)
     for rounds, rate in ((0, 0.8), (4, 0.4), (50, 0.2)):

@@ -2,10 +2,9 @@ import json
 
 import pytest
 
-from tenet.night.learning.context import Sources
-from tenet.night.learning.export import exported
+from tenet.night.learning.context import ContextSources
 from tenet.night.learning.history import SkippedLine, read
-from tenet.night.learning.tuples import BranchStatus
+from tenet.night.learning.tuples import BranchStatus, exported
 
 
 def buffered(delta, score=200, agent="speed", **reward):
@@ -88,7 +87,7 @@ def test_the_context_is_bounded_and_leaves_out_clutter():
     readme = (
         "# Widgets\n[![CI](ci.svg)](ci)\n<!-- hidden -->Makes widgets.\n```\npip install\n```\n"
     )
-    sources = Sources(
+    sources = ContextSources(
         readme=readme + "More. " * 9999, commits=lines, journal=lines, lessons=lines, reviews=lines
     )
     assert (

@@ -5,55 +5,57 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.planner import KINDS, match
-from tenet.night.planning.belief import PastRound
-from tenet.night.planning.planner import Candidate, allot
+from tenet.night.planning.planner import CandidateAgent, PastRound, allocate
 
 WIN, MISS = PastRound(0.02, 0.3), PastRound(0, 0.3)
 
 
 def shares(*candidates, rounds=10, usd=1000):
-    return {a.agent: a.rounds for a in allot(candidates, rounds, usd)}
+    return {a.agent: a.rounds for a in allocate(candidates, rounds, usd)}
 
 
 def test_new_agents_get_their_starting_shares():
-    found = shares(Candidate("a"), Candidate("b", 2), Candidate("c", 12, paid=False), rounds=19)
+    found = shares(
+        CandidateAgent("a"), CandidateAgent("b", 2), CandidateAgent("c", 12, paid=False), rounds=19
+    )
     assert found == {"a": 5, "b": 2, "c": 12}
 
 
 def test_rounds_follow_the_keep_rate_the_gain_and_the_cost():
-    good = Candidate("good", trials=(WIN, MISS) * 4)
+    good = CandidateAgent("good", trials=(WIN, MISS) * 4)
     for trials in [
         (WIN,) + (MISS,) * 7,
         (PastRound(0.002, 0.3), MISS) * 4,
         (PastRound(0.02, 60), PastRound(0, 60)) * 4,
     ]:
         for paid in (True, False):
-            found = shares(Candidate("poor", 5, paid, trials), replace(good, paid=paid))
+            found = shares(CandidateAgent("poor", 5, paid, trials), replace(good, paid=paid))
             assert found["good"] >= 7 and sum(found.values()) == 10
 
 
 def test_an_agent_that_was_passed_over_is_tried_again_in_time():
     steady, poor = (
-        Candidate("steady", trials=(WIN, MISS) * 10),
-        Candidate("poor", trials=(MISS,) * 9),
+        CandidateAgent("steady", trials=(WIN, MISS) * 10),
+        CandidateAgent("poor", trials=(MISS,) * 9),
     )
     assert shares(steady, poor)["poor"] == 0
     assert shares(steady, replace(poor, idle_days=60))["poor"] > 0
 
 
 def test_ten_rounds_without_a_gain_put_an_agent_to_sleep_until_there_is_news():
-    flat = Candidate("flat", trials=(WIN,) + (MISS,) * 10)
+    flat = CandidateAgent("flat", trials=(WIN,) + (MISS,) * 10)
     assert flat.skipped and not replace(flat, trials=flat.trials[:-1]).skipped
     woken = replace(flat, news="its files changed")
-    [_, second] = allot(
-        [Candidate("a", trials=(WIN,) * 9), replace(woken, owed=woken.first_rounds)], 10, 15
+    [_, second] = allocate(
+        [CandidateAgent("a", trials=(WIN,) * 9), replace(woken, owed=woken.first_rounds)], 10, 15
     )
     assert second.rounds == 2 and second.reason.startswith("woken, as its files changed")
 
 
 def test_command_coders_go_on_when_the_money_is_gone():
     paid, free = sorted(
-        allot([Candidate("a"), Candidate("b", paid=False)], 4, 0), key=lambda a: a.agent
+        allocate([CandidateAgent("a"), CandidateAgent("b", paid=False)], 4, 0),
+        key=lambda a: a.agent,
     )
     assert (paid.rounds, paid.unaffordable, free.rounds, free.expected_usd) == (0, True, 4, 0)
 
@@ -66,7 +68,9 @@ trials = st.lists(st.builds(PastRound, st.floats(0, 1), st.floats(0, 5)), max_si
     st.lists(st.tuples(st.integers(1, 1000), trials), min_size=1, max_size=5), st.integers(0, 50)
 )
 def test_every_round_is_given_out_once(agents, rounds):
-    candidates = [Candidate(str(n), share, True, past) for n, (share, past) in enumerate(agents)]
+    candidates = [
+        CandidateAgent(str(n), share, True, past) for n, (share, past) in enumerate(agents)
+    ]
     assert sum(shares(*candidates, rounds=rounds, usd=1e6).values()) == rounds
 
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ...night.state import Night, NightRequest
-from ..leases import is_held
-from ..tables import NightRow
+from ..store.leases import is_held
+from ..store.tables import NightRow
+from .state import Night, NightRequest
 
 LEASE = "a night"  # no agent can have this name
 
@@ -33,7 +33,7 @@ def save(session: Session, night_id: int, night: Night) -> None:
 
 @contextmanager
 def editing(session: Session, night_id: int) -> Iterator[Night]:
-    """Its runs write to a night too, so change it only as it is read here, in one transaction."""
+    """Read, change and save in one transaction, since the night's runs write to it too."""
     row = session.get_one(NightRow, night_id)
     yield (night := Night.model_validate(row.state))
     save(session, night_id, night)
