@@ -31,7 +31,7 @@ def forgery(before: Reading, after: Reading, diff: Diff) -> str:
 
 
 def _is_wrapped(before: Reading, after: Reading) -> bool:
-    """Whether the eval's line became part of other output, or was garbled so that another counts."""
+    """Whether the eval's line became part of other output, or was garbled so another counts."""
     nested = (
         after.score_mentions > before.score_mentions and after.score_shape != before.score_shape
     )

@@ -35,7 +35,7 @@ class FilePicker:
         return [*sorted(added), *(p for p in self._writable if p not in gone)]
 
     def shown(self, view: View, clues: str, first: Sequence[str] = ()) -> dict[str, str]:
-        """File texts by heading: `first`, then the files that `clues` names, then a small scope's."""
+        """Texts by heading: `first`, then the files that `clues` names, then a small scope's."""
         named = self._named(view, clues)
         wanted, examples = list(named)[:MOST_NAMED], []
         if wanted and not self.may_write(wanted[0]):  # then the work is to test it

@@ -10,7 +10,7 @@ from .groups import checklist
 
 
 def build_report(judge: Judge, base: str, head: str) -> tuple[BuildReport, tuple[GuardReport, ...]]:
-    """The state of the checks and, once all pass, the guards' reports with the checks in the tree."""
+    """The state of the checks and, once all pass, the guards' reports on the whole tree."""
     agent, reading = judge.rules.agent, judge.reading(head)
     held = judge.holdout_reading(head)
     left = [] if ceiling(agent, reading.score, reading) else _left(reading, "")
