@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
@@ -13,6 +14,7 @@ from jinja2.runtime import Context
 
 PROMPTS = ("prompts/", "steer/", "night/about", "night/failed", "night/idea")
 TAGS = ("about", "changed-tests", "diff", "file", "metric", "output", "spec", "task")
+COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\ufeff")
 TAG_START = re.compile(rf"(?i)<(?=\s*+/?\s*+(?:{'|'.join(TAGS)})\b)")
 
 
@@ -116,3 +118,16 @@ def render(template: str, /, **values: object) -> str:
 def printable(text: str) -> str:
     """Replace control characters, so that a repository's output can't control the terminal."""
     return "".join(c if c.isprintable() or c in "\n\t" else "\ufffd" for c in text)
+
+
+def plain(text: str) -> str:
+    """Without colours and byte-order marks, and with only \\n to end a line."""
+    return COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def numbered(names: Iterable[str]) -> Iterator[str]:
+    """Number names that repeat (a, a (2), a (3)), so that the loss of one is noticed."""
+    seen = Counter[str]()
+    for name in names:
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name} ({seen[name]})"

@@ -11,7 +11,8 @@ from typing import Any
 import json5
 import yaml
 
-from tenet.workspace.project import MANIFEST, Project
+from tenet.languages import MANIFEST
+from tenet.workspace.project import Project
 
 from .sandbox.job import MypySettings
 

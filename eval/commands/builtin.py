@@ -15,14 +15,15 @@ from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal
 from tenet.judge.diff import Diff
 from tenet.judge.eval_runner import EvalRunner
-from tenet.judge.evals import INSTALL_TSX
+from tenet.judge.evals import Eval
 from tenet.judge.refusal import Refusal
+from tenet.languages.node.install import INSTALL_TSX
 from tenet.text import clip
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
 
 from ..builtin import ScriptBuiltin, not_applicable, observing
-from .programs import build_commands, programs_of
+from .programs import programs_of
 from .sandbox.job import CommandResult, CommandsJob, MeasuredCommand
 
 NEEDS_SHELL = re.compile(r"[|&;<>$`*?~()\n]|^\w+=|^cd ")
@@ -52,13 +53,16 @@ CommandLine = Annotated[Text, BeforeValidator(_as_line)]
 
 
 class CommandOptions(Table):
-    build: Lines | None = None
+    build: Lines | None = None  # by default, the workspace builds the programs
     timeout: float = Field(default=20, gt=0, le=3600)
 
 
 class CommandBuiltin(ScriptBuiltin):
     @abstractmethod
     def plan(self) -> CommandsJob: ...
+
+    def eval(self, sandbox: Sandbox) -> Eval:
+        return replace(super().eval(sandbox), runs_programs="build" not in self.agent.eval.options)
 
     def job(self, sandbox: Sandbox) -> CommandsJob:
         job = self.plan()
@@ -76,7 +80,7 @@ class CommandBuiltin(ScriptBuiltin):
         return [INSTALL_TSX] if any(it.runner == "tsx" for it in programs_of(self.project)) else []
 
     def job_of(self, options: CommandOptions, commands: Iterable[MeasuredCommand]) -> CommandsJob:
-        build = build_commands(self.project) if options.build is None else options.build
+        build = options.build or ()
         return CommandsJob(programs_of(self.project), list(commands), build, options.timeout)
 
     def command_of(self, line: str) -> MeasuredCommand:

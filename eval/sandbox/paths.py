@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 import subprocess
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -13,6 +14,15 @@ TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
 JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
 NODE = TYPESCRIPT + JAVASCRIPT
 MANIFESTS = ("pyproject.toml", "setup.py", "package.json")
+# Files that a runner takes as an argument.
+TEST_MODULE = re.compile(
+    r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$|[^/]*[._-](test|spec)\.[cm]?[jt]sx?$"
+)
+TEST_PATH = re.compile(
+    r"(^|/)([Tt]ests?|__(tests?|mocks|snapshots|fixtures)__|testdata|[^/]*\.Tests)/"
+    r"|(^|/)(conftest\.py|tests?\.[cm]?[jt]sx?)$"
+    rf"|_test\.(go|rb|exs|dart)$|_spec\.rb$|{TEST_MODULE.pattern}"
+)
 
 
 def git_paths(command: str, *options: str) -> list[str]:

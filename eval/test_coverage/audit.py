@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 
-from tenet.judge.output.reports import Status
 from tenet.judge.refusal import Refusal
+from tenet.languages.results import Status
 from tenet.text import listing, one_line, render
 
 from .change import NO_SUITE, Change

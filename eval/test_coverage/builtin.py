@@ -2,24 +2,25 @@
 
 import posixpath
 import re
+from dataclasses import replace
 from functools import cached_property
 
 from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff
 from tenet.judge.eval_runner import EvalRunner
+from tenet.judge.evals import Eval
 from tenet.judge.refusal import Refusal
 from tenet.text import listing
 from tenet.workspace.project import Project
-from tenet.workspace.runners import Runner
 from tenet.workspace.sandbox.base import Sandbox
 
 from ..builtin import ScriptBuiltin, all_files, not_applicable
+from ..sandbox.paths import TEST_MODULE
 from .audit import audit
 from .change import Change
-from .plan import CoverageOptions, CoveragePlan, tools_for
+from .plan import MOUNTS, CoverageOptions, CoveragePlan
 from .sandbox.job import CoverageJob
-from .sandbox.sources import TEST_MODULE
 
 NO_RUNNER = "No Python project, and no test script that runs jest, vitest, mocha or node:test."
 REMEDY = (
@@ -27,11 +28,6 @@ REMEDY = (
     "and report to that file."
 )
 TEST_FOLDER = re.compile(r"(^|.*?/)([Tt]ests?|specs?|testing|[^/]*\.Tests)/")
-BESIDE_SOURCE = {
-    Runner.PYTEST: ["**/test_*.py", "**/*_test.py", "**/conftest.py"],
-    Runner.OTHER: ["**/*_test.*", "**/*_spec.*"],
-}
-BESIDE_NODE = ["**/*.{test,spec}.*", "**/__{tests,snapshots}__/**"]
 SETTINGS = re.compile(
     r"(^|/)(\.(coveragerc|nycrc|c8rc)[^/]*|(jest|vitest|vite|nyc)\.(config|workspace)\.[^/]*"
     r"|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|(site|user)customize\.py)$"
@@ -63,14 +59,18 @@ class Coverage(ScriptBuiltin):
     def plan(self) -> CoveragePlan:
         return CoveragePlan(self.project, CoverageOptions.model_validate(self.agent.eval.options))
 
+    def eval(self, sandbox: Sandbox) -> Eval:
+        script = super().eval(sandbox)
+        return replace(script, mounts={**script.mounts, **MOUNTS})
+
     def job(self, sandbox: Sandbox) -> CoverageJob:
         if not self.plan.suites:
             refused = not_applicable(self.project, NO_RUNNER, REMEDY)
             raise ConfigError(f"{self.agent.file}: {refused.why_not} {refused.remedy}")
-        return self.plan.job(sandbox.io)
+        return self.plan.job(sandbox)
 
     def tools(self) -> list[str]:
-        return [tool for suite in self.plan.suites for tool in tools_for(suite)]
+        return [tool for suite in self.plan.suites for tool in suite.language.coverage_tools(suite)]
 
     def admit(self, diff: Diff) -> None:
         added = {posixpath.relpath(p, self.project.workdir): t for p, t in diff.added.items()}
@@ -95,7 +95,7 @@ def _scope(plan: CoveragePlan) -> list[str]:
     tests = [path for path in all_files(plan.project) if plan.is_test(path)]
     folders = {found[0] for path in tests if (found := TEST_FOLDER.match(path))}
     loose = [path for path in tests if not TEST_FOLDER.match(path)]
-    beside = [p for suite in plan.suites for p in BESIDE_SOURCE.get(suite.runner, BESIDE_NODE)]
+    beside = [p for suite in plan.suites for p in suite.language.test_globs]
     named = [path for path in loose if re.search(r"(^|/)tests?\.\w+$", path)]
     wanted = beside if not folders or any(map(TEST_MODULE.search, loose)) else []
     patterns = [f"{folder}**" for folder in sorted(folders or {"tests/"})]

@@ -7,14 +7,11 @@ from functools import cached_property
 from tenet.judge.diff import Diff
 from tenet.judge.eval_runner import EvalRunner
 from tenet.workspace.project import Project
-from tenet.workspace.runners import Runner
 
-from ..sandbox.paths import NODE, PYTHON
-from .plan import REPORTING_RUNNERS, CoveragePlan
+from ..sandbox.paths import TEST_MODULE
+from .plan import CoveragePlan
 from .reruns import Edit, FileCoverage, Measured, Rerun, measure, rerun
-from .sandbox.sources import TEST_MODULE
 
-SUFFIXES = {Runner.PYTEST: PYTHON, Runner.OTHER: ("",)}
 NO_SUITE = -1
 
 
@@ -57,11 +54,11 @@ class Change:
         return self._project(self.diff.new).text(path).replace("\r\n", "\n")
 
     def suite_of(self, path: str) -> int:
-        """The innermost that could run it, and of several there, one that has new tests."""
+        """The innermost suite that could run the file. Of several, one that has new tests."""
         owners = [
             (len(suite.folder), self.has_new_tests(index), index)
             for index, suite in enumerate(self.plan.suites)
-            if path.endswith(SUFFIXES.get(suite.runner, NODE))
+            if path.endswith(suite.language.suffixes or "")
             and (suite.folder == "." or path.startswith(f"{suite.folder}/"))
         ]
         return max(owners)[-1] if owners else NO_SUITE
@@ -74,11 +71,11 @@ class Change:
         suite = self.plan.suites[index]
         changed = [path for path in self.paths if not path.endswith(("/__init__.py", ".snap"))]
         files = []
-        if suite.runner in REPORTING_RUNNERS and all(map(TEST_MODULE.search, changed)):
+        if suite.takes_files and all(map(TEST_MODULE.search, changed)):
             old, new = self._project(commit), self._project(self.diff.new)
             mine = (p for p in changed if self.suite_of(p) == index and old.has(p) and new.has(p))
             files = [posixpath.relpath(path, suite.folder) for path in mine]
-        return rerun(self.eval_runner, self.plan, commit, suite, files, seed, edit)
+        return rerun(self.eval_runner, commit, suite, files, seed, edit)
 
     def _project(self, commit: str) -> Project:
         return self.eval_runner.workspace.project(self.eval_runner.workspace.view(commit))

@@ -1,33 +1,29 @@
 """Running the tests of a commit again for the audit, each time in a fresh tree."""
 
-import json
 import re
 import shlex
-from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
-from xml.etree import ElementTree
 
-from tenet.eval_runner import memo_key
-
-from tenet.judge.eval_runner import EvalRunner
-from tenet.judge.output.reports import Status, results
+from tenet.judge.eval_runner import EvalRunner, memo_key
 from tenet.judge.regression import GuardRun
+from tenet.languages.base import Suite
+from tenet.languages.reports import read_report
+from tenet.languages.results import Case, Status
+from tenet.languages.suites import REPORT, run_suite
 from tenet.records import Record
 from tenet.text import clip
-from tenet.workspace.runners import Suite
 from tenet.workspace.sandbox.process import Output
 from tenet.workspace.sandbox.session import Session
 
 from ..builtin import observing
-from ..sandbox.script import uncoloured
-from .plan import REPORTING_RUNNERS, CoveragePlan
-from .reporting import JEST, JUNIT
+from .plan import CoveragePlan
 
 ASSERTION = re.compile(
     r"(?i)\bassert|\bexpect(ed|\()|DID NOT RAISE|DID NOT WARN|^Failed:|snapshot|promise (re\w+) "
 )
+CHAINED_ASSERTION = re.compile(r"(?m)^(AssertionError\b|Failed:|assert )")
 # In a runner's whole output, which also quotes the tests' source.
 PRINTED_ASSERTION = re.compile(
     r"(?m)Assertion\w*(Error|Exception)|ERR_ASSERTION|[Aa]ssertion\b.*\bfailed|^\s*Expected\b"
@@ -65,7 +61,11 @@ class Edit(NamedTuple):
 
 def measure(eval_runner: EvalRunner, plan: CoveragePlan, commit: str) -> Measured:
     workspace = eval_runner.workspace
-    facts = ("covered lines", eval_runner.eval.command, eval_runner.reading(commit).score)
+    facts = (
+        "covered lines and reported tests",
+        eval_runner.eval.command,
+        eval_runner.reading(commit).score,
+    )
     key = memo_key(workspace, workspace.view(commit), *facts)
     if memo := eval_runner.memos.get(key):
         return Measured.model_validate(memo)
@@ -79,7 +79,6 @@ def measure(eval_runner: EvalRunner, plan: CoveragePlan, commit: str) -> Measure
 
 def rerun(
     eval_runner: EvalRunner,
-    plan: CoveragePlan,
     commit: str,
     suite: Suite,
     files: list[str],
@@ -88,9 +87,7 @@ def rerun(
 ) -> Rerun:
     """These test files, or with none the whole suite, without coverage."""
     workspace = eval_runner.workspace
-    command, env = plan.instrumented(suite, workspace.sandbox.io, files)
-    options = f'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS "{shlex.quote(env["PYTEST_ADDOPTS"])}'
-    command = f"{options}; {suite.before}{command}"
+    command = f"{suite.before}{suite.language.plain_command(suite)} {shlex.join(files)}".strip()
     with TemporaryDirectory(dir=workspace.folder) as folder:
         if edit:
             Path(folder, "text").write_bytes(edit.text.encode(errors="surrogateescape"))
@@ -100,40 +97,36 @@ def rerun(
         with workspace.open(
             view, seeded, {"edit": Path(folder)}, eval_runner.files.protected
         ) as session:
-            output = session.run(command, 3 * eval_runner.seconds + 10)
-            return _read_rerun(suite, output, session.left(JUNIT), session.left(JEST))
+            output, cases = run_suite(command, session, 3 * eval_runner.seconds + 10)
+            return _read_rerun(suite, output, cases)
 
 
-def _read_rerun(suite: Suite, output: Output, junit: bytes, jest: bytes) -> Rerun:
-    tests = results(output.text, junit, jest)
-    failed = [name for name, status in tests.items() if status is Status.FAILED]
-    if suite.runner in REPORTING_RUNNERS and tests:
-        firsts = (uncoloured(text).partition("\n")[0] for text in _errors(junit, jest))
-        asserted = [n for n, why in zip(failed, firsts, strict=False) if ASSERTION.search(why)]
-    elif output.status and PRINTED_ASSERTION.search(output.text):
-        asserted = failed or [""]
+def _read_rerun(suite: Suite, output: Output, cases: dict[str, Case]) -> Rerun:
+    errors = {name: case.detail for name, case in cases.items() if case.status is Status.FAILED}
+    if suite.takes_files and cases:
+        asserted = [name for name, error in errors.items() if _is_assertion(error)]
+    elif output.status and any(map(PRINTED_ASSERTION.search, [output.text, *errors.values()])):
+        asserted = list(errors) or [""]
     else:
         asserted = []
     return Rerun(
         failure=output.failure,
-        tests=tests,
+        tests=_statuses(cases),
         output=clip(output.text, 4000),
         seconds=output.seconds,
         asserted=frozenset(asserted),
     )
 
 
+def _is_assertion(error: str) -> bool:
+    """In a chain of Python exceptions, the assertion comes after the exception that it tests."""
+    return bool(ASSERTION.search(error.partition("\n")[0]) or CHAINED_ASSERTION.search(error))
+
+
 def _results(session: Session, suite: int) -> dict[str, Status]:
-    output, junit, jest = (session.left(f"{suite}/{name}") for name in ("output", JUNIT, JEST))
-    return results(output.decode(errors="replace"), junit, jest)
+    output, report = (session.left(f"{suite}/{name}") for name in ("output", REPORT))
+    return _statuses(read_report(output.decode(errors="replace"), report))
 
 
-def _errors(junit: bytes, jest: bytes) -> Iterator[str]:
-    """Each failed test's error, in the order of `results`."""
-    for case in ElementTree.fromstring(junit).iter("testcase") if junit else ():
-        faults = [child for child in case if child.tag in ("failure", "error")]
-        if faults and case.get("classname"):
-            yield faults[0].get("message", "")
-    for file in json.loads(jest)["testResults"] if jest else ():
-        failed = (test for test in file["assertionResults"] if test["status"] == "failed")
-        yield from ("".join(test.get("failureMessages") or ()) for test in failed)
+def _statuses(cases: dict[str, Case]) -> dict[str, Status]:
+    return {name: case.status for name, case in cases.items()}

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 
 from ..config.models import Agent
 from ..errors import ConfigError
+from ..languages import MANIFEST
+from ..languages.scripts import invoked
 from ..workspace.files import is_under, parents, paths_under
-from ..workspace.project import MANIFEST, Project
-from .invoked import invoked
+from ..workspace.project import Project
 from .scope import Scope
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..languages import MANIFEST
 from ..workspace.files import is_under, parents
-from ..workspace.project import MANIFEST, Project
+from ..workspace.project import Project
 from .evalfiles import EVAL_NAME, HELPER_NAME, WORD, EvalFiles
 from .imports import MODULE, Imports, module_of
 from .scope import Scope

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..languages import language_of
 from ..records import Reading
 from ..text import clip
 from ..workspace.git.trees import View
@@ -22,20 +23,6 @@ from .output.scores import OUTPUT_KEPT, EvalOutput, NoScore, read_score
 from .pipes import PipeWatch, Stages
 from .refusal import Refusal
 
-HARNESS = Path(__file__).with_name("harness")
-TYPESCRIPT, JAVASCRIPT = (".ts", ".mts", ".cts", ".tsx"), (".js", ".mjs", ".cjs")
-PYTHON_DEFINES = re.compile(r"(?m)^(?:(?:async\s+)?def\s+evaluate\s*\(|evaluate\s*=)")
-# With a second required argument it is the script's own helper, and the script is run.
-NEEDS_MORE = re.compile(r"(?m)^def\s+evaluate\s*\(\s*\w[\w\s:.]*,\s*\w[\w\s:.]*[,)]")
-NODE_DEFINES = re.compile(
-    r"export\s+(?:default\s+)?(?:async\s+)?(?:function|const|let|var)\s+evaluate\b"
-    r"|export\s+default\s+evaluate\b|exports\.evaluate\s*="
-    r"|(?:export|module\.exports\s*=)\s*\{[^}]{0,2000}\bevaluate\b"
-)
-# The candidate comes before any copy that this machine's Python has installed.
-CANDIDATE_FIRST = 'PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$PWD"'
-INSTALL_TSX = "command -v tsx || npm install -g tsx@4"
-
 
 @dataclass(frozen=True)
 class Eval:
@@ -44,25 +31,18 @@ class Eval:
     called: bool = False  # through a harness that calls `evaluate`
     tools: tuple[str, ...] = ()  # commands that install what it needs
     mounts: Mapping[str, Path] = field(default_factory=dict)  # by name, under `Sandbox.run`
+    runs_programs: bool = False  # the project's entry points, which must be built first
 
     @classmethod
     def of_script(cls, name: str, path: str, project: Project, sandbox: Sandbox) -> "Eval":
         """The eval that runs a file of the repository, by its ending or its first line."""
-        content = project.read(path)
-        text, suffix = content.decode("utf-8-sig", "replace"), posixpath.splitext(path)[1].lower()
-        script = shlex.quote(f"{sandbox.work}/{path}")
-        harness = shlex.quote(f"{sandbox.run}/harness/evaluate")
-        if suffix == ".py":
-            called = bool(PYTHON_DEFINES.search(text)) and not NEEDS_MORE.search(text)
-            program = f"{harness}.py {script}" if called else script
-            return cls(name, f"{CANDIDATE_FIRST} python3 {program}", called)
-        if suffix in TYPESCRIPT + JAVASCRIPT:
-            called = bool(NODE_DEFINES.search(text))
-            program = f"{harness}.mjs {script}" if called else script
-            if suffix in TYPESCRIPT:
-                return cls(name, f"tsx {program}", called, (INSTALL_TSX,))
-            return cls(name, f"node {program}", called)
-        return cls(name, f"{_interpreter(suffix, content)} {script}")
+        content, script = project.read(path), f"{sandbox.work}/{path}"
+        text = content.decode("utf-8-sig", "replace")
+        if not (run := language_of(path).eval_script(script, text, sandbox)):
+            suffix = posixpath.splitext(path)[1].lower()
+            return cls(name, f"{_interpreter(suffix, content)} {shlex.quote(script)}")
+        mounts = {run.harness.name: run.harness} if run.harness else {}
+        return cls(name, run.command, bool(run.harness), run.tools, mounts)
 
     def run(
         self, workspace: Workspace, view: View, files: EvalFiles, alone: bool
@@ -72,8 +52,7 @@ class Eval:
         agent, marker = workspace.agent, f"{secrets.token_hex(12)} "
         env = {"EVAL_DATA_PATH": f"{workspace.sandbox.work}/{files.data}"} if files.data else {}
         env |= {"TENET_MARKER": marker} if self.called else {}
-        mounts = {"harness": HARNESS, **self.mounts}
-        with workspace.open(view, env, mounts, files.protected) as session:
+        with workspace.open(view, env, self.mounts, files.protected) as session:
             output, stages = self._execute(session, agent.agent.time_budget_seconds, alone)
         try:
             reading = read_score(self._source(output, marker), agent.agent.metric, agent.builds)
@@ -82,7 +61,7 @@ class Eval:
             raise Refusal(f"the {self.name} {fault}", clip(output.text, OUTPUT_KEPT)) from None
 
     def _execute(self, session: Session, timeout: float, alone: bool) -> tuple[Output, Stages]:
-        if self.called or self.mounts:  # no shell stands between these evals and their score
+        if self.mounts:  # a harness or a built-in prints the score, so there is no pipe to watch
             return session.run(self.command, timeout, alone), {}
         watch = PipeWatch.start(session)
         output = session.run(watch.command(self.command), timeout, alone)
@@ -101,7 +80,7 @@ class Eval:
 
 
 def _interpreter(suffix: str, content: bytes) -> str:
-    """Named, since a checkout from Windows has lost the executable bit. A binary needs none."""
+    """The program that runs a script, which may not be executable. Empty for a binary."""
     text = content.decode("utf-8-sig", "replace")
     if suffix not in (".sh", ".bash"):
         if text.startswith("#!"):

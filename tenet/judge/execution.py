@@ -7,19 +7,19 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 
+from ..languages import runner_commands
+from ..languages.results import Status
+from ..languages.suites import run_suite
 from ..records import Reading
 from ..workspace.git.entries import Entry
 from ..workspace.git.mirror import FIXED_DATE
-from ..workspace.runners import has_python_tests, node_suites, pytest_command
 from ..workspace.sandbox.session import Session
 from ..workspace.workspace import Workspace
 from .changed_code import Place, changed_code
 from .eval_runner import EvalRunner
 from .guards import Guard
 from .judge import REFUSALS, Judge
-from .output.reports import Status
 from .probes import probe_file, with_probes
-from .suites import run_suite
 
 MOST_BREAKS = 8  # runs of one suite in which code is broken on purpose
 NOT_CODE = b"\x01 ) ] } broken on purpose\n"
@@ -102,13 +102,12 @@ def _run_guard(guard: Guard, commit: str) -> Passes:
     view = workspace.view(commit)
     project = workspace.project(view)
     with workspace.open(view, readonly=guard.files.protected) as session:
-        output, cases = run_suite(guard.command, session, project, guard.seconds)
+        output, cases = run_suite(guard.command, session, guard.seconds)
         if output.failure and not cases and not output.limit and guard.on_base().tests:
             # A linter that runs first has refused the probes, so the test runners are called alone.
-            runners = [suite.before + suite.command for suite in node_suites(project)]
-            runners += [pytest_command(project)] * has_python_tests(project)
+            runners = runner_commands(project)
             command = "; ".join(f"({runner})" for runner in runners) or "false"
-            output, cases = run_suite(command, session, project, guard.seconds)
+            output, cases = run_suite(command, session, guard.seconds)
     if not cases:
         return Passes(frozenset([] if output.failure else ["the command"]))
     passed = frozenset(name for name, case in cases.items() if case.status is Status.PASSED)

@@ -5,25 +5,25 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..errors import TenetError
+from ..languages.python.testing import has_python_tests
+from ..languages.results import Case, Status
+from ..languages.scripts import invoked
+from ..languages.suites import run_suite
 from ..records import GuardReport
 from ..store.memos import Memos
 from ..text import clip, counted, listing
 from ..workspace.git.entries import Entry
 from ..workspace.git.trees import View
 from ..workspace.project import Project
-from ..workspace.runners import has_python_tests
 from ..workspace.workspace import Workspace
 from .diff import Diff
 from .eval_runner import VERDICT_BUDGETS, memo_key
 from .evalfiles import EvalFiles
-from .invoked import invoked
-from .output.reports import Case, Status
 from .pipes import PipeWatch, broken_stage
 from .refusal import Refusal
 from .regression import NO_PYTHON_TESTS, WHOLE, Changes, GuardRun
 from .restoring import Restoring, runner_hooks
 from .revisions import last_revision
-from .suites import run_suite
 from .trial import BaseRuns, CandidateRuns
 
 NODE_TEST = re.compile(r"((^|/)(tests?|__tests__)/.*|(^|[/._-])(test|spec))\.[cm]?[jt]sx?$")
@@ -182,7 +182,7 @@ class Guard:
         with workspace.open(view, None, None, protected, False, installed_for) as session:
             pipes = PipeWatch.start(session)
             command = pipes.command(self.command)
-            output, cases = run_suite(command, session, self._base_project, self.seconds)
+            output, cases = run_suite(command, session, self.seconds)
             stages = pipes.stages(output)
         on_base = self._baseline.best.stages if self._baseline else {}
         return GuardRun(

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 
-from .output.reports import Status
+from ..languages.results import Status
 
 Results = Mapping[str, Status]
 

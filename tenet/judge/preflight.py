@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from ..config.models import Agent
 from ..errors import TenetError
+from ..languages import MANIFEST
 from ..records import GuardReport, Reading
 from ..text import clip, number, render
 from ..workspace.git.entries import Entry
-from ..workspace.project import MANIFEST
 from .eval_runner import EvalRunner, memo_key
 from .evalfiles import unprotected
 from .judge import REFUSALS, Judge, ScoredCommit

@@ -7,10 +7,10 @@ from functools import cached_property
 
 from pydantic import Field
 
+from ..languages.results import Status
 from ..records import Record
 from ..text import listing
 from .identity import group_of, pair
-from .output.reports import Status
 
 WHOLE = ""  # in place of a test's name: the command failed, and no test accounts for it
 FAILING = (Status.FAILED, Status.UNCOLLECTED)

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..languages.results import Status
 from ..records import GuardReport
 from ..text import counted, listing
 from ..workspace.git.entries import Entry
 from .diff import Diff
-from .output.reports import Status
 from .refusal import Refusal
 from .regression import WHOLE, Changes
 from .testfiles import RUNNER_FILE, test_side

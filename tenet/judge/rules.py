@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..config.models import Agent
+from ..languages import MANIFEST
 from ..text import listing
 from ..workspace.files import is_under
 from ..workspace.git.entries import ABSENT, LINK, SUBMODULE, Entry
-from ..workspace.project import MANIFEST
 from ..workspace.secrets import Secrets
 from .diff import Diff
 from .evalfiles import EvalFiles

@@ -8,7 +8,7 @@ from wcmatch import glob
 
 from ..config.models import Agent
 from ..errors import ConfigError
-from ..workspace.project import MANIFEST
+from ..languages import MANIFEST
 
 FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.CASE
 WILD = re.compile(r"[*?\[{]")

@@ -2,9 +2,9 @@
 
 import re
 
+from ..languages import MANIFEST
 from ..workspace.git.entries import ABSENT
 from ..workspace.git.repository import nul_split
-from ..workspace.project import MANIFEST
 from .diff import Diff
 
 TEST_FILE = re.compile(

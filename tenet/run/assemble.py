@@ -15,14 +15,15 @@ from ..judge.guards import Guard
 from ..judge.judge import Judge
 from ..judge.rules import Rules
 from ..judge.scope import Scope
+from ..languages.recipe import AgentRecipe, guard_commands
 from ..store.memos import Memos
 from ..workspace.files import scratch
 from ..workspace.git.mirror import Mirror
 from ..workspace.project import Project
-from ..workspace.runners import test_commands
 from ..workspace.sandbox.base import Sandbox
 from ..workspace.secrets import Secrets
-from ..workspace.workspace import Pinned, Workspace
+from ..workspace.views import Pinned
+from ..workspace.workspace import Workspace
 from .build.placing import placed, suite_of
 from .host import Host
 
@@ -55,11 +56,11 @@ def open_judge(
     judged_by = placed(mirror, agent, subject.base, subject.eval_commit)
     pinned = Pinned(judged_by, files.own, files.hidden)
     tools = tuple(dict.fromkeys([*main.tools, *(holdout.tools if holdout else ())]))
-    given = agent.constraints.guards
-    commands = test_commands(project) if given is None else given
+    commands = guard_commands(agent, project)
+    recipe = AgentRecipe(agent, files.own, main.runs_programs)
     with scratch(mirror.folder / "scratch") as folder:
         workspace = Workspace(
-            mirror, sandbox, agent, subject.base, pinned, folder, for_setup, tools, progress
+            mirror, sandbox, agent, recipe, subject.base, pinned, folder, for_setup, tools, progress
         )
         bare, whole = _guarded(workspace, subject)
         guard = partial(Guard, files=files, memos=memos, may_change_tests=rules.may_change_tests)
@@ -78,7 +79,7 @@ def open_judge(
 
 
 def _guarded(workspace: Workspace, subject: Subject) -> tuple[Workspace, Workspace | None]:
-    """Failing checks would break a guard, so it sees none until the commit that is delivered."""
+    """A build's guards run without its checks, which fail at first, and with them at the end."""
     if not suite_of(subject.agent).groups:
         return workspace, None
     bare = replace(workspace, pinned=replace(workspace.pinned, commit=subject.eval_commit))

@@ -1,4 +1,4 @@
-"""What the machine lends to a run."""
+"""What a run needs from the machine: its settings, its secrets and a sandbox."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field

@@ -9,13 +9,13 @@ from ..errors import TenetError
 from ..judge.judge import REFUSALS, Judge
 from ..judge.noise.models import Comparison
 from ..judge.preflight import baseline
+from ..languages import MANIFEST
 from ..records import GuardReport
 from ..store.leases import Lease
 from ..store.memos import Memos
 from ..store.tables import Json
 from ..text import listing
 from ..workspace.git.mirror import Mirror
-from ..workspace.project import MANIFEST
 from .assemble import Subject, open_judge
 from .host import Host
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from tenet.eval.cli_speed.builtin import Speed
 from tenet.eval.commands.compare import difference
-from tenet.eval.commands.programs import build_commands
 from tenet.eval.commands.sandbox.job import CommandResult
 
 from tests.eval.support import project_of, write_command_agent
@@ -67,16 +66,20 @@ open("notes", "w").write("two")
     assert repo.tenet("check", "bump", "--json").json["status"] == "ready"
 
 
-def test_a_node_program_is_built_from_the_candidate(repo):
+@pytest.mark.parametrize("options", [{}, {"build": "cp -r src dist"}])
+def test_a_node_program_is_built_from_the_candidate(repo, options):
+    scripts = {} if options else {"build": "cp -r src dist"}
     slow = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);\n"
     files = {
-        "package.json": json.dumps({"name": "@acme/tool", "bin": "dist/cli.js"}),
+        "package.json": json.dumps(
+            {"name": "@acme/tool", "bin": "dist/cli.js", "scripts": scripts}
+        ),
         ".gitignore": "dist\n",
         "src/heavy.js": slow,
         "src/cli.js": 'require("./heavy");\nconsole.log("usage: tool");\n',
     }
     coder = "grep -q ' ms  dist/heavy.js' $TENET_BRIEF && echo 'broken()' > src/cli.js"
-    write_agent(repo.commit(files), coder, build="cp -r src dist", runs=1)
+    write_agent(repo.commit(files), coder, runs=1, **options)
 
     expect(repo.run(), "`tool --help` does not run")
 
@@ -110,13 +113,8 @@ def test_a_broken_manifest_is_named():
     assert "web/package.json can't be read" in proposal.why_not and "line 1" in proposal.why_not
 
 
-def test_a_library_is_told_why_not_and_typescript_is_built():
-    manifest = '{"name": "t", "bin": "dist/cli.js", "scripts": {"build": "tsc"}}'
-
+def test_a_library_is_told_why_not():
     assert "no command-line program" in Speed.propose(project_of({"setup.py": "("})).why_not
-    assert build_commands(project_of({"package.json": manifest, "yarn.lock": ""})) == [
-        "yarn run build"
-    ]
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenet.judge.identity import pair
-from tenet.judge.output.reports import Status
 from tenet.judge.regression import Changes, GuardRun
+from tenet.languages.results import Status
 
 STATUS = {"!": "failed", "~": "skipped", "?": "uncollected"}
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from tenet.config.models import Agent
+from tenet.languages.recipe import detect_build, guard_commands
+from tenet.languages.usage import Mention, OutputUsage
 from tenet.workspace.project import Project
-from tenet.workspace.rebuild.detect import detect
-from tenet.workspace.rebuild.usage import Mention, OutputUsage
 from tenet.workspace.setup.layers import command_name
 from tests.support.repo import COUNTER, expect
 
@@ -21,12 +21,14 @@ def package(main="dist/a.js", name="shop", needs=(), **scripts):
     return json.dumps(manifest | {"scripts": {"test": "node --test"} | scripts})
 
 
-def detected(files, imports, made=(), **workspace):
+def detected(files, imports, made=(), programs=False, **workspace):
     files = {"src/a.ts": "", "src/b.js": "", "test/a.test.js": ""} | files
     project = Project(files, lambda path: files[path].encode())
     mentions = [Mention("test/a.test.js", text, True) for text in imports]
     agent = Agent(eval={"builtin": "code-quality"}, workspace=workspace)
-    found = detect(agent, project, OutputUsage(project, lambda: mentions, made=made))
+    guards = guard_commands(agent, project)
+    usage = OutputUsage(project, lambda: mentions, guards=guards, made=made, runs_programs=programs)
+    found = detect_build(agent, project, usage)
     return list(map(command_name, found.commands)) if found.each_tree else []
 
 
@@ -48,6 +50,26 @@ def detected(files, imports, made=(), **workspace):
 )
 def test_a_script_is_run_only_if_its_output_is_used(manifest, imported, wanted):
     assert detected({"package.json": manifest}, [imported]) == wanted
+
+
+@pytest.mark.parametrize(
+    ("manifest", "more", "wanted"),
+    [
+        (
+            {"bin": "dist/cli.js", "scripts": {"build": "tsc"}},
+            {"yarn.lock": ""},
+            ["yarn run build"],
+        ),
+        ({"bin": "src/b.js", "scripts": {"build": "tsc"}}, {}, [BUILD]),
+        ({"bin": "dist/cli.js"}, {"tsconfig.json": "{}"}, ["tsc"]),
+        ({"bin": "src/a.ts", "scripts": {"build": "tsc"}}, {}, []),
+    ],
+)
+def test_programs_are_built_for_an_eval_that_runs_them(manifest, more, wanted):
+    files = {"package.json": json.dumps(manifest)} | more
+
+    assert detected(files, [], programs=True) == wanted
+    assert detected(files, []) == []
 
 
 def test_members_are_built_after_those_that_they_need():

@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from ...sandbox.paths import MANIFESTS, NODE, PYTHON, matches
+from ...sandbox.paths import MANIFESTS, NODE, PYTHON, TEST_PATH, matches
 
 TEST = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|e2e|test-d)/|(^|/)(test_[^/]*|[^/]*_test|conftest|tests)\.py$"
-    r"|(^|[/.])(test|spec|test-d|bench)\.[cm]?[jt]sx?$"
+    rf"{TEST_PATH.pattern}|(^|/)(e2e|test-d)/|(^|[/.])(spec|test-d|bench)\.[cm]?[jt]sx?$"
 )
 NOT_OURS = re.compile(
     r"(^|/)(\.[^/]*|node_modules|site-packages|_?vendor(ed)?|third_party|(__)?fixtures(__)?"
@@ -24,7 +23,7 @@ ASIDE = re.compile(
 
 
 def sources(files: Iterable[str], roots: Sequence[str], exclude: Sequence[str] = ()) -> list[str]:
-    """A root is taken at its word: name `tests`, and the tests are measured."""
+    """The source under `roots`. Tests count only under a root that is itself a test folder."""
     names = list(files)
     homes = {"", *(n[: n.rfind("/") + 1] for n in names if n.rpartition("/")[2] in MANIFESTS)}
     return sorted(

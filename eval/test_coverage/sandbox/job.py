@@ -9,11 +9,12 @@ from typing import Any
 
 @dataclass(frozen=True)
 class SuiteRun:
+    script: str  # the module that measures its language: see `Language.coverage_script`
+    suffixes: Sequence[str]  # of its language's source
     runner: str
     folder: str
     before: str  # the start of its shell line
     command: str
-    env: dict[str, str]
     out: str  # a folder for its results
     report: str  # the file that the command writes by itself, if it does
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from ...sandbox.paths import NODE, PYTHON, git_paths, matches
+from ...sandbox.paths import git_paths, matches
 from ...sandbox.script import Failure, Score
 from .job import CoverageJob, SuiteRun
 from .reports import Covered
@@ -64,11 +64,11 @@ def _cover_all(job: CoverageJob) -> tuple[dict[str, Covered], list[str]]:
 
 
 def _source_of(suite: SuiteRun, paths: list[str], job: CoverageJob) -> list[str]:
-    """The source in its folder, less that of the suites further in."""
+    """The source in its folder, except that of the suites further in."""
     if suite.report:
         files = [path for path in paths if not job.source or matches(path, job.source)]
     else:
-        files = sources(paths, PYTHON if suite.runner == "pytest" else NODE, job.source)
+        files = sources(paths, tuple(suite.suffixes), job.source)
     inner = [it.folder for it in job.suites if it.folder.startswith(f"{suite.folder}/")]
     mine = [file for file in files if suite.folder == "." or file.startswith(f"{suite.folder}/")]
     return [file for file in mine if not matches(file, [*job.exclude, *inner])]

@@ -6,17 +6,9 @@ import posixpath
 import re
 from collections.abc import Collection, Sequence
 
-from ...sandbox.paths import MANIFESTS, matches
+from ...sandbox.paths import MANIFESTS, TEST_PATH, matches
 
-# Files that a runner takes as an argument.
-TEST_MODULE = re.compile(
-    r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$|[^/]*[._-](test|spec)\.[cm]?[jt]sx?$"
-)
-TEST = re.compile(
-    r"(^|/)([Tt]ests?|__(tests?|mocks|snapshots|fixtures)__|testdata|[^/]*\.Tests)/"
-    r"|^(specs?|testing)/|^test\.py$|(^|/)(conftest\.py|tests?\.[cm]?[jt]sx?)$"
-    rf"|_test\.(go|rb|exs|dart)$|_spec\.rb$|{TEST_MODULE.pattern}"
-)
+TEST = re.compile(rf"{TEST_PATH.pattern}|^(specs?|testing)/|^test\.py$")
 # Beside the product, at the top of a package.
 AUXILIARY = re.compile(
     r"(docs?|examples?|samples?|demos?|bench(marks?)?|scripts|tools|evals?|dist|build|coverage"

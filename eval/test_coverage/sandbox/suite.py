@@ -2,39 +2,63 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import subprocess
+from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
 
 from ...sandbox.script import Failure, uncoloured
 from .job import SuiteRun
-from .node import with_coverage
-from .python import Tracer
 from .reports import Covered, read_report
 
-PYTEST_FOUND_NONE = 5
-PYTEST_RAN = (0, 1, PYTEST_FOUND_NONE)
+NO_TESTS = re.compile(r"(?i)no test(s| files) found")
 FAILED = re.compile(r"(?m)^ *(?:FAILED|ERROR|FAIL|--- FAIL:|not ok \d+(?: -)?) +(.+)")
-NO_TESTS = re.compile(r"(?i)no test(s| files) found|could not find '|couldn.t find any files")
 
 
-class Ran(NamedTuple):
-    status: int
-    output: str
-    report: bytes
-    untested: bool  # the runner found no test
+class Execution:
+    """Runs a suite's command, and remembers how it ended."""
+
+    def __init__(self, suite: SuiteRun) -> None:
+        self._suite, self.status, self.output = suite, 0, ""
+
+    def run(self, command: str, env: dict[str, str]) -> tuple[int, str]:
+        log, line = Path(self._suite.out, "output"), ["bash", "-c", self._suite.before + command]
+        with log.open("wb") as file:
+            self.status = subprocess.call(line, env={**os.environ, **env}, stdout=file, stderr=file)
+        self.output = log.read_text(errors="replace")
+        return self.status, self.output
+
+    def failing(self) -> list[str]:
+        """The failing tests, as the runner prints them or else as its reporter names them."""
+        lines = dict.fromkeys(FAILED.findall(uncoloured(self.output)))
+        names = [line.partition(" - ")[0] for line in lines] or self._reported_failures()
+        unnamed = f"some in {self._suite.folder}, which ended with status {self.status}"
+        return [name[:200] for name in names] or [unnamed]
+
+    def _reported_failures(self) -> list[str]:
+        try:
+            lines = Path(self._suite.out, "report.jsonl").read_bytes().splitlines()
+            cases = [json.loads(line) for line in lines if line]
+        except (OSError, ValueError):
+            return []
+        return [case["name"] for case in cases if case["status"] in ("failed", "uncollected")]
 
 
 def cover(suite: SuiteRun, files: list[str]) -> tuple[dict[str, Covered], list[str]]:
     """What the suite covers of these files, and the names of its failing tests."""
     Path(suite.out).mkdir()
-    ran = _run_pytest(suite, files) if suite.runner == "pytest" else _run_other(suite, files)
-    found = read_report(ran.report, suite.folder, str(Path.cwd()), set(files))
-    if ran.untested and not found and not suite.report:
+    ran = Execution(suite)
+    if suite.report:
+        report = _own_report(suite, ran)
+        untested = bool(NO_TESTS.search(ran.output))
+    else:
+        report, untested = import_module(suite.script).cover(suite, files, ran.run)
+    found = read_report(report, suite.folder, str(Path.cwd()), set(files))
+    if untested and not found and not suite.report:
         return {file: _unloaded(file) for file in files}, []
-    failed = bool(ran.status) and not ran.untested
+    failed = bool(ran.status) and not untested
     if not found or (failed and not any(any(it.lines.values()) for it in found.values())):
         tail = "\n".join(f"| {line[:200]}" for line in ran.output.strip().splitlines()[-25:])
         raise Failure(
@@ -42,39 +66,14 @@ def cover(suite: SuiteRun, files: list[str]) -> tuple[dict[str, Covered], list[s
             f"{suite.report or 'report'} that covers the project's files "
             "(see [eval] command, report and source)"
         )
-    return found, _failing(suite, ran) if failed else []
+    return found, ran.failing() if failed else []
 
 
-def _run_pytest(suite: SuiteRun, files: list[str]) -> Ran:
-    tracer = Tracer(Path(suite.out))
-    status, output = _execute(suite, suite.command, tracer.start(files))
-    report = tracer.report(files) if status in PYTEST_RAN else b""
-    return Ran(status, output, report, status == PYTEST_FOUND_NONE)
-
-
-def _run_other(suite: SuiteRun, files: list[str]) -> Ran:
-    file = Path(suite.report or f"{suite.out}/report/lcov.info")
+def _own_report(suite: SuiteRun, ran: Execution) -> bytes:
+    file = Path(suite.report)
     file.unlink(missing_ok=True)
-    command = suite.command if suite.report else with_coverage(suite, files, file.parent)
-    status, output = _execute(suite, command, {})
-    report = file.read_bytes() if file.is_file() else b""
-    return Ran(status, output, report, bool(NO_TESTS.search(output)))
-
-
-def _execute(suite: SuiteRun, command: str, more: dict[str, str]) -> tuple[int, str]:
-    options = (each.get("PYTEST_ADDOPTS", "") for each in (os.environ, suite.env, more))
-    env = {**os.environ, **more, "PYTEST_ADDOPTS": " ".join(options)}
-    log = Path(suite.out, "output")
-    with log.open("wb") as file:
-        line = ["bash", "-c", suite.before + command]
-        status = subprocess.call(line, env=env, stdout=file, stderr=file)
-    return status, log.read_text(errors="replace")
-
-
-def _failing(suite: SuiteRun, ran: Ran) -> list[str]:
-    lines = dict.fromkeys(FAILED.findall(uncoloured(ran.output)))
-    names = [line.partition(" - ")[0][:200] for line in lines]
-    return names or [f"some in {suite.folder}, which ended with status {ran.status}"]
+    ran.run(suite.command, {})
+    return file.read_bytes() if file.is_file() else b""
 
 
 def _unloaded(file: str) -> Covered:

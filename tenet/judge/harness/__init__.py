@@ -1,1 +1,1 @@
-"""Scripts that run in the sandbox and call an eval's `evaluate`."""
+"""Shell scripts that run in the sandbox and record each failed stage of a pipe."""

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from ...records import Check
-from ...text import clip, one_line
-from .lines import Fields, numbered, plain
+from ...text import clip, numbered, one_line, plain
+from .lines import Fields
 
 SUMMARY = re.compile(r"(?i)\[eval\]\s*(\d+)\s*/\s*(\d+)\b")
 FAILED = re.compile(r"(?i).*?failed:\s*(.*)")

@@ -3,13 +3,11 @@
 import json
 import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .units import convert, dimension, is_convertible
 
-COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\ufeff")
 NUMBER = re.compile(r"(?i)([-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?))%?")
 UNIT = re.compile(r"\s*+[(\[](%|(?:[^\W\d]|/)++)[)\]]|\s*+(%|(?:[^\W\d]|/)++)|")
 NEXT_PART = re.compile(r"\s*+(\d{1,9}(?:\.\d{1,9})?)\s*+([^\W\d]++)")  # the 30s of 1m30s
@@ -30,11 +28,6 @@ class Fields(dict[str, Any]):
 
 class MetricLine(Fields):
     """The fields of a `METRIC name=value` line."""
-
-
-def plain(text: str) -> str:
-    """Without colours and byte-order marks, and with only \\n to end a line."""
-    return COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def records(text: str) -> Iterator[Fields]:
@@ -78,14 +71,6 @@ def json_fault(text: str) -> str:
     except (ValueError, RecursionError):
         return "its JSON has too long a number, or is nested too deeply"
     return ""
-
-
-def numbered(names: Iterable[str]) -> Iterator[str]:
-    """Number names that repeat (a, a (2), a (3)), so that the loss of one is noticed."""
-    seen = Counter[str]()
-    for name in names:
-        seen[name] += 1
-        yield name if seen[name] == 1 else f"{name} ({seen[name]})"
 
 
 def quantity(text: str) -> tuple[float, str, str] | None:

@@ -1,7 +1,6 @@
 """`[eval] builtin = "checks"`: groups of ordinary tests, each run by a process of its own."""
 
 import posixpath
-import re
 import shlex
 import time
 from dataclasses import dataclass
@@ -13,17 +12,19 @@ from ...config.models import RepoPath, Table, Text
 from ...judge.builtin import Builtin
 from ...judge.diff import Diff
 from ...judge.evalfiles import EvalFiles
-from ...judge.evals import INSTALL_TSX, Eval
-from ...judge.output.reports import Case
+from ...judge.evals import Eval
 from ...judge.refusal import Refusal
 from ...judge.restoring import runner_hooks
-from ...judge.suites import run_suite
+from ...languages import test_commands
+from ...languages.node.install import INSTALL_TSX
+from ...languages.node.packages import has_typescript
+from ...languages.results import Case
+from ...languages.suites import run_suite
 from ...records import Check, Reading
 from ...text import clip, listing, one_line
 from ...workspace.files import is_under
 from ...workspace.git.trees import View
 from ...workspace.project import Project
-from ...workspace.runners import test_commands
 from ...workspace.sandbox.base import Sandbox
 from ...workspace.sandbox.session import Session
 from ...workspace.workspace import Workspace
@@ -31,7 +32,6 @@ from .cases import failures, names_in
 
 SOURCES = ".tenet/checks"
 GROUP_SECONDS = 300  # a hang must not cost the hour that a builder may take
-TYPED = re.compile(r"\.[cm]?tsx?$")
 
 
 class Group(Table):
@@ -60,7 +60,7 @@ class CheckSuite(Table):
     ) -> tuple[dict[str, Case], str]:
         """The result of each test, and what the runner printed."""
         command = self.command(file, project.workdir)
-        output, cases = run_suite(command, session, project, GROUP_SECONDS)
+        output, cases = run_suite(command, session, GROUP_SECONDS)
         return cases, f"it {output.failure}\n{output.text}" if output.limit else output.text
 
 
@@ -140,6 +140,6 @@ class ChecksBuiltin(Builtin):
     def _eval(self, name: str, held_out: bool) -> Eval:
         suite, project = self.suite, self.project
         # Before there are checks, the writer for a TypeScript project with no tests may need tsx.
-        untested = not suite.run and project.matching(TYPED) and not test_commands(project)
+        untested = not suite.run and has_typescript(project) and not test_commands(project)
         tools = (INSTALL_TSX,) if untested or suite.run.startswith("tsx ") else ()
         return GroupEval(name, f"{name}: {suite.run}", tools=tools, suite=suite, held_out=held_out)

@@ -1,18 +1,13 @@
 """The checks in one test file: their names from its source, and their results from its runner."""
 
-import ast
 import re
 from collections.abc import Mapping
 
-from ...judge.output.lines import plain
-from ...judge.output.reports import Case, Status
+from ...languages import language_of
+from ...languages.results import Case, Status
+from ...text import plain
 
 NOT_RUN, SKIPPED = "It did not run", "It was skipped"
-TITLE = re.compile(
-    r"(?m)^[ \t]*(?:await\s+)?(?:it|test)(?:\.concurrent)?\(\s*"
-    r"""(['"`])((?:\\.|(?!\1)[^\\\n])+)\1\s*,"""
-)
-BLOCK_COMMENT = re.compile(r"(?ms)^[ \t]*/\*.*?(?:\*/|\Z)")
 COUNT = re.compile(r" \(\d+\)$")
 CLUTTER = re.compile(
     r"\s*(?:at .*|-{3,}|\.{3}|(?:duration_ms|failureType|location|type|Snapshots|Time): .*"
@@ -21,11 +16,11 @@ CLUTTER = re.compile(
 
 
 def names_in(path: str, source: str) -> list[str]:
-    """Read, not run: a file that can't be loaded yet has as many checks as it will have later.
+    """From the source, so that a file that can't be imported yet already has all its checks.
 
     Raises SyntaxError for broken Python.
     """
-    names = _python_names(path, source) if path.endswith(".py") else _javascript_names(source)
+    names = language_of(path).test_names(path, source)
     return list(dict.fromkeys(names))
 
 
@@ -44,22 +39,6 @@ def failures(names: list[str], cases: Mapping[str, Case], output: str) -> dict[s
     if not found and any(case.status in (Status.FAILED, Status.UNCOLLECTED) for case in others):
         return {names[-1]: f"Something else in its file fails: {cause}"}
     return found
-
-
-def _python_names(path: str, source: str) -> list[str]:
-    body = ast.parse(source, path).body
-    methods = [node for each in body if isinstance(each, ast.ClassDef) for node in each.body]
-    return [
-        node.name
-        for node in (*body, *methods)
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test")
-    ]
-
-
-def _javascript_names(source: str) -> list[str]:
-    titles = TITLE.findall(BLOCK_COMMENT.sub("", source))
-    literal = (title for quote, title in titles if quote != "`" or "${" not in title)
-    return [re.sub(r"""\\(['"`\\])""", r"\1", title) for title in literal]
 
 
 def _why(cases: list[Case], cause: str) -> str | None:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from ...config.models import RepoPath, Text
 from ...judge.evalfiles import ALWAYS
-from ...judge.output.reports import Case, Status
+from ...languages.results import Case, Status
 from ...text import clip, listing
 from ...workspace.files import is_under
 from ...workspace.git.entries import Entry

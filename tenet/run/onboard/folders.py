@@ -4,15 +4,15 @@ import posixpath
 import re
 from dataclasses import replace
 
+from ...languages import LANGUAGES, SUFFIXES
 from ...workspace.files import is_under, parents
 from ...workspace.project import Project
 
-MARKS = ("pyproject.toml", "setup.py", "requirements.txt", "package.json", "go.mod", "Cargo.toml")
+MARKS = {name for language in LANGUAGES for name in language.project_files}
 ASIDE = re.compile(
     r"(^|/)(\.[^/]+|node_modules|_?vendor|third_party|tests?|e2e|(__)?fixtures(__)?|docs?|website"
     r"|examples?|samples?|demos?|bench(marks?)?|templates?)(/|$)"
 )
-CODE = re.compile(r"(?<!\.config)\.(py|[cm]?[jt]sx?|go|rs)$")
 
 
 def project_folders(project: Project) -> list[str]:
@@ -31,10 +31,7 @@ def project_folders(project: Project) -> list[str]:
 
 def _is_project(root: Project, inner: list[str]) -> bool:
     """A manifest at the root may be there only for hooks and formatters."""
-    workspace = (
-        root.has("pnpm-workspace.yaml", "Cargo.toml")
-        or "workspaces" in root.table("package.json")
-        or "workspace" in root.table("pyproject.toml", "tool", "uv")
-    )
-    own = (p for p in root.paths if CODE.search(p) and not ASIDE.search(p))
-    return workspace or any(not is_under(path, *inner) for path in own)
+    if any(language.is_workspace_root(root) for language in LANGUAGES):
+        return True
+    code = (path for path in root.paths if path.endswith(SUFFIXES) and ".config." not in path)
+    return any(not ASIDE.search(path) and not is_under(path, *inner) for path in code)

@@ -10,11 +10,7 @@ from ...text import clip
 from ..files import is_under, unlock_tree
 from ..git.trees import View
 from ..sandbox.session import Session
-from ..setup.layers import SETUP_SECONDS, SetupFailed, command_name, installed_paths
-
-DEPENDENCIES = ("node_modules", ".venv", "venv", ".yarn", ".husky", ".egg-info")
-# With these, a tool takes outputs that are hidden to be up to date.
-TOOL_CACHES = ("node_modules/.cache", "node_modules/.tmp", "node_modules/*.tsbuildinfo")
+from ..setup.layers import SETUP_SECONDS, SetupFailed, command_name
 
 Stamp = tuple[int, int]
 
@@ -29,7 +25,7 @@ class BuildFailed(SetupFailed):
 
 @dataclass(frozen=True)
 class Built:
-    """Three layers, since they lie at different depths and a coder gets only two."""
+    """A build's result, as three layers: they go at different depths, and a coder gets only two."""
 
     folder: Path
 
@@ -69,25 +65,8 @@ def run_build(
     return built
 
 
-def made_by(layers: Iterable[Path], view: View) -> tuple[str, ...]:
-    """The outermost paths that layers add to the tree, less dependencies."""
-    paths = {path for layer in layers for path in installed_paths(layer, view)}
-    return tuple(sorted(p for p in paths - view.files.keys() if not p.endswith(DEPENDENCIES)))
-
-
-def tool_caches(layers: Iterable[Path], view: View) -> list[str]:
-    return [
-        str(found.relative_to(layer / "work"))
-        for layer in layers
-        for path in installed_paths(layer, view)
-        if path.endswith("node_modules") and not (layer / "work" / path).is_symlink()
-        for pattern in TOOL_CACHES
-        for found in (layer / "work" / path).parent.glob(pattern)
-    ]
-
-
 def write_mask(layer: Path, paths: Iterable[str], hide: Callable[[Path], None]) -> None:
-    """A layer under which these paths are gone."""
+    """Write a layer that hides these paths in the layers below."""
     (layer / "work").mkdir(parents=True)
     for path in sorted(set(paths)):
         (layer / "work" / path).parent.mkdir(parents=True, exist_ok=True)
@@ -115,7 +94,7 @@ def _written(folder: Path, prefix: str, view: View) -> Iterator[str]:
 
 
 def _stamps(upper: Path) -> dict[Path, Stamp]:
-    """Of what is there before the build: nothing in an overlay, and the whole tree without one."""
+    """What is there before the build: nothing in an overlay, and the whole tree without one."""
     paths = (Path(at, name) for at, folders, names in os.walk(upper) for name in names + folders)
     return {path: _stamp(path) for path in paths}
 

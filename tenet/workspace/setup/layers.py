@@ -2,18 +2,17 @@
 
 import hashlib
 import json
-import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import unquote
 
 from ...errors import TenetError
 from ...text import clip, one_line
 from ..files import locked, remove_tree, unlock_tree
 from ..git.trees import View
+from ..recipe import Recipe
 from ..sandbox.base import Box, Sandbox
-from ..sandbox.environment import INSTALLING
+from ..sandbox.environment import Variables
 from ..sandbox.session import Session
 from ..secrets import Secrets
 from .registries import registry_access
@@ -38,6 +37,8 @@ class Setup:
 class Installer:
     sandbox: Sandbox
     box: Box  # with no layers yet
+    recipe: Recipe
+    variables: Variables
     progress: Callable[[str], None]
 
     def layer(self, setup: Setup, view: View, below: tuple[Path, ...]) -> Path:
@@ -55,13 +56,13 @@ class Installer:
     def _build(self, setup: Setup, view: View, below: tuple[Path, ...], layer: Path) -> None:
         access = registry_access()
         secrets = Secrets([*setup.secrets.values(), *access.credentials])
-        env = {**INSTALLING, **access.env, **self.box.env, **setup.secrets}
+        env = {**self.variables.installing, **access.env, **self.box.env, **setup.secrets}
         box = replace(self.box, layers=(*view.layers, *below), env=env, shared=access.files)
         with Session.open(self.sandbox, replace(box, network=True)) as session:
             for command in setup.commands:
                 self._run(session, command, secrets)
             unlock_tree(session.upper)
-            for command in _relinking(session):
+            for command in self.recipe.repair_setup(session):
                 self._run(session, command, secrets)
             _prune(session.upper / "work", "", view)
             secrets.scrub(session.upper)
@@ -70,8 +71,11 @@ class Installer:
     def _run(self, session: Session, command: str, secrets: Secrets) -> None:
         name = command_name(command)
         self.progress(f"Setting up: {name}")
-        active = '[ -d "$HOME/venv" ] && export VIRTUAL_ENV="$HOME/venv"'
-        output = session.run(f"{active}\n{command}", SETUP_SECONDS)
+        exports = (
+            f'[ -d "$HOME/{folder}" ] && export {variable}="$HOME/{folder}"'
+            for variable, folder in self.variables.home_folders.items()
+        )
+        output = session.run("\n".join([*exports, command]), SETUP_SECONDS)
         if output.failure:
             raise SetupFailed(
                 f"Setup failed: `{name}` "
@@ -86,24 +90,8 @@ def command_name(command: str) -> str:
     return one_line(command.partition("\n")[0].removeprefix("# "), 120)
 
 
-def _relinking(session: Session) -> list[str]:
-    """After `pip install .`, evals would measure the installed copy and never the candidate."""
-    commands, inside = [], Path(session.sandbox.work).parent
-    for record in session.upper.glob("*/**/lib/python*/site-packages/*.dist-info/direct_url.json"):
-        if not record.resolve().is_relative_to(session.upper.resolve()):
-            continue
-        origin = json.loads(record.read_bytes())
-        source = unquote(origin["url"].removeprefix("file://"))
-        copied = "dir_info" in origin and not origin["dir_info"].get("editable")
-        if copied and Path(source).is_relative_to(session.sandbox.work):
-            venv = inside / record.parents[4].relative_to(session.upper)
-            install = ["uv", "pip", "install", "-q", "--no-deps", "--reinstall"]
-            commands.append(shlex.join([*install, "--python", str(venv), "-e", source]))
-    return commands
-
-
 def _prune(folder: Path, prefix: str, view: View) -> None:
-    """Drop what a later tree must decide for itself: tracked files, git's own, and bytecode."""
+    """Drop what must come from each later tree: tracked files, `.git` and bytecode."""
     for child in list(folder.iterdir()):
         path, is_folder = prefix + child.name, child.is_dir() and not child.is_symlink()
         if is_folder and path in view.folders:

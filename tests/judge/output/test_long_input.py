@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from tenet.judge.output.forgery import forgery
-from tenet.judge.output.reports import read_cases
 from tenet.judge.output.scores import EvalOutput, read_score
 from tenet.judge.rules import SECRET
+from tenet.languages.reports import read_report
 from tenet.records import Reading
 from tenet.run.build.cases import failures, names_in
 
@@ -34,7 +34,7 @@ def test_repetitive_input_takes_linear_time(piece):
     output = f"t (m.C) ... {text}x\nnot ok 1 {text}x\n{text}x"
 
     read_score(EvalOutput(f'METRIC a={text}x\n{text}x\n{{"score": 1}}', text), "score")
-    failures(["a"], read_cases(output, b"", b""), output)
+    failures(["a"], read_report(output, b""), output)
     names_in("a.test.js", text)
     SECRET.search(text)
     for key in ("score", ""):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tenet.judge.output.reports import read_cases
+from tenet.languages.reports import read_report
 from tenet.records import Check, Reading, Round
 from tenet.run.build.cases import failures, names_in
 from tenet.run.build.groups import focus
@@ -50,7 +50,7 @@ def test_a_check_passes_only_if_it_ran_and_passed():
         "it('adds', f)\n  it(\"never adds\", f)\ntest(`skips`, f)\nit('is lost', f)\n// it('no', f)"
     )
     tap = "ok 1 sum adds\nnot ok 2 sum never adds\n  expected 1\nok 3 sum skips # SKIP\n1..3"
-    assert failures(names_in("a.test.js", source), read_cases(tap, b"", b""), "") == {
+    assert failures(names_in("a.test.js", source), read_report(tap, b""), "") == {
         "never adds": "expected 1",
         "skips": "It was skipped.",
         "is lost": "It did not run: ",

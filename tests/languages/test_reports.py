@@ -1,6 +1,7 @@
 import json
 
-from tenet.judge.output.reports import Case, read_cases, results
+from tenet.languages.reports import read_report
+from tenet.languages.results import Case
 
 UNITTEST = """\
 test_a (m.C.test_a) ... skipped "doesn't work"
@@ -20,7 +21,7 @@ Ran 4 tests in 0.1s
 
 
 def test_unittest_of_any_version_and_with_any_output():
-    assert read_cases(UNITTEST, b"", b"") == {
+    assert read_report(UNITTEST, b"") == {
         "m.C.test_a": Case("skipped"),
         "m.C.test_b": Case("passed"),
         "m.Old.test_c": Case("failed"),
@@ -31,15 +32,14 @@ def test_unittest_of_any_version_and_with_any_output():
 def test_tap_go_and_cargo_in_colour():
     output = "ok 1 - a\r\nnot ok 2 - a\r\n    --- SKIP: TestB (0s)\ntest c ... \x1b[32mok\x1b[0m"
 
-    found = results(output, b"", b"")
+    found = {name: case.status for name, case in read_report(output, b"").items()}
 
     assert found == {"a": "passed", "a (2)": "failed", "TestB": "skipped", "c": "passed"}
 
 
 def test_a_report_counts_ahead_of_output_and_a_broken_one_gives_nothing():
-    test = {"fullName": "adds", "status": "failed", "failureMessages": ["got 3"]}
-    files = [{"name": "/tenet/work/a.js", "status": "failed", "assertionResults": [test]}]
-    report = json.dumps({"testResults": files}).encode()
+    test = {"name": "a.js: adds", "status": "failed", "detail": "got 3", "file": "a.js"}
+    report = json.dumps(test).encode()
 
-    assert read_cases("ok 1 b", b"", report) == {"a.js: adds": Case("failed", "got 3")}
-    assert read_cases("ok 1 b", b"", report[:-1]) == read_cases("ok 1 b", b"<a", b"") == {}
+    assert read_report("ok 1 b", report) == {"a.js: adds": Case("failed", "got 3", "a.js")}
+    assert read_report("ok 1 b", report[:-1]) == read_report("ok 1 b", b"<a") == {}

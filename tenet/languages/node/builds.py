@@ -6,14 +6,22 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
-from ..files import is_under
-from ..project import Project
-from ..runners import MOST_NESTED, STEP, members
-from .usage import Mention
+from ...workspace.files import is_under
+from ...workspace.project import Project
+from ..scripts import STEP, builds_itself, scripts_of
+from ..usage import Mention
+from .packages import (
+    TYPESCRIPT,
+    TYPESCRIPT_SOURCE,
+    bins_of,
+    members,
+    package_manager,
+    workspace_root,
+)
 
 LIFECYCLE = ("install", "postinstall", "prepare")  # the installer runs these itself
 BUILD_SCRIPTS = ("build", "compile")
@@ -21,11 +29,6 @@ NO_BUILD = re.compile(
     r"husky|git-?hooks|lefthook|pre-commit|hooksPath|patch-package|is-ci|only-allow|opencollective"
     r"|(playwright|cypress) install|^\s*(echo|true|exit)\b"
 )
-BUILDER = re.compile(
-    r"(?<![\w./-])(build|compile|tsc(?![^&;]*--noEmit)|tsup|tsdown|rollup|webpack|esbuild|unbuild)"
-    r"(?![\w./-])"
-)
-CALLED = re.compile(r"\b(?:npm|pnpm|yarn)(?:\s+(?:-\S+|run|run-script))*\s+([\w:.-]+)")
 ENDING = re.compile(r"(\.d)?\.[cm]?[jt]sx?$")
 ENDINGS = ("", ".json", ".d.ts", ".jsx", ".tsx", *(f".{k}{c}s" for k in ("", *"cm") for c in "jt"))
 OUT_DIR = re.compile(r'"outDir"\s*:\s*"([^"]+)"')
@@ -42,9 +45,9 @@ class Package:
 
     @cached_property
     def build_scripts(self) -> list[str]:
-        """Those that run at install and build, or else the usual one."""
-        scripts = self.project.table("package.json", "scripts")
-        steps = {name: STEP.findall(str(scripts.get(name, ""))) for name in LIFECYCLE}
+        """The install scripts that build, and `build` or `compile` unless they run it."""
+        scripts = scripts_of(self.project)
+        steps = {name: STEP.findall(scripts.get(name, "")) for name in LIFECYCLE}
         at_install = [name for name in steps if not all(map(NO_BUILD.search, steps[name]))]
         usual = [name for name in BUILD_SCRIPTS if name in scripts][:1]
         covered = any(builds_itself(f"npm run {name}", self.project) for name in at_install)
@@ -83,33 +86,37 @@ class Package:
         return near and not self.output_names.isdisjoint(it.text.split("/"))
 
 
-def node_builds(project: Project, mentions: Iterable[Mention]) -> list[str]:
-    """In the order in which the packages need each other."""
+def node_builds(project: Project, mentions: Iterable[Mention], for_programs: bool) -> list[str]:
+    """The builds whose output is mentioned, or that the programs need. Dependencies come first."""
     root, *others = packages = _packages(project)
+    used = [Package(project)] if for_programs and _programs_are_built(project) else []
+    if used and not any(it.build_scripts for it in (*used, root)):
+        return ["tsc"] if project.has("tsconfig.json") and _ships_typescript(project) else []
     if not any(package.build_scripts for package in packages):
         return []
     found = list(mentions)
-    used = [package for package in packages if any(map(package.is_used_by, found))]
+    used += [package for package in packages if any(map(package.is_used_by, found))]
     # A member with no script of its own is built from the root, as by `tsc -b`.
     from_root = root in used or any(not package.build_scripts for package in used)
     chosen = [package for package in _in_order(others) if package in used] + [root] * from_root
     return [command for package in chosen for command in _commands(package, project)]
 
 
-def builds_itself(command: str, project: Project) -> bool:
-    """Whether a shell line builds, itself or by way of the scripts that it calls."""
-    scripts, lines = project.table("package.json", "scripts"), {command}
-    for _ in range(MOST_NESTED):
-        names = [pre + name for name in CALLED.findall("\n".join(lines)) for pre in ("", "pre")]
-        lines |= {str(scripts.get(name, "")) for name in names}
-    return any(map(BUILDER.search, lines))
+def _programs_are_built(project: Project) -> bool:
+    """Whether the project's programs are, or may load, what a build makes."""
+    bins = list(bins_of(project))
+    if not project.has("package.json") or (bins and all(it.runner == "tsx" for it in bins)):
+        return False
+    return _ships_typescript(project) or not all(project.has(it.target) for it in bins)
+
+
+def _ships_typescript(project: Project) -> bool:
+    return any(not re.search(r"test|config", path) for path in project.matching(TYPESCRIPT_SOURCE))
 
 
 def _commands(package: Package, project: Project) -> Iterator[str]:
-    folder, manager = (
-        posixpath.relpath(package.project.workdir, project.workdir),
-        project.node_manager,
-    )
+    folder = posixpath.relpath(package.project.workdir, project.workdir)
+    manager = package_manager(project)
     enter = f"cd {shlex.quote(folder)} && " * (folder != ".")
     # A candidate may rename a script. The outputs of the old one are hidden all the same.
     optional = " --if-present" * (manager != "yarn")
@@ -118,12 +125,9 @@ def _commands(package: Package, project: Project) -> Iterator[str]:
 
 def _packages(project: Project) -> list[Package]:
     """The root of the workspace, then its members."""
-    marker = project.nearest("pnpm-workspace.yaml", "yarn.lock", "package-lock.json") or ""
-    root = replace(project, workdir=project.path(posixpath.dirname(marker)))
-    folders = [root.path(folder) for folder in members(root)]
-    if project.workdir not in (root.workdir, *folders):
-        return [Package(project)]
-    return [Package(replace(project, workdir=folder)) for folder in (root.workdir, *folders)]
+    root = workspace_root(project)
+    projects = [root, *map(root.at, members(root))]
+    return list(map(Package, projects if project in projects else [project]))
 
 
 def _in_order(packages: list[Package]) -> list[Package]:
@@ -139,11 +143,11 @@ def _in_order(packages: list[Package]) -> list[Package]:
 
 
 def _is_typescript(path: str) -> bool:
-    return path.endswith(("ts", "tsx", ".vue", ".svelte"))
+    return path.endswith((*TYPESCRIPT, ".vue", ".svelte"))
 
 
 def _is_tracked(path: str, project: Project, exact: bool) -> bool:
-    """Whether an import finds source. TypeScript, which is not `exact`, writes a.js for a.ts."""
+    """Whether an import finds a tracked file. Unless `exact`, a.js also finds a.ts."""
     stems = (path, f"{path}/index") if exact else (path, f"{path}/index", ENDING.sub("", path))
     endings = [end for end in ENDINGS if not (exact and _is_typescript(end))]
     names = (posixpath.normpath(stem + end) for stem in stems for end in endings)

@@ -1,4 +1,4 @@
-"""The command line that makes each JavaScript runner write an LCOV report of all the source."""
+"""Makes each JavaScript test runner write an LCOV report of all the source."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ import shlex
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from ...sandbox.paths import NODE
-from .job import SuiteRun
-
+ENDINGS = "ts,tsx,mts,cts,js,jsx,mjs,cjs"
+NO_TESTS = re.compile(r"(?i)no test(s| files) found|could not find '|couldn.t find any files")
 TOOLS = Path("~/.tenet").expanduser()
 VITEST_VERSION = "require('vitest/package.json').version"
 OWN_TOOL = re.compile(
@@ -20,7 +20,14 @@ OWN_TOOL = re.compile(
 )
 
 
-def with_coverage(suite: SuiteRun, paths: list[str], out: Path) -> str:
+def cover(suite: Any, files: list[str], run: Any) -> tuple[bytes, bool]:
+    """As `Language.coverage_script` describes."""
+    report = Path(suite.out, "report/lcov.info")
+    _, output = run(_with_coverage(suite, files, report.parent), {})
+    return report.read_bytes() if report.is_file() else b"", bool(NO_TESTS.search(output))
+
+
+def _with_coverage(suite: Any, paths: list[str], out: Path) -> str:
     command, folder = suite.command, suite.folder
     files = [os.path.relpath(path, folder) for path in paths]
     if suite.runner == "node":
@@ -64,9 +71,8 @@ def _c8(files: list[str], out: Path) -> Iterator[str]:
 
 
 def _globs(files: list[str]) -> list[str]:
-    endings = ",".join(suffix[1:] for suffix in NODE)
     tops = {file.partition("/")[:2] for file in files}
-    return sorted(f"{top}/**/*.{{{endings}}}" if deeper else top for top, deeper in tops)
+    return sorted(f"{top}/**/*.{{{ENDINGS}}}" if deeper else top for top, deeper in tops)
 
 
 def _output(command: str, folder: str) -> str:

@@ -1,15 +1,21 @@
-"""The commands that evidently install a project's dependencies."""
+"""Installing a Python project's dependencies with uv or Poetry."""
 
 import configparser
-import posixpath
+import json
 import re
 import shlex
 from collections.abc import Collection
+from pathlib import Path
+from urllib.parse import unquote
 
-from ..project import FOR_TESTS, FOR_WORK, LOCKS, Project
-from ..runners import has_python_tests
+from ...workspace.project import Project
+from ...workspace.sandbox.session import Session
+from ...workspace.sandbox.toolchain import Toolchain
 
-OTHERS = {"go.mod": "go mod download", "Cargo.toml": "cargo fetch"}
+FOR_TESTS = ("test", "tests", "testing")
+FOR_WORK = ("dev", "develop", "development")
+ROLES = "|".join((*FOR_TESTS, *FOR_WORK, "base"))
+REQUIREMENTS = re.compile(rf"((({ROLES})[-_/])?requirements([-_/]({ROLES}))?)\.txt")
 NEED_PYTEST = """# installing pytest
 python3 -c 'import pytest' 2>/dev/null && exit
 [ -d "$HOME/venv" ] || uv venv -q --system-site-packages "$HOME/venv"
@@ -21,22 +27,49 @@ for _ in 1 2 3; do
   python3 -m pytest --co 2>&1 | grep -q PluginValidationError || break
   uv pip install -q "pytest<$(python3 -c 'import pytest; print(pytest.version_tuple[0])')" || break
 done"""
-# The pnpm that writes each version of the lock file; a later one refuses it, or an older Node.
-PNPM_FOR_LOCK = {"5": "pnpm@7", "6": "pnpm@8", "9": "pnpm@10"}
 EXTENSIONS = re.compile(r"\b(ext[_-]modules|cythonize|rust_extensions|cffi_modules)\b")
 # Backends that compile, and the programs that they fetch for themselves when they are isolated.
 COMPILING_BACKENDS = {"mesonpy": ["ninja"], "scikit_build_core": ["cmake", "ninja"], "maturin": []}
 PLAIN_REQUIREMENT = re.compile(r"[A-Za-z][\w.-]*(\[[\w,-]+\])?\s*([<>=!~][^:{]*)?|-r\s*[\w./-]+")
 
 
-def install_commands(project: Project, locked: bool = True) -> list[str]:
-    """Without `locked`, a manifest may be ahead of its lock file."""
-    return [
-        *(_python(project, locked) if project.uses_python else []),
-        *([NEED_PYTEST] if has_python_tests(project) else []),
-        *_node(project, locked),
-        *(command for file, command in OTHERS.items() if project.has(file)),
-    ]
+def is_package(project: Project) -> bool:
+    declared = project.table("pyproject.toml").keys() & {"project", "build-system"}
+    poetry = project.table("pyproject.toml", "tool", "poetry")
+    return bool(declared or poetry) or project.has("setup.py")
+
+
+def requirements(project: Project) -> list[str]:
+    return list(filter(REQUIREMENTS.fullmatch, project.matching(re.compile(r"\.txt$"))))
+
+
+def uses_python(project: Project) -> bool:
+    workspace = project.table("pyproject.toml", "tool", "uv", "workspace")
+    return is_package(project) or bool(workspace or requirements(project))
+
+
+def make_venv(toolchain: Toolchain, with_pip: bool = False) -> str:
+    """uv honours .python-version and requires-python, among all the Pythons of this machine."""
+    others = shlex.quote(":".join(map(str, toolchain.pythons)))
+    make = f'# making a virtualenv\nPATH="$PATH":{others} uv venv -q "$HOME/venv"'
+    make += " --python-preference system"
+    return f'{make} && "$HOME/venv/bin/python" -m ensurepip --default-pip' if with_pip else make
+
+
+def make_editable(session: Session) -> list[str]:
+    """After `pip install .`, evals would measure the installed copy and never the candidate."""
+    commands, inside = [], Path(session.sandbox.work).parent
+    for record in session.upper.glob("*/**/lib/python*/site-packages/*.dist-info/direct_url.json"):
+        if not record.resolve().is_relative_to(session.upper.resolve()):
+            continue
+        origin = json.loads(record.read_bytes())
+        source = unquote(origin["url"].removeprefix("file://"))
+        copied = "dir_info" in origin and not origin["dir_info"].get("editable")
+        if copied and Path(source).is_relative_to(session.sandbox.work):
+            venv = inside / record.parents[4].relative_to(session.upper)
+            install = ["uv", "pip", "install", "-q", "--no-deps", "--reinstall"]
+            commands.append(shlex.join([*install, "--python", str(venv), "-e", source]))
+    return commands
 
 
 def compiles_extensions(project: Project) -> bool:
@@ -57,24 +90,24 @@ def _backend(project: Project) -> str:
     return str(project.table("pyproject.toml", "build-system").get("build-backend")).split(".")[0]
 
 
-def _python(project: Project, locked: bool) -> list[str]:
+def install_dependencies(project: Project, locked: bool) -> list[str]:
     extras = _for_tests(project.table("pyproject.toml", "project", "optional-dependencies"))
     groups = _for_tests(project.table("pyproject.toml", "dependency-groups"))
     options = [f"--group={group}" for group in groups]
     workspace = project.table("pyproject.toml", "tool", "uv", "workspace")
-    if (project.is_package or workspace) and project.nearest("uv.lock"):
+    if (is_package(project) or workspace) and project.nearest("uv.lock"):
         options += ["--frozen"] * locked + ["--all-packages"] * bool(workspace)
         options += [f"--extra={extra}" for extra in extras]
         return [shlex.join(["uv", "sync", "-q", "--inexact", *options])]
     if project.table("pyproject.toml", "tool", "poetry") or project.has("poetry.lock"):
         return ["uvx -q poetry lock"] * (not locked) + ["uvx -q poetry install -n --all-extras"]
-    options += [word for name in project.requirements for word in ("-r", name)]
+    options += [word for name in requirements(project) for word in ("-r", name)]
     if not (extras or options):
         options = _for_task_runners(project)
     # An extra that setup.py does not define is only a warning.
     extras = extras if project.table("pyproject.toml", "project") else list(FOR_TESTS)
     wanted = ",".join(dict.fromkeys([*extras, *re.findall(r"[\w-]+", _tox(project, "extras"))]))
-    package = ["-e", f".[{wanted}]" if wanted else "."] if project.is_package else []
+    package = ["-e", f".[{wanted}]" if wanted else "."] if is_package(project) else []
     return [shlex.join(["uv", "pip", "install", "-q", *package, *options]), FIT_PYTEST]
 
 
@@ -83,7 +116,7 @@ def _for_tests(groups: Collection[str]) -> list[str]:
 
 
 def _for_task_runners(project: Project) -> list[str]:
-    """What the tests need, where only tox, Hatch or PDM is told."""
+    """The tests' dependencies, where only the settings of tox, Hatch or PDM name them."""
     lines = [line.partition(" #")[0].strip() for line in _tox(project, "deps").splitlines()]
     found = list(filter(PLAIN_REQUIREMENT.fullmatch, lines))
     for name in ("default", "hatch-test", *FOR_TESTS):
@@ -102,32 +135,3 @@ def _tox(project: Project, key: str) -> str:
         return ""
     lines = parser.get("testenv", key, fallback="").replace("{toxinidir}/", "").splitlines()
     return "\n".join(line for line in lines if not re.match(r"[\w{},!.-]+:\s", line))
-
-
-def _node(project: Project, locked: bool) -> list[str]:
-    manifest = project.table("package.json")
-    needs = any(manifest.get(key) for key in ("dependencies", "devDependencies", "workspaces"))
-    if not (needs or (manifest and project.nearest("pnpm-workspace.yaml"))):
-        return []
-    manager = project.node_manager
-    lock = project.nearest(*(name for name in LOCKS if LOCKS[name] == manager))
-    there = f"cd {folder} && " if (folder := posixpath.dirname(lock or "")) else ""
-    if manager == "npm":
-        return [there + ("npm ci" if lock and locked else "npm install")]
-    package = _manager_package(project, project.text(lock) if lock else "")
-    frozen = " --immutable" if package.startswith("@yarnpkg") else " --frozen-lockfile"
-    install = f"{manager} install{frozen if lock and locked else ''}"
-    return [f"npm install -g {shlex.quote(package)}", there + install]
-
-
-def _manager_package(project: Project, lock: str) -> str:
-    manager, version = project.node_manager, project.declared_manager.partition("@")[2]
-    version = version.partition("+")[0]
-    if manager == "yarn":
-        # Yarn 2 and later are published under another name.
-        modern = not version.startswith("1.") if version else "\n__metadata:" in lock
-        return f"@yarnpkg/cli-dist@{version or 4}" if modern else f"yarn@{version or 1}"
-    written = re.match(r"lockfileVersion:\W*(\d+)", lock)
-    return (
-        f"pnpm@{version}" if version else PNPM_FOR_LOCK.get(written[1] if written else "9", "pnpm")
-    )

@@ -3,7 +3,7 @@ set -e
 cd "$folder"
 vitest=$(dirname "$(node -p "require.resolve('vitest/package.json')")")
 version=$(node -p "require('vitest/package.json').version")
-# sandbox/node.py makes the same choice.
+# cover.py makes the same choice.
 case $version in 0.* | 1.* | 2.* | 3.0.* | 3.1.*) name=coverage-istanbul ;; *) name=coverage-v8 ;; esac
 node -e "require.resolve('@vitest/$name/package.json')" 2>/dev/null && exit
 tool=$HOME/.tenet/vitest-$version

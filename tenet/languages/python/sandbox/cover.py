@@ -13,8 +13,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ...sandbox.script import Failure
-
 TOOL = Path("~/.tenet/coverage").expanduser()
 SETTINGS = """[run]
 branch = True
@@ -39,6 +37,15 @@ PLUGINS = {
     "pytest_randomly": "--randomly-seed=0",
 }
 HONOURED = ("exclude_list", "partial_list", "partial_always_list")
+FOUND_NO_TESTS = 5
+FINISHED = (0, 1, FOUND_NO_TESTS)  # pytest's exit statuses
+
+
+def cover(suite: Any, files: list[str], run: Any) -> tuple[bytes, bool]:
+    """As `Language.coverage_script` describes."""
+    tracer = Tracer(Path(suite.out))
+    status, _ = run(suite.command, tracer.start(files))
+    return tracer.report(files) if status in FINISHED else b"", status == FOUND_NO_TESTS
 
 
 class Tracer:
@@ -50,7 +57,7 @@ class Tracer:
         try:
             self._own: Any = self._coverage.Coverage().config
         except self._coverage.CoverageException as error:
-            raise Failure(f"the project's coverage settings can't be read: {error}") from None
+            raise SystemExit(f"the project's coverage settings can't be read: {error}") from None
 
     def start(self, files: list[str]) -> dict[str, str]:
         """The variables for the tests."""
@@ -68,7 +75,7 @@ class Tracer:
             hook.write_text(START.format(tool=str(TOOL), settings=str(self._settings)))
         loaded = not os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
         options = [option for name, option in PLUGINS.items() if loaded and find_spec(name)]
-        return {**env, "PYTEST_ADDOPTS": " ".join(options)}
+        return {**env, "PYTEST_ADDOPTS": " ".join([os.environ.get("PYTEST_ADDOPTS", ""), *options])}
 
     def report(self, files: list[str]) -> bytes:
         """Cobertura, without what the project's own settings exclude."""

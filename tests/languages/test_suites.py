@@ -8,8 +8,9 @@ import venv
 
 import pytest
 
-from tenet.judge.output.reports import Case, read_report
-from tenet.judge.suites import run_suite
+from tenet.languages.reports import read_report
+from tenet.languages.results import Case
+from tenet.languages.suites import run_suite
 from tenet.workspace.sandbox.base import Box
 from tenet.workspace.sandbox.bubblewrap import Bubblewrap
 from tenet.workspace.sandbox.session import Session
@@ -54,7 +55,7 @@ def run(tmp_path):
         sandbox = Bubblewrap(home, tools) if confined else Unconfined(home, tools, "trial")
         path = os.pathsep.join(map(str, tools.path))
         with Session.open(sandbox, Box((layer,), {"PATH": path, "HOME": sandbox.home})) as session:
-            return run_suite(command, session, None, 60)
+            return run_suite(command, session, 60)
 
     return run
 

@@ -2,9 +2,12 @@ import json
 
 import pytest
 
-from tenet.workspace import runners
+from tenet import languages
+from tenet.languages.node import Node
+from tenet.languages.python.install import FIT_PYTEST
+from tenet.languages.recipe import install_commands
+from tenet.languages.scripts import builds_itself, invoked
 from tenet.workspace.project import Project
-from tenet.workspace.setup.install import FIT_PYTEST, install_commands
 from tenet.workspace.setup.registries import registry_access
 
 PACKAGE = "[project]\nname = 'a'\n"
@@ -62,7 +65,11 @@ def test_evident_setup(files, commands):
     ],
 )
 def test_the_evident_guard_ends_with_its_runner(scripts, guard):
-    assert runners.test_commands(project({"package.json": {"scripts": scripts}})) == [guard]
+    assert languages.test_commands(project({"package.json": {"scripts": scripts}})) == [guard]
+
+
+def entering(folder):
+    return f"cd {folder} && PATH=$PWD/node_modules/.bin:$PATH && "
 
 
 def test_a_workspace_has_a_suite_for_each_package_with_tests():
@@ -78,11 +85,11 @@ def test_a_workspace_has_a_suite_for_each_package_with_tests():
         "q/package.json": tested,
     }
 
-    core, ui = runners.node_suites(project(files))
+    core, ui = Node().suites(project(files))
 
-    assert (core.folder, core.builds, ui.folder) == ("p/core", (), "p/ui")
-    assert ui.builds[0].endswith("/p/core && pnpm run build)")
-    assert runners.node_suites(project(files, "p/ui"))[0].builds == ui.builds
+    assert (core.folder, core.before, ui.folder) == ("p/core", entering("p/core"), "p/ui")
+    assert ui.before.endswith("/p/core && pnpm run build) && ")
+    assert entering("p/ui") + Node().suites(project(files, "p/ui"))[0].before == ui.before
 
 
 def test_a_local_index_brings_the_files_beside_it(tmp_path, monkeypatch):
@@ -97,11 +104,34 @@ def test_a_local_index_brings_the_files_beside_it(tmp_path, monkeypatch):
 def test_each_run_of_the_runner_is_a_suite():
     script = "jest unit && jest slow && jest --env edge --no-coverage"
 
-    guards = runners.test_commands(project({"package.json": {"scripts": {"test": script}}}))
+    guards = languages.test_commands(project({"package.json": {"scripts": {"test": script}}}))
 
     assert guards == ["jest --env edge --no-coverage && jest unit", "jest slow"]
 
 
 def test_pytest_is_told_of_a_unittest_file():
-    assert runners.test_commands(project({"test.py": ""}))[0].endswith("python_files=test*.py'")
-    assert runners.test_commands(project({"package/test.py": ""})) == []
+    assert languages.test_commands(project({"test.py": ""}))[0].endswith("python_files=test*.py'")
+    assert languages.test_commands(project({"package/test.py": ""})) == []
+
+
+def test_go_and_rust_are_installed_and_tested_by_their_own_tools():
+    both = project({"go.mod": "", "Cargo.toml": ""})
+
+    assert install_commands(both) == ["go mod download", "cargo fetch"]
+    assert [line.split()[0] for line in languages.test_commands(both)] == ["go", "cargo"]
+    assert all(map(languages.MANIFEST.search, ["a/go.sum", "Cargo.lock"]))
+
+
+def test_the_runners_alone_leave_out_the_linters():
+    files = {"package.json": {"scripts": {"test": "eslint . && jest"}}, "test_a.py": ""}
+
+    assert languages.runner_commands(project(files)) == ["python3 -m pytest -q", "jest"]
+
+
+def test_a_line_is_followed_through_make_and_scripts():
+    scripts = {"test": "run-s unit", "preunit": "tsc", "unit": "node check.js", "x": "node x.js"}
+    files = {"Makefile": "test:\n\tnpm test\n", "package.json": {"scripts": scripts}}
+    found = project(files | {"check.js": "", "x.js": ""})
+
+    assert invoked("make test", found) == ["check.js", "Makefile"]
+    assert builds_itself("make test", found) and not builds_itself("npm run x", found)

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..files import is_under, paths_under
-from ..git.mirror import Mirror
-from ..project import Project
+from ..workspace.files import is_under, paths_under
+from ..workspace.git.mirror import Mirror
+from ..workspace.project import Project
+from .scripts import expanded
 
 # For `git grep -E`: a quoted path or name, with the word that imports it, if any.
 QUOTED = r"""((from|import|require)[ (]*)?["'`][[:alnum:]_@#./-]+["'`]"""
@@ -39,10 +40,12 @@ class OutputUsage:
     search: Callable[[], list[Mention]]  # costly, so only asked where there is a build script
     eval_paths: tuple[str, ...] = ()
     eval_command: str = ""
-    made: tuple[str, ...] = ()  # what setup added to the tree, less dependencies
+    guards: Sequence[str] = ()
+    made: tuple[str, ...] = ()  # what setup added to the tree, except dependencies
+    runs_programs: bool = False  # whether the eval runs the project's entry points
 
     def of_eval(self) -> Iterable[Mention]:
-        """Lazily. An eval that imports the source uses whatever the source does."""
+        """What the eval mentions. That includes the source's mentions, since it may import any."""
         files = paths_under(self.project.paths, *self.eval_paths)
         scripts = [
             self.project.read(p).decode(errors="replace") for p in filter(SHELL.search, files)
@@ -54,17 +57,15 @@ class OutputUsage:
                 if of_source or is_under(it.file, *self.eval_paths) or it.file in self.eval_command:
                     yield it
 
-    def of_all(self, guards: Sequence[str]) -> Iterable[Mention]:
+    def of_all(self) -> Iterable[Mention]:
         yield from self.of_eval()
-        yield from self._words(guards)
-        if guards:
+        yield from self._words(self.guards)
+        if self.guards:
             yield from (it for it in self._found if not ASIDE.search(it.file))
 
     def _words(self, commands: Iterable[str]) -> Iterable[Mention]:
-        """Those of shell lines, and of the scripts of package.json that the lines name."""
-        scripts = self.project.table("package.json", "scripts")
-        words = [word for command in commands for word in WORD.findall(command)]
-        words += [word for name in words for word in WORD.findall(str(scripts.get(name, "")))]
+        """The words of shell lines, and of the scripts that the lines call."""
+        words = WORD.findall(expanded("\n".join(commands), self.project))
         return [Mention(self.project.path("command"), word) for word in words]
 
     @cached_property

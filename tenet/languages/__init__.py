@@ -1,0 +1,39 @@
+"""How projects of each language are detected, installed, built, tested and measured.
+
+To add a language, subclass `Language` and name it in `LANGUAGES`.
+"""
+
+import re
+
+from ..workspace.project import Project
+from .base import Language
+from .go import Go
+from .node import Node
+from .python import Python
+from .rust import Rust
+
+LANGUAGES: tuple[Language, ...] = (Python(), Node(), Go(), Rust())
+UNKNOWN = Language()
+
+# Of ecosystems that have no `Language`, but that a user's own setup may install.
+OTHER_MANIFESTS = r"\.tool-versions|Gemfile(\.lock)?|pom\.xml|build\.gradle(\.kts)?"
+# It skips straight to the file's name, because it is tried on every path of a tree.
+MANIFEST = re.compile(
+    rf"\A(?:.*/)?+({'|'.join(each.manifests for each in LANGUAGES)}|{OTHER_MANIFESTS})$", re.DOTALL
+)
+SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
+
+
+def language_of(path: str) -> Language:
+    return next((each for each in LANGUAGES if path.lower().endswith(each.suffixes)), UNKNOWN)
+
+
+def test_commands(project: Project) -> list[str]:
+    """The default guards."""
+    return [command for language in LANGUAGES for command in language.test_commands(project)]
+
+
+def runner_commands(project: Project) -> list[str]:
+    """The test runners alone, without the linters that a test script may also run."""
+    suites = (suite for language in LANGUAGES for suite in language.suites(project))
+    return [suite.before + suite.command for suite in suites]

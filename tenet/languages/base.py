@@ -1,0 +1,160 @@
+"""What Tenet needs to know about a language. A subclass overrides what applies to it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
+
+from ..config.models import Agent
+from ..workspace.project import Project
+from ..workspace.recipe import BuildCommands
+from ..workspace.sandbox.base import Sandbox
+from ..workspace.sandbox.session import Session
+from ..workspace.sandbox.toolchain import Toolchain
+from .results import Case
+from .usage import OutputUsage
+
+
+@dataclass(frozen=True)
+class Suite:
+    """One run of a test runner."""
+
+    language: "Language"
+    runner: str  # such as pytest or jest
+    command: str  # the runner alone
+    folder: str = "."  # from the working folder
+    before: str = ""  # the start of its shell line, which enters `folder` and builds
+    checks: tuple[str, ...] = ()  # the test script's other steps, such as a linter
+    takes_files: bool = False  # whether it takes test files as arguments, and reports each error
+
+
+@dataclass(frozen=True)
+class ScriptCommand:
+    """How to run an eval script."""
+
+    command: str
+    harness: Path | None = None  # calls the script's `evaluate`; mounted under `Sandbox.run`
+    tools: tuple[str, ...] = ()  # commands that install what it needs
+
+
+class EntryPoint(NamedTuple):
+    """A command that the project gives its users."""
+
+    name: str
+    target: str  # module:function, a module, or a file
+    runner: str
+
+
+class Language:
+    """Its methods read a project's files and return commands. They never run anything.
+
+    The defaults describe a language that Tenet knows nothing about.
+    """
+
+    name = "other"
+
+    # Detecting
+
+    suffixes: tuple[str, ...] = ()
+    project_files: tuple[str, ...] = ()  # a folder with one of these is a project
+    manifests = ""  # a regular expression for the names of files that decide what is installed
+    test_globs: tuple[str, ...] = ("**/*_test.*", "**/*_spec.*")  # tests beside the source
+
+    def is_workspace_root(self, project: Project) -> bool:
+        """Whether the projects in the folders below belong to this one."""
+        return False
+
+    def entry_points(self, project: Project) -> Iterable[EntryPoint]:
+        return ()
+
+    # Installing
+
+    dependency_folders: tuple[str, ...] = ()  # endings of paths that setup installs, not builds
+    installing_env: Mapping[str, str] = MappingProxyType({})
+    offline_env: Mapping[str, str] = MappingProxyType({})
+    home_folders: Mapping[str, str] = MappingProxyType({})  # see `Variables`
+
+    def environment(self, sandbox: Sandbox, agent: Agent, workdir: str) -> dict[str, str]:
+        """Variables for every command. A `PATH` here is added to the others."""
+        return {}
+
+    def prepare(self, project: Project, agent: Agent, toolchain: Toolchain) -> list[str]:
+        """Commands that choose the interpreter. They run before any setup, the user's too."""
+        return []
+
+    def install(self, project: Project, locked: bool) -> list[str]:
+        """The usual setup. Without `locked`, a manifest may be newer than its lock file."""
+        return []
+
+    def build_tools(self, project: Project, agent: Agent) -> list[str]:
+        """Commands that install what an offline build needs. They run after any setup."""
+        return []
+
+    def setup_inputs(self, project: Project) -> list[str]:
+        """Facts besides the manifests that, when they change, need a new setup."""
+        return []
+
+    def repair_setup(self, session: Session) -> list[str]:
+        """Commands that make what setup installed use the candidate's source."""
+        return []
+
+    # Building
+
+    builds_first = False  # whether its build is part of installing, and so precedes the user's
+
+    def build(
+        self, project: Project, agent: Agent, usage: OutputUsage, repeated: Sequence[str]
+    ) -> BuildCommands:
+        """What to build, besides the commands of the user's setup that are `repeated`."""
+        return BuildCommands()
+
+    def build_caches(self, installed: Path) -> Iterable[Path]:
+        """Files in or at a path that setup added, which would make a build skip its work."""
+        return ()
+
+    # Running tests and reading their results
+
+    reporter: Path | None = None  # a folder with an `activate.sh`; suites.py has the contract
+    verbose = ""  # without a reporter: a shell line that makes the runner print each result
+
+    def suites(self, project: Project) -> list[Suite]:
+        return []
+
+    def test_commands(self, project: Project) -> list[str]:
+        """The default guards."""
+        return [suite.before + suite.command for suite in self.suites(project)]
+
+    def printed_results(self, lines: list[str]) -> Iterable[tuple[str, Case]]:
+        """Each test's name and result, from what a runner printed."""
+        return ()
+
+    def test_names(self, path: str, source: str) -> list[str]:
+        """The tests that a file defines under literal names. May raise SyntaxError."""
+        return []
+
+    def eval_script(self, script: str, text: str, sandbox: Sandbox) -> ScriptCommand | None:
+        """How to run the eval at the path `script`. None leaves it to the file's first line."""
+        return None
+
+    # Measuring coverage
+
+    # Runs in the sandbox on Python 3.8, alone. Its `cover(suite, files, run)` calls
+    # `run(command, env)`, which gives the exit status and the output. It returns an LCOV or
+    # Cobertura report, and whether the runner found no tests.
+    coverage_script: Path | None = None
+
+    def coverage_suites(self, project: Project) -> list[Suite]:
+        return self.suites(project) if self.coverage_script else []
+
+    def suite_for(self, command: str) -> Suite | None:
+        """A user's command as a suite, if it runs a runner whose coverage can be measured."""
+        return None
+
+    def coverage_tools(self, suite: Suite) -> list[str]:
+        """Commands that install the coverage tool. The first line of each is its title."""
+        return []
+
+    def plain_command(self, suite: Suite) -> str:
+        """The suite's command, made to run once and to measure no coverage of its own."""
+        return suite.command

@@ -1,0 +1,63 @@
+"""Installing a Node project's dependencies with npm, pnpm or Yarn."""
+
+import posixpath
+import re
+import shlex
+
+from ...workspace.project import Project
+from ...workspace.sandbox.toolchain import Toolchain
+from .packages import LOCKS, declared_manager, package_manager
+
+INSTALL_TSX = "command -v tsx || npm install -g tsx@4"
+# The pnpm that writes each version of the lock file; a later one refuses it, or an older Node.
+PNPM_FOR_LOCK = {"5": "pnpm@7", "6": "pnpm@8", "9": "pnpm@10"}
+USE_NODE = """# finding Node {major}
+[[ $(node --version 2>/dev/null) == v{major}.* ]] && exit
+for bin in {folders}; do
+  [[ $("$bin/node" --version) == v{major}.* ]] && ln -s "${{bin%/bin}}" "$HOME/node" && exit
+done
+"""
+GET_NODE = """
+command -v micromamba >/dev/null &&
+  micromamba create -qy --always-copy -r "$TMPDIR/mamba" -p "$HOME/node" \\
+  -c conda-forge nodejs={major} && exit
+echo "This project pins Node {major}. Install it with nvm, or install micromamba." >&2; false
+"""
+
+
+def use_pinned_node(project: Project, toolchain: Toolchain, may_fetch: bool) -> list[str]:
+    pin = project.nearest(".nvmrc", ".node-version")
+    major = re.match(r"\s*v?(\d+)", project.text(pin)) if pin else None
+    if not (major and project.has("package.json")):
+        return []
+    script = USE_NODE + (GET_NODE if may_fetch else "true")
+    return [script.format(major=major[1], folders=shlex.join(map(str, toolchain.nodes)))]
+
+
+def install_dependencies(project: Project, locked: bool) -> list[str]:
+    manifest = project.table("package.json")
+    needs = any(manifest.get(key) for key in ("dependencies", "devDependencies", "workspaces"))
+    if not (needs or (manifest and project.nearest("pnpm-workspace.yaml"))):
+        return []
+    manager = package_manager(project)
+    lock = project.nearest(*(name for name in LOCKS if LOCKS[name] == manager))
+    there = f"cd {folder} && " if (folder := posixpath.dirname(lock or "")) else ""
+    if manager == "npm":
+        return [there + ("npm ci" if lock and locked else "npm install")]
+    package = _manager_package(project, project.text(lock) if lock else "")
+    frozen = " --immutable" if package.startswith("@yarnpkg") else " --frozen-lockfile"
+    install = f"{manager} install{frozen if lock and locked else ''}"
+    return [f"npm install -g {shlex.quote(package)}", there + install]
+
+
+def _manager_package(project: Project, lock: str) -> str:
+    manager, version = package_manager(project), declared_manager(project).partition("@")[2]
+    version = version.partition("+")[0]
+    if manager == "yarn":
+        # Yarn 2 and later are published under another name.
+        modern = not version.startswith("1.") if version else "\n__metadata:" in lock
+        return f"@yarnpkg/cli-dist@{version or 4}" if modern else f"yarn@{version or 1}"
+    written = re.match(r"lockfileVersion:\W*(\d+)", lock)
+    return (
+        f"pnpm@{version}" if version else PNPM_FOR_LOCK.get(written[1] if written else "9", "pnpm")
+    )

@@ -1,0 +1,57 @@
+"""Reading each test's result from the reporters' file, or else from what its runner printed."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from ..text import numbered, plain
+from . import LANGUAGES
+from .results import Case, Status, failure_details, status_of
+
+TAP = re.compile(
+    r"\s*(?P<result>ok|not ok) \d+ (?:- )?(?P<name>.*?)(?P<skip> # (?i:SKIP|TODO).*)?$"
+)
+TAP_DETAIL_END = r"\s*(?:(?:not )?ok \d|# |1\.\.\d)"
+
+
+def read_report(output: str, report: bytes) -> dict[str, Case]:
+    """The results by test name. Empty if the report can't be read."""
+    try:
+        # Files run in any order, and tests that share a name must keep their numbers.
+        found = sorted(_reported(report), key=lambda each: each[1].file)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return {}
+    lines = plain(output).split("\n")
+    if not report:
+        found += _tap(lines)
+    for language in LANGUAGES:
+        # A runner without a reporter may have run beside one that has a reporter.
+        if not (report and language.reporter):
+            found += language.printed_results(lines)
+    names = numbered(name for name, _ in found)
+    return dict(zip(names, (case for _, case in found), strict=True))
+
+
+def _reported(report: bytes) -> Iterator[tuple[str, Case]]:
+    broken = set()
+    for line in filter(None, report.split(b"\n")):
+        fields = json.loads(line)
+        name, case = str(fields["name"]), _case(fields)
+        if case.status is Status.UNCOLLECTED:
+            if name in broken:  # a file's first error is the cause of its others
+                continue
+            broken.add(name)
+        yield name, case
+
+
+def _case(fields: dict[str, object]) -> Case:
+    return Case(Status(str(fields["status"])), plain(str(fields["detail"])), str(fields["file"]))
+
+
+def _tap(lines: list[str]) -> Iterator[tuple[str, Case]]:
+    results = [TAP.match(line) for line in lines]
+    failed = (it["name"] if it and it["result"] == "not ok" else None for it in results)
+    details = failure_details(lines, failed, TAP_DETAIL_END)
+    for found in filter(None, results):
+        status = Status.SKIPPED if found["skip"] else status_of(found["result"])
+        yield found["name"], Case(status, details[found["name"]] if status is Status.FAILED else "")
