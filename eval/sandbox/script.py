@@ -1,8 +1,8 @@
 """Starts a built-in's script, its `sandbox/measure.py`, which defines three names:
 
-Job       what the built-in planned outside the sandbox, read by `Job.parse`
-measure   the job's Score
-observe   the detail that an audit needs
+parse_job  reads what the built-in planned outside the sandbox
+measure    gives the job's Score
+observe    gives the detail that an audit needs
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ def uncoloured(text: str) -> str:
 def main(folder: str, metric: str, planned: str, observation: str = "") -> None:
     """Print the score, or write an observation to the file of that name."""
     script = import_module(f"...{folder}.sandbox.measure", __name__)
-    job = script.Job.parse(json.loads(planned))
+    job = script.parse_job(json.loads(planned))
     try:
         if observation:
             Path(observation).write_text(json.dumps(script.observe(job), default=asdict))

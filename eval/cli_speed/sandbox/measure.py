@@ -13,6 +13,8 @@ from ...sandbox.script import Failure, Score
 
 SECONDS, FEWEST_RUNS, MOST_RUNS = 0.8, 3, 15
 
+parse_job = CommandsJob.parse
+
 
 def measure(job: CommandsJob) -> Score:
     runner = CommandRunner(job)

@@ -28,6 +28,8 @@ PRINT_RULES = (
 HALF = 50  # the score is 50 at HALF squared findings
 LISTED, LISTED_IN_FILE = 6000, 50  # characters, and findings
 
+parse_job = QualityJob.parse
+
 
 def score(findings: int) -> float:
     """By the count alone, so that size buys nothing. The root keeps a slope among thousands."""

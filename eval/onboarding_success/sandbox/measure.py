@@ -22,6 +22,8 @@ NO_IDENTITY = "[user]\nuseConfigOnly = true\n"
 MOST_FILES = 200
 NO_RESULT = ("__pycache__", ".cache", ".npm", ".config", ".local", "share", "state")
 
+parse_job = CommandsJob.parse
+
 
 def measure(job: CommandsJob) -> Score:
     seen, checks = observe(job), []

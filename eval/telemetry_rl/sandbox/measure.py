@@ -14,6 +14,8 @@ LATENCY = 0.2  # the share of a working command's health that depends on its spe
 HALF_MS = 500  # where half of that is lost
 SECONDS, MOST_RUNS = 1.0, 4
 
+parse_job = CommandsJob.parse
+
 
 def measure(job: CommandsJob) -> Score:
     runner = CommandRunner(job)

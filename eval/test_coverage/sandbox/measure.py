@@ -16,6 +16,8 @@ from .suite import cover
 
 MOST_FILES, IN_FULL, MOST_RANGES = 15, 3, 24
 
+parse_job = CoverageJob.parse
+
 
 def measure(job: CoverageJob) -> Score:
     files, failing = _cover_all(job)
