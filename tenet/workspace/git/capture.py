@@ -85,6 +85,7 @@ def _ignored(mirror: Mirror, view: View, work: Path, written: list[str]) -> list
 def _matching(
     mirror: Mirror, view: View, work: Path, new: list[str], changed: set[str], rules: Path
 ) -> list[str]:
+    """The `new` paths that git ignores. Only the .gitignore files are written out, to `rules`."""
     (tree := rules / "tree").mkdir()
     for folder in {"", *(folder for path in new for folder in parents(path))}:
         name = posixpath.join(folder, ".gitignore")

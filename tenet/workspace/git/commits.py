@@ -32,12 +32,13 @@ class Commit:
 
     @property
     def fingerprint(self) -> str:
-        """A replay keeps the message, which has the round's figures in it."""
+        """Survives a rebase, which keeps the message and the round's figures in it."""
         return hashlib.sha256(self.message.strip().encode()).hexdigest()[:16]
 
 
 def commits(mirror: Mirror, base: str, head: str, *options: str) -> list[Commit]:
     """Oldest first."""
+    # GitPython's Commit ignores `encoding`, and lists parents that a shallow clone lacks.
     layout = "--format=%H%n%P%n%ce%n%ae%n%an%n%B"
     log = mirror.raw("log", "-z", "--reverse", "--topo-order", layout, *options, f"{base}..{head}")
     rows = (row.split("\n", 5) for row in nul_split(log.decode(errors="replace")))
@@ -51,4 +52,5 @@ def people(found: Iterable[Commit]) -> str:
 
 def merge_base(mirror: Mirror, one: str, other: str) -> str:
     """Empty where they share no history."""
-    return mirror.git("merge-base", one, other, ok=(0, 1))
+    with mirror.objects() as repo:
+        return next((commit.hexsha for commit in repo.merge_base(one, other)), "")

@@ -7,10 +7,9 @@ import re
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
 from gitdb import IStream, LooseObjectDB  # type: ignore[import-untyped]
@@ -18,13 +17,12 @@ from gitdb import IStream, LooseObjectDB  # type: ignore[import-untyped]
 from ...config.load import AgentFiles, is_config
 from ...config.tables import MAX_BYTES
 from ..files import locked
-from .entries import ABSENT, SUBMODULE, Entries, Entry
+from .entries import ABSENT, SUBMODULE, Entry
 from .repository import EMAIL, ISOLATED, NAME, GitError, Repository, nul_joined, nul_split
 from .stale_locks import clear_stale_locks
 
 FIXED_DATE = "1700000000 +0000"  # for a commit that must be the same each time
 TRANSFER_SECONDS = 1800
-OBJECT_ID = re.compile(r"[0-9a-f]{40}")
 # What is measured is what is committed, byte for byte, whatever .gitattributes asks for.
 EXACT_BYTES = "* -text -filter -ident -working-tree-encoding\n"
 # Left to itself, git would tidy up in a process that outlives the fetch and its lock.
@@ -56,11 +54,9 @@ class Mirror(Repository):
     def __init__(self, home: Path, key: str) -> None:
         self.folder = home / "repositories" / key
         super().__init__(self.folder / "mirror.git")
-        self.recover: Callable[[list[str]], object] = lambda commits: None  # that a bundle needs
-        # An object never changes, so what git has said of one is not asked again.
-        self._trees: dict[str, str] = {}
-        self._sizes: dict[str, int] = {}
-        self._listed, self._compared = lru_cache(1)(self._list), lru_cache(8)(self._compare)
+        # Called to fetch the commits that a bundle needs and the mirror lacks.
+        self.recover: Callable[[list[str]], object] = lambda commits: None
+        self._last_listing: tuple[str, Mapping[str, Entry]] = ("", {})
         self.path.mkdir(parents=True, exist_ok=True)
         with locked(lock := self.folder / "fetch.lock"):
             lock.touch()  # tells the sweeper that this repository is in use
@@ -74,7 +70,7 @@ class Mirror(Repository):
                 attributes.write_text(EXACT_BYTES)
 
     def fetch(self, remote: Remote, *refspecs: str) -> None:
-        """Without refspecs, bring every branch and tag."""
+        """Without refspecs, fetch every branch and tag. GitPython's Remote needs a saved URL."""
         wanted = refspecs or ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
         options = ("-q", "--prune", "--update-shallow", "--no-tags", "--no-write-fetch-head")
         with locked(self.folder / "fetch.lock"):
@@ -102,29 +98,30 @@ class Mirror(Repository):
             timeout=TRANSFER_SECONDS,
         )
 
-    def entries(self, commit: str, *under: str) -> Entries:
-        return self._list(commit, *under) if under else self._listed(self.tree_of(commit))
+    def entries(self, commit: str, *under: str) -> Mapping[str, Entry]:
+        """The last full listing is kept, because callers ask for it once for each changed file."""
+        if under:
+            return self._list(commit, *under)
+        if (tree := self.tree_of(commit)) != self._last_listing[0]:
+            self._last_listing = tree, self._list(tree)
+        return self._last_listing[1]
 
-    def _list(self, commit: str, *under: str) -> Entries:
+    def _list(self, commit: str, *under: str) -> dict[str, Entry]:
+        """GitPython's `Tree.traverse` is several times slower on a large tree."""
         listed = self.git("--literal-pathspecs", "ls-tree", "-rz", commit, "--", *under)
         rows = (line.split("\t", 1) for line in nul_split(listed))
-        return Entries({path: head for head, path in rows})
+        return {path: Entry(path, head[:6], head[-40:]) for head, path in rows}
 
     def changes(self, old: str, new: str, *options: str) -> list[Entry]:
-        """A rename is a deletion and an addition, so both of its paths are judged."""
-        if options or not (OBJECT_ID.fullmatch(old) and OBJECT_ID.fullmatch(new)):
-            return [after for _, after in self._compare(old, new, *options)]
-        old, new = self._trees.get(old, old), self._trees.get(new, new)
-        pairs = self._compared(*sorted((old, new))) if old != new else []
-        return [pair[old < new] for pair in pairs]
+        """A rename is a deletion and an addition, so both of its paths are judged.
 
-    def _compare(self, old: str, new: str, *options: str) -> list[tuple[Entry, Entry]]:
-        """Each path as the change back would leave it, and as the change leaves it."""
+        GitPython's Diff would mangle a path that is not UTF-8.
+        """
         fields = nul_split(self.git("diff-tree", "-r", "-z", "--no-renames", *options, old, new))
         heads = (head[1:].split() for head in fields[::2])
         return [
-            (Entry(path, h[0], h[2], h[1]), Entry(path, h[1], h[3], h[0]))
-            for h, path in zip(heads, fields[1::2], strict=True)
+            Entry(path, mode, blob, old_mode)
+            for (old_mode, mode, _, blob, _), path in zip(heads, fields[1::2], strict=True)
         ]
 
     def patch(self, old: str, new: str, *options: str) -> str:
@@ -135,23 +132,24 @@ class Mirror(Repository):
         return b"" if entry.mode in (ABSENT, SUBMODULE) else self.blob(entry.blob)[:limit]
 
     def blob(self, name: str) -> bytes:
-        return self.raw("cat-file", "blob", name)
+        with self.objects() as repo:
+            return repo.git.get_object_data(name)[3]
 
     def new_blob(self, content: bytes) -> str:
-        blob = self._store(b"blob", content)
-        self._sizes[blob] = len(content)
-        return blob
+        return self._store(b"blob", content)
 
     def _store(self, kind: bytes, content: bytes) -> str:
+        """Through gitdb, because GitPython's `odb.store` starts a process for each object."""
         stream = IStream(kind, len(content), io.BytesIO(content))
         return str(LooseObjectDB(str(self.path / "objects")).store(stream).binsha.hex())
 
     def sizes(self, entries: list[Entry]) -> list[int]:
-        if unknown := list({entry.blob for entry in entries if entry.blob not in self._sizes}):
-            names = "".join(f"{blob}\n" for blob in unknown).encode()
-            lines = self.git("cat-file", "--batch-check=%(objectsize)", stdin=names).splitlines()
-            self._sizes |= {b: int(n) for b, n in zip(unknown, lines, strict=True) if n.isdigit()}
-        return [self._sizes.get(entry.blob, 0) for entry in entries]
+        """In bytes. A deleted file or a submodule has none."""
+        with self.objects() as repo:
+            return [
+                0 if e.mode in (ABSENT, SUBMODULE) else repo.odb.info(bytes.fromhex(e.blob)).size
+                for e in entries
+            ]
 
     def agent_files(self, commit: str, repository: str) -> AgentFiles:
         found = self.entries(commit, ".tenet").values()
@@ -159,14 +157,12 @@ class Mirror(Repository):
         return AgentFiles(files, repository)
 
     def tree_of(self, commit: str) -> str:
-        tree = self._trees.get(commit) or self.git("rev-parse", f"{commit}^{{tree}}")
-        self._trees[tree] = tree
-        if OBJECT_ID.fullmatch(commit):
-            self._trees[commit] = tree
-        return tree
+        with self.objects() as repo:
+            return os.fsdecode(repo.git.get_object_header(f"{commit}^{{tree}}")[0])
 
     def is_ancestor(self, old: str, new: str) -> bool:
-        return self.git("merge-base", old, new, ok=(0, 1)) == old
+        with self.objects() as repo:
+            return repo.is_ancestor(old, new)  # type: ignore[arg-type]
 
     def subjects(self, old: str, new: str) -> list[str]:
         log = self.raw("log", "-z", "--reverse", "--format=%s", f"{old}..{new}")
@@ -199,13 +195,11 @@ class Mirror(Repository):
         return self.git("fast-import", "--quiet", stdin=script).split()[2]
 
     def commit(self, tree: str, parent: str | None, message: str, date: str = "") -> str:
-        """`tree` and `parent` are object ids."""
+        """`tree` and `parent` are ids. `Commit.create_from_tree` would read the user's config."""
         who = f"{NAME} <{EMAIL}> {date or time.strftime(f'{int(time.time())} %z')}"
         parents = f"parent {parent}\n" if parent else ""
         text = f"tree {tree}\n{parents}author {who}\ncommitter {who}\n\n{message}"
-        commit = self._store(b"commit", text.replace("\0", "").encode(errors="replace"))
-        self._trees[commit] = tree
-        return commit
+        return self._store(b"commit", text.replace("\0", "").encode(errors="replace"))
 
     def date_of(self, commit: str) -> str:
         return self.git("log", "-1", "--format=%cd", "--date=raw", commit)

@@ -1,11 +1,14 @@
-"""Git, through GitPython, with exact bytes in and out."""
+"""GitPython, isolated from the user's git settings, with exact bytes in and out."""
 
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from git.cmd import Git
+from git import Git, GitCmdObjectDB, GitCommandError, Repo
 
 from ...errors import TenetError
 
@@ -30,10 +33,44 @@ ISOLATED = {
     "GIT_COMMITTER_NAME": NAME,
     "GIT_COMMITTER_EMAIL": EMAIL,
 }
+_open = threading.local()  # each thread's OpenRepo: see `Repository.objects`
 
 
 class GitError(TenetError):
     pass
+
+
+class IsolatedGit(Git):
+    """Runs every command, GitPython's own too, in `env`. A value of None unsets a variable."""
+
+    def __init__(
+        self, path: Path, env: Mapping[str, str | None], timeout: float | None = None
+    ) -> None:
+        super().__init__(path)
+        self.update_environment(**env)
+        # GitPython can add to the inherited environment, but can't remove from it.
+        unset = [f"-u{name}" for name in env if env[name] is None and name in os.environ]
+        self._prefix = [
+            *(_bounded(timeout) if timeout else []),
+            *(["env", *unset] if unset else []),
+        ]
+
+    def execute(self, command: Any, *args: Any, **options: Any) -> Any:
+        # A session of its own, so that Ctrl-C can't kill git halfway through recording a gain.
+        options["start_new_session"] = True
+        return super().execute([*self._prefix, *command], *args, **options)
+
+
+class OpenRepo:
+    """Closes a Repo as soon as it is dropped. A Repo alone waits for the garbage collector."""
+
+    def __init__(self, path: Path, env: Mapping[str, str | None]) -> None:
+        self.git = IsolatedGit(path, env)
+        self.repo = Repo(path, expand_vars=False)
+        self.repo.git, self.repo.odb = self.git, GitCmdObjectDB(path / "objects", self.git)
+
+    def __del__(self) -> None:
+        self.git.clear_cache()
 
 
 class Repository:
@@ -53,23 +90,17 @@ class Repository:
         timeout: float | None = None,
     ) -> bytes:
         self.before_command()
-        wanted = {**self._env, **(env or {})}
-        # GitPython can add to the environment, but can't take from it.
-        unset = [f"-u{name}" for name in wanted if wanted[name] is None and name in os.environ]
-        wrappers = [*(_bounded(timeout) if timeout else []), *(["env", *unset] if unset else [])]
+        git = IsolatedGit(self.path, {**self._env, **(env or {})}, timeout)
         with tempfile.TemporaryFile() as given:
             given.write(stdin)
             given.seek(0)
-            # A session of its own, so that Ctrl-C can't kill git halfway through recording a gain.
-            status, out, err = Git(self.path).execute(
-                [*wrappers, "git", *map(str, args)],
+            status, out, err = git.execute(
+                ["git", *map(str, args)],
                 istream=given,
-                env={name: value for name, value in wanted.items() if value is not None},
                 with_extended_output=True,
                 with_exceptions=False,
                 stdout_as_string=False,
                 strip_newline_in_stdout=False,
-                start_new_session=True,
             )
         if timeout and status == TIMED_OUT:
             raise GitError(f"git {args[0]} did not end in {timeout:.0f} s.")
@@ -90,6 +121,30 @@ class Repository:
 
     def resolve(self, name: str) -> str | None:
         return self.git("rev-parse", "-q", "--verify", f"{name}^{{commit}}", ok=(0, 1)) or None
+
+    @contextmanager
+    def objects(self) -> Iterator[Repo]:
+        """GitPython's view of a bare repository, which reads through long-lived `cat-file`s.
+
+        Those can't be shared, so each thread and each fork opens its own. A thread keeps only
+        the one it used last, so they can't pile up in a worker.
+        """
+        self.before_command()
+        if getattr(_open, "owner", None) != (self, os.getpid()):
+            _open.current = OpenRepo(self.path, self._env)
+            _open.owner = self, os.getpid()
+        try:
+            yield _open.current.repo
+        except BaseException as error:
+            close_objects()  # an unread answer would be taken for the next object
+            if isinstance(error, GitCommandError | ValueError | BrokenPipeError):
+                raise GitError(f"git could not read {self.path}: {error}") from None
+            raise
+
+
+def close_objects() -> None:
+    """End this thread's `cat-file` processes. The next read starts them again."""
+    _open.owner = _open.current = None
 
 
 def _bounded(seconds: float) -> list[str]:

@@ -1,4 +1,4 @@
-"""The lock files that a killed git leaves, which would fail every later command."""
+"""The lock files that a killed git leaves, which would make every later command fail."""
 
 import time
 from contextlib import suppress
@@ -11,7 +11,7 @@ PATTERNS = ("*.lock", "packed-refs.new", "refs/**/*.lock", "objects/*.lock", "ob
 def clear_stale_locks(repository: Path) -> None:
     """Call it while no fetch can run."""
     for pattern in PATTERNS:
-        with suppress(FileNotFoundError):  # a folder went while it was read
+        with suppress(FileNotFoundError):  # a folder was removed during the search
             for lock in list(repository.glob(pattern)):
                 _clear(lock)
 

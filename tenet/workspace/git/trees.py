@@ -3,12 +3,11 @@
 import hashlib
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Set
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..files import locked, parents, scratch
-from .entries import ABSENT, SUBMODULE, Entry
+from .entries import ABSENT, Entry
 from .mirror import EXACT_BYTES, FIXED_DATE, Mirror
 from .repository import nul_joined
 
@@ -25,7 +24,7 @@ email = tenet@localhost
 
 @dataclass(frozen=True)
 class View:
-    """A tree, ready for a sandbox, with a git history of its own making."""
+    """A tree, ready for a sandbox, with a made-up git history."""
 
     tree: str
     layers: tuple[Path, ...]
@@ -34,7 +33,7 @@ class View:
     drift: Set[str]  # the paths at which it differs from the kept checkout
 
     def changes_from(self, other: "View") -> list[Entry]:
-        """Without a look at every file. Both views must be of one workspace."""
+        """Compares only the paths that drifted. Both views must be of one workspace."""
         paths = sorted(self.drift | other.drift)
         changed = (path for path in paths if self.files.get(path) != other.files.get(path))
         return [self.files.get(path) or Entry.absent(path) for path in changed]
@@ -57,9 +56,9 @@ class Trees:
         self._mirror, self._tag, self._hide = mirror, tag, hide
         kind = hashlib.sha256(nul_joined(sorted(hidden))).hexdigest()[:12]
         with locked(mirror.folder / "trees.lock"):
-            self._ground = self._near(kind, tree) or self._check_out(kind, tree)
-            self._ground.touch()
-        self._commit = self._ground.name.partition("-")[2]
+            self._checkout = self._near(kind, tree) or self._check_out(kind, tree)
+            self._checkout.touch()
+        self._commit = self._checkout.name.partition("-")[2]
         self._files = mirror.entries(self._commit)
         self._folders = _folders_of(self._files)
 
@@ -68,14 +67,14 @@ class Trees:
         changes = self._mirror.changes(self._commit, tree)
         drift = {entry.path for entry in changes}
         (work := layer / "work").joinpath(".git").mkdir(parents=True)
-        with ThreadPoolExecutor(1) as beside:
-            written = beside.submit(self._write_files, work, changes)
-            self._write_history(work, self._snapshot(tree, self._commit), self._commit)
-            files = self._files.changed(changes)
-            gone = [entry.path for entry in changes if entry.mode == ABSENT]
-            folders = _folders_of(files) if gone else self._folders | _folders_of(drift)
-            written.result()
-        view = View(tree, (layer, self._ground), files, folders, drift)
+        self._write_files(work, changes)
+        self._write_history(work, self._snapshot(tree, self._commit), self._commit)
+        files = {**self._files, **{e.path: Entry(e.path, e.mode, e.blob) for e in changes}}
+        gone = [entry.path for entry in changes if entry.mode == ABSENT]
+        for path in gone:
+            del files[path]
+        folders = _folders_of(files)
+        view = View(tree, (layer, self._checkout), files, folders, drift)
         outermost = (next((p for p in parents(g) if p not in view.folders), g) for g in gone)
         for path in set(outermost) - view.files.keys():
             if path not in view.folders:
@@ -84,21 +83,12 @@ class Trees:
         return view
 
     def _write_files(self, work: Path, changes: list[Entry]) -> None:
-        """Through a small index, since each change to the whole one rewrites all of it."""
         if not changes:
             return
-        mirror, env, index = self._mirror, _index_in(work), work / ".git/index"
-        if written := [entry for entry in changes if entry.mode != ABSENT]:
-            mirror.stage(written, env)
-            paths = nul_joined([entry.path for entry in written])
-            mirror.git("checkout-index", "-z", "--stdin", stdin=paths, env=env)
-            index.unlink()
-        shutil.copy(self._ground / "work/.git/index", index)
-        if fileless := [entry for entry in changes if entry.mode in (ABSENT, SUBMODULE)]:
-            mirror.stage(fileless, env)
-        if files := [entry.path for entry in written if entry.mode != SUBMODULE]:
-            options = ("--add", "--info-only", "-z", "--stdin")
-            mirror.git("update-index", *options, stdin=nul_joined(files), env=env)
+        shutil.copy(self._checkout / "work/.git/index", work / ".git/index")
+        self._mirror.stage(changes, env := _index_in(work))
+        paths = nul_joined([entry.path for entry in changes if entry.mode != ABSENT])
+        self._mirror.git("checkout-index", "--index", "-z", "--stdin", stdin=paths, env=env)
 
     def _near(self, kind: str, tree: str) -> Path | None:
         kept = self._mirror.folder.glob(f"trees/{kind}-*")
@@ -108,10 +98,10 @@ class Trees:
 
     def _check_out(self, kind: str, tree: str) -> Path:
         commit = self._snapshot(tree)
-        ground = self._mirror.folder / "trees" / f"{kind}-{commit}"
-        self._mirror.git("update-ref", f"refs/tenet/trees/{ground.name}", commit)
-        if ground.exists():
-            return ground
+        checkout = self._mirror.folder / "trees" / f"{kind}-{commit}"
+        self._mirror.git("update-ref", f"refs/tenet/trees/{checkout.name}", commit)
+        if checkout.exists():
+            return checkout
         with scratch(self._mirror.folder / "scratch") as folder:
             work = folder / "layer/work"
             self._write_history(work, commit)
@@ -121,8 +111,8 @@ class Trees:
             (work / ".git/config").write_text(GIT_CONFIG)
             (work / ".git/info/attributes").write_text(EXACT_BYTES)
             self._mirror.git("read-tree", "-u", "--reset", commit, env=_index_in(work))
-            ground.parent.mkdir(exist_ok=True)
-            return work.parent.rename(ground)
+            checkout.parent.mkdir(exist_ok=True)
+            return work.parent.rename(checkout)
 
     def _snapshot(self, tree: str, parent: str | None = None) -> str:
         return self._mirror.commit(tree, parent, "The tree as it stands", FIXED_DATE)
@@ -131,8 +121,7 @@ class Trees:
         (packs := work / ".git/objects/pack").mkdir(parents=True)
         wanted = f"{commit}\n^{known}\n" if known else f"{commit}\n"
         options = ("-q", "--revs", "--window=0", "--compression=1")
-        unsynced = ("-c", "core.fsync=none") if known else ()  # a thin layer ends with its run
-        self._mirror.git(*unsynced, "pack-objects", *options, packs / "pack", stdin=wanted.encode())
+        self._mirror.git("pack-objects", *options, packs / "pack", stdin=wanted.encode())
         # Build tools such as setuptools-scm take the version from the nearest tag.
         refs = ["refs/heads/main", *([f"refs/tags/{self._tag}"] if self._tag else [])]
         (work / ".git/packed-refs").write_text("".join(f"{commit} {ref}\n" for ref in refs))
