@@ -18,6 +18,7 @@ from tenet.service import logs
 from tenet.service.context import Service, current
 from tenet.service.queues import Lane, Queues
 from tenet.stop import Interruption
+from tenet.workspace.git.repository import close_objects
 
 from .children import Pool, die_with
 
@@ -35,7 +36,10 @@ class TenetWorker(BaseWorker):
 
     def perform_job(self, job: Job, queue: Queue, execution: Execution) -> bool:
         logs.begin_job(str(job.func_name).removeprefix("tenet.jobs."))
-        return super().perform_job(job, queue, execution)
+        try:
+            return super().perform_job(job, queue, execution)
+        finally:
+            close_objects()
 
     def subscribe(self) -> None:
         """Tenet sends workers no commands, and RQ's listener can take a minute to end."""

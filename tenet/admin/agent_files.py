@@ -4,15 +4,13 @@ import base64
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
 from ..config.load import AGENTS, DEFAULTS, AgentFiles, is_config
 from ..config.models import Agent
 from ..config.tables import MAX_BYTES
 from ..errors import ConfigError, TenetError
 from ..github.app import Installed
-from ..github.client import Refused, Repo
+from ..github.client import Repo
 from ..night.config import PREFERENCE_KEYS, NightTable, night_table
 from ..service.context import Service, installed
 from ..store.tables import Json, MemoRow, RepositoryRow
@@ -102,24 +100,14 @@ def _entry(files: AgentFiles, name: str) -> AgentEntry:
 def _fetch(repo: Repo, known: Blobs) -> Blobs:
     """Only what has changed is downloaded."""
     blobs = {}
-    for entry in [*_folder(repo, ".tenet"), *_folder(repo, AGENTS)]:
-        path, sha = entry["path"], entry["sha"]
-        if entry["type"] != "file" or not is_config(path):
+    for entry in [*repo.folder(".tenet"), *repo.folder(AGENTS)]:
+        path, sha = entry.path, entry.sha
+        if entry.type != "file" or not is_config(path):
             continue
         if path in known and known[path][0] == sha:
             blobs[path] = known[path]
-        elif entry["size"] > MAX_BYTES:  # enough of anything for the loader to refuse it
+        elif entry.size > MAX_BYTES:  # enough of anything for the loader to refuse it
             blobs[path] = [sha, base64.b64encode(bytes(MAX_BYTES + 1)).decode()]
         else:
-            blobs[path] = [sha, repo.api.get(f"{repo.path}/contents/{quote(path)}")["content"]]
+            blobs[path] = [sha, entry.content]
     return blobs
-
-
-def _folder(repo: Repo, path: str) -> list[Any]:
-    try:
-        found = repo.api.get(f"{repo.path}/contents/{path}")
-    except Refused as refusal:
-        if refusal.status != 404:
-            raise
-        return []
-    return found if isinstance(found, list) else []

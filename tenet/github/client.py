@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from github import Auth, Consts, GithubException
+from github.ContentFile import ContentFile
 from github.GithubObject import GithubObject
 from github.PaginatedList import PaginatedList
 from github.Repository import Repository
@@ -166,6 +167,13 @@ class Repo:
 
     def default_branch(self) -> str:
         return self.github.default_branch
+
+    def folder(self, path: str) -> list[ContentFile]:
+        """A folder of the default branch. Empty if there is none. Reading `content` fetches it."""
+        with ignore_refusal(404):
+            found = self.github.get_contents(path)
+            return found if isinstance(found, list) else []
+        return []
 
     def may_write(self, login: str) -> bool:
         """GitHub is asked once for each person: this object lasts no longer than one job."""

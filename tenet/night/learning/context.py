@@ -2,10 +2,9 @@
 
 import hashlib
 import re
-from functools import cache
 
+from ...github import pulls
 from ...github.client import Repo
-from ...html_comments import visible
 from ...records import Record
 from ...text import one_line, render
 from ...workspace.git.mirror import Mirror
@@ -88,13 +87,6 @@ def _recent_tuples(backend: NightBackend) -> list[TrainingTuple]:
 
 def _reviews(repo: Repo) -> tuple[str, ...]:
     """On Tenet's newest pull requests. Only writers may steer, so only their words count."""
-    pulls = repo.api.get(f"{repo.path}/pulls", state="all", per_page=RECENT)
-    ours = [pull["number"] for pull in pulls if pull["head"]["ref"].startswith("tenet/")]
-    may_write, said = cache(repo.may_write), []
-    for number in ours[:PULLS_READ]:
-        for kind in ("reviews", "comments"):
-            for each in reversed(list(repo.api.pages(f"{repo.path}/pulls/{number}/{kind}"))):
-                user, text = each["user"] or {}, visible(each["body"] or "")
-                if text and user.get("type") == "User" and may_write(user["login"]):
-                    said.append(text)
-    return tuple(said)
+    ours = [pull for pull in pulls.recent(repo, "all", RECENT) if pull.is_ours][:PULLS_READ]
+    said = [each for pull in ours for each in reversed(pulls.review_comments(repo, pull.number))]
+    return tuple(each.text for each in said if each.text and each.by_writer(repo))
