@@ -62,7 +62,9 @@ def open_engines(url: URL) -> tuple[Engine, Engine]:
 
 def _tune_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    # Without a limit, the log would stay as large as the largest transaction, such as a migration.
+    log_limit = f"journal_size_limit={64 << 20}"
+    for pragma in ("journal_mode=WAL", log_limit, "synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 
