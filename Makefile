@@ -7,7 +7,7 @@ help:
 	@echo "make demo    Run an agent on a bundled example. Needs no account."
 	@echo "make serve   Start the service."
 	@echo "make test    Run the linters, the type checker and the tests."
-	@echo "make bench   Measure Tenet's speed and memory, each beside its baseline."
+	@echo "make bench   Measure Tenet's speed against its targets."
 
 demo serve: setup
 	@exec $(BIN)/tenet $@ $(ARGS)

@@ -1,4 +1,4 @@
-"""Each figure that users wait for, beside its baseline: `make bench ARGS="rounds webhook"`."""
+"""Measure what users wait for: `make bench ARGS="rounds webhook"`."""
 
 import os
 import random
@@ -12,7 +12,7 @@ from tenet.workspace.files import remove_tree
 
 from .figures import Trial
 
-ROWS = ("cache", "night", "rounds", "label", "webhook", "startup", "history", "memory")
+ROWS = ("cache", "night", "rounds", "label", "webhook", "history")
 WORK = Path(__file__).parents[1] / ".work"
 
 

@@ -1,8 +1,5 @@
 """What every row is given, and what it gives back."""
 
-import subprocess
-import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,10 +38,3 @@ class Figure:
 
 def _verdict(met: bool) -> str:
     return "met" if met else "MISSED"
-
-
-def milliseconds(command: Sequence[str | Path], cwd: Path, env: dict[str, str]) -> float:
-    began = time.perf_counter()
-    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True)
-    assert done.returncode == 0, done.stderr
-    return (time.perf_counter() - began) * 1000

@@ -1,19 +1,17 @@
-"""From a label on an issue to the first request to the model, on a large Python repository."""
+"""From a label on an issue to its reaction and the first model request, on a large repository."""
 
 import queue
 import time
 from collections.abc import Iterator
 from statistics import median
 
-from uv import find_uv_bin
-
-from tests.service.harness import Served, clean_env
+from tests.service.harness import Served, until
 from tests.standins.anthropic import FakeAnthropic, Reply, call
 from tests.standins.github.repo import Repo
-from tests.support.repo import IDENTITY, toml
+from tests.support.repo import toml
 
 from . import large
-from .figures import Figure, Trial, milliseconds
+from .figures import Figure, Trial
 from .service import serving, settle
 
 REPEATS = 3
@@ -30,8 +28,6 @@ PROJECT = {
     "shop/__init__.py": "import flask, requests, sqlalchemy\n\ndef price(n):\n    return n * 2\n",
     "tests/test_shop.py": "import shop\n\ndef test_price():\n    assert shop.price\n",
 }
-AFRESH = """git clone -q {url} fresh && cd fresh && {uv} venv -q && . .venv/bin/activate &&
-{uv} pip install -q --no-cache -r requirements.txt && {eval} && {tests}"""
 
 
 def measure(trial: Trial) -> Iterator[Figure]:
@@ -44,15 +40,14 @@ def measure(trial: Trial) -> Iterator[Figure]:
     with FakeAnthropic() as claude, serving(trial.folder / "home", **claude.env) as served:
         claude.always(answer)
         repo = _repository(served, count, trial.seed)
-        cold, repeats = _wait(served, repo, asked), range(REPEATS if trial.scale == 1 else 1)
-        turns = [(_afresh(trial, repo, n), _wait(served, repo, asked)) for n in repeats]
+        _, cold = _label(served, repo, asked)
+        reactions, warm = zip(*(_label(served, repo, asked) for _ in range(REPEATS)), strict=True)
         repo.push({"shop/news.py": "def news():\n    return 1\n"})
-        moved = _wait(served, repo, asked)
-    baseline, warm = map(median, zip(*turns, strict=True))
-    against = "a fresh clone, install and baseline"
-    yield Figure(f"Label to model, warm, {count:,} files", warm, "ms", baseline, against, most=0.1)
-    yield Figure("  after a push, which needs a new baseline", moved, "ms", baseline, against)
-    yield Figure("  the first time", cold, "ms", baseline, against)
+        _, moved = _label(served, repo, asked)
+    yield Figure("Label to reaction", median(reactions), "ms", most=2000)
+    yield Figure(f"Label to model, warm, {count:,} files", median(warm), "ms", most=2000)
+    yield Figure("  after a push, which needs a new baseline", moved, "ms")
+    yield Figure("  the first time", cold, "ms")
 
 
 def _repository(served: Served, count: int, seed: int) -> Repo:
@@ -65,15 +60,11 @@ def _repository(served: Served, count: int, seed: int) -> Repo:
     return repo
 
 
-def _wait(served: Served, repo: Repo, asked: queue.Queue[float]) -> float:
+def _label(served: Served, repo: Repo, asked: queue.Queue[float]) -> tuple[float, float]:
+    """Label a new issue. Returns the milliseconds to the reaction and to the model request."""
     issue, began = repo.open_issue("Test the prices"), time.perf_counter()
     issue.label("tenet/agent:coverage")
-    waited = asked.get(timeout=300) - began
+    until(lambda: issue.reactions)
+    reacted, requested = time.perf_counter(), asked.get(timeout=300)
     settle(served)
-    return waited * 1000
-
-
-def _afresh(trial: Trial, repo: Repo, turn: int) -> float:
-    (folder := trial.folder / str(turn)).mkdir()
-    script = AFRESH.format(url=repo.clone_url, uv=find_uv_bin(), eval=EVAL, tests=TESTS)
-    return milliseconds(["bash", "-c", script], folder, clean_env(**IDENTITY))
+    return (reacted - began) * 1000, (requested - began) * 1000

@@ -3,12 +3,11 @@
 import hmac
 import json
 import random
-import selectors
 import socket
 import time
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 
 from tenet.service.triggers import triggered
 from tests.service.test_webhook import examples
@@ -17,13 +16,6 @@ from tests.standins.github.repo import Repo
 # Of a hundred deliveries from a team's repository with CI, those that ask nothing of Tenet.
 IDLE = {"status": 25, "check_suite": 20, "pull_request": 14, "push": 10, "issue_comment": 9}
 IDLE |= {"pull_request_review": 6, "issues": 6}
-IN_FLIGHT = 16
-
-
-@dataclass(frozen=True)
-class Sent:
-    status: int
-    seconds: float
 
 
 def stream(repo: Repo, size: int, relevant: float, seed: int) -> Iterator[bytes]:
@@ -64,24 +56,21 @@ def _signed(event: str, body: bytes, secret: bytes) -> bytes:
     return "".join(f"{k}: {v}\r\n" for k, v in headers.items()).encode() + b"\r\n" + body
 
 
-def send(port: int, requests: Iterator[bytes], seconds: float, rate: float = 0) -> list[Sent]:
-    """As fast as answers come, or at a rate. Then a wait counts from when a delivery was due."""
-    answers, began, count = list[Sent](), time.perf_counter(), 0
-    with selectors.DefaultSelector() as waiting:
-        while (now := time.perf_counter()) < began + seconds or waiting.get_map():
-            due = began + count / rate if rate else now
-            room = now < began + seconds and (rate or len(waiting.get_map()) < IN_FLIGHT)
-            if room and due <= now:
-                (line := socket.socket()).connect(("127.0.0.1", port))
-                line.sendall(next(requests))
-                waiting.register(line, selectors.EVENT_READ, (line, due, bytearray()))
-                count += 1
-            for key, _ in waiting.select(max(0, due - now) if room else 1):
-                line, since, text = key.data
-                text += (chunk := line.recv(4096))
-                if not chunk:
-                    answers.append(Sent(int(text.split()[1]), time.perf_counter() - since))
-                    waiting.unregister(line)
-                    line.close()
-    assert {answer.status for answer in answers} <= {200, 202}
-    return answers
+def send(port: int, requests: Iterator[bytes], seconds: int, rate: int) -> list[float]:
+    """Send at a fixed rate, and return each delivery's wait, counted from when it was due."""
+    began, waits = time.perf_counter(), []
+    with ThreadPoolExecutor(rate) as senders:
+        for number in range(seconds * rate):
+            request, due = next(requests), began + number / rate
+            time.sleep(max(0, due - time.perf_counter()))
+            waits.append(senders.submit(_deliver, port, request, due))
+    return [wait.result() for wait in waits]
+
+
+def _deliver(port: int, request: bytes, due: float) -> float:
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(request)
+        with connection.makefile("rb") as stream:
+            answer = stream.read()
+    assert int(answer.split()[1]) in (200, 202), answer
+    return time.perf_counter() - due
