@@ -2,6 +2,7 @@
 
 import hmac
 import re
+import threading
 from tempfile import SpooledTemporaryFile
 
 from flask import Blueprint, Response, abort, request
@@ -15,6 +16,8 @@ from tenet.store.queue import deliveries
 MAX_BYTES = 25 * 1024 * 1024  # GitHub's own limit
 IN_MEMORY_BYTES = 256 * 1024
 GUID = re.compile(r"(?=.{1,100}$)\w+(-\w+)*", re.ASCII)
+# Threads queue here. Waiting inside SQLite instead, each would poll with pauses of up to 100 ms.
+_storing = threading.Lock()
 blueprint = Blueprint("webhook", __name__)
 
 
@@ -30,7 +33,9 @@ def receive() -> Response:
             return _answer(200, "Ignored: nothing here is for Tenet.")
     except ValueError:
         abort(400, "The body is not JSON.")
-    if (delivery_id := deliveries.add(service.store, guid, event, body)) is None:
+    with _storing:
+        delivery_id = deliveries.add(service.store, guid, event, body)
+    if delivery_id is None:
         return _answer(200, "Ignored: a repeat.")
     service.queues.enqueue(EVENT, delivery_id)
     return _answer(202, "Queued.")

@@ -1,4 +1,4 @@
-"""From a label on an issue to its reaction and the first model request, on a large repository."""
+"""From a label on an issue to the answer there and the first model request, on a large repository."""
 
 import queue
 import time
@@ -41,10 +41,10 @@ def measure(trial: Trial) -> Iterator[Figure]:
         claude.always(answer)
         repo = _repository(served, count, trial.seed)
         _, cold = _label(served, repo, asked)
-        reactions, warm = zip(*(_label(served, repo, asked) for _ in range(REPEATS)), strict=True)
+        answers, warm = zip(*(_label(served, repo, asked) for _ in range(REPEATS)), strict=True)
         repo.push({"shop/news.py": "def news():\n    return 1\n"})
         _, moved = _label(served, repo, asked)
-    yield Figure("Label to reaction", median(reactions), "ms", most=2000)
+    yield Figure("Label to first answer on the issue", median(answers), "ms", most=2000)
     yield Figure(f"Label to model, warm, {count:,} files", median(warm), "ms", most=2000)
     yield Figure("  after a push, which needs a new baseline", moved, "ms")
     yield Figure("  the first time", cold, "ms")
@@ -61,10 +61,10 @@ def _repository(served: Served, count: int, seed: int) -> Repo:
 
 
 def _label(served: Served, repo: Repo, asked: queue.Queue[float]) -> tuple[float, float]:
-    """Label a new issue. Returns the milliseconds to the reaction and to the model request."""
+    """Label a new issue. Returns the milliseconds to the answer and to the model request."""
     issue, began = repo.open_issue("Test the prices"), time.perf_counter()
     issue.label("tenet/agent:coverage")
-    until(lambda: issue.reactions)
-    reacted, requested = time.perf_counter(), asked.get(timeout=300)
+    until(lambda: issue.comments or "tenet/in-progress" in issue.labels)
+    answered, requested = time.perf_counter(), asked.get(timeout=300)
     settle(served)
-    return (reacted - began) * 1000, (requested - began) * 1000
+    return (answered - began) * 1000, (requested - began) * 1000
