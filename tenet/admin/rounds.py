@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal, get_origin
 
 from pydantic import BaseModel
 
@@ -119,7 +119,10 @@ def _shorten(patch: str, steps: list[TranscriptEntry]) -> tuple[str, list[Transc
 def redacted(value: Any, redactor: Redactor) -> Any:
     """Redact every string in a record: a secret may have been added since it was stored."""
     if isinstance(value, BaseModel):
-        return value.model_copy(update={name: redacted(each, redactor) for name, each in value})
+        fields = type(value).model_fields.items()
+        # A Literal, like an enum, holds one of Tenet's own words, and templates compare it.
+        free = [name for name, field in fields if get_origin(field.annotation) is not Literal]
+        return value.model_copy(update={n: redacted(getattr(value, n), redactor) for n in free})
     if isinstance(value, dict):
         return {redacted(key, redactor): redacted(each, redactor) for key, each in value.items()}
     if isinstance(value, list | tuple):
