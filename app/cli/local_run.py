@@ -14,17 +14,14 @@ from .terminal import Terminal, stopping_signals
 
 
 def run_and_exit(local: Local, request: Request, as_json: bool, checks_only: bool = False) -> None:
-    stop, url = Stop(), None
-    with Terminal(as_json) as terminal, stop.listening(*stopping_signals()):
-        runner = LocalRunner(local, terminal, stop)
-        finished = runner.run(request, checks_only)
-        terminal.summary(result := finished.result)
-        try:
-            if url := runner.publish(finished):
-                terminal.say(f"Pull request: {url}")
-        finally:  # the run is reported even where publishing fails
-            if as_json:
-                click.echo(json.dumps(result.model_dump(mode="json") | {"pull_request": url}))
+    with Terminal(as_json) as terminal, (stop := Stop()).listening(*stopping_signals()):
+        finished = LocalRunner(local, terminal, stop).run(request, checks_only)
+        result, url = finished.result, finished.pull_request
+        terminal.summary(result, url)
+    if as_json:
+        click.echo(json.dumps(result.model_dump(mode="json") | {"pull_request": url}))
+    if finished.error:  # the run is reported even where publishing failed
+        raise finished.error
     sys.exit(_exit_status(result))
 
 

@@ -11,12 +11,14 @@ from sqlalchemy.orm import Session
 
 from tenet.config.load import AgentFiles
 from tenet.config.models import Agent
+from tenet.github import pulls
 from tenet.github.client import Repo
 from tenet.night.backend import NightBackend, PublishedRun
 from tenet.night.learning import history
 from tenet.night.linear import KEY
 from tenet.night.state import BacklogBuild, Night
 from tenet.records import Request
+from tenet.service.nights.backlog import labelled
 from tenet.store import runs
 from tenet.text import one_line
 from tenet.workspace.git.mirror import Mirror
@@ -36,12 +38,12 @@ class LocalBackend(NightBackend):
         self.mirror = Mirror(local.settings.home, local.checkout.key)
         self.linear_key = os.environ.get(KEY, "")
         self.sandboxed = local.host.sandboxed
-        self._flags = [str(int(flag)) for flag in (self.sandboxed, bool(local.publisher), as_json)]
+        self._flags = [str(int(flag)) for flag in (self.sandboxed, bool(local.github), as_json)]
         self._children: dict[int, subprocess.Popen[bytes]] = {}
 
     @cached_property
     def base(self) -> str:
-        remote = self.local.publisher.remote if self.local.publisher else None
+        remote = self.local.github.remote if self.local.github else None
         return self.local.checkout.default(self.mirror, remote).commit
 
     @property
@@ -50,7 +52,7 @@ class LocalBackend(NightBackend):
 
     @property
     def repo(self) -> Repo | None:
-        return self.local.publisher.repo if self.local.publisher else None
+        return self.local.github.repo if self.local.github else None
 
     def base_of(self, agent: Agent) -> str:
         return self.local.checkout.head(self.mirror).commit if agent.builds else self.base
@@ -59,10 +61,8 @@ class LocalBackend(NightBackend):
         return freeze_eval(self.local.checkout, self.mirror, agent, base)
 
     def is_dropped(self, branch: str) -> bool:
-        if repo := self.repo:
-            head = f"{repo.name.partition('/')[0]}:{branch}"
-            if pulls := repo.api.get(f"{repo.path}/pulls", head=head, state="all", per_page=1):
-                return bool(pulls[0]["state"] == "closed" and not pulls[0]["merged_at"])
+        if self.repo and (pull := pulls.newest(self.repo, branch)):
+            return not (pull.is_open or pull.merged_at)
         return not self.local.checkout.git(
             "for-each-ref", f"refs/heads/{branch}", f"refs/remotes/*/{branch}"
         )
@@ -73,8 +73,6 @@ class LocalBackend(NightBackend):
             yield one_line(path.relative_to(root).as_posix()), version, history.lines_of(path)
 
     def github_backlog(self, repo: Repo, night: Night) -> Iterator[BacklogBuild]:
-        from tenet.service.nights.backlog import labelled
-
         return labelled(self, repo, night)
 
     def create_run(self, session: Session, request: Request) -> int:

@@ -6,7 +6,6 @@ python -m tenet.app.cli.night_process PARENT RUN SANDBOXED PUBLISH JSON
 import sys
 
 from tenet.errors import TenetError
-from tenet.github.writes.reply_target import ReplyTarget
 from tenet.night.guidance import lower_priority
 from tenet.records import Request
 from tenet.stop import Stop
@@ -39,12 +38,11 @@ def main(parent: int, run_id: int, sandboxed: int, publish: int, as_json: int) -
 
 
 def _play(local: Local, run_id: int, request: Request, terminal: Terminal, stop: Stop) -> None:
-    runner = LocalRunner(local, terminal, stop, run_id)
-    finished = runner.run(request)
-    terminal.summary(finished.result)
-    reply_to = ReplyTarget(name=request.agent, agent=request.agent, issue=request.issue)
-    if url := runner.publish(finished, reply_to if request.issue else None):
-        terminal.say(f"Pull request: {url}")
+    finished = LocalRunner(local, terminal, stop, run_id).run(request)
+    terminal.summary(finished.result, finished.pull_request)
+    if finished.error:
+        raise finished.error
+    if url := finished.pull_request:
         with local.store.write() as session:
             StateRow.put(session, local.repository_id, ENDED.format(run_id), {"pull_request": url})
 

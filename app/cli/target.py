@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 
 from tenet.errors import ConfigError
 from tenet.night.learning.mining import mine_rounds
+from tenet.service.context import open_store
 from tenet.settings import Settings
 from tenet.store.database import Store
 from tenet.store.tables import RepositoryRow
@@ -36,8 +37,6 @@ def _this_checkout() -> Target:
 
 
 def _served(name: str, database: str | None) -> Target:
-    from tenet.service.context import open_store
-
     store = open_store(database or Settings.load().sqlite_url)
     query = select(RepositoryRow.id).where(
         RepositoryRow.github_id.is_not(None), func.lower(RepositoryRow.name) == name.strip().lower()

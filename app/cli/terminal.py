@@ -59,7 +59,7 @@ class Terminal:
     def error(self, text: str) -> None:
         self._remark("Error", text, "red")
 
-    def summary(self, result: Result) -> None:
+    def summary(self, result: Result, pull_request: str | None) -> None:
         if result.stop_reason is StopReason.ERROR:
             self.error(result.message)
         if result.baseline is not None:
@@ -68,6 +68,8 @@ class Terminal:
             self.say(result.message)
         for question in result.questions:
             self.say(f"- {question}")
+        if pull_request:
+            self.say(f"Pull request: {pull_request}")
 
     def _remark(self, kind: str, text: str, colour: str = "yellow") -> None:
         self._print(self._errors, Text.assemble((f"{kind}: ", colour), text))

@@ -37,6 +37,7 @@ class Pull(BaseModel):
     head: PullRef
     base: PullRef
     title: str = ""
+    body: str | None = None
     draft: bool = False
     merged_at: str | None = None
     closed_at: datetime | None = None

@@ -1,1 +1,4 @@
-"""Which branch a run works on, and how its result reaches GitHub."""
+"""From a request to its pull request, in the same way for the CLI and the service.
+
+Start at `pipeline.py`. What differs between the two is behind `destination.py`.
+"""

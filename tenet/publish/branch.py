@@ -1,23 +1,29 @@
-"""Where a run starts, so that it never discards an earlier run's unmerged gains."""
+"""The branch policy: which branch a run works on, and which commit it starts from."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
 from itertools import count
 
-from ..errors import TenetError
+from ..errors import ConfigError
+from ..github.pulls import Pull
+from ..store.offers import Offer, OfferState
 from ..store.runs import BranchHistory
-from ..text import render
-from ..workspace.git.commits import Commit, commits, merge_base
-from ..workspace.git.mirror import Mirror
-from ..workspace.git.repository import EMAIL, GitError
-from .lineage import lineage, merge_commit
+from ..workspace.git.commits import Commit, commits, merge_base, people
+from .commits import (
+    PurgedCommitError,
+    carry_over,
+    last_work_commit,
+    patch_id,
+    rebased,
+    replay_what_applies,
+    without_hold,
+)
+from .destination import Destination
+from .lineage import lineage
 
-HOLD = "Hold CI until a maintainer has read the change [skip ci]"
-PURGED = "Left out, as {} no longer has it: commit {}. Tenet's own commits were replayed."
 
-
-class HoldsPurged(TenetError):
-    """A branch stands on a purged commit, and can't be moved off it without losing a person's."""
+class UnusableBranch(Exception):
+    """Says why a branch is left as it is. The run takes the agent's next branch name."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,7 @@ class Branch:
     tip: str | None
     start: str
     notes: tuple[str, ...] = ()
-    settled: bool = False  # what it held was merged or turned down
+    restarted: bool = False  # what it held was merged, turned down or deleted
 
 
 def branch_names(agent: str) -> Iterator[str]:
@@ -34,114 +40,92 @@ def branch_names(agent: str) -> Iterator[str]:
     yield from (f"tenet/{agent}--{number}" for number in count(2))
 
 
-def choose_branch(
-    mirror: Mirror,
-    agent: str,
-    base: str,
-    tip_of: Callable[[str], str | None],
-    history: BranchHistory,
-) -> Branch:
-    notes: tuple[str, ...] = ()
-    for name in branch_names(agent):
-        if (tip := tip_of(name)) is None:
-            return Branch(name, None, base, notes)
+@dataclass(frozen=True)
+class BranchPolicy:
+    destination: Destination
+    base: str
+    history: BranchHistory
+    refused: Container[str] = ()  # the ids of patches that maintainers have turned down
+
+    def choose(self, agent: str, offer: Offer | None) -> Branch:
+        """The agent's branch, with its unmerged gains on the base."""
+        if offer and offer.state is OfferState.OPEN:
+            return self._extended(offer.branch)
+        branch = self._first_usable(agent)
+        if offer is None:
+            return branch
+        # A gain that waits unpushed goes on top of whatever has come onto the branch since.
+        mirror = self.destination.mirror
+        start, notes = rebased(mirror, offer.base, offer.head, branch.start, self.history)
+        return replace(branch, start=start, notes=(*branch.notes, *notes))
+
+    def fork_point(self, name: str) -> tuple[str, str]:
+        """A branch's tip, and where it left the base. After a force-push, the base itself."""
+        mirror, tip = self.destination.mirror, self.destination.tip_of(name)
+        if tip and lineage(mirror, self.base, tip, self.history).purged:
+            return tip, self.base
+        if tip and (fork := merge_base(mirror, tip, self.base)):
+            return tip, fork
+        raise ConfigError(f"{name} shares no history with {self.history.base_branch}. Delete it.")
+
+    def _first_usable(self, agent: str) -> Branch:
+        notes: tuple[str, ...] = ()
+        for name in branch_names(agent):
+            try:
+                branch = self._start_on(name)
+            except UnusableBranch as why:
+                notes += (f"{name} {why}, and was left as it is.",)
+            else:
+                return replace(branch, notes=(*notes, *branch.notes))
+        raise AssertionError("the names never end")
+
+    def _start_on(self, name: str) -> Branch:
+        if (tip := self.destination.tip_of(name)) is None:
+            return Branch(name, None, self.base, restarted=True)
+        pull = self.destination.pull_of(name)
+        if pull and pull.is_open:
+            return self._extended(name)
+        if pull or any(map(self._is_refused, commits(self.destination.mirror, self.base, tip))):
+            return self._restarted(name, tip, pull)
+        return self._continued(name, tip)
+
+    def _extended(self, name: str) -> Branch:
+        """An open pull request keeps its branch, and loses the commits that conflict."""
+        tip, fork = self.fork_point(name)
+        start, notes = rebased(self.destination.mirror, fork, tip, self.base, self.history)
+        return Branch(name, tip, start, notes)
+
+    def _continued(self, name: str, tip: str) -> Branch:
+        """A branch that never had a pull request is built on whole, or not at all."""
+        mirror = self.destination.mirror
         try:
-            start, said = carry_over(mirror, without_hold(mirror, tip), base, history)
-        except HoldsPurged:
-            why = f"holds commits that {history.base_branch} no longer has (don't merge it)"
+            start, notes = carry_over(mirror, without_hold(mirror, tip), self.base, self.history)
+        except PurgedCommitError:
+            why = f"holds commits that {self.history.base_branch} no longer has (don't merge it)"
+            raise UnusableBranch(why) from None
+        if start is None:
+            raise UnusableBranch("conflicts with today's base")
+        return Branch(name, tip, start, notes)
+
+    def _restarted(self, name: str, tip: str, pull: Pull | None) -> Branch:
+        """After a merge or a refusal, only the gains that were never offered stay."""
+        mirror, base = self.destination.mirror, self.base
+        head = self.destination.head_of(pull) if pull else None
+        if pull and pull.merged_at and head:
+            names = people(commits(mirror, head, tip, f"^{base}"))
         else:
-            if start:
-                return Branch(name, tip, start, (*notes, *said))
-            why = "conflicts with today's base"
-        notes += (f"{name} {why}, and was left as it is.",)
-    raise AssertionError("the names never end")
-
-
-def carry_over(
-    mirror: Mirror, tip: str, base: str, history: BranchHistory
-) -> tuple[str | None, tuple[str, ...]]:
-    """A commit on `base` with what `tip` has that is not merged, and notes. None on a conflict."""
-    return without_purged(mirror, tip, base, history) or (combined(mirror, tip, base), ())
-
-
-def without_purged(
-    mirror: Mirror, tip: str, base: str, history: BranchHistory
-) -> tuple[str, tuple[str, ...]] | None:
-    """Tenet's commits replayed on `base`, and notes. None if `tip` holds no purged commit."""
-    found = lineage(mirror, base, tip, history)
-    if not found.purged:
-        return None
-    newest, name = found.purged[-1].id, history.base_branch
-    if found.people:
-        raise HoldsPurged(
-            render("messages/purged.md", commit=newest, base_branch=name, names=found.people)
+            names = lineage(mirror, base, tip, self.history).people
+        if names:
+            raise UnusableBranch(f"has unmerged commits by {names}")
+        offered = {commit.fingerprint for commit in commits(mirror, base, head or base)}
+        found = lineage(mirror, base, last_work_commit(mirror, base, tip), self.history).work
+        own = [c for c in found if c.own and not c.is_merge and c.fingerprint not in offered]
+        start, notes = replay_what_applies(
+            mirror, [c for c in own if not self._is_refused(c)], base
         )
-    start, notes = replay_what_applies(mirror, [c for c in found.work if not c.is_merge], base)
-    return start, (PURGED.format(name, newest[:12]), *notes)
+        return Branch(name, tip, start, notes, restarted=True)
 
-
-def combined(mirror: Mirror, tip: str, base: str) -> str | None:
-    """`tip`, which holds no purged commit, replayed on `base` or merged with it."""
-    fork = merge_base(mirror, tip, base)
-    if fork in (tip, base):
-        return base if fork == tip else tip
-    if not fork or not (merged := _apply(mirror, fork, tip, base)):
-        return None
-    if merged == mirror.tree_of(base):  # by a squash or a rebase
-        return base
-    found = commits(mirror, base, tip)
-    if all(c.own for c in found) and (replayed := replay(mirror, [c.id for c in found], base)):
-        return replayed
-    return merge_commit(mirror, merged, tip, base)  # a person's commits are never rewritten
-
-
-def replay_what_applies(
-    mirror: Mirror, found: list[Commit], base: str
-) -> tuple[str, tuple[str, ...]]:
-    notes = []
-    for commit in found:
-        if not (replayed := replay(mirror, [commit.id], base)):
-            notes.append(f"Left out, as it conflicts with today's base: {commit.subject}")
-        base = replayed or base
-    return base, tuple(notes)
-
-
-def with_hold(mirror: Mirror, head: str) -> str:
-    """An empty commit on top, which GitHub starts no CI for. The same one each time."""
-    return mirror.commit(mirror.tree_of(head), head, f"{HOLD}\n", mirror.date_of(head))
-
-
-def without_hold(mirror: Mirror, tip: str) -> str:
-    held = mirror.git("log", "-1", "--format=%ce %s", tip) == f"{EMAIL} {HOLD}"
-    return mirror.git("rev-parse", f"{tip}^") if held else tip
-
-
-def holds(mirror: Mirror, commit: str, old: str, new: str) -> bool | None:
-    """Whether `commit` has the change from `old` to `new` in it. None if they conflict."""
-    tree = _apply(mirror, old, new, commit)
-    return None if tree is None else tree == mirror.tree_of(commit)
-
-
-def replay(mirror: Mirror, ids: list[str], onto: str) -> str | None:
-    for commit in ids:
-        parents = mirror.git("rev-parse", f"{commit}^@").split()
-        if len(parents) != 1 or not (tree := _apply(mirror, parents[0], commit, onto)):
-            return None
-        if tree != mirror.tree_of(onto):
-            onto = mirror.commit(tree, onto, mirror.git("log", "-1", "--format=%B", commit))
-    return onto
-
-
-def _apply(mirror: Mirror, old: str, new: str, onto: str) -> str | None:
-    """The tree of `onto` with the change from `old` to `new`, by a three-way merge."""
-    arrived = {entry.path for entry in mirror.changes(old, new)}
-    arrived -= {entry.path for entry in mirror.changes(onto, new)}
-    start = mirror.tree_with(old, [e for e in mirror.changes(old, new) if e.path in arrived])
-    patch = mirror.raw("diff-tree", "-r", "-p", "--binary", "--full-index", start, new)
-    with mirror.index_of(onto) as env:
-        try:
-            if patch:
-                mirror.git("apply", "--cached", "--3way", stdin=patch, env=env)
-            return mirror.git("write-tree", env=env)
-        except GitError:
-            return None
+    def _is_refused(self, commit: Commit) -> bool:
+        if not (self.refused and commit.own and len(commit.parents) == 1):
+            return False
+        return patch_id(self.destination.mirror, commit.parents[0], commit.id) in self.refused

@@ -1,43 +1,37 @@
-"""Moving the commits on an agent's branch, and telling which round each came from."""
+"""Moving the commits of an agent's branch to another base, without ever rewriting a person's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from ..errors import ConfigError, TenetError
-from ..records import Plan, Round
+from ..records import Plan
 from ..run.build.placing import without_checks
 from ..store.runs import BranchHistory
-from ..text import listing
-from ..workspace.git.commits import Commit, commits, people
+from ..text import listing, render
+from ..workspace.git.commits import Commit, commits, merge_base, people
 from ..workspace.git.mirror import FIXED_DATE, Mirror
-from .branch import combined, replay, replay_what_applies, without_hold, without_purged
+from ..workspace.git.repository import EMAIL, GitError
+from .lineage import lineage, merge_commit
+
+HOLD = "Hold CI until a maintainer has read the change [skip ci]"
+PURGED = "Left out, as {} no longer has it: commit {}. Tenet's own commits were replayed."
 
 
-def builds_on_branch(mirror: Mirror, plan: Plan) -> bool:
-    """Whether a run starts with any of the commits that its branch held, replayed or not."""
-    if not (plan.branch_tip and mirror.resolve(plan.branch_tip)):
-        return False
-    held = {commit.fingerprint for commit in commits(mirror, plan.base, plan.branch_tip)}
-    return any(commit.fingerprint in held for commit in commits(mirror, plan.base, plan.start))
+class PurgedCommitError(TenetError):
+    """A branch has a commit that was force-pushed off the base, and a person's commit on top."""
 
 
-def evals_on(mirror: Mirror, plan: Plan, base: str) -> str:
-    """The commit of a plan's evals on another base: that base, plus a build's checks."""
-    if plan.eval_commit == plan.base:
-        return base
-    tree = mirror.tree_with(base, mirror.changes(plan.base, plan.eval_commit))
-    return mirror.commit(tree, base, "The checks", FIXED_DATE)
+def carry_over(
+    mirror: Mirror, tip: str, base: str, history: BranchHistory
+) -> tuple[str | None, tuple[str, ...]]:
+    """A commit on `base` with what `tip` has that is not merged, and notes. None on a conflict."""
+    return without_purged(mirror, tip, base, history) or (combined(mirror, tip, base), ())
 
 
-def bare(mirror: Mirror, base: str, tip: str) -> str:
-    """Without the last commits that Tenet adds as it delivers."""
-    return without_checks(mirror, base, without_hold(mirror, tip))
-
-
-def onto(
+def rebased(
     mirror: Mirror, old_base: str, tip: str, base: str, history: BranchHistory
 ) -> tuple[str, tuple[str, ...]]:
-    """The work from `old_base` to `tip` on `base`, and notes on what that took."""
-    tip = bare(mirror, old_base, tip)
+    """The work from `old_base` to `tip` on `base`, less what conflicts, and notes on that."""
+    tip = last_work_commit(mirror, old_base, tip)
     if repaired := without_purged(mirror, tip, base, history):
         return repaired
     found = commits(mirror, old_base, tip)
@@ -45,10 +39,62 @@ def onto(
         if start := combined(mirror, tip, base):
             return start, (f"Tenet built on the commits by {names}, and left them as they are.",)
         raise TenetError(
-            f"The branch conflicts with today's base and has commits by {names}, so Tenet stands "
-            "back. Resolve the conflict, or close the pull request."
+            f"The branch conflicts with today's base and has commits by {names}, so Tenet did "
+            "not push. Resolve the conflict, or close the pull request."
         )
     return (tip, ()) if old_base == base else replay_what_applies(mirror, found, base)
+
+
+def without_purged(
+    mirror: Mirror, tip: str, base: str, history: BranchHistory
+) -> tuple[str, tuple[str, ...]] | None:
+    """Tenet's commits replayed on `base`, and notes. None if `tip` holds no purged commit."""
+    found = lineage(mirror, base, tip, history)
+    if not found.purged:
+        return None
+    newest, name = found.purged[-1].id, history.base_branch
+    if found.people:
+        raise PurgedCommitError(
+            render("messages/purged.md", commit=newest, base_branch=name, names=found.people)
+        )
+    start, notes = replay_what_applies(mirror, [c for c in found.work if not c.is_merge], base)
+    return start, (PURGED.format(name, newest[:12]), *notes)
+
+
+def combined(mirror: Mirror, tip: str, base: str) -> str | None:
+    """`tip`, which holds no purged commit, replayed on `base` or merged with it."""
+    fork = merge_base(mirror, tip, base)
+    if fork in (tip, base):
+        return base if fork == tip else tip
+    if not fork or not (merged := _apply(mirror, fork, tip, base)):
+        return None
+    if merged == mirror.tree_of(base):  # by a squash or a rebase
+        return base
+    found = commits(mirror, base, tip)
+    if all(c.own for c in found) and (replayed := replay(mirror, [c.id for c in found], base)):
+        return replayed
+    return merge_commit(mirror, merged, tip, base)  # a person's commits are never rewritten
+
+
+def replay_what_applies(
+    mirror: Mirror, found: list[Commit], base: str
+) -> tuple[str, tuple[str, ...]]:
+    notes = []
+    for commit in found:
+        if not (replayed := replay(mirror, [commit.id], base)):
+            notes.append(f"Left out, as it conflicts with today's base: {commit.subject}")
+        base = replayed or base
+    return base, tuple(notes)
+
+
+def replay(mirror: Mirror, ids: list[str], target: str) -> str | None:
+    for commit in ids:
+        parents = mirror.git("rev-parse", f"{commit}^@").split()
+        if len(parents) != 1 or not (tree := _apply(mirror, parents[0], commit, target)):
+            return None
+        if tree != mirror.tree_of(target):
+            target = mirror.commit(tree, target, mirror.git("log", "-1", "--format=%B", commit))
+    return target
 
 
 def without_round(
@@ -64,7 +110,7 @@ def without_round(
     if names := people(commits(mirror, dropped.id, tip)):
         raise ConfigError(
             f"Commits by {names} come after round {number}, and Tenet never rewrites a "
-            "person's commit, so it stands back. Ask for the change with /tenet revise."
+            "person's commit, so nothing was dropped. Ask for the change with /tenet revise."
         )
     parent = mirror.git("rev-parse", f"{dropped.id}^")
     if not (start := replay(mirror, [commit.id for commit in later], parent)):
@@ -74,23 +120,59 @@ def without_round(
     return start
 
 
-def numbered(
-    found: Sequence[Commit], rounds: Sequence[Round], known: Mapping[str, int], before: int
-) -> tuple[dict[str, int], int]:
-    """Each commit's round, counted through all runs, and how many rounds precede `rounds`."""
-    fresh = {round.commit: round.number for round in rounds}
-    own = [commit for commit in found if commit.own and not commit.is_merge]
-    numbers = {}
-    for commit in own:
-        if commit.id not in fresh:
-            if commit.fingerprint not in known:  # from a run that could not deliver it
-                before += 1
-            numbers[commit.fingerprint] = known.get(commit.fingerprint, before)
-    numbers |= {c.fingerprint: before + fresh[c.id] for c in own if c.id in fresh}
-    return numbers, before
+def evals_on(mirror: Mirror, plan: Plan, base: str) -> str:
+    """The commit of a plan's evals on another base: that base, plus a build's checks."""
+    if plan.eval_commit == plan.base:
+        return base
+    tree = mirror.tree_with(base, mirror.changes(plan.base, plan.eval_commit))
+    return mirror.commit(tree, base, "The checks", FIXED_DATE)
+
+
+def with_hold(mirror: Mirror, head: str) -> str:
+    """An empty commit on top, which GitHub starts no CI for. The same one each time."""
+    return mirror.commit(mirror.tree_of(head), head, f"{HOLD}\n", mirror.date_of(head))
+
+
+def without_hold(mirror: Mirror, tip: str) -> str:
+    held = mirror.git("log", "-1", "--format=%ce %s", tip) == f"{EMAIL} {HOLD}"
+    return mirror.git("rev-parse", f"{tip}^") if held else tip
+
+
+def last_work_commit(mirror: Mirror, base: str, tip: str) -> str:
+    """`tip` without the commits that publishing adds: the CI hold and a build's checks."""
+    return without_checks(mirror, base, without_hold(mirror, tip))
+
+
+def builds_on_branch(mirror: Mirror, plan: Plan) -> bool:
+    """Whether a run starts with any of the commits that its branch held, replayed or not."""
+    if not (plan.branch_tip and mirror.resolve(plan.branch_tip)):
+        return False
+    earlier = {commit.fingerprint for commit in commits(mirror, plan.base, plan.branch_tip)}
+    return any(commit.fingerprint in earlier for commit in commits(mirror, plan.base, plan.start))
 
 
 def patch_id(mirror: Mirror, old: str, new: str) -> str:
     """The same for the same change, wherever in its files it lands. Empty for no change."""
     patch = mirror.raw("diff-tree", "-r", "-p", "-U0", "--full-index", old, new)
     return mirror.git("patch-id", "--stable", stdin=patch).partition(" ")[0]
+
+
+def contains_change(mirror: Mirror, commit: str, old: str, new: str) -> bool | None:
+    """Whether `commit` has the change from `old` to `new` in it. None if they conflict."""
+    tree = _apply(mirror, old, new, commit)
+    return None if tree is None else tree == mirror.tree_of(commit)
+
+
+def _apply(mirror: Mirror, old: str, new: str, target: str) -> str | None:
+    """The tree of `target` with the change from `old` to `new`, by a three-way merge."""
+    arrived = {entry.path for entry in mirror.changes(old, new)}
+    arrived -= {entry.path for entry in mirror.changes(target, new)}
+    start = mirror.tree_with(old, [e for e in mirror.changes(old, new) if e.path in arrived])
+    patch = mirror.raw("diff-tree", "-r", "-p", "--binary", "--full-index", start, new)
+    with mirror.index_of(target) as env:
+        try:
+            if patch:
+                mirror.git("apply", "--cached", "--3way", stdin=patch, env=env)
+            return mirror.git("write-tree", env=env)
+        except GitError:
+            return None

@@ -38,7 +38,7 @@ def lineage(mirror: Mirror, base: str, tip: str, history: BranchHistory) -> Line
     return Lineage(purged, work, people([*doubtful, *work]))
 
 
-def anchored(mirror: Mirror, base: str, start: str) -> str:
+def with_base_merged(mirror: Mirror, base: str, start: str) -> str:
     """Where only a person's commits are on the branch, Tenet's first commit merges the base.
 
     Without it, a later run that has no record of this one would take them for a former base.

@@ -1,81 +1,88 @@
-"""From a finished run to what GitHub should show. The service and `--pr` share this."""
+"""A run's gain as an offer, and as the writes that show it on GitHub.
 
-from ..errors import TenetError
-from ..github.client import Unavailable
+Rounds are numbered through all of a pull request's runs, so that `drop N` has one meaning.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
 from ..github.markdown import inert, render
-from ..github.writes.base import Write
+from ..github.writes.base import Write, marker
 from ..github.writes.check import CheckRun
 from ..github.writes.labels import Label
 from ..github.writes.pull import PullRequest
 from ..github.writes.reply_target import ReplyTarget
-from ..records import Plan, Result, StopReason
+from ..records import Plan, Result, Round, StopReason
 from ..run.build.placing import suite_of
 from ..run.commit_message import harmless
+from ..store.offers import Offer
 from ..text import one_line
-from ..workspace.git.mirror import Mirror, Remote
-from ..workspace.git.repository import GitError
+from ..workspace.git.commits import Commit, commits
+from ..workspace.git.mirror import Mirror
+from .commits import last_work_commit, patch_id
+from .destination import Destination
 from .scorecard import headline, scorecard
 
-
-def push(mirror: Mirror, remote: Remote, plan: Plan, result: Result, tip: str = "") -> None:
-    branch = result.branch or plan.branch
-    try:
-        mirror.push(remote, tip or result.head, branch, plan.branch_tip)
-    except GitError as error:
-        said = str(error)
-        if "(stale info)" in said:
-            raise TenetError(
-                f"{branch} moved on the remote during the run, so Tenet stood back and left it "
-                "as it is. Ask again to build on it."
-            ) from None
-        if "rejected]" in said or "error: 403" in said:
-            raise TenetError(
-                f"The push to {branch} was refused. Let the app bypass the rule, or leave "
-                f"tenet/** out of it (Settings, Rules), then try again.\n{said}"
-            ) from None
-        raise Unavailable(said) from None
+SUBJECTS_KEPT = 10
+# What Tenet reads back from GitHub where it has no record of a pull request.
+HELD_LINE = re.compile(r"(?m)^\*\*CI is held\.\*\*.*\s*")
+ONLY_HELD = marker("only-held").strip()  # in that line: nothing else makes it a draft
+TRUSTED_TASK = marker("trusted-task").strip()  # only people with write access wrote the task
+DRAFT_LINE = re.compile(r"(?m)^\*\*This is a draft, because")
+WITHDRAWN = "**The gain is gone.**"
 
 
-def pull_request(
-    plan: Plan,
-    result: Result,
-    reply_to: ReplyTarget | None = None,
-    issue: int | None = None,
-    held: str = "",
-) -> PullRequest:
-    issue = issue or (reply_to.issue if reply_to and not reply_to.on_pull else None)
-    kept = [round.task for round in result.rounds if round.kept]
-    body = render(
-        "pull.md",
-        result=result,
-        changes=[*result.earlier_commits, *kept],
-        file="" if suite_of(plan.agent).groups else plan.agent.file,
-        issue=issue,
-        held=held,
+@dataclass(frozen=True)
+class Publication:
+    """What is left to do after the push. The caller stores the offer and sends the writes."""
+
+    writes: list[Write] = field(default_factory=list)
+    offer: Offer | None = None
+
+
+def stays_draft(body: str) -> bool:
+    """Whether a pull request's body gives a reason for a draft other than held CI."""
+    held = HELD_LINE.search(body)
+    return ONLY_HELD not in held[0] if held else bool(DRAFT_LINE.search(body))
+
+
+def with_commits(mirror: Mirror, offer: Offer, rounds: Sequence[Round] = ()) -> Offer:
+    """The offer with the round numbers, subjects and patches of the commits up to its head."""
+    found = commits(mirror, offer.base, last_work_commit(mirror, offer.base, offer.head))
+    numbers, rounds_before = _round_numbers(found, rounds, offer.numbers, offer.rounds)
+    own = [commit for commit in found if commit.fingerprint in numbers]
+    # Each round's change, and all of them as one.
+    spans = [*((f"{c.id}^", c.id) for c in own), *((offer.base, c.id) for c in found[-1:])]
+    return offer.replace(
+        rounds=rounds_before + len(rounds),
+        numbers=numbers,
+        subjects=tuple(f"It offered: {commit.subject}" for commit in own[-SUBJECTS_KEPT:]),
+        patches=tuple(filter(None, (patch_id(mirror, *span) for span in spans))),
     )
+
+
+def describe(
+    destination: Destination, plan: Plan, result: Result, offer: Offer, reply_to: ReplyTarget
+) -> PullRequest:
+    """The write that opens or updates the offer's pull request and its scorecard."""
+    result = result.replace(branch=result.branch and plan.branch)  # the local name may differ
+    numbered = _numbered(destination.mirror, plan, result, offer)
     return PullRequest(
-        branch=result.branch or plan.branch,
+        branch=plan.branch,
         head=result.head,
         base_branch=plan.base_branch,
         title=_title(plan, result),
-        body=body,
-        scorecard=scorecard(result, reply_to.page if reply_to else ""),
-        draft=result.draft or bool(held),
-        issue=issue,
+        body=_body(destination, plan, result, offer),
+        scorecard=scorecard(numbered, reply_to.page),
+        draft=result.draft or offer.held,
+        issue=offer.issue,
         completes=result.completes,
         partial=bool(result.build and result.build.left),
         checklist=render("built.md", result=result),
-        gained=bool(kept),
+        gained=any(round.kept for round in result.rounds),
         reply_to=reply_to,
     )
-
-
-def _title(plan: Plan, result: Result) -> str:
-    """A feature is named as its spec names it."""
-    first = plan.agent.task.description.partition("\n")[0].lstrip("# ")
-    if first and suite_of(plan.agent).groups:
-        return inert(one_line(harmless(first), 120))
-    return f"{one_line(result.agent, 100)}: {headline(result)}"
 
 
 def check_run(pull: PullRequest, result: Result, reply_to: ReplyTarget, tip: str) -> CheckRun:
@@ -100,3 +107,61 @@ def report(result: Result, reply_to: ReplyTarget) -> list[Write]:
     if result.rounds:
         return reply_to.answer(headline(result), scorecard(result, reply_to.page), "failure")
     return reply_to.failed(f"Tenet could not run {result.agent}", result.message)
+
+
+def _title(plan: Plan, result: Result) -> str:
+    """A feature is named as its spec names it."""
+    first = plan.agent.task.description.partition("\n")[0].lstrip("# ")
+    if first and suite_of(plan.agent).groups:
+        return inert(one_line(harmless(first), 120))
+    return f"{one_line(result.agent, 100)}: {headline(result)}"
+
+
+def _body(destination: Destination, plan: Plan, result: Result, offer: Offer) -> str:
+    body = render(
+        "pull.md",
+        result=result,
+        changes=[*result.earlier_commits, *(round.task for round in result.rounds if round.kept)],
+        file="" if suite_of(plan.agent).groups else plan.agent.file,
+        issue=offer.issue,
+        held=_held_line(destination, offer) if offer.held else "",
+    )
+    return body if offer.outsider or offer.held else f"{body}\n\n{TRUSTED_TASK}"
+
+
+def _held_line(destination: Destination, offer: Offer) -> str:
+    outsider = offer.outsider or not destination.preferences.hold_ci
+    command = "" if destination.is_app else f"tenet ci {offer.branch} {offer.head[:12]}"
+    text = render("held.md", outsider=outsider, command=command)
+    return text if offer.draft else f"{text} {ONLY_HELD}"
+
+
+def _numbered(mirror: Mirror, plan: Plan, result: Result, offer: Offer) -> Result:
+    """The result with its rounds and earlier commits numbered as in the offer."""
+    before = offer.rounds - len(result.rounds)
+    rounds = tuple(r.replace(number=r.number + before) for r in result.rounds)
+    carried = commits(mirror, plan.base, plan.start)
+    earlier = tuple(_attributed(commit, offer) for commit in carried if not commit.is_merge)
+    return result.replace(rounds=rounds, earlier_commits=earlier)
+
+
+def _attributed(commit: Commit, offer: Offer) -> str:
+    number = offer.numbers.get(commit.fingerprint)
+    source = f"Round {number}" if number else one_line(commit.person)
+    return f"{source}: {commit.subject}"
+
+
+def _round_numbers(
+    found: Sequence[Commit], rounds: Sequence[Round], known: Mapping[str, int], before: int
+) -> tuple[dict[str, int], int]:
+    """Each commit's round, counted through all runs, and how many rounds precede `rounds`."""
+    fresh = {round.commit: round.number for round in rounds}
+    own = [commit for commit in found if commit.own and not commit.is_merge]
+    numbers = {}
+    for commit in own:
+        if commit.id not in fresh:
+            if commit.fingerprint not in known:  # from a run that could not deliver it
+                before += 1
+            numbers[commit.fingerprint] = known.get(commit.fingerprint, before)
+    numbers |= {c.fingerprint: before + fresh[c.id] for c in own if c.id in fresh}
+    return numbers, before

@@ -2,7 +2,6 @@
 
 import os
 from functools import cached_property
-from pathlib import Path
 
 from pydantic import SecretStr
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -79,25 +78,22 @@ class Service:
         settings, own = self._keys_of(repository)
         if key := own.get("anthropic_api_key"):
             settings = settings.model_copy(update={"anthropic_api_key": SecretStr(key)})
-        folder = Path(repository.name) if repository.github_id is None else None  # the demo's
-        return Host(settings, credentials.named(own), checkout=folder)
+        return Host(settings, credentials.named(own))
 
     def linear_key(self, repository: RepositoryRow) -> str | None:
         return self._keys_of(repository)[1].get("linear_key")
 
     def redactor(self, repository: RepositoryRow) -> Redactor:
-        """Without other repositories' secrets, by which their admins could blank out words here."""
+        """Hides no other repository's secrets, or its admins could blank out any word here."""
         settings, own = self._keys_of(repository)
         return Redactor([*credentials.secrets_in(settings), *own.values()])
 
     def run_url(self, repository: RepositoryRow, run_id: int) -> str:
         """Empty where the pages have no public address."""
-        public = installed(repository) and self.configured().public_url
+        public = self.configured().public_url
         return f"{public}/repos/{repository.name}/runs/{run_id}" if public else ""
 
     def _keys_of(self, repository: RepositoryRow) -> tuple[ServiceSettings, dict[str, str]]:
-        if installed(repository) is None:
-            return self.settings, {}  # the demo takes nothing of a real service's
         named = self.settings.secrets_of(repository.name).items()
         own = self._stored(repository.id) | {credentials.NAMED + n: value for n, value in named}
         RedactingFormatter.hide(own.values())
@@ -135,7 +131,7 @@ def enrol(session: Session, where: Installed) -> RepositoryRow:
 
 
 def installed(repository: RepositoryRow) -> Installed | None:
-    """None for a repository on this machine."""
+    """None for a checkout that the CLI has worked on, which the service only shows."""
     if repository.installation_id is None or repository.github_id is None:
         return None
     return Installed(repository.installation_id, repository.github_id, repository.name)

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..records import Record
-from .tables import OfferRow
+from .tables import OfferRow, RepositoryRow
 
 REMEMBERED = 50  # closed pull requests of one agent
 
@@ -31,7 +31,7 @@ class Offer(Record):
     agent: str
     branch: str
     state: OfferState
-    run_id: int  # that measured it last
+    run_id: int  # the run that measured it last
     base: str
     base_branch: str = ""
     head: str  # what was measured
@@ -44,14 +44,14 @@ class Offer(Record):
     outsider: bool = False  # someone without write access wrote part of the task
     held: bool = False
     draft: bool = False  # for a reason other than the hold
-    rounds: int = 0  # of all its runs
+    rounds: int = 0  # how many all of its runs have played
     numbers: dict[str, int] = Field(default={})  # each commit's round, by its fingerprint
     subjects: tuple[str, ...] = ()
     patches: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
     lessons: tuple[str, ...] = ()
     taken_by: int | None = None  # the last run that built on it
-    tried: str = ""  # what Tenet last rebased unasked
+    tried: str = ""  # the commits of Tenet's last automatic rebase, which is not repeated
 
 
 def save(session: Session, repository_id: int, offer: Offer) -> None:
@@ -98,8 +98,10 @@ def scheduled_open(session: Session, repository_id: int) -> int:
 
 
 def repositories(session: Session) -> set[int]:
-    """Those with a live offer."""
-    return set(session.scalars(select(OfferRow.repository_id).where(OfferRow.state.in_(LIVE))))
+    """The app's repositories with a live offer. A checkout has offers too, from `--pr`."""
+    served = select(RepositoryRow.id).where(RepositoryRow.installation_id.is_not(None))
+    live = select(OfferRow.repository_id).where(OfferRow.state.in_(LIVE))
+    return set(session.scalars(live.where(OfferRow.repository_id.in_(served))))
 
 
 def _offer(row: OfferRow) -> Offer:

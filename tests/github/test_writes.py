@@ -1,13 +1,13 @@
 """The client and the writes, against the stand-in, with a person's token."""
 
 import pytest
+from tenet.app.cli.local.github import PersonalGitHub, repository_name
 
 from tenet.errors import ConfigError
 from tenet.github import issues
 from tenet.github.client import Api, Refused, Repo, Unavailable, patiently
 from tenet.github.writes.comment import Comment
 from tenet.github.writes.pull import PullRequest
-from tenet.publish.personal import PersonalPublisher, repository_name
 from tenet.settings import Settings
 from tenet.store import leases, repositories
 from tenet.store.database import Store
@@ -143,4 +143,4 @@ def test_publishing_needs_a_token(monkeypatch):
     for name in ("GH_TOKEN", "GITHUB_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     with pytest.raises(ConfigError, match="GH_TOKEN"):
-        PersonalPublisher(Settings(), "git@github.com:acme/a.git")
+        PersonalGitHub(Settings(), "git@github.com:acme/a.git")

@@ -31,5 +31,5 @@ def test_an_outsiders_issue_is_held_until_its_commit_is_named(tmp_path):
         assert (pull.head_sha, pull.draft) == (measured, False) and "held" not in pull.body
 
         # The agent file that the build left has the same spec.
-        local.run("--pr", name="issue-1")
+        assert local.run("--pr", name="issue-1")["draft"]
         assert pull.draft and "[skip ci]" in remote.log(pull.head)[0]

@@ -1,5 +1,7 @@
 """What a run may inherit: no purged commit, and nothing of Tenet's that today's rules forbid."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from tenet.config.load import AgentFiles
@@ -7,9 +9,10 @@ from tenet.errors import TenetError
 from tenet.judge.evalfiles import EvalFiles
 from tenet.judge.rules import Rules
 from tenet.judge.scope import Scope
-from tenet.publish.branch import HoldsPurged, carry_over, choose_branch
-from tenet.publish.branch_rules import allowed_start, breaches
-from tenet.publish.lineage import anchored, lineage, merge_commit
+from tenet.publish.branch import BranchPolicy
+from tenet.publish.commits import PurgedCommitError, carry_over
+from tenet.publish.lineage import lineage, merge_commit, with_base_merged
+from tenet.publish.todays_rules import allowed_start, breaches
 from tenet.store.runs import BranchHistory
 from tenet.workspace.git.entries import Entry
 from tenet.workspace.git.mirror import Mirror
@@ -78,8 +81,9 @@ def test_a_purged_commit_is_left_out_without_any_record(git, clean, leak, rewrit
 
 def test_a_persons_commit_over_a_purged_one_keeps_its_branch(git, clean, leak):
     tips = {"tenet/a": git.human(git.own(leak, {"src/a": "1"}), {"notes": "mine"})}
+    checkout = SimpleNamespace(mirror=git, tip_of=tips.get, pull_of=lambda branch: None)
 
-    branch = choose_branch(git, "a", clean, tips.get, NO_RECORDS)
+    branch = BranchPolicy(checkout, clean, NO_RECORDS).choose("a", None)
 
     assert (branch.name, branch.start) == ("tenet/a--2", clean)
 
@@ -91,7 +95,7 @@ def test_a_persons_merge_is_purged_only_if_it_merged_the_base(git, clean, leak):
         for name in ("main", "feature")
     )
 
-    with pytest.raises(HoldsPurged, match=leak[:12]):
+    with pytest.raises(PurgedCommitError, match=leak[:12]):
         carry_over(git, update, clean, NO_RECORDS)
     assert carry_over(git, feature, clean, NO_RECORDS) == (feature, ())
 
@@ -111,7 +115,7 @@ def test_records_tell_a_former_base_from_a_persons_work(git, clean):
 
 
 def test_a_branch_that_a_person_began_is_theirs_without_any_record(git, clean):
-    tip = git.own(anchored(git, clean, git.human(clean, {"notes": "mine"})), {"src/a": "1"})
+    tip = git.own(with_base_merged(git, clean, git.human(clean, {"notes": "mine"})), {"src/a": "1"})
 
     assert carry_over(git, tip, clean, NO_RECORDS) == (tip, ())
 

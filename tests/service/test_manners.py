@@ -3,15 +3,16 @@
 from tenet.github import pulls
 from tenet.github.client import Api, Repo
 from tenet.github.writes.pull import PullRequest
+from tenet.publish import offer_sync
 from tenet.publish.ci_hold import from_outside
+from tenet.publish.pull_request import WITHDRAWN
 from tenet.records import Request, RequestDetails
-from tenet.service.repos import offer_sync
 from tenet.store import leases, runs
 from tenet.store.database import Store
 from tenet.store.offers import Offer
 from tenet.store.tables import RunRow
 from tests.service.harness import ADD_ONE, AGENT, project
-from tests.service.steps import MINER, ask, gems, mine, opened
+from tests.service.steps import ask, mine, opened
 
 
 def client(remote):
@@ -65,35 +66,13 @@ def test_an_outsiders_checks_are_held_and_their_rounds_reach_only_held_runs(coun
     assert later(outside).earlier_rounds(9) and not later(Request(agent="bump")).earlier_rounds(9)
 
 
-def test_a_closed_pull_request_is_a_lesson_and_a_merged_one_a_new_start(create, settle):
-    repo = create(
-        mine(
-            f"grep -o 'said[:] .*' $TENET_BRIEF > gems/z && echo Learn || {{ rm gems/z; {MINER} }}"
-        )
-    )
-    closed = opened(repo, settle)
-    closed.comment("outsider-text", by="stranger")
-    closed.comment("No more of a.")
-    closed.close()
+def test_a_pull_request_whose_gain_is_gone_is_withdrawn(create, settle):
+    repo = create(mine())
     pull = opened(repo, settle)
-    assert pull is not closed and gems(repo, pull.head) == "0z"
-    assert repo.read("gems/z", pull.head) == "said: No more of a.\n"
-
-    pull.merge("squash")
-    repo.push({"gems/z": "edited\n", "coder.sh": MINER})
-    issue = repo.open_issue("Again", labels=["tenet/agent:points"])
+    repo.push({"gems/a": "somebody was quicker\n"})
     settle()
-    assert repo.pulls == [closed, pull]
-    assert f"closed pull request {closed.number}, which had this" in issue.comments[0].body
-
-    repo.push({"gems/a": "a\n"})
-    last = opened(repo, settle)
-    assert (last.head, repo.log(f"main..{last.head}")) == (pull.head, ["Add b"])
-
-    repo.push({"gems/b": "somebody was quicker\n"})
-    settle()
-    assert (last.state, last.merged) == ("closed", False)
-    assert "The gain is gone" in last.comments[-1].body
+    assert (pull.state, pull.merged) == ("closed", False)
+    assert pull.comments[-1].body.partition("\n")[2].startswith(WITHDRAWN)
 
 
 def test_ci_is_held_for_an_outsiders_text_and_auto_merge_needs_green(

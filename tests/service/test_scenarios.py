@@ -1,8 +1,6 @@
 """What people do on GitHub, and what they then see."""
 
-import subprocess
-
-from tests.service.harness import ADD_ONE, AGENT, clean_env, project
+from tests.service.harness import ADD_ONE, AGENT, project
 
 UP_THEN_DOWN = """
 if [ $TENET_ROUND = 1 ]; then echo 5 > points; echo "Raise it, @alice"
@@ -148,17 +146,3 @@ def test_setup_gets_its_own_repositorys_secrets_and_never_shows_them(github, set
     assert "length 12" in own and "s3cr3t-value" not in own
     for refused in (answer("acme/nosy", "INDEX_TOKEN"), answer("acme/nosier", "SERVICE_ONLY")):
         assert "length 12" not in refused and "length 20" not in refused
-
-
-def test_the_command_line_publishes_as_the_service_does(served, github, create, tmp_path):
-    repo, checkout = create(project()), tmp_path / "checkout"
-    subprocess.run(["git", "clone", "-q", github.folder / f"{repo.id}.git", checkout], check=True)
-    subprocess.run(["git", "remote", "set-url", "origin", repo.clone_url], cwd=checkout, check=True)
-    env = clean_env(**github.env, TENET_HOME=str(tmp_path / "h"), GH_TOKEN=github.personal_token())
-    for _ in range(2):
-        command = [served.program, "run", "points", "--pr"]
-        shown = subprocess.check_output(command, cwd=checkout, env=env, text=True)
-
-    [pull] = repo.pulls
-    [scorecard] = pull.comments
-    assert f"{repo.html_url}/pull/1" in shown and "| 1 | 3 | +2" in scorecard.body

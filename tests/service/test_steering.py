@@ -73,12 +73,12 @@ def test_a_moving_base_and_a_persons_commit(create, settle):
     assert repo.git("merge-base", theirs, pull.head) == theirs
     assert repo.git("merge-base", "main", pull.head) == repo.sha()
     assert "built on the commits by bob" in pull.comments[0].body
-    assert "stands back" in ask(pull, "/tenet drop 2", settle)
+    assert "never rewrites a person" in ask(pull, "/tenet drop 2", settle)
 
     before = pull.head_sha
     repo.push({"notes": "y"})
     settle()
-    assert "stands back" in pull.comments[-1].body
+    assert "so Tenet did not push" in pull.comments[-1].body
     assert (pull.head_sha, pull.state) == (before, "open")
 
 

@@ -5,6 +5,9 @@ from pathlib import Path
 import click
 
 from .. import options
+from ..local.build import read_spec
+from ..local.context import Local
+from ..local_run import run_and_exit
 
 
 @click.command()
@@ -28,9 +31,5 @@ def command(
 
     The checks and the agent file are left under .tenet/, to edit and to run again.
     """
-    from ..local.build import read_spec
-    from ..local.context import Local
-    from ..local_run import run_and_exit
-
     request = read_spec(spec).replace(rounds=rounds, budget_usd=budget)
     run_and_exit(Local(sandboxed=not no_sandbox, publish=pr), request, as_json, checks_only)

@@ -6,7 +6,15 @@ import sys
 
 import click
 
+from tenet.config.load import NO_AGENTS
+from tenet.errors import ConfigError
+from tenet.stop import Cancelled, Stop
+from tenet.text import render
+
 from .. import options
+from ..local.check import Health, check
+from ..local.context import Local
+from ..terminal import Terminal
 
 
 @click.command()
@@ -20,15 +28,6 @@ def command(name: str | None, base: str, head: str, no_sandbox: bool, as_json: b
 
     Shows its score, noise, headroom and time, with advice. Without NAME, tries every agent.
     """
-    from tenet.config.load import NO_AGENTS
-    from tenet.errors import ConfigError
-    from tenet.stop import Cancelled, Stop
-    from tenet.text import render
-
-    from ..local.check import Health, check
-    from ..local.context import Local
-    from ..terminal import Terminal
-
     local, stop, found = Local(sandboxed=not no_sandbox), Stop(), []
     if not (names := [name] if name else local.files.names):
         raise ConfigError(NO_AGENTS)

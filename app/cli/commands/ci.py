@@ -2,6 +2,9 @@
 
 import click
 
+from ..local.context import Local
+from ..local.destination import LocalDestination
+
 
 @click.command()
 @click.argument("branch")
@@ -11,8 +14,5 @@ def command(branch: str, commit: str) -> None:
 
     COMMIT is the one that you have read. The pull request names both.
     """
-    from ..local.context import Local
-
     local = Local(sandboxed=False, publish=True)  # it runs no code
-    assert local.publisher
-    click.echo(f"CI is released: {local.publisher.release(local.mirror, branch, commit)}")
+    click.echo(f"CI is released: {LocalDestination(local).release_ci(branch, commit)}")

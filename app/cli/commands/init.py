@@ -6,7 +6,14 @@ import sys
 
 import click
 
+from tenet.errors import ConfigError
+from tenet.stop import Cancelled, Stop
+from tenet.text import render
+
 from .. import options
+from ..local import init
+from ..local.context import Local
+from ..terminal import Terminal
 
 
 @click.command()
@@ -18,13 +25,6 @@ def command(yes: bool, no_sandbox: bool, as_json: bool) -> None:
 
     Overwrites nothing, and needs no API key.
     """
-    from tenet.stop import Cancelled, Stop
-    from tenet.text import render
-
-    from ..local import init
-    from ..local.context import Local
-    from ..terminal import Terminal
-
     local, stop, checkups = Local(sandboxed=not no_sandbox), Stop(), {}
     found = init.look(local)
     try:
@@ -47,8 +47,6 @@ def command(yes: bool, no_sandbox: bool, as_json: bool) -> None:
 
 
 def _ask() -> None:
-    from tenet.errors import ConfigError
-
     if not (sys.stdin and sys.stdin.isatty()):
         raise ConfigError("Nothing was written: there is no terminal to ask. Run: tenet init --yes")
     click.confirm("Write these files and try the agents?", default=True, abort=True, err=True)

@@ -2,7 +2,10 @@
 
 import click
 
+from tenet.night.state import NightRequest
+
 from .. import options
+from ..local_night import run_night_and_exit
 
 
 @click.command()
@@ -16,8 +19,4 @@ def command(dry_run: bool, budget: float | None, pr: bool, no_sandbox: bool, as_
 
     It also learns from earlier rounds and builds the backlog. Ctrl-C keeps what was won.
     """
-    from tenet.night.state import NightRequest
-
-    from ..local_night import run_night_and_exit
-
     run_night_and_exit(NightRequest(budget_usd=budget, dry=dry_run), not no_sandbox, pr, as_json)

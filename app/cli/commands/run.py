@@ -2,7 +2,11 @@
 
 import click
 
+from tenet.records import Request
+
 from .. import options
+from ..local.context import Local
+from ..local_run import run_and_exit
 
 
 @click.command()
@@ -26,10 +30,5 @@ def command(
 
     Ctrl-C stops the run and keeps what was won. A rerun builds on unmerged gains.
     """
-    from tenet.records import Request
-
-    from ..local.context import Local
-    from ..local_run import run_and_exit
-
     request = Request(agent=name, rounds=rounds, budget_usd=budget, task=task)
     run_and_exit(Local(sandboxed=not no_sandbox, publish=pr), request, as_json)

@@ -2,7 +2,12 @@
 
 import click
 
+from tenet.night.learning.feedback import observe
+from tenet.night.report import scorecard
+from tenet.text import printable
+
 from .. import options
+from ..target import open_target
 
 
 @click.command()
@@ -11,12 +16,6 @@ from .. import options
 @options.as_json
 def command(repo: str | None, database: str | None, as_json: bool) -> None:
     """Show each agent's results so far, and the keep rate."""
-    from tenet.night.learning.feedback import observe
-    from tenet.night.report import scorecard
-    from tenet.text import printable
-
-    from ..target import open_target
-
     target, names = open_target(repo, database), []
     if target.backend:
         observe(target.backend)

@@ -2,7 +2,10 @@
 
 import click
 
+from tenet.night.state import NightKind, NightRequest
+
 from .. import options
+from ..local_night import run_night_and_exit
 
 
 @click.command()
@@ -18,10 +21,6 @@ def command(
 
     More of them go to the agents that gain. Without --rounds, each brings its own share.
     """
-    from tenet.night.state import NightKind, NightRequest
-
-    from ..local_night import run_night_and_exit
-
     run_night_and_exit(
         NightRequest(kind=NightKind.SWARM, rounds=rounds, budget_usd=budget),
         not no_sandbox,

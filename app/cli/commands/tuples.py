@@ -6,9 +6,18 @@ from typing import TextIO
 
 import click
 
+from tenet.config.load import AgentFiles
 from tenet.errors import ConfigError
+from tenet.night.learning import history
+from tenet.night.learning.mining import ImportCounts, mine_lines
+from tenet.night.learning.queries import every_tuple
+from tenet.night.learning.steps import mine
+from tenet.night.learning.tuples import exported
+from tenet.text import one_line
 
 from .. import options
+from ..local.root import find_root
+from ..target import open_target
 
 
 @click.group()
@@ -22,12 +31,6 @@ def command() -> None:
 @options.database
 def export(file: TextIO, repo: str | None, database: str | None) -> None:
     """Write every tuple as a line of TENET's training buffer, to FILE or stdout."""
-    from tenet.night.learning.queries import every_tuple
-    from tenet.night.learning.steps import mine
-    from tenet.night.learning.tuples import exported
-
-    from ..target import open_target
-
     if Path(file.name).is_file() and Path(file.name).stat().st_size:
         raise ConfigError(
             f"{file.name} exists, and may hold lines that Tenet has not. Name a new file."
@@ -47,14 +50,6 @@ def export(file: TextIO, repo: str | None, database: str | None) -> None:
 @options.as_json
 def import_(paths: tuple[Path, ...], repo: str | None, database: str | None, as_json: bool) -> None:
     """Read journals and training buffers: PATHS, or else those under .tenet/ here."""
-    from tenet.config.load import AgentFiles
-    from tenet.night.learning import history
-    from tenet.night.learning.mining import ImportCounts, mine_lines
-    from tenet.text import one_line
-
-    from ..local.root import find_root
-    from ..target import open_target
-
     target, root = open_target(repo, database), find_root() or Path.cwd()
     named = [file for path in paths for file in history.files_at(path)]
     if not (files := named if paths else history.files_in_checkout(root)):

@@ -8,6 +8,7 @@ from tenet.config.models import Agent
 from tenet.errors import ConfigError, TenetError
 from tenet.judge.judge import Judge
 from tenet.judge.preflight import Preflight, preflight
+from tenet.publish.destination import BaseCommit
 from tenet.records import GuardReport, Record
 from tenet.run.assemble import Subject, open_judge
 from tenet.run.events import Listener, Progress
@@ -15,7 +16,6 @@ from tenet.stop import Stop
 from tenet.store import leases
 from tenet.store.memos import Memos
 
-from .checkout import BaseCommit
 from .context import Local
 from .freeze import freeze_eval
 

@@ -2,13 +2,14 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 from tenet.errors import ConfigError
-from tenet.publish.branch import branch_names, without_hold
+from tenet.publish.branch import branch_names
+from tenet.publish.commits import without_hold
+from tenet.publish.destination import BaseCommit
 from tenet.workspace.git.mirror import Mirror, Remote
 from tenet.workspace.git.repository import GitError, Repository
 
@@ -21,15 +22,6 @@ QUIET_FETCH = (
     "--no-recurse-submodules",
     "--no-auto-gc",
 )
-
-
-@dataclass(frozen=True)
-class BaseCommit:
-    """Where a run starts."""
-
-    commit: str
-    branch: str
-    notes: tuple[str, ...] = ()
 
 
 class Checkout(Repository):

@@ -3,10 +3,11 @@
 import os
 import re
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from tenet.config.load import AgentFiles
 from tenet.config.models import Agent
+from tenet.publish.destination import BaseCommit
 from tenet.run.host import Host
 from tenet.settings import Settings
 from tenet.store import repositories, retention
@@ -16,11 +17,9 @@ from tenet.workspace.sandbox.bubblewrap import check_sandbox
 from tenet.workspace.sandbox.limits import Limits
 from tenet.workspace.sweep import sweep_daily
 
-from .checkout import BaseCommit, Checkout
+from .checkout import Checkout
+from .github import PersonalGitHub
 from .root import checkout_root
-
-if TYPE_CHECKING:
-    from tenet.publish.personal import PersonalPublisher
 
 # An agent file may name any other variable as a secret.
 TENETS_OWN = re.compile(
@@ -30,13 +29,15 @@ TENETS_OWN = re.compile(
 
 
 class Local:
-    def __init__(self, sandboxed: bool = True, publish: bool = False) -> None:
-        self.checkout = Checkout(checkout_root())
+    def __init__(
+        self, sandboxed: bool = True, publish: bool = False, root: Path | None = None
+    ) -> None:
+        self.checkout = Checkout(root or checkout_root())
         self.settings = Settings.load()
         self.files = AgentFiles.in_folder(self.checkout.path)
         secrets = {k: v for k, v in os.environ.items() if not TENETS_OWN.fullmatch(k)}
         self.host = Host(self.settings, secrets, sandboxed, self.checkout.path)
-        self.publisher = self._publisher() if publish else None
+        self.github = PersonalGitHub(self.settings, self.checkout.remote_url()) if publish else None
 
     @cached_property
     def mirror(self) -> Mirror:
@@ -59,9 +60,4 @@ class Local:
     def base_of(self, agent: Agent) -> BaseCommit:
         if agent.builds:
             return self.checkout.head(self.mirror)
-        return self.checkout.default(self.mirror, self.publisher.remote if self.publisher else None)
-
-    def _publisher(self) -> "PersonalPublisher":
-        from tenet.publish.personal import PersonalPublisher
-
-        return PersonalPublisher(self.settings, self.checkout.remote_url())
+        return self.checkout.default(self.mirror, self.github.remote if self.github else None)

@@ -1,4 +1,4 @@
-"""Finding the checkout that a command was typed in. It imports little, for `tenet agents`."""
+"""Finding the checkout that a command was typed in."""
 
 from pathlib import Path
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ...publish.branch import holds
+from ...publish.commits import contains_change
 from ...store import runs
 from ...store.tables import RunRow, TupleRow
 from ..backend import NightBackend
@@ -70,9 +70,9 @@ def _new_status(backend: NightBackend, run: _Delivered) -> BranchStatus | None:
         with backend.store.read() as session:
             mirror.unbundle(runs.bundles_of(session, run.run_id))
     if run.status is BranchStatus.MERGED:
-        return BranchStatus.REVERTED if holds(mirror, today, run.head, run.base) else None
+        return BranchStatus.REVERTED if contains_change(mirror, today, run.head, run.base) else None
     arrived = today != run.base and (
-        mirror.is_ancestor(run.head, today) or holds(mirror, today, run.base, run.head)
+        mirror.is_ancestor(run.head, today) or contains_change(mirror, today, run.base, run.head)
     )
     if arrived:
         return BranchStatus.MERGED

@@ -50,7 +50,7 @@ class ServiceBackend(NightBackend):
 
     @property
     def repo(self) -> Repo | None:
-        return self.served.repo if self.served.installed else None
+        return self.served.repo
 
     def queue_answers(self) -> bool:
         return self.served.service.queues.answers()

@@ -29,13 +29,13 @@ def begin(session: Session, repository_id: int, why: str) -> None:
 
 
 def end(session: Session, row: RepositoryRow) -> None:
-    """Take up the writes and the errands that had to wait."""
+    """Take up the writes and the maintenance tasks that had to wait."""
     if not row.dormant:
         return
     row.dormant = ""
     outbox.unpark(session, row.id)
     for kind in (MaintenanceKind.UPDATE_PULLS, MaintenanceKind.ONBOARD):
-        if (errand := maintenance_tasks.find(session, row.id, kind)) and errand.problem:
+        if (task := maintenance_tasks.find(session, row.id, kind)) and task.problem:
             maintenance_tasks.add(session, row.id, kind)
 
 

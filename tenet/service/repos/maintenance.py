@@ -11,15 +11,21 @@ from ...github.markdown import render
 from ...github.pulls import Pull
 from ...github.writes.comment import Comment
 from ...github.writes.reply_target import ReplyTarget
-from ...publish.branch import holds
+from ...publish import offer_sync
+from ...publish.commits import contains_change
+from ...publish.lineage import lineage
+from ...publish.todays_rules import rules_of
 from ...records import Action, Request, RequestDetails
+from ...run.assemble import Subject
+from ...run.branch_rules import breaches
 from ...store import offers
 from ...store.leases import Lease
+from ...store.memos import Memos
 from ...store.offers import Offer, OfferState
 from ...store.queue import outbox, tickets
+from ...store.runs import RunLog
 from ...workspace.git.commits import merge_base
-from ..runs import stopping, todays_rules
-from . import offer_sync
+from ..runs import stopping
 from .served import ServedRepo
 
 log = logging.getLogger(__name__)
@@ -52,7 +58,7 @@ def _idle_offers(session: Session, repository_id: int, states: list[OfferState])
 
 def _rebase_or_merge(served: ServedRepo, lease: Lease, agent: str) -> None:
     offer, pull = offer_sync.live_offer(served, agent)
-    if not (offer and pull) or offer_sync.is_retargeted(served, offer, pull):
+    if not (offer and pull) or offer_sync.is_retargeted(offer, pull, served.default_branch):
         return
     if not served.mirror.resolve(tip := pull.head.sha):
         return  # pushed since the fetch
@@ -68,9 +74,20 @@ def _rebase_or_merge(served: ServedRepo, lease: Lease, agent: str) -> None:
 
 
 def _needs_repair(served: ServedRepo, lease: Lease, offer: Offer, tip: str) -> bool | None:
-    """None where today's rules can't be read, and so nothing may be merged."""
+    """Whether a branch holds a purged commit, or one of Tenet's that today's rules forbid.
+
+    None where today's rules can't be read, and so nothing may be merged.
+    """
+    run_log, mirror, base = RunLog(lease, offer.run_id), served.mirror, served.base
     try:
-        return todays_rules.needs_repair(served, lease, offer, tip)
+        if lineage(mirror, base, tip, run_log.history(offer.agent, served.default_branch)).purged:
+            return True
+        if (last := run_log.plan()) and last.eval_commit != last.base:
+            mirror.unbundle(run_log.bundles())
+        loaded, evals = served.load_agent(offer.agent, last, base)
+        host = served.service.host_for(served.row)
+        rules = rules_of(Subject(loaded.agent, base, evals), mirror, host, Memos(lease))
+        return bool(breaches(mirror, rules, merge_base(mirror, tip, base) or base, tip))
     except TenetError as error:
         log.warning("#%s can't be checked against today's rules: %s", offer.number, error)
         return None
@@ -82,7 +99,7 @@ def _is_stale(served: ServedRepo, pull: Pull) -> bool:
     if pull.base.ref != served.default_branch:
         return True
     fork = merge_base(mirror, tip, base)
-    return bool(fork) and fork != base and holds(mirror, base, fork, tip) is not False
+    return bool(fork) and fork != base and contains_change(mirror, base, fork, tip) is not False
 
 
 def _queue_rebase(served: ServedRepo, lease: Lease, offer: Offer, tip: str) -> bool:

@@ -47,7 +47,8 @@ def open_pull_request(served: ServedRepo, lease: Lease, stop: Stop) -> None:
     tree = mirror.tree_of(commit_files(mirror, base, dict(found.files)))
     head = mirror.commit(tree, base, f"{TITLE}\n")
     pull = _describe(served, found, head, lease, stop)
-    if _is_wanted(served.refreshed()):  # the trials took a while
+    served.refresh()  # the trials took a while
+    if _is_wanted(served):
         remote = served.remote("write")
         lease.renew()  # a worker that was paused stops here
         mirror.push(remote, head, BRANCH, tip)

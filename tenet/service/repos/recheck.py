@@ -1,4 +1,4 @@
-"""Queueing `maintenance`. This is apart from it, so that the webhook need not import the judge."""
+"""When to queue `maintenance`, which looks at a repository's open pull requests again."""
 
 from sqlalchemy.orm import Session
 
@@ -22,10 +22,10 @@ def for_auto_merge(session: Session, repository_id: int) -> None:
 
 
 def after_run(session: Session, repository_id: int, run_created_at: float) -> None:
-    """Maintenance passes over an agent that has a run, so what it would have done is made up."""
-    errand = maintenance_tasks.find(session, repository_id, MaintenanceKind.UPDATE_PULLS)
+    """Maintenance passes over an agent that has a run, so it is queued again afterwards."""
+    task = maintenance_tasks.find(session, repository_id, MaintenanceKind.UPDATE_PULLS)
     if (
-        (errand and errand.asked_at >= run_created_at)
+        (task and task.asked_at >= run_created_at)
         or preferences.of_repository(session, repository_id).auto_merge
         or offers.find(session, repository_id, [OfferState.READY])
     ):

@@ -1,61 +1,48 @@
-"""A repository as a worker sees it: its row, its mirror and its API."""
+"""A repository that the app is installed on, as a worker sees it: its row, mirror and API."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
-from pathlib import Path
-from typing import Concatenate, Literal, ParamSpec, Self, TypeVar
+from functools import cached_property
+from typing import Literal, Self
 
-from sqlalchemy.orm import Session
-
-from ...config.load import AGENTS, AgentFiles, is_config
+from ...config.load import AGENTS, AgentFiles, Loaded, is_config
+from ...config.models import Agent
 from ...errors import ConfigError, TenetError
-from ...github import pulls
 from ...github.app import App, Installed
-from ...github.client import Api, Repo, Unavailable, repeatable
-from ...store import preferences
-from ...store.preferences import RepositoryPreferences
+from ...github.client import Api, Repo
+from ...publish.commits import evals_on
+from ...publish.destination import BaseCommit, Destination
+from ...records import Plan
 from ...store.tables import RepositoryRow
 from ...text import listing
 from ...workspace.git.entries import SUBMODULE
 from ...workspace.git.mirror import Mirror, Remote
-from ...workspace.git.repository import GitError, Repository
+from ...workspace.git.repository import GitError
 from ..context import Service, installed
 
-OUTAGE = re.compile(
-    r"(?:unable to access|RPC failed)(?!.*error: 40[34])|early EOF|hung up|expected flush"
-    r"|could not read Username|Authentication failed"  # the token has expired
-)
-COMMIT_GONE = re.compile("not our ref|unadvertised object")
 SUBMODULES_NOTE = "Submodules are empty folders in Tenet's sandbox"
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
-@dataclass
-class ServedRepo:
-    """It is on GitHub, except for the demo's, whose name is a folder on this machine."""
+class ServedRepo(Destination):
+    is_app = True
 
-    service: Service
-    row: RepositoryRow
+    def __init__(self, service: Service, row: RepositoryRow) -> None:
+        super().__init__(service.store, row.id)
+        self.service, self.row = service, row
 
     @classmethod
     def load(cls, service: Service, repository_id: int) -> Self:
         with service.store.read() as session:
             return cls(service, session.get_one(RepositoryRow, repository_id))
 
-    def refreshed(self) -> Self:
-        """For use after anything slow: the API's token lasts an hour, and branches move."""
-        return type(self)(self.service, self.row)
+    def refresh(self) -> None:
+        for cached in ("app", "repo", "default_branch", "base", "preferences"):
+            vars(self).pop(cached, None)
+        self.fetch()
 
-    @property
-    def id(self) -> int:
-        return self.row.id
-
-    @property
-    def installed(self) -> Installed | None:
-        return installed(self.row)
+    @cached_property
+    def installed(self) -> Installed:
+        if not (where := installed(self.row)):
+            raise ConfigError(f"The app is not installed on {self.row.name}.")
+        return where
 
     @cached_property
     def app(self) -> App:
@@ -67,7 +54,6 @@ class ServedRepo:
 
     def repo_with(self, **permissions: str) -> Repo:
         """The API, under a new token with these permissions besides the usual ones."""
-        assert self.installed, "only a repository on GitHub has an API"
         return self.app.repo(self.installed, **permissions)
 
     @cached_property
@@ -78,9 +64,7 @@ class ServedRepo:
 
     @cached_property
     def default_branch(self) -> str:
-        if self.installed:
-            return self.repo.default_branch()
-        return Repository(Path(self.row.name)).git("symbolic-ref", "--short", "HEAD")
+        return self.repo.default_branch()
 
     @cached_property
     def base(self) -> str:
@@ -89,33 +73,44 @@ class ServedRepo:
             raise ConfigError(f"{self.default_branch} has no commits. Push the project first.")
         return commit
 
-    @cached_property
-    def preferences(self) -> RepositoryPreferences:
-        return self.query(preferences.of_repository)
-
-    def query(
-        self, read: Callable[Concatenate[Session, int, P], T], *args: P.args, **kwargs: P.kwargs
-    ) -> T:
-        """Call a function of a session and this repository's id."""
-        with self.service.store.read() as session:
-            return read(session, self.id, *args, **kwargs)
-
     def remote(self, access: Literal["read", "write"]) -> Remote:
         """With a fresh token: a run can outlast the one that it started with."""
-        return self.app.remote(self.installed, access) if self.installed else Remote(self.row.name)
-
-    def fetch(self, *refspecs: str) -> None:
-        """Bring the mirror up to date. Raises Unavailable in an outage."""
-        repeatable(partial(self._fetch, refspecs))
+        return self.app.remote(self.installed, access)
 
     def tip_of(self, branch: str) -> str | None:
         return self.mirror.resolve(f"refs/heads/{branch}")
 
-    def pull_of(self, branch: str) -> pulls.Pull | None:
-        return pulls.newest(self.repo, branch) if self.installed else None
+    def current_base(self, plan: Plan) -> BaseCommit:
+        if tip := self.tip_of(plan.base_branch):
+            return BaseCommit(tip, plan.base_branch)
+        if not (self.mirror.resolve(plan.base) and self.mirror.is_ancestor(plan.base, self.base)):
+            raise ConfigError(
+                f"{plan.base_branch} was deleted during the run, so nothing was pushed. "
+                f"Ask again to measure against {self.default_branch}."
+            )
+        return BaseCommit(self.base, self.default_branch)
+
+    def current_agent(self, agent: Agent) -> Agent:
+        """The guards stay as they are, since today's may not run on an older base."""
+        files = self.agent_files(self.base)
+        if agent.name not in files.names:
+            return agent
+        try:
+            today = files.load(agent.name).agent.constraints
+        except ConfigError:  # the gain is kept, and auto-merge waits until the file can be read
+            return agent
+        scope = today.model_copy(update={"guards": agent.constraints.guards})
+        same = scope.model_dump() == agent.constraints.model_dump()
+        return agent if same else agent.model_copy(update={"constraints": scope})
 
     def agent_files(self, commit: str) -> AgentFiles:
         return self.mirror.agent_files(commit, self.row.name)
+
+    def load_agent(self, name: str, last: Plan | None, base: str) -> tuple[Loaded, str]:
+        """An agent and the commit of its evals. An issue's agent exists only in its last plan."""
+        if last and last.eval_commit != last.base:
+            return Loaded(last.agent, ()), evals_on(self.mirror, last, base)
+        return self.agent_files(base).load(name), base
 
     def submodule_notes(self, commit: str) -> tuple[str, ...]:
         """One note that names the submodules, if there are any."""
@@ -124,14 +119,6 @@ class ServedRepo:
         paths = [e.path for e in self.mirror.entries(commit).values() if e.mode == SUBMODULE]
         advice = "If an eval or a guard needs their code, install it in [workspace] setup."
         return (f"{SUBMODULES_NOTE}: {listing(paths)}. {advice}",) if paths else ()
-
-    def _fetch(self, refspecs: tuple[str, ...]) -> None:
-        try:
-            self.mirror.fetch(self.remote("read"), *refspecs)
-        except GitError as error:
-            if OUTAGE.search(str(error)) and not COMMIT_GONE.search(str(error)):
-                raise Unavailable(str(error)) from None
-            raise
 
     def _recover(self, commits: list[str]) -> None:
         """Fetch commits that a force-push took off every branch. GitHub keeps them for a while."""

@@ -1,4 +1,4 @@
-"""Listening to a queued run: its ticket says how it stands, and so does the asker's issue."""
+"""Showing a queued run's progress, on its ticket and in a comment on the asker's issue."""
 
 import time
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class Reporter:
 
     def _after_round(self, number: int) -> None:
         with self.log.lease.write() as session:
-            # A run that gets on is not one that kills its worker every time.
+            # A finished round resets the count of failed attempts.
             session.get_one(TicketRow, self.log.run_id).reopen()
             crowding = tickets.crowds_out(session, self.log.lease.repository_id)
         self.show()

@@ -1,36 +1,29 @@
 """A queued run, from wherever it stands to published. Every step can be taken again."""
 
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
 
 from sqlalchemy.orm import Session
 
 from ...config.models import Direction
 from ...errors import ConfigError
 from ...github.client import Unavailable
-from ...github.writes.reply_target import ReplyTarget
 from ...night import nights
 from ...night.guidance import guidance_for, lower_priority
 from ...night.learning.mining import mine_runs
-from ...publish import pull_request as publish
-from ...publish.branch_rules import leave_out_forbidden
-from ...publish.veto import refused_patches, veto
-from ...records import AMENDMENTS, Action, Plan, Result, StopReason
-from ...run.context import Guidance
-from ...run.run import run_agent
+from ...publish import ci_hold
+from ...publish.publisher import Publisher
+from ...publish.pull_request import Publication, report
+from ...records import Action, Result, StopReason
 from ...stop import Stop
 from ...store import leases, offers, runs
-from ...store.offers import OfferState
 from ...store.queue import outbox
 from ...store.tables import RunRow, TicketRow
 from ..repos import recheck
 from ..repos.served import SUBMODULES_NOTE
-from . import held_ci, scoring, stopping, todays_rules
+from . import scoring, stopping
 from .planning import make_plan
 from .progress import Reporter
-from .publishing import Publisher
-from .queued import Ending, QueuedRun
+from .queued import QueuedRun
 
 OPENING_LEASE = "/opening"  # no agent can have this name
 
@@ -38,19 +31,15 @@ OPENING_LEASE = "/opening"  # no agent can have this name
 def advance(run: QueuedRun, stop: Stop) -> None:
     _check_allowed(run)
     run.served.fetch()
-    if run.asked_by and run.action in (Action.CI, Action.SCORE):
-        _answer_without_rounds(run, run.asked_by, stop)
+    if run.action in (Action.CI, Action.SCORE):
+        _answer_without_rounds(run, stop)
         return
     result = _result(run, stop)
     _check_allowed(run)
-    plan, reply_to = run.log.plan(), run.reply_to()
-    if plan and reply_to:
-        _publish(run, plan, _with_submodule_hint(run, result), reply_to, stop)
-        return
-    if plan and result.branch:  # the demo's
-        run.served.mirror.unbundle(run.log.bundles())
-        publish.push(run.served.mirror, run.served.remote("write"), plan, result)
-    _close(run, Ending(publish.report(result, reply_to) if reply_to else []))
+    if run.log.plan():
+        _publish(run, _with_submodule_hint(run, result), stop)
+    else:
+        _close(run, Publication(report(result, run.reply_to())))
 
 
 def fail(run: QueuedRun, message: str) -> None:
@@ -63,10 +52,8 @@ def fail(run: QueuedRun, message: str) -> None:
         hints = [note for note in plan.notes if note.startswith(SUBMODULES_NOTE)] if plan else []
     with run.log.lease.write() as session:
         runs.abandon(session, run.log.run_id, message)
-    writes = (
-        reply_to.failed(f"Tenet could not {what}", "\n".join([message, *hints])) if reply_to else []
-    )
-    _close(run, Ending(writes), message)
+    writes = reply_to.failed(f"Tenet could not {what}", "\n".join([message, *hints]))
+    _close(run, Publication(writes), message)
 
 
 def halt(run: QueuedRun, why: str) -> None:
@@ -88,37 +75,15 @@ def _check_allowed(run: QueuedRun) -> None:
 
 
 def _result(run: QueuedRun, stop: Stop) -> Result:
-    """Play and confirm, until there is a result that the default branch still allows."""
-    while True:
-        todays_rules.follow(run.served, run.log)
-        if result := run.log.result():
-            return result
-        if (result := _play(run, stop)).branch or result.draft:
-            run.served = run.served.refreshed()
-            run.served.fetch()
-
-
-def _play(run: QueuedRun, stop: Stop) -> Result:
-    service, mirror = run.served.service, run.served.mirror
+    service, log = run.served.service, run.log
     if run.request.night_context:
         lower_priority()
-    host, reporter = (
-        service.host_for(run.served.row),
-        Reporter(service, run.log, run.reply_to(), stop),
-    )
-    if run.log.plan() is None and (ended := make_plan(run, host, reporter, stop)):
+    host, reporter = service.host_for(run.served.row), Reporter(service, log, run.reply_to(), stop)
+    if log.plan() is None and (ended := log.result() or make_plan(run, host, reporter, stop)):
         return ended
-    plan = run.log.plan()
-    assert plan, "it was stored above, or by an earlier attempt"
-    reporter.show()
-    plan = leave_out_forbidden(run.log, mirror, host)
-    if run.action in AMENDMENTS:
-        earlier = run.log_of(run.steered_offer()).result()
-        assert earlier, "an offer comes from a finished run"
-        return run_agent(run.log, mirror, host, reporter, stop, Guidance(), earlier)
-    refused = refused_patches(run.served.query(offers.find, list(OfferState), run.request.agent))
-    guidance = replace(guidance_for(run.log), veto=partial(veto, mirror, refused, plan.base))
-    return run_agent(run.log, mirror, host, reporter, stop, guidance)
+    if log.result() is None:
+        reporter.show()
+    return run.pipeline.play(host, reporter, stop, guidance_for(log))
 
 
 def _with_submodule_hint(run: QueuedRun, result: Result) -> Result:
@@ -129,9 +94,8 @@ def _with_submodule_hint(run: QueuedRun, result: Result) -> Result:
     return result.replace(message=message)
 
 
-def _publish(run: QueuedRun, plan: Plan, result: Result, reply_to: ReplyTarget, stop: Stop) -> None:
-    run.served = run.served.refreshed()
-    publisher = Publisher(run, reply_to, plan, result)
+def _publish(run: QueuedRun, result: Result, stop: Stop) -> None:
+    publisher = Publisher(run.pipeline, result, run.reply_to())
     with ExitStack() as stack:
         # Scheduled runs count the open pull requests and add theirs one at a time.
         if result.branch and publisher.scheduled:
@@ -146,10 +110,10 @@ def _publish(run: QueuedRun, plan: Plan, result: Result, reply_to: ReplyTarget, 
             recheck.pulls(session, run.served.id)
 
 
-def _answer_without_rounds(run: QueuedRun, reply_to: ReplyTarget, stop: Stop) -> None:
+def _answer_without_rounds(run: QueuedRun, stop: Stop) -> None:
     steer = run.request.steer
     is_ci = run.action is Action.CI
-    ending = held_ci.release(run, reply_to) if is_ci else scoring.score(run, reply_to, stop)
+    publication = _release_ci(run) if is_ci else scoring.score(run, run.reply_to(), stop)
     result = Result(
         agent=run.request.agent,
         metric="",
@@ -160,14 +124,24 @@ def _answer_without_rounds(run: QueuedRun, reply_to: ReplyTarget, stop: Stop) ->
         head=steer.head,
     )
     run.log.finish(result)
-    _close(run, ending)
+    _close(run, publication)
 
 
-def _close(run: QueuedRun, ending: Ending, problem: str = "") -> None:
+def _release_ci(run: QueuedRun) -> Publication:
+    served, offer = run.served, run.pipeline.steered_offer()
+    reply_to = run.reply_to().replace(page=served.service.run_url(served.row, offer.run_id))
+    seen = run.request.steer.head
+    try:
+        return ci_hold.release(served, offer.branch, seen, reply_to, run.log.lease.renew)
+    except ci_hold.NotHeld as answer:
+        return Publication(reply_to.progress(str(answer)))
+
+
+def _close(run: QueuedRun, publication: Publication, problem: str = "") -> None:
     with run.log.lease.write() as session:
-        if ending.offer:
-            offers.save(session, run.served.id, ending.offer)
-        outbox.put(session, run.served.id, ending.writes)
+        if publication.offer:
+            offers.save(session, run.served.id, publication.offer)
+        outbox.put(session, run.served.id, publication.writes)
         session.get_one(TicketRow, run.log.run_id).close(problem)
         _after_end(session, run)
 

@@ -4,15 +4,16 @@ from ...errors import ConfigError
 from ...github import pulls
 from ...github.markdown import render
 from ...github.writes.reply_target import ReplyTarget
+from ...publish.pull_request import Publication
 from ...run.events import Progress
 from ...run.score import Scoring
 from ...stop import Stop
 from ...workspace.git.commits import merge_base
 from .progress import Reporter
-from .queued import Ending, QueuedRun
+from .queued import QueuedRun
 
 
-def score(run: QueuedRun, reply_to: ReplyTarget, stop: Stop) -> Ending:
+def score(run: QueuedRun, reply_to: ReplyTarget, stop: Stop) -> Publication:
     served = run.served
     with stop.allowed():
         pull = pulls.pull(served.repo, run.request.steer.pull or 0)
@@ -21,7 +22,7 @@ def score(run: QueuedRun, reply_to: ReplyTarget, stop: Stop) -> Ending:
         if not (names := [name for name in files.names if not served.preferences.is_off(name)]):
             raise ConfigError(f"{pull.base.ref} has no agent to measure with. Run `tenet init`.")
         scores = [scoring.score(files, name) for name in names]
-    return Ending(reply_to.progress(render("score.md", it=scoring, scores=scores)))
+    return Publication(reply_to.progress(render("score.md", it=scoring, scores=scores)))
 
 
 def _prepare(run: QueuedRun, pull: pulls.Pull, reporter: Reporter) -> Scoring:

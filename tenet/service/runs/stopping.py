@@ -1,6 +1,6 @@
 """Ending runs early: a stop still delivers what was won, and a halt delivers nothing.
 
-Each is a column of the run's ticket, which its worker watches.
+Both are stored on the run's ticket, which its worker watches.
 """
 
 import logging
@@ -88,7 +88,7 @@ def _if_begun(session: Session, run_id: int, why: str) -> TicketRow | None:
 
 @contextmanager
 def watching(lease: Lease, stop: Stop, run_id: int | None = None) -> Iterator[None]:
-    """Interrupt a run when it is stopped or halted, and other work on its repository's dormancy."""
+    """Interrupt a run that is stopped or halted, or other work whose repository goes dormant."""
     done = threading.Event()
     watcher = threading.Thread(target=_watch, args=(lease, stop, run_id, done), daemon=True)
     watcher.start()
@@ -111,7 +111,7 @@ def _watch(lease: Lease, stop: Stop, run_id: int | None, done: threading.Event) 
                 stop.request(Halted(halted))
                 return
             if stops > passed_on:
-                passed_on += 1  # one at a time, so that two between looks still count as two
+                passed_on += 1  # one at a time, so that two quick stops still count as two
                 stop.request(Cancelled())
         done.wait(WATCH_SECONDS)
 

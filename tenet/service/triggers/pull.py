@@ -9,12 +9,13 @@ from ...github.writes.labels import Label, Stage
 from ...github.writes.pull import PullRequest
 from ...night.learning import feedback
 from ...night.learning.tuples import BranchStatus
+from ...publish import offer_sync
 from ...store import offers
 from ...store.offers import Offer, OfferState
 from ...store.queue import maintenance_tasks as maintenance_tasks
 from ...store.queue import outbox
 from ...store.queue.maintenance_tasks import MaintenanceKind
-from ..repos import offer_sync, recheck
+from ..repos import recheck
 from ..runs import stopping
 from .base import RepositoryTrigger
 from .reply import Reply

@@ -1,4 +1,6 @@
-"""Leaving out of a run the inherited commits that today's rules forbid."""
+"""Keeping a run in step with the repository as it is now: its base branch and the agent's rules."""
+
+from dataclasses import replace
 
 from ..errors import TenetError
 from ..judge.diff import Diff
@@ -6,21 +8,38 @@ from ..judge.rules import Rules
 from ..records import Plan, Round
 from ..run.assemble import Subject, open_judge
 from ..run.branch_rules import breaches, is_bound
+from ..run.checkpoints import Checkpoints, Ended, start_bundle
 from ..run.host import Host
 from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..text import render
 from ..workspace.git.commits import Commit, commits, people
 from ..workspace.git.mirror import Mirror
-from .branch import replay
-from .plan import move
+from .commits import evals_on, rebased, replay, without_hold
+from .destination import Destination
 
 TAKE_BACK = "Take back what today's rules forbid\n"
+NEW_SCOPE = (
+    "The agent's scope changed during the run, so the branch was checked and measured again."
+)
+REWRITTEN = "{} was rewritten during the run, so the kept rounds were replayed and measured again."
 
 
-def rules_of(subject: Subject, mirror: Mirror, host: Host, memos: Memos) -> Rules:
-    with open_judge(subject, mirror, host, memos, lambda _: None) as (_, judge):
-        return judge.rules
+def follow_changes(destination: Destination, log: RunLog) -> None:
+    """Reopen a run whose scope has changed, or whose base was force-pushed away."""
+    mirror, plan, result = destination.mirror, log.plan(), log.result()
+    if plan is None or (result and not (result.branch or result.draft)):
+        return
+    tip = destination.tip_of(plan.branch)
+    if result and tip and without_hold(mirror, tip) == result.head:  # pushed, then killed
+        plan = plan.replace(branch_tip=tip)
+    if (agent := destination.current_agent(plan.agent)) is not plan.agent:
+        plan = plan.replace(agent=agent, notes=(*plan.notes, NEW_SCOPE))
+        mirror.unbundle(log.bundles())
+        _reopen(log, mirror, plan, [])
+    base = destination.current_base(plan).commit
+    if not (mirror.resolve(plan.base) and mirror.is_ancestor(plan.base, base)):
+        _follow_force_push(log, mirror, plan, base)
 
 
 def leave_out_forbidden(log: RunLog, mirror: Mirror, host: Host) -> Plan:
@@ -37,8 +56,13 @@ def leave_out_forbidden(log: RunLog, mirror: Mirror, host: Host) -> Plan:
         return plan
     start, notes = allowed_start(mirror, rules, plan.base, plan.start)
     plan = plan.replace(start=start, notes=(*plan.notes, *notes))
-    move(log, mirror, plan, _allowed_rounds(mirror, rules, rounds, start))
+    _reopen(log, mirror, plan, _allowed_rounds(mirror, rules, rounds, start))
     return plan
+
+
+def rules_of(subject: Subject, mirror: Mirror, host: Host, memos: Memos) -> Rules:
+    with open_judge(subject, mirror, host, memos, lambda _: None) as (_, judge):
+        return judge.rules
 
 
 def allowed_start(mirror: Mirror, rules: Rules, base: str, start: str) -> tuple[str, list[str]]:
@@ -97,3 +121,42 @@ def _replayed_if_allowed(
         return commit.id, ""
     replayed = replay(mirror, [commit.id], head)
     return (replayed, "") if replayed else (head, "builds on a commit that was left out")
+
+
+def _follow_force_push(log: RunLog, mirror: Mirror, plan: Plan, base: str) -> None:
+    """Move the run to `base`, so that it does not bring the removed commits back."""
+    mirror.unbundle(log.bundles())
+    history = log.history(plan.agent.name, plan.base_branch)
+    history = replace(history, bases=history.bases | {plan.base})
+    start, notes = rebased(mirror, plan.base, plan.start, base, history)
+    notes = (*plan.notes, REWRITTEN.format(plan.base_branch), *notes)
+    moved = plan.replace(
+        base=base, start=start, eval_commit=evals_on(mirror, plan, base), notes=notes
+    )
+    _reopen(log, mirror, moved, _replayed(mirror, log.rounds(), moved))
+
+
+def _replayed(mirror: Mirror, rounds: list[Round], plan: Plan) -> list[Round]:
+    """The kept rounds on the plan's new start."""
+    found, head = [], plan.start
+    for round in rounds:
+        if round.commit:
+            if not (commit := replay(mirror, [round.commit], head)):
+                raise TenetError(
+                    f"{plan.base_branch} was rewritten during the run, and round {round.number} "
+                    "conflicts with it now. Run the agent again."
+                )
+            found.append(round.replace(commit=commit))
+            head = commit
+    return found
+
+
+def _reopen(log: RunLog, mirror: Mirror, plan: Plan, rounds: list[Round]) -> None:
+    """Store a changed plan and rounds. A finished run is confirmed again, with no more rounds."""
+    if result := log.result():
+        Checkpoints(log).put(Ended(reason=result.stop_reason, message=result.message))
+    bundled, head = [], plan.start
+    for round in rounds:
+        bundled.append((round, mirror.bundle(head, round.commit or head)))
+        head = round.commit or head
+    log.reopen(plan, start_bundle(mirror, plan, plan.start), bundled)
