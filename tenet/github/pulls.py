@@ -99,6 +99,7 @@ def remarks(repo: Repo, number: int) -> list[str]:
         for comment in sorted(found, key=lambda comment: comment.created_at or "")
         if comment.text
         and not comment.text.lower().startswith("/tenet")
+        and not (comment.body or "").startswith("<!-- tenet:")  # Tenet's, sent with their token
         and comment.by_writer(repo)
     ]
     return [one_line(comment.with_place, 500) for comment in said[-MOST_REMARKS:]]

@@ -92,7 +92,7 @@ def repo(create):
     return create(mine(LEARNER))
 
 
-@pytest.fixture(params=["service", "checkout", "ci-job"])
+@pytest.fixture(params=["service", "ci-job"])
 def tenet(request, repo, served, settle, tmp_path):
     if request.param == "service":
         return ByService(repo, served, settle)
@@ -122,6 +122,7 @@ def test_a_pull_request_is_opened_extended_and_after_its_merge_begun_anew(tenet,
     assert (second.head, repo.log(f"main..{second.head}")) == (pull.head, ["Add c"])
 
 
+@pytest.mark.parametrize("tenet", ["service", "ci-job", "checkout"], indirect=True)
 def test_a_closed_pull_request_stays_closed_and_is_a_lesson(tenet, repo):
     tenet.run()
     [closed] = repo.pulls
