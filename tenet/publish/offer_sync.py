@@ -143,7 +143,7 @@ def _closed_offer(destination: Destination, pull: Pull, agent: str, base: BaseCo
 def _withdrawn(repo: Repo, pull: Pull) -> bool:
     """Whether the app closed it, which is no maintainer's refusal."""
     said = issues.comments(repo, pull.number)
-    return any(c.user and c.user.is_bot and c.text.startswith(WITHDRAWN) for c in said[-1:])
+    return any(c.user and c.user.is_bot and WITHDRAWN.match(c.text) for c in said)
 
 
 def _reopened(destination: Destination, agent: str) -> Offer | None:

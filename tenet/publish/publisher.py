@@ -176,7 +176,7 @@ class Publisher:
         if run.action is Action.DROP:
             offer = offer.replace(dropped=(*offer.dropped, *{*before.patches} - {*offer.patches}))
         if run.action is Action.RUN:
-            spec = ci_hold.has_outsiders_spec(run.log)
+            spec = plan.agent.builds and ci_hold.has_outsiders_spec(run.log)
             task = "" if run.request.from_spec else run.request.task
             offer = offer.replace(task=task, outsider=spec or run.request.steer.outsider)
             held = held or spec

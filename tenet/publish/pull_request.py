@@ -30,7 +30,7 @@ HELD_LINE = re.compile(r"(?m)^\*\*CI is held\.\*\*.*\s*")
 ONLY_HELD = marker("only-held").strip()  # in that line: nothing else makes it a draft
 TRUSTED_TASK = marker("trusted-task").strip()  # only people with write access wrote the task
 DRAFT_LINE = re.compile(r"(?m)^\*\*This is a draft, because")
-WITHDRAWN = "**The gain is gone.**"
+WITHDRAWN = re.compile(r"(?s)\*\*The gain is gone\.\*\*.*\nTenet withdraws it\.")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What makes Tenet a bot that maintainers keep."""
 
-from tenet.github import pulls
+from tenet.github import issues, pulls
 from tenet.github.client import Api, Repo
 from tenet.github.writes.pull import PullRequest
 from tenet.publish import offer_sync
@@ -72,7 +72,7 @@ def test_a_pull_request_whose_gain_is_gone_is_withdrawn(create, settle):
     repo.push({"gems/a": "somebody was quicker\n"})
     settle()
     assert (pull.state, pull.merged) == ("closed", False)
-    assert pull.comments[-1].body.partition("\n")[2].startswith(WITHDRAWN)
+    assert WITHDRAWN.match(issues.comments(client(repo), pull.number)[-1].text)
 
 
 def test_ci_is_held_for_an_outsiders_text_and_auto_merge_needs_green(
