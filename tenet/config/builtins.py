@@ -20,6 +20,6 @@ USAGE_LOGS = [
 
 
 def builtin_defaults(name: str) -> bytes:
-    """The built-in's own agent file, which lies under the repository's."""
+    """The built-in's own agent file, whose values the repository's files override."""
     file = resource("eval") / name.replace("-", "_") / "agent.toml"
     return file.read_bytes() if name in BUILTINS and file.exists() else b""

@@ -1,4 +1,4 @@
-"""Loading an agent: its file, over `.tenet/config.toml`, over its built-in's defaults."""
+"""Loading an agent. Its file overrides `.tenet/config.toml`, which overrides a built-in's file."""
 
 import posixpath
 import re
@@ -66,7 +66,7 @@ class AgentFiles:
         return Loaded(_with_target_folder(agent, self._repository), tuple(warnings))
 
     def _find(self, wanted: str) -> str:
-        """In any case, and by its name or its file's path. An exact name comes first."""
+        """Matches the agent's name or its file's path, ignoring case. An exact name wins."""
         wanted = re.sub(rf"(?i)^(.*/)?{re.escape(AGENTS)}/|\.toml$", "", wanted)
         for name in sorted(self.names, key=lambda name: name != wanted):
             if name.lower() == wanted.lower():
@@ -78,7 +78,7 @@ class AgentFiles:
 
 
 def repository_table(content: bytes, name: str, model: type[T]) -> T:
-    """A table of `.tenet/config.toml` that is no agent's. It holds limits, so a typo is refused."""
+    """A repository-wide table of `.tenet/config.toml`. It holds limits, so a typo is refused."""
     table = as_table(DEFAULTS, name, parse(DEFAULTS, content).get(name, {}))
     if unknown := [key for key in table if key not in model.model_fields]:
         raise ConfigError(unknown_key(DEFAULTS, name, unknown[0], list(model.model_fields)))

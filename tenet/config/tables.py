@@ -72,7 +72,7 @@ def _toml(path: str, content: bytes) -> dict[str, Any]:
 
 
 def _quote(text: str, error: Exception) -> str:
-    """In ASCII, which shows up a no-break space or a curly quote from a web page."""
+    """Escaped to ASCII, to reveal a no-break space or a curly quote pasted from a web page."""
     if not (at := re.search(r"\(at line (\d+), column \d+\)$", str(error))):
         return ""
     line = text.split("\n")[int(at[1]) - 1].removesuffix("\r")
@@ -118,6 +118,6 @@ def _known_keys(path: str, name: str, table: dict[str, Any], warnings: list[str]
 
 
 def _refuse_stray_limit(path: str, key: str) -> None:
-    """A limit that is ignored is a limit lifted, wherever in the file it ended up."""
+    """A limit in the wrong table is refused, since ignoring it would mean no limit."""
     if key in Constraints.model_fields:
         raise ConfigError(f"{path}: {key} belongs under [constraints]. Move it there.")

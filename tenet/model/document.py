@@ -23,7 +23,7 @@ class Document:
         return re.findall(r"[^\n]*\n|[^\n]+", self.text)
 
     def rewritten(self, text: str) -> bytes:
-        """Line endings that the model spells out are meant; otherwise the file keeps its own."""
+        """Use the file's line endings, unless the model wrote some out explicitly."""
         body = text.removeprefix(BOM)
         bom = BOM if text.startswith(BOM) else self.bom
         return _encode(bom + (body if "\r\n" in body else self._styled(body)))
@@ -57,7 +57,7 @@ class Document:
         return self._spliced(at, at, text)
 
     def _offset(self, plain: str, at: int) -> int:
-        """Where a place in the text with plain newlines is in the real one."""
+        """Convert an offset in the text with plain newlines to one in the real text."""
         column = at - (plain.rfind("\n", 0, at) + 1)
         return sum(map(len, self.lines()[: plain.count("\n", 0, at)])) + column
 

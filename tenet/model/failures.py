@@ -40,7 +40,7 @@ class Outage(ModelError):
 
 
 class Postponed(Interruption):
-    """An outage that the queue waits out. It passes every handler, so it ends no round or run."""
+    """An outage that the queue waits out. No handler catches it, so no round or run fails."""
 
     def __init__(self, outage: Outage) -> None:
         super().__init__(str(outage))

@@ -1,4 +1,4 @@
-"""A conversation's messages. They only grow, so the cache holds and thinking stays valid."""
+"""A conversation's messages. Append-only, so that the cache and thinking blocks stay valid."""
 
 from ..text import clip
 from .client import Answer, Json, valid
@@ -38,8 +38,8 @@ class MessageHistory:
         return blocks
 
     def add(self, answer: Answer, not_run: str) -> list[Json]:
-        """Returns the answer's calls. Each has `not_run` as its result, until it has a better."""
-        # The API can send blank text, or end on a thought, but takes neither back.
+        """Returns the answer's calls. Each has `not_run` as its result until it has run."""
+        # The API can send blank text, or end on a thinking block, but refuses both in a request.
         content = [b for b in answer.content if b["type"] != "text" or b["text"].strip()]
         while content and content[-1]["type"] in THINKING:
             content.pop()

@@ -4,6 +4,8 @@ import json
 import unicodedata
 from dataclasses import dataclass
 
+import genai_prices
+
 from ..errors import ConfigError
 from ..settings import Price, Settings
 
@@ -23,7 +25,7 @@ class Usage:
 
 
 def most_tokens(value: object) -> int:
-    """No token is shorter than a byte, and JSON's punctuation outweighs a block's framing."""
+    """An upper bound: a token is at least a byte, and JSON's punctuation covers the framing."""
     text = json.dumps(value, ensure_ascii=False)
     return max(len(form.encode()) for form in (text, unicodedata.normalize("NFKC", text)))
 
@@ -52,8 +54,6 @@ class Pricing:
             read = price.input if price.cache_read is None else price.cache_read
             fresh = (usage.input + usage.cache_write * CACHE_WRITE) * price.input
             return (fresh + usage.cache_read * read + usage.output * price.output) / 1e6
-        import genai_prices
-
         counted = genai_prices.Usage(
             input_tokens=usage.prompt,
             cache_write_tokens=usage.cache_write,
@@ -64,5 +64,5 @@ class Pricing:
         return float(priced.total_price)
 
     def worst(self, prompt: int, output: int) -> float:
-        """Nothing promises a cache hit, so the whole prompt may have to be written again."""
+        """A cache hit is never certain, so the whole prompt is priced as a cache write."""
         return self.cost(Usage(cache_write=prompt, output=output))

@@ -93,7 +93,7 @@ def receive(client: anthropic.Anthropic, request: dict[str, Any], deadline: floa
                 raise ValueError("the answer was cut short")
             return stream.get_final_message()
     except anthropic.APIStatusError as error:
-        # The API has stopped the model. After a dropped connection, it may have gone on.
+        # An API error has stopped the model. After a dropped connection it may keep generating.
         used = progress.with_margin(request["max_tokens"]) if error.status_code == 200 else Usage()
         raise Failed(explain(error, request["model"]), used) from error
     except (anthropic.APIError, ValueError) as error:  # ValueError: the stream held broken JSON
@@ -107,7 +107,7 @@ def receive(client: anthropic.Anthropic, request: dict[str, Any], deadline: floa
 
 @contextmanager
 def _hang_up_at(deadline: float, response: httpx2.Response) -> Iterator[None]:
-    """Pings keep a stalled stream within every timeout, and the SDK does not hand them on."""
+    """Pings keep a stalled stream from timing out, and the SDK hides them from the caller."""
     connection = response.extensions["network_stream"].get_extra_info("socket")
 
     def hang_up() -> None:

@@ -1,4 +1,4 @@
-"""Anthropic's built-in bash and text editor tools. All that they touch is behind a Shell."""
+"""Anthropic's built-in bash and text editor tools. They reach files only through a Shell."""
 
 import re
 import shlex

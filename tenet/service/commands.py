@@ -24,7 +24,7 @@ OPTION = re.compile(
     r"(?:\s*[=:]\s*|\s+|$)(\$\s*\S+|(?!--)\S*)"
 )
 DOLLARS = re.compile(r"(?<!\S)\$\d\S*")
-# A line after the command that goes on with its options.
+# A line after the command that continues its options.
 LIMIT_LINE = re.compile(
     r"(?i)\s*(?:$|--[a-z]|\$\s*\d|\d+\s*rounds?\b|[-*\u2013\u2014\u2212 ]*(?:rounds|budget)[\w-]*"
     r"[\s=:$]+\d)"
@@ -90,14 +90,14 @@ def parse(comment: str, more_text: str = "") -> Command | None:
             return _command(BY_NAME[name], rest, lines[call.line + 1 :], more_text)
         if not name and not call.in_sentence:
             return Command("help")
-        cutoff = 0.7 if call.in_sentence else 0  # there, a word far from every verb is only talk
+        cutoff = 0.7 if call.in_sentence else 0  # in a sentence, a word unlike any verb is prose
         if near := difflib.get_close_matches(name[:40], BY_NAME, n=1, cutoff=cutoff):
             raise ConfigError(f"There is no command {word:.40}. Did you mean /tenet {near[0]}?")
     return None
 
 
 def without_command(comment: str) -> str:
-    """What else a comment says."""
+    """The comment's text without its command."""
     lines, verb = _lines(comment), rf"(?i)^\s*({'|'.join(BY_NAME)})\b[{PUNCTUATION}]*"
     for call in _calls(lines):
         before, after = lines[call.line][: call.end], lines[call.line][call.end :]

@@ -6,13 +6,13 @@ from pydantic import SecretStr
 
 from .settings import ServiceSettings
 
-NAMED = "env:"  # begins the stored name of a secret that agent files can name
+NAMED = "env:"  # prefix of the stored secrets that agent files may ask for
 PLAIN = ("app_id", "client_id", "public_url", "github_url", "github_api_url")
 OF_ANY_APP = ("anthropic_api_key", "public_url")
 
 
 def completed(settings: ServiceSettings, stored: Mapping[str, str]) -> ServiceSettings:
-    """The environment wins. Where it names another app, none of the stored one is mixed in."""
+    """The environment wins. If it names another app, the stored credentials are ignored."""
     same_app = settings.app_id in (None, stored.get("app_id"))
     return settings.model_copy(
         update={
@@ -28,7 +28,7 @@ def named(stored: Mapping[str, str]) -> dict[str, str]:
 
 
 def secrets_in(settings: ServiceSettings) -> Iterator[str]:
-    """The installation's own."""
+    """The secrets of the service itself, as opposed to those of a repository."""
     for _, value in settings:
         if isinstance(value, SecretStr):
             yield value.get_secret_value()

@@ -10,7 +10,7 @@ from .commands import without_command
 
 
 def builder_of(issue: Issue) -> str:
-    """The name of the agent that builds it."""
+    """The name of the agent that builds the issue."""
     return f"issue-{issue.number}"
 
 
@@ -39,7 +39,7 @@ def with_limits(request: Request, rounds: int | None, budget_usd: float | None) 
 
 
 def _discussion(repo: Repo, issue: Issue) -> str:
-    """Writers' comments, and the questions of Tenet's that they answer."""
+    """Writers' comments, and the questions from Tenet that they answer."""
     heading = render("questions.md", questions=()).partition("\n")[0]
     said, unanswered = list[str](), list[str]()
     for comment in issues.comments(repo, issue.number):

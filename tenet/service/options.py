@@ -18,7 +18,7 @@ def given(payload: Mapping[str, object], known: Sequence[str]) -> dict[str, obje
     for spelled, value in payload.items():
         key = spelled.strip().lower()
         key = ALIASES.get(key, key)
-        # Other keys are the sender's own business, but a typo would silently lift a limit.
+        # Unknown keys are allowed, but a misspelled limit would silently be no limit.
         if key not in known and (hint := did_you_mean(key, known)):
             raise ConfigError(f"{spelled!r:.80} is not a known key.{hint}")
         if value is not None and str(value).strip() and found.setdefault(key, value) != value:

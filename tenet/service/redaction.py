@@ -24,7 +24,7 @@ class Redactor:
         return SECRET.sub("[secret]", self._secrets.redact(text))
 
     def json(self, value: Any) -> Any:
-        """Every text in it, but for the words that give a transcript its shape."""
+        """Redact every string in it, except the structural values of a transcript."""
         if isinstance(value, dict):
             return {k: v if k in ("type", "role") else self.json(v) for k, v in value.items()}
         if isinstance(value, list | tuple):
@@ -36,7 +36,7 @@ class Redactor:
 
 
 class RedactingFormatter(logging.Formatter):
-    """A process can log only a secret that it has read, so reading one is what adds it here."""
+    """Secrets are added as they are read, since a process can't log one that it has not read."""
 
     _read: frozenset[str] = frozenset()
     _hidden = Redactor(())

@@ -45,10 +45,10 @@ class ServiceSettings(Settings):
 
     @property
     def passwords(self) -> list[str]:
-        """Those in the URLs, with their `@`: one may be a plain word such as "tenet"."""
+        """The passwords in the URLs, with their `@`, since one may be a word such as "tenet"."""
         return re.findall(r"://[^:/]*:(\S+@)", f"{self.database_url} {self.redis_url}")
 
     def secrets_of(self, repository: str) -> dict[str, str]:
-        """All that a repository's agent files can name. The service's environment is not."""
+        """The secrets that a repository's agent files may name. They can't name others."""
         named = self.repository_secrets.get(repository.lower(), {})
         return {name: secret.get_secret_value() for name, secret in named.items()}

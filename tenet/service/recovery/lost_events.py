@@ -1,4 +1,4 @@
-"""Labels and closed pull requests that no delivery told of, not even a failed one.
+"""Labels and closed pull requests for which GitHub has no delivery, not even a failed one.
 
 Each is turned into the delivery that should have come, so the usual trigger handles it.
 """
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def reconcile(served: ServedRepo) -> None:
-    """Look at the issues and pull requests that have changed since the last look."""
+    """Check the issues and pull requests that have changed since the last check."""
     now = time.time()
     watched = served.query(StateRow.get, seen_events.WATCHED) or {"began": now, "until": now}
     since = datetime.fromtimestamp(watched["until"] - seen_events.SLACK, UTC)
@@ -78,7 +78,7 @@ def _report_label(served: ServedRepo, issue: Issue, labeling: Labeling) -> None:
     label, at = labeling.label, labeling.created_at
     if not served.query(seen_events.is_new, f"label/{issue.number}/{label.key}", at.timestamp()):
         return
-    # The task is what the writer saw, and that is known only while it can't have changed.
+    # The task must be the text that the writer saw, so the issue must be unchanged since.
     if issue.changed_since(at) and not issue.by_writer(served.repo):
         reply_to = ReplyTarget(name=f"missed-{labeling.id}", issue=issue.number)
         with served.service.store.write() as session:

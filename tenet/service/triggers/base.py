@@ -1,4 +1,4 @@
-"""A trigger is the part of a payload that it needs, and what to do about it."""
+"""A trigger declares the payload fields that it needs, and handles the event."""
 
 import logging
 from abc import abstractmethod
@@ -39,7 +39,7 @@ class Trigger(BaseModel):
 
     @abstractmethod
     def wanted(self) -> bool:
-        """Asked by the webhook, so from the payload alone. What nobody wants is not stored."""
+        """Decided in the webhook, from the payload alone. Unwanted deliveries are not stored."""
 
     @abstractmethod
     def handle(self, handling: Handling) -> None: ...

@@ -40,7 +40,7 @@ class CommentCreated(RepositoryTrigger):
         return self.issue.is_open and Label.NEEDS_CONTEXT in self.issue.label_keys
 
     def _resume_build(self, reply: Reply) -> None:
-        """Within the limits that were asked for, and on the text that a writer asked for."""
+        """Resume with the original limits, and the issue text that a writer approved."""
         asked = reply.query(runs.last_request, builder_of(self.issue))
         if asked is None or not reply.repo.may_write(reply.sender):
             return
@@ -105,7 +105,7 @@ def _may_hold_command(comment: PostedComment) -> bool:
 
 
 def _command_in(reply: Reply, comment: PostedComment, more_text: str = "") -> Command | None:
-    """Raises ConfigError for a writer's typo, and for any command of somebody else."""
+    """Raises ConfigError for a writer's typo, and for any command from a non-writer."""
     try:
         command = parse(comment.body or "", more_text)
     except ConfigError:

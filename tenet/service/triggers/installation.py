@@ -79,7 +79,7 @@ class RepositoryChanged(RepositoryTrigger):
 
 
 def _rows_of(trigger: Trigger, session: Session) -> list[RepositoryRow]:
-    """By the installation's id: a repository that has moved on is no longer its business."""
+    """Match on the installation's id, to skip a repository that has moved to another one."""
     own = select(RepositoryRow).filter_by(installation_id=trigger.installation.id)
     return list(session.scalars(own))
 

@@ -66,7 +66,7 @@ class IssueWithdrawn(RepositoryTrigger):
 
     @property
     def _may_have_runs(self) -> bool:
-        """A run that a comment asked for has a label only a moment later."""
+        """A run that a comment started gets its label only a moment later."""
         return self.issue.comments > 0 or any(x.startswith("tenet/") for x in self.issue.label_keys)
 
     def _ends(self, request: Request) -> bool:

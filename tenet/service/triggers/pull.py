@@ -48,7 +48,7 @@ class PullChanged(RepositoryTrigger):
         if changes.get("state") is OfferState.OPEN and offers.live(
             session, repository_id, offer.agent
         ):
-            return  # a later run has begun afresh
+            return  # a later run has restarted the branch
         offer = offer_sync.apply(session, offer, changes)
         if offer.state is OfferState.CLOSED:
             who = self.sender.login if self.action == "closed" else "Somebody"
@@ -61,7 +61,7 @@ class PullChanged(RepositoryTrigger):
 
 
 def _record_outcome(reply: Reply, pull: Pull) -> None:
-    """Relabel the issues that asked for the pull request, and tell the night's history."""
+    """Relabel the issues that asked for the pull request, and record the outcome."""
     payloads = reply.query(outbox.sent_to, PullRequest.__name__, pull.number)
     sent = [PullRequest.model_validate(payload) for payload in payloads]
     if pull.merged_at:

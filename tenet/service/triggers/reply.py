@@ -23,7 +23,7 @@ from ...store.queue import outbox, seen_events, tickets
 from ..context import Service
 from ..runs import stopping
 
-RECONCILED = "reconciled-"  # begins the id of a delivery that Tenet made up for a lost one
+RECONCILED = "reconciled-"  # prefix of the id of a delivery that replaces a lost one
 REFUSAL_SECONDS = 3600
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -36,7 +36,7 @@ class Handling:
     service: Service
     guid: str
     effects: list[Callable[[Session], object]] = field(default_factory=list)
-    conditions: list[Callable[[Session], bool]] = field(default_factory=list)  # of all effects
+    conditions: list[Callable[[Session], bool]] = field(default_factory=list)  # all must hold
 
     @cached_property
     def app(self) -> App:
@@ -128,7 +128,7 @@ class Reply:
         )
 
     def _claim_refusal(self, session: Session) -> bool:
-        """Tell a person once an hour, or anyone could use up the comments that GitHub allows."""
+        """At most once an hour for each person, so that nobody can use up GitHub's rate limit."""
         event, now = f"refused/{self.sender.lower()}", time.time()
         due = seen_events.is_new(session, self.repository_id, event, now - REFUSAL_SECONDS)
         return due and seen_events.claim(session, self.repository_id, event, now, reconciled=False)

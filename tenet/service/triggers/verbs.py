@@ -17,7 +17,7 @@ from .reply import Reply
 
 
 def carry_out(reply: Reply, issue: Issue, command: Command) -> None:
-    """Do what a writer said on an issue or a pull request."""
+    """Carry out a writer's command on an issue or a pull request."""
     match command.verb:
         case "help":
             reply.comment(issue.number, render("help.md", verbs=VERBS))
@@ -81,7 +81,7 @@ def _stop(reply: Reply, issue: Issue) -> None:
 
 
 def _last_command(reply: Reply, issue: Issue, retry: Command) -> Command:
-    """What was last asked for here, within its own limits unless `retry` names any."""
+    """The last command given here, with its limits unless `retry` sets new ones."""
     if (last := reply.query(tickets.last_asked, issue.number)) is None:
         if issue.pull_request:
             return replace(retry, verb="more")
