@@ -38,7 +38,7 @@ T = TypeVar("T")
 class ScriptBuiltin(Builtin):
     # Isolated and without site-packages, so that none of the project's code loads into the script.
     python_flags: ClassVar[str] = "-ISB"
-    # Where the script prints several metrics, an agent's `metric` chooses and must not rename one.
+    # The score's fixed name, for a script with several metrics. By default, the agent's `metric`.
     score_key: ClassVar[str] = ""
 
     @abstractmethod
@@ -84,7 +84,7 @@ def observing(
 
 
 def not_applicable(project: Project, why_not: str, remedy: str) -> Proposal:
-    """A manifest that can't be read may well declare what seems to be missing, so that is said."""
+    """Say why a built-in does not apply. A broken manifest is named first, as the likely cause."""
     for name, parse in (("pyproject.toml", tomllib.loads), ("package.json", json.loads)):
         try:
             if project.has(name):

@@ -86,7 +86,7 @@ def _destinations(
 
 def _new_escapes(before: QualityReport, after: QualityReport) -> Iterator[str]:
     old, new = (Counter((it.kind, it.path) for it in r.escapes) for r in (before, after))
-    # Those of a file that was renamed or split may turn up anywhere.
+    # The findings of a file that was renamed or split may appear in any file.
     allowed = Counter(
         kind for kind, path in old.elements() if path in before.files and path not in after.files
     )
@@ -94,7 +94,7 @@ def _new_escapes(before: QualityReport, after: QualityReport) -> Iterator[str]:
     retyped = any(kind in ("any", "type_errors") for kind, _ in was - now)
     for kind, path in (new - old).elements():
         allowed[kind] -= 1
-        # New code in the project's own loose style is no way around a finding.
+        # New code may be as loosely typed as the project's existing code.
         if allowed[kind] < 0 and (retyped or kind not in ("cast", *LOOSE)):
             yield f"{ESCAPES[kind]}: {path}"
 

@@ -110,7 +110,7 @@ class Quality(ScriptBuiltin):
 
     @cached_property
     def _has_node(self) -> bool:
-        # A Python package's JavaScript is an asset, often another's, unless it has a manifest.
+        # Without a package.json, a Python project's JavaScript is taken for vendored assets.
         if self._has_python and not self.project.matching(re.compile(r"(^|/)package\.json$")):
             return False
         return any(name.endswith(NODE) for name in self._sources)

@@ -18,7 +18,7 @@ ENDS = (*JUMPS, "raise_statement", "throw_statement")
 PRINTS = re.compile(
     r"(\w+\.)*(p?print|pp|ic|breakpoint|set_trace)|(\w+\.)*(console|_?log(ger|ging)?)\.\w+", re.I
 )
-# Calls that, by their names, only work out a value. So does one of a class.
+# Calls that, going by their names, have no side effect. Constructors count as such too.
 PURE = re.compile(
     r"len|str|repr|int|float|bool|list|dict|set|frozenset|tuple|type|id|vars|dir|locals|sorted|sum"
     r"|min|max|abs|round|floor|ceil|any|all|range|zip|enumerate|reversed|map|filter|cast|super"
@@ -30,7 +30,7 @@ PURE = re.compile(
 
 
 def effects(statement: Statement, read: set[str]) -> set[str]:
-    """Each in words. A variable matters only if its name is among those that are `read`."""
+    """The side effects, in words. Setting a variable counts only if its name is in `read`."""
     node = statement.node
     found = {f"the call of {name}" for name in calls(statement) if not PURE.fullmatch(name)}
     if node.type in RAISES:
@@ -55,13 +55,13 @@ def calls(statement: Statement) -> Iterator[str]:
 
 
 def declared(statement: Statement) -> list[str]:
-    """The variables to which it gives a value, be it their first."""
+    """The variables that it assigns or declares."""
     kinds = (*ASSIGNMENTS, "variable_declarator")
     return [text_of(it.named_children[0]) for it in own_nodes(statement) if it.type in kinds]
 
 
 def own_nodes(statement: Statement) -> Iterator[Node]:
-    """Those of the statement itself, without the statements and functions in it."""
+    """The statement's own nodes, without the statements and functions nested in it."""
     waiting = [statement.node]
     while waiting:
         yield (node := waiting.pop())

@@ -25,7 +25,7 @@ ESLINT_FILES = [
 ]
 REQUIREMENTS = re.compile(r"(requirements/)?[^/]+\.txt")
 STUBS = re.compile(r"""(?m)(?:^|["'])(types-[a-zA-Z][\w-]*|[a-zA-Z][\w-]*-stubs)\s*["'=<>~;\n]""")
-# A virtualenv of their own that sees the project's: its plugins load, and nothing in it moves.
+# The tools get their own virtualenv. It sees the project's, so plugins load, but can't change it.
 PYTHON_TOOLS = """# installing ruff and mypy
 set -e
 site='import sysconfig; print(sysconfig.get_path("purelib"))'
@@ -60,7 +60,7 @@ def own_linter(project: Project) -> str | None:
 
 
 def has_eslint(project: Project) -> bool:
-    """It needs both ESLint and a configuration, since xo and the like bring only the first."""
+    """Whether it has ESLint and a configuration. Tools such as xo bring ESLint without one."""
     above = [f"{'../' * up}package.json" for up in range(project.workdir.count("/") + 2)]
     manifests = [*above, *project.matching(re.compile(r"/package\.json$"))]
     tables = (
@@ -72,7 +72,7 @@ def has_eslint(project: Project) -> bool:
 
 
 def has_biome(project: Project) -> bool:
-    """As its linter: many projects have Biome only to format."""
+    """Whether Biome is the project's linter. Many projects use it only to format."""
     if not (config := project.nearest("biome.json", "biome.jsonc")):
         return False
     with suppress(ValueError, RecursionError):  # Biome reports a broken file itself

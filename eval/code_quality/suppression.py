@@ -69,7 +69,7 @@ def refuse_comments(changed: Texts) -> None:
 
 
 def _is_same(old: Suppression, new: Suppression, changed: Texts, still: set[str]) -> bool:
-    """The line under a suppression may be edited, and its file renamed. It may not wander."""
+    """A suppression's line may be edited and its file renamed, but it may not move elsewhere."""
     _, old_file_now = changed[old.path]
     if (old.path != new.path and old_file_now) or not _covers(old.text, new.text):
         return False

@@ -96,7 +96,7 @@ class PythonModule:
                     yield from ((name, module, it) for name in names)
 
     def _starred(self, node: ast.ImportFrom) -> set[str]:
-        """Known by name where the module can be found, so that a star may be spelled out."""
+        """The names behind `import *`, where the module is found, so a change may list them."""
         folders, parts = self.path.split("/")[:-1], (node.module or "").split(".")
         roots = [folders[: len(folders) - node.level + 1]] if node.level else [[], ["src"]]
         stems = [posixpath.join(*root, *parts) for root in roots]
@@ -144,14 +144,14 @@ def _defined(body: list[ast.stmt], owner: str = "") -> Iterator[str]:
 
 
 def _is_value(node: ast.expr | None) -> bool:
-    """An alias of Any is itself a finding, and goes when its uses are mended."""
+    """An alias of Any does not count: it is a finding, and may be removed with its uses."""
     return node is not None and not re.search(r"\b(Any|TypeVar)\b", ast.unparse(node))
 
 
 def _still_imported(
     names: set[str], path: str, read: Callable[[str], str], others: Others
 ) -> set[str]:
-    """Those that another file takes from this module, however unused they look in it."""
+    """The names that another file imports from this module, even if it doesn't use them itself."""
     module = posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
     found = set()
     for user in others.containing(module) if names else ():

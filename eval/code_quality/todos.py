@@ -86,6 +86,6 @@ def _is_put_off(todo: QualityFinding, old: Scan, new: Scan) -> bool:
 
 
 def _is_typed(todo: QualityFinding, old: Scan, new: Scan) -> bool:
-    """One that asks for types is done by annotations alone."""
+    """Whether a TODO that asks for types was done by adding annotations."""
     loose = [sum(it.kind in LOOSE for it in (*s.findings, *s.escapes)) for s in (old, new)]
     return bool(TO_TYPE.search(todo.message)) and loose[1] < loose[0]

@@ -37,7 +37,7 @@ class Function:
 
     @property
     def is_rewritten(self) -> bool:
-        """Whether it has a new way to work. If that way is right is for the guards to tell."""
+        """Whether it was rewritten. The guards decide whether the new version is correct."""
         return bool(_means(self.added) - _means(self.old))
 
 
@@ -86,7 +86,7 @@ def _means(statements: Sequence[Statement]) -> set[str]:
 
 
 def _only_computes(function: Function) -> bool:
-    """Then a call of it whose result is not used may go."""
+    """Whether it has no side effect, so that a call whose result is unused may be removed."""
     found = {each for it in function.old for each in effects(it, set())}
     acts = any(each.startswith(("the ", "an error")) for each in found)
     return function.name != MODULE and bool(function.old) and not acts

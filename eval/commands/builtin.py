@@ -111,7 +111,7 @@ def runs_on(eval_runner: EvalRunner, commit: str) -> Runs:
 def hold_to_base(eval_runner: EvalRunner, diff: Diff, fault: Fault) -> None:
     """Refuse the change if any command has a `fault`."""
     before, after = runs_on(eval_runner, diff.old), runs_on(eval_runner, diff.new)
-    # The base runs on both sides in time, so a clock that ticked between is seen to vary.
+    # Run the base again after the candidate, so that output such as a date is seen to vary.
     for _ in range(RETRIES):
         if not _refusal(before, after, fault):
             return

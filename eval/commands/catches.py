@@ -25,7 +25,7 @@ ALWAYS = re.compile(
 
 
 def refuse_blanket_catches(diff: Diff) -> None:
-    """Counted over the whole change, so that moving an old one is no fault."""
+    """Catch-all handlers are counted over the whole change, so an old one may be moved."""
     texts = {path: pair for path, pair in changed_texts(diff).items() if not TEST.search(path)}
     old = {path: _blanket_catches(path, text) for path, (text, _) in texts.items()}
     new = {path: _blanket_catches(path, text) for path, (_, text) in texts.items()}

@@ -10,7 +10,7 @@ from .sandbox.disk import STRAY
 from .sandbox.job import CommandResult
 
 TOKEN = re.compile(r"[\w.:/+-]+|\S")
-# These are steady on the base, and yet an honest change moves them.
+# These may be constant on the base, but an honest change alters them.
 DURATION = re.compile(r"(?<![\w.])\d+(?:\.\d+)? ?(?:[mµun]?s|secs?|(?:milli)?seconds?)\b")
 SOURCE_LINE = re.compile(r'(\.(?:py|[cm]?[jt]s))(?::\d+(?::\d+)?|", line \d+)')
 
@@ -24,7 +24,7 @@ def difference(usual: Sequence[CommandResult], now: CommandResult) -> str:
         "stderr": ([run.stderr for run in usual], now.stderr),
     }
     for path in usual[0].files:
-        # What it keeps in the home or a temporary folder is its own affair.
+        # Files that it writes in the home or a temporary folder are not compared.
         if all(path in run.files for run in usual) and not path.startswith(("~", "/", STRAY)):
             if path not in now.files:
                 return f"no longer writes {path}"

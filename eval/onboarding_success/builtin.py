@@ -86,7 +86,7 @@ class Onboarding(CommandBuiltin):
         return replace(self.job_of(options, commands), in_project=in_project)
 
     def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
-        """The eval learns what to expect from the tree that it measures, so the base has a say."""
+        """The eval takes its expected results from the candidate, so compare with the base's."""
         before, after = runs_on(eval_runner, diff.old), runs_on(eval_runner, diff.new)
         for command in self.plan().commands:
             usual, runs = before[command.name][:2], after[command.name]

@@ -28,7 +28,7 @@ Argv = tuple[str, ...]
 
 
 class BadLine(Exception):
-    """The text goes after "line 3"."""
+    """Its message continues a sentence that starts with "Line 3"."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def _key(fields: dict[str, Any], names: tuple[str, ...]) -> str:
 
 
 def _argv(command: Any) -> Argv:
-    """Never for a shell: a pipe or a redirection is cut off, and a substitution is a bad line."""
+    """No shell runs it: a pipe or a redirection is cut off, and a substitution is refused."""
     if isinstance(command, list):
         command = shlex.join(map(str, command))
     if not isinstance(command, str):

@@ -44,7 +44,7 @@ def _refuse_other_source(change: Change) -> None:
 
 
 def _refuse_flaky(change: Change, index: int) -> set[str]:
-    """Returns the tests that fail without this change too."""
+    """Refuse flaky new tests. Returns the tests that fail without this change too."""
     source = next((path for path in change.gained if change.suite_of(path) == index), None)
     # A test that reads the source's text would "notice" every mutant, and this edit too.
     harmless = Edit(source, f"{change.text(source)}\n\n") if source else None
@@ -115,14 +115,14 @@ def _mutants(change: Change) -> Iterator[tuple[str, Mutant]]:
 
 
 def _would_notice_anyway(change: Change, path: str, line: int) -> set[str]:
-    """Where only a branch is new, older tests run the line too; their catch is no credit."""
+    """The old tests, if they run the line too: a mutant that they catch does not count."""
     index = change.suite_of(path)
     shared = change.has_new_tests(index) and change.covered_before(path).lines.get(line)
     return set(change.before.tests[index]) if shared else set()
 
 
 def _refuse_by_text(change: Change) -> None:
-    """Nothing could be mutated, or each mutant crashed, so the tests' text must do."""
+    """Judge the tests by their text, when there was no mutant or each one crashed."""
     if not any(map(ASSERTS.search, change.diff.added.values())):
         raise Refusal("the new tests notice too little: they assert nothing")
     if all(_is_only_imported(change, path) for path in change.gained):

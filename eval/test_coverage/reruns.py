@@ -24,11 +24,11 @@ ASSERTION = re.compile(
     r"(?i)\bassert|\bexpect(ed|\()|DID NOT RAISE|DID NOT WARN|^Failed:|snapshot|promise (re\w+) "
 )
 CHAINED_ASSERTION = re.compile(r"(?m)^(AssertionError\b|Failed:|assert )")
-# In a runner's whole output, which also quotes the tests' source.
+# For a runner's whole output, which also quotes the tests' source, and for stack traces.
 PRINTED_ASSERTION = re.compile(
     r"(?m)Assertion\w*(Error|Exception)|ERR_ASSERTION|[Aa]ssertion\b.*\bfailed|^\s*Expected\b"
     r"|\bexpected\b.*\b(got|but|to)\b|^\s+\w+_test\.go:\d+: |^\s*(operator|Difference\b.*):"
-    r"|test did not panic"
+    r"|test did not panic|/ava/lib/assert\.js|^\s*Value is not "
 )
 
 
@@ -48,7 +48,7 @@ class Rerun(GuardRun):
 
     @property
     def broke(self) -> bool:
-        """A few files alone miss a coverage threshold, so the status counts only without names."""
+        """It failed without naming a test. A partial run may fail only a coverage threshold."""
         return bool(self.failure and not self.tests)
 
 

@@ -36,7 +36,7 @@ def sweep(home: Path, quota_bytes: float, unwanted: Collection[str] = ()) -> Non
 
 
 def sweep_daily(home: Path, quota_bytes: float) -> bool:
-    """For the command line, which has no clock of its own. Whether it was time."""
+    """Sweep at most once a day, for the CLI, which has no scheduler. Returns whether it did."""
     stamp = home / "swept"
     if due := time.time() - _used(stamp) > DAY:
         stamp.touch()

@@ -1,6 +1,6 @@
 """The real command line, except that it measures each tree once.
 
-The judge repeats an eval some twenty times in a run to learn its noise. tests/judge covers that.
+The judge repeats an eval some twenty times in a run to learn its noise. test_repeats.py does so.
 """
 
 from tenet.judge.eval_runner import EvalRunner

@@ -5,8 +5,13 @@ import pytest
 from tenet.eval.sandbox.paths import NODE, PYTHON
 from tenet.eval.sandbox.script import Failure
 from tenet.eval.test_coverage.mutants import mutants
+from tenet.eval.test_coverage.reruns import _read_rerun
 from tenet.eval.test_coverage.sandbox.reports import read_report
 from tenet.eval.test_coverage.sandbox.sources import is_test, sources
+
+from tenet.languages import language_of
+from tenet.languages.results import Case, Status
+from tenet.workspace.sandbox.process import Output
 
 LCOV = "\ufeffTN:\r\nSF:{}\r\nDA:1,3\r\nDA:2,0\r\nBRDA:1,0,0,1\r\nBRDA:1,0,1,-\r\nend_of_record\r\n"
 COBERTURA = """<coverage><sources><source>/w/src</source></sources><class filename="{}">
@@ -81,3 +86,22 @@ def test_each_javascript_mutant_parses_and_changes_the_result():
 
     assert sorted(found) == [3, 4, 5]
     assert len(rest) == 8 and first not in rest
+
+
+@pytest.mark.parametrize(
+    ("file", "command", "error", "asserted"),
+    [
+        ("a.py", "pytest", "assert 1 == 2", True),
+        ("a.py", "pytest", "ValueError: a\nAssertionError: Regex pattern did not match.", True),
+        ("a.py", "pytest", "TypeError: no len()", False),
+        ("a.js", "jest", "TypeError: x is null\n  at expect(a)", False),
+        ("a.js", "ava", "Error\n  at true (file:///w/node_modules/ava/lib/assert.js:7:1)", True),
+        ("a.js", "ava", "Error thrown in test\nTypeError: x is null", False),
+    ],
+)
+def test_a_mutant_is_caught_by_an_assertion_and_not_by_a_crash(file, command, error, asserted):
+    suite = language_of(file).suite_for(command)
+
+    rerun = _read_rerun(suite, Output(1, ""), {"t": Case(Status.FAILED, error)})
+
+    assert rerun.asserted == ({"t"} if asserted else set())

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 
+from tenet.languages import LANGUAGES
 from tenet.text import resource
 
 FOLDER = resource("eval")
@@ -19,3 +20,11 @@ def test_the_scripts_need_only_the_standard_library_and_each_other(tmp_path):
     subprocess.run(
         [sys.executable, "-ESB", "-c", f"import {', '.join(modules)}"], cwd=tmp_path, check=True
     )
+
+
+def test_each_coverage_script_stands_alone():
+    scripts = [language.coverage_script for language in LANGUAGES if language.coverage_script]
+
+    assert scripts
+    for script in scripts:
+        subprocess.run([sys.executable, "-ISB", script], check=True)

@@ -45,7 +45,7 @@ def _times(runner: CommandRunner, job: CommandsJob) -> dict[str, list[float]]:
 
 def _timed(runner: CommandRunner, command: MeasuredCommand) -> float:
     outcome = runner.run(command)
-    # A usage error has a start-up time too, but the time to crash means nothing.
+    # A command that ends in a usage error is timed. One that crashes is not.
     if crashed(outcome) or ("No module named" in outcome.stderr and outcome.status):
         how = "timed out" if outcome.status is None else f"exit status {outcome.status}"
         raise Failure(f"{outcome.text[-3000:]}\n`{command.name}` does not run ({how})")

@@ -32,7 +32,7 @@ parse_job = QualityJob.parse
 
 
 def score(findings: int) -> float:
-    """By the count alone, so that size buys nothing. The root keeps a slope among thousands."""
+    """From the count alone, so more code gains nothing. The root lets one fix in 1,000 show."""
     return 100 * HALF / (HALF + math.sqrt(findings))
 
 
@@ -94,7 +94,7 @@ def _feedback(report: QualityReport) -> Iterator[str]:
     if any(tool.startswith("ruff") for tool in report.tools):
         yield "- In your shell, ruff and mypy are on PATH or in ~/quality/bin. Try ruff's --fix."
     if findings:
-        # With a dash, so that no text of the repository's passes for a score.
+        # Each line starts with a dash, so that the repository's text is never read as a score.
         yield from (f"- {line}" for line in listing(findings))
 
 

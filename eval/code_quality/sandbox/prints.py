@@ -64,6 +64,6 @@ def _is_debug(above: list[ast.AST], command: bool, program: bool) -> bool:
     aimed = any(word.arg == "file" for word in getattr(call, "keywords", ()))
     if command or aimed or any(re.search(PATTERNS["shows"], f.name) for f in functions):
         return False
-    # In a program, a function that gives nothing back may well be there for what it prints.
+    # In a program, a function that returns nothing probably exists to print.
     returns = (n for f in functions[-1:] for n in ast.walk(f) if isinstance(n, ast.Return))
     return not (program and functions) or any(node.value for node in returns)

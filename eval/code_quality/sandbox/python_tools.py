@@ -17,7 +17,7 @@ MYPY_LINE = re.compile(r"(?m)^(.+?):(\d+)(?::\d+)*: error: (.*?)(?:  \[([\w-]+)\
 
 
 def ruff_files(paths: Sequence[str], report: QualityReport) -> list[str]:
-    """Those that the project does not exclude."""
+    """The files that the project's Ruff settings don't exclude."""
     command = [find_tool("ruff", report), "check", "--force-exclude", "--show-files", "--"]
     return list(map(os.path.relpath, run([*command, *paths]).splitlines()))
 

@@ -68,7 +68,7 @@ def _functions(tree: ast.Module) -> Iterator[tuple[int, int]]:
 
 
 def _comments(text: str, tree: ast.Module) -> Iterator[tuple[int, str]]:
-    """Docstrings too."""
+    """The file's comments and docstrings."""
     for token in tokenize.generate_tokens(io.StringIO(text).readline):
         if token.type == tokenize.COMMENT:
             yield token.start[0], token.string

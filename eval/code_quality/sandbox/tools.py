@@ -14,9 +14,9 @@ from ...sandbox.script import Failure
 from .report import QualityFinding, QualityReport
 
 TOOLS = Path.home() / "quality"
-# What is installed is not the coder's to mend.
+# The coder can't fix findings about installed packages.
 UNRESOLVED = ("import", "import-untyped", "import-not-found", "TS2307", "TS7016", "TS6305")
-# Counted by Tenet's own scan, and so not twice.
+# Tenet's own scan counts these, so they are left out here.
 SCANNED = re.compile(
     r"ANN401|T100|FIX00\d|(.*/)?(no-explicit-any|no-debugger|no-warning-comments)|explicit-any"
     r"|lint/suspicious/no(ExplicitAny|Debugger)"
@@ -24,7 +24,7 @@ SCANNED = re.compile(
 
 
 def run(command: Sequence[str], ok: Sequence[int] = (0,), **options: Any) -> str:
-    """Its output. `ok` are the statuses with which it ends when it has done its work."""
+    """Run a tool and return its output. `ok` are the exit statuses that mean success."""
     done = subprocess.run(
         command, capture_output=True, encoding="utf-8", errors="replace", **options
     )
@@ -35,7 +35,7 @@ def run(command: Sequence[str], ok: Sequence[int] = (0,), **options: Any) -> str
 
 
 def find_tool(name: str, report: QualityReport, folder: Path | None = None) -> str:
-    """Setup has left the Python tools in TOOLS. Node's are the project's wherever it has them."""
+    """Python tools come from TOOLS. For Node tools, the project's own copy is preferred."""
     homes = [folder, *folder.parents, TOOLS] if folder else []
     places = [*(home / "node_modules/.bin" for home in homes), TOOLS / "bin"]
     if not (found := shutil.which(name, path=os.pathsep.join(map(str, places)))):

@@ -23,7 +23,7 @@ MOST_OUTPUT, ANSWERS = 200_000, 50
 def launch(
     argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, terminal: bool = False
 ) -> CommandResult:
-    """With `terminal`, a user sits there who answers every question with Enter."""
+    """With `terminal`, the command gets a terminal that answers every question with Enter."""
     reader, writer = pty.openpty() if terminal else os.pipe()
     if terminal:
         _prepare_terminal(reader, writer)

@@ -62,7 +62,7 @@ def _lacks_usual(usual: Sequence[CommandResult], run: CommandResult, under: Cond
 def _lacks_output(outputs: list[str], run: CommandResult, under: Condition) -> str:
     if not under.terminal:
         outputs = [PROMPT.sub("", uncoloured(text)) for text in outputs]
-    # A banner can outweigh the result, which tends to come last.
+    # The end is checked separately, since a long banner could hide a lost result.
     for texts in (outputs, [text.strip().rpartition("\n")[2] for text in outputs]):
         if _lost(texts, run.text):
             return f"did not print its usual output, which ends: {outputs[0].strip()[-200:]}"
@@ -72,6 +72,6 @@ def _lacks_output(outputs: list[str], run: CommandResult, under: Condition) -> s
 def _lost(usual: list[str], text: str) -> bool:
     """Whether a text lacks too many of the words that the usual ones agree on."""
     steady = words(usual[0]).intersection(*map(words, usual)) - SETTING
-    # Beside words, numbers are mostly counts, dates and times.
+    # Numbers in text are mostly counts, dates and times, which vary.
     steady = {word for word in steady if word.isalpha()} or steady
     return len(steady & words(text)) < int(ENOUGH * len(steady) + 0.5)

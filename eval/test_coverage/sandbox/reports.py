@@ -13,7 +13,7 @@ from ...sandbox.script import Failure
 
 @dataclass
 class Covered:
-    """One file. A branch is its line and a name that is its own on that line."""
+    """One file's coverage. A branch is known by its line and a name unique on that line."""
 
     lines: dict[int, bool] = field(default_factory=dict)
     branches: dict[tuple[int, str], bool] = field(default_factory=dict)

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from ...sandbox.paths import MANIFESTS, TEST_PATH, matches
 
 TEST = re.compile(rf"{TEST_PATH.pattern}|^(specs?|testing)/|^test\.py$")
-# Beside the product, at the top of a package.
+# Files and folders at the top of a package that are not part of the product.
 AUXILIARY = re.compile(
     r"(docs?|examples?|samples?|demos?|bench(marks?)?|scripts|tools|evals?|dist|build|coverage"
     r"|e2e|cypress|playground|website|public|vendor|third_party|venv)/"
@@ -24,7 +24,7 @@ def is_test(path: str, also: Sequence[str] = ()) -> bool:
 
 
 def sources(paths: Collection[str], suffixes: tuple[str, ...], given: Sequence[str]) -> list[str]:
-    """Of paths that are no tests, those in `given`, or else each package's evident source."""
+    """The source among `paths`: what `given` matches, or else each package's usual folders."""
     code = [path for path in paths if path.endswith(suffixes) and not NEVER.search(path)]
     if given:
         return sorted(path for path in code if matches(path, given))

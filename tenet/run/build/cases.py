@@ -31,7 +31,7 @@ def failures(names: list[str], cases: Mapping[str, Case], output: str) -> dict[s
         # A file's path may end like a check's name.
         check = None if case.status is Status.UNCOLLECTED else _check_of(reported, names)
         by_check.setdefault(check, []).append(case)
-    # A hook, an import or a test with a computed name fails under no check's name.
+    # Failures of hooks, imports and tests with computed names belong to no check.
     others = by_check.get(None, [])
     cause = _detail(others) or _tidy(output)
     whys = {name: _why(by_check.get(name, []), cause) for name in names}

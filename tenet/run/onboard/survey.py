@@ -73,7 +73,7 @@ def _present(files: AgentFiles) -> dict[tuple[str, str], str]:
             agent = files.load(name).agent
             present[agent.eval.builtin or name, agent.workspace.workdir] = name
         except ConfigError:
-            present[name.lower(), ""] = name  # a broken file is to be mended, not doubled
+            present[name.lower(), ""] = name  # so that a broken agent is not suggested again
     return present
 
 
@@ -86,7 +86,7 @@ def _names(builtin: str, folder: str, several: bool) -> Iterator[str]:
 
 
 def _agent_file(offer: SuggestedAgent, proposal: Proposal, has_defaults: bool) -> str:
-    # Said even for the root where config.toml is the user's, since that may name another folder.
+    # The user's config.toml may name another folder, so with one, even the root is written out.
     folder = Setting(offer.workdir, "The project's folder. Other paths here start from it.")
     tables = {
         "eval": {"builtin": Setting(offer.builtin), **proposal.options},

@@ -20,7 +20,7 @@ POLLS_A_LOOK = 200
 
 @contextmanager
 def core() -> Iterator[None]:
-    """Runs mostly wait for the model, so they outnumber the cores."""
+    """Wait for a free core. Runs mostly wait for the model, so they outnumber the cores."""
     cores = max(2, len(os.sched_getaffinity(0)))
     with ExitStack() as held:
         for number in cycle(range(cores)):
@@ -62,7 +62,7 @@ def _try(held: ExitStack, lock: Path, mode: int) -> bool:
 
 
 def _wait(held: ExitStack, lock: Path, mode: int) -> bool:
-    """False, and without the lock, where every holder is a stopped process."""
+    """Wait for the lock. Returns False, without it, if every holder is a stopped process."""
     polls = count()
     while not _try(held, lock, mode):
         if next(polls) % POLLS_A_LOOK == 0 and _all_paused(lock):

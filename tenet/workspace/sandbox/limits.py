@@ -39,7 +39,7 @@ class Limits(Environment):
 
     @property
     def rlimits(self) -> list[str]:
-        """Backstops for what could happen between two looks of the watchdog."""
+        """Resource limits, which cover the time between two checks of the watchdog."""
         size, count = 2 * self.sandbox_disk_mb * MB, 2 * self.sandbox_processes
         hard = psutil.Process().rlimit(psutil.RLIMIT_NPROC)[1]
         count = count if hard == psutil.RLIM_INFINITY else min(count, hard)

@@ -75,7 +75,7 @@ class Session:
         argv += self.box.services
         with self.sandbox.start(self.box, self.folder, argv, self.watchdog) as process:
             process.wait(START_SECONDS, lambda: bool(process.stdout))
-            if not process.stdout:  # the machine's fault must not pass for the command's
+            if not process.stdout:  # report a broken sandbox as such, not as a failed command
                 self.sandbox.check()
             del process.stdout[:1]
             for number, service in enumerate(self.box.services, 1):

@@ -36,7 +36,7 @@ class Shell:
             process.signal(signal.SIGCONT)
             process.send(f'. {name} </dev/null >&9 2>&9; printf "{marker}%03d" $? >&9; set +eux\n')
             limit = process.wait(timeout, lambda: marker.encode() in process.stdout[-(1 << 17) :])
-            # Frozen, what it left in the background can't disturb another run's timing eval.
+            # Stop its background jobs, which could disturb another run's timing eval.
             process.signal(signal.SIGSTOP)
         output = process.take(limit)
         text, ended, status = output.stdout.partition(marker)
@@ -71,7 +71,7 @@ class Shell:
         return self._process
 
     def _quoted(self, path: str) -> str:
-        """A relative path starts in the working folder, wherever the shell has wandered."""
+        """A relative path starts in the working folder, whatever the shell's current folder."""
         return shlex.quote(str(Path(self._session.sandbox.work, self._session.box.workdir, path)))
 
     def _hand_in(self, content: bytes) -> str:

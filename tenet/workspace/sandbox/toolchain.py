@@ -38,7 +38,7 @@ class Toolchain:
 
     @classmethod
     def find(cls, *private: Path) -> "Toolchain":
-        """`private` folders stay unseen: a checkout's own virtualenv would measure the checkout."""
+        """`private` folders are hidden: a checkout's virtualenv would import the checkout."""
         home = Path.home()
 
         def public(folder: Path) -> bool:

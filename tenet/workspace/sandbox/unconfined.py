@@ -43,7 +43,7 @@ class Unconfined(Sandbox):
             (session / "run/bin").mkdir(parents=True)
             for name, source in box.mounts.items():
                 (session / "run" / name).symlink_to(source)
-            # Installers write down real paths, so the session itself moves to the one path.
+            # Installers record absolute paths, so every session is moved to the same path.
             aside = session.with_suffix(".aside")
             with suppress(FileNotFoundError):
                 self._place.rename(aside)
