@@ -30,9 +30,9 @@ class Figure:
             judged, unit = self.value / self.baseline, "x"
             text += f" {judged:5.2f}x {self.against}, {self.baseline:.1f} {self.unit}"
         if self.most is not None:
-            text += f"  [at most {self.most:.3g}{unit}: {_verdict(judged <= self.most)}]"
+            text += f"  [at most {self.most:g}{unit}: {_verdict(judged <= self.most)}]"
         if self.least is not None:
-            text += f"  [at least {self.least:.3g}{unit}: {_verdict(judged >= self.least)}]"
+            text += f"  [at least {self.least:g}{unit}: {_verdict(judged >= self.least)}]"
         return text
 
 

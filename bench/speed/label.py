@@ -1,4 +1,4 @@
-"""From a label on an issue to the answer there and the first model request, on a large repository."""
+"""From a label to the answer on its issue and to the first model request, on 20,000 files."""
 
 import queue
 import time
