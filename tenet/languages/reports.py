@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..text import numbered, plain
 from . import LANGUAGES
@@ -14,8 +14,10 @@ TAP = re.compile(
 TAP_DETAIL_END = r"\s*(?:(?:not )?ok \d|# |1\.\.\d)"
 
 
-def read_report(output: str, report: bytes) -> dict[str, Case]:
-    """The results by test name. Empty if the report can't be read."""
+def read_report(
+    output: str, report: bytes, fallback: Iterable[tuple[str, Case]] = ()
+) -> dict[str, Case]:
+    """The results by test name, or the `fallback` if there are none. Empty for a broken report."""
     try:
         # Files run in any order, and tests that share a name must keep their numbers.
         found = sorted(_reported(report), key=lambda each: each[1].file)
@@ -28,6 +30,7 @@ def read_report(output: str, report: bytes) -> dict[str, Case]:
         # A runner without a reporter may have run beside one that has a reporter.
         if not (report and language.reporter):
             found += language.printed_results(lines)
+    found = found or list(fallback)
     names = numbered(name for name, _ in found)
     return dict(zip(names, (case for _, case in found), strict=True))
 

@@ -18,6 +18,7 @@ from ..workspace.sandbox.base import Sandbox
 from ..workspace.sandbox.process import Output
 from ..workspace.sandbox.session import Session
 from . import LANGUAGES
+from .junit import written_results
 from .reports import read_report
 from .results import Case
 
@@ -31,11 +32,12 @@ def run_suite(command: str, session: Session, seconds: float) -> tuple[Output, d
     copy = Path(tempfile.mkdtemp(prefix="reporters-", dir=session.folder / "io"))
     for name, source in REPORTERS.items():
         shutil.copytree(source, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
-    folder = f"{session.sandbox.io}/{copy.name}"
+    folder, began = f"{session.sandbox.io}/{copy.name}", copy.stat().st_ctime_ns
     output = session.run(activate_reporters(session.sandbox, folder, folder) + command, seconds)
     if output.limit:
         return output, {}
-    return output, read_report(output.text, session.left(f"{copy.name}/{REPORT}"))
+    written = written_results(session.upper / "work", began)
+    return output, read_report(output.text, session.left(f"{copy.name}/{REPORT}"), written)
 
 
 def activate_reporters(sandbox: Sandbox, reporters: str, out: str) -> str:

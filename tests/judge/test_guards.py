@@ -134,3 +134,18 @@ def test_a_project_may_have_no_tests_yet(guarded):
     first = "echo 'def test_a(): pass' > test_a.py; echo 3 > src/value.txt"
 
     expect(guarded(WIN, first, files=COUNTER, guards=["pytest"]), None, None)
+
+
+def test_any_runner_is_compared_by_the_junit_files_that_it_writes(guarded):
+    report = '<testsuite><testcase classname="A" name="one"/><testcase classname="A" name="two">%s</testcase></testsuite>'
+    files = COUNTER | {
+        "src/result": "",
+        "old.xml": report % "<failure/>",
+        "check.sh": f"mkdir out; echo '<a' > out/a.xml; echo '<b/>' > out/b.xml; printf '{report}' \"$(cat src/result)\" > out/c.xml",
+    }
+    skip = f"{WIN}; echo '<skipped/>' > src/result"
+
+    result = guarded(skip, WIN, files=files, guards=["bash check.sh"])
+
+    expect(result, "no longer runs A.two", None)
+    assert result["guards"][0]["summary"] == "2 tests pass"
