@@ -23,8 +23,8 @@ from bench.projects import prepare
 from tenet.model.conversation import Conversation
 from tenet.model.tools import bash_tool
 from tenet.records import Request
-from tenet.run.coders.base import capture_candidate
-from tenet.run.coders.claude import ClaudeCoder
+from tenet.run.claude_coder import ClaudeCoder
+from tenet.run.coder import capture_candidate
 from tenet.run.confirm import Confirmation
 from tenet.stop import Stop
 from tenet.workspace.sandbox.shell import Shell

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 from pydantic import TypeAdapter
 
 from tenet.judge.builtin import Builtin, Proposal
+from tenet.judge.diff import Refusal
 from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.evals import Eval
-from tenet.judge.refusal import Refusal
 from tenet.text import clip
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from tenet.judge.diff import Diff
-from tenet.workspace.git.entries import ABSENT, SUBMODULE, Entry
+from tenet.workspace.git.repository import ABSENT, SUBMODULE, Entry
 
 LONGEST = 8_000_000
 

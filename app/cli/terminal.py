@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from tenet.records import Result, Round, StopReason
-from tenet.run.events import BaselineMeasured, Event, Note, Progress, RoundFinished
+from tenet.run.context import BaselineMeasured, Event, Note, Progress, RoundFinished
 from tenet.text import change, number, printable, render
 
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import chain
 
-from tenet.judge.refusal import Refusal
+from tenet.judge.diff import Refusal
 from tenet.text import listing
 
 from ..sandbox.paths import NODE, PYTHON

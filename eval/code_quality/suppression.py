@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from tenet.judge.diff import Diff
-from tenet.judge.refusal import Refusal
+from tenet.judge.diff import Diff, Refusal
 from tenet.text import one_line
-from tenet.workspace.git.entries import ABSENT, LINK
+from tenet.workspace.git.repository import ABSENT, LINK
 
 from ..sandbox.paths import JAVASCRIPT, NODE, PYTHON, TYPESCRIPT
 from ..texts import Texts, changed_texts

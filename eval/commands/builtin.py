@@ -13,10 +13,9 @@ from pydantic import BeforeValidator, Field
 from tenet.config.models import Lines, Table, Text
 from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal
-from tenet.judge.diff import Diff
+from tenet.judge.diff import Diff, Refusal
 from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.evals import Eval
-from tenet.judge.refusal import Refusal
 from tenet.languages.node.install import INSTALL_TSX
 from tenet.text import clip
 from tenet.workspace.project import Project

@@ -4,8 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from tenet.judge.diff import Diff
-from tenet.judge.refusal import Refusal
+from tenet.judge.diff import Diff, Refusal
 
 from ..texts import changed_texts
 

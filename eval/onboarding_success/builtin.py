@@ -9,9 +9,8 @@ from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field
 
 from tenet.config.models import Lines, Table
 from tenet.judge.builtin import Proposal, Setting
-from tenet.judge.diff import Diff
+from tenet.judge.diff import Diff, Refusal
 from tenet.judge.eval_runner import EvalRunner
-from tenet.judge.refusal import Refusal
 from tenet.text import clip
 from tenet.workspace.project import Project
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 
-from tenet.judge.refusal import Refusal
+from tenet.judge.diff import Refusal
 from tenet.languages.results import Status
 from tenet.text import listing, one_line, render
 

@@ -7,10 +7,9 @@ from functools import cached_property
 
 from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal, Setting
-from tenet.judge.diff import Diff
+from tenet.judge.diff import Diff, Refusal
 from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.evals import Eval
-from tenet.judge.refusal import Refusal
 from tenet.text import listing
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox

@@ -1,11 +1,23 @@
-"""What one commit changes in another."""
+"""What one commit changes in another, and the error by which the judge refuses a change."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..workspace.git.entries import ABSENT, Entry
+from ..errors import TenetError
 from ..workspace.git.mirror import Mirror
+from ..workspace.git.repository import ABSENT, EMAIL, Entry, nul_split
+
+# It counts only as the last line: the coder writes part of a message, but never the end.
+TRAILER = "Tenet-Revision: may change tests"
+
+
+class Refusal(TenetError):
+    """A tree can't be kept. The message is the verdict's reason; `output` is for the coder."""
+
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason)
+        self.output = output
 
 
 @dataclass(frozen=True)
@@ -59,3 +71,13 @@ def _sections(entry: Entry) -> int:
 
 def _marked(sign: str, hunks: str) -> list[str]:
     return [line[1:] for line in hunks.split("\n") if line.startswith(sign)]
+
+
+def last_revision(mirror: Mirror, base: str, head: str) -> str | None:
+    """The newest marked commit. Later rounds are held to the tests as it left them."""
+    log = mirror.raw("log", "-z", "--topo-order", "--format=%H%n%ce%n%B", f"{base}..{head}")
+    for row in nul_split(log.decode(errors="replace")):
+        commit, email, message = row.split("\n", 2)
+        if email == EMAIL and message.rstrip().endswith(f"\n{TRAILER}"):
+            return commit
+    return None

@@ -11,7 +11,7 @@ from functools import cached_property
 from ..records import Reading
 from ..store.memos import Memos
 from ..workspace.files import paths_under
-from ..workspace.git.trees import View
+from ..workspace.views import View
 from ..workspace.workspace import Workspace
 from .evalfiles import EvalFiles
 from .evals import Eval

@@ -12,16 +12,16 @@ from pathlib import Path
 from ..languages import language_of
 from ..records import Reading
 from ..text import clip
-from ..workspace.git.trees import View
 from ..workspace.project import Project
 from ..workspace.sandbox.base import Sandbox
 from ..workspace.sandbox.process import Output
 from ..workspace.sandbox.session import Session
+from ..workspace.views import View
 from ..workspace.workspace import Workspace
+from .diff import Refusal
 from .evalfiles import EvalFiles
 from .output.scores import OUTPUT_KEPT, EvalOutput, NoScore, read_score
 from .pipes import PipeWatch, Stages
-from .refusal import Refusal
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from ..languages import runner_commands
 from ..languages.results import Status
 from ..languages.suites import run_suite
 from ..records import Reading
-from ..workspace.git.entries import Entry
 from ..workspace.git.mirror import FIXED_DATE
+from ..workspace.git.repository import Entry
 from ..workspace.sandbox.session import Session
 from ..workspace.workspace import Workspace
 from .changed_code import Place, changed_code

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ..workspace.git.entries import ABSENT
+from ..workspace.git.repository import ABSENT
 from .diff import Diff
 from .syntax import MODULE, Functions, Shape, Statement, parse, words_of
 from .testfiles import CODE, TEST_FILE, is_test_data

@@ -12,18 +12,16 @@ from ..languages.suites import run_suite
 from ..records import GuardReport
 from ..store.memos import Memos
 from ..text import clip, counted, listing
-from ..workspace.git.entries import Entry
-from ..workspace.git.trees import View
+from ..workspace.git.repository import Entry
 from ..workspace.project import Project
+from ..workspace.views import View
 from ..workspace.workspace import Workspace
-from .diff import Diff
+from .diff import Diff, Refusal, last_revision
 from .eval_runner import VERDICT_BUDGETS, memo_key
 from .evalfiles import EvalFiles
 from .pipes import PipeWatch, broken_stage
-from .refusal import Refusal
 from .regression import NO_PYTHON_TESTS, WHOLE, Changes, GuardRun
 from .restoring import Restoring, runner_hooks
-from .revisions import last_revision
 from .trial import BaseRuns, CandidateRuns
 
 NODE_TEST = re.compile(r"((^|/)(tests?|__tests__)/.*|(^|[/._-])(test|spec))\.[cm]?[jt]sx?$")

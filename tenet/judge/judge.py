@@ -6,12 +6,12 @@ from functools import cached_property, partial
 
 from ..records import GuardReport, Reading
 from ..text import change, listing, number
+from ..workspace.installs import SetupFailed
 from ..workspace.project import Project
 from ..workspace.sandbox.session import ServiceFailed
-from ..workspace.setup.layers import SetupFailed
 from ..workspace.workspace import Workspace
 from .builtin import Builtin
-from .diff import Diff
+from .diff import Diff, Refusal
 from .eval_runner import EvalRunner
 from .evalmodules import EvalModules
 from .guards import Guard
@@ -20,7 +20,6 @@ from .noise.models import Comparison, Effect
 from .output.forgery import forgery
 from .output.units import dimension
 from .pipes import broken_stage
-from .refusal import Refusal
 from .rules import Rules
 
 REFUSALS = (Refusal, SetupFailed, ServiceFailed)  # they end a round, and not the run

@@ -8,12 +8,12 @@ from ..errors import TenetError
 from ..languages import MANIFEST
 from ..records import GuardReport, Reading
 from ..text import clip, number, render
-from ..workspace.git.entries import Entry
+from ..workspace.git.repository import Entry
+from .diff import Refusal
 from .eval_runner import EvalRunner, memo_key
 from .evalfiles import unprotected
 from .judge import REFUSALS, Judge, ScoredCommit
 from .noise.decision import detectable_gain
-from .refusal import Refusal
 
 PERCENT = re.compile(r"percent(?!ile)|pct|%")
 RATE = re.compile(r"(^|[^a-z])(rate|accuracy|coverage|precision|recall|f1|ndcg)([^a-z]|$)")

@@ -10,9 +10,8 @@ from functools import cached_property
 from ..languages.results import Status
 from ..records import GuardReport
 from ..text import counted, listing
-from ..workspace.git.entries import Entry
-from .diff import Diff
-from .refusal import Refusal
+from ..workspace.git.repository import Entry
+from .diff import Diff, Refusal
 from .regression import WHOLE, Changes
 from .testfiles import RUNNER_FILE, test_side
 from .trial import CandidateRuns

@@ -11,12 +11,11 @@ from ..config.models import Agent
 from ..languages import MANIFEST
 from ..text import listing
 from ..workspace.files import is_under
-from ..workspace.git.entries import ABSENT, LINK, SUBMODULE, Entry
+from ..workspace.git.repository import ABSENT, LINK, SUBMODULE, Entry
 from ..workspace.secrets import Secrets
-from .diff import Diff
+from .diff import Diff, last_revision
 from .evalfiles import EvalFiles
 from .expectations import weakened_expectations
-from .revisions import last_revision
 from .scope import Scope
 
 LARGE_BINARY, LARGE_TEXT = 256 * 1024, 5 * 1024 * 1024

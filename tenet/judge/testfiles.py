@@ -3,8 +3,7 @@
 import re
 
 from ..languages import MANIFEST
-from ..workspace.git.entries import ABSENT
-from ..workspace.git.repository import nul_split
+from ..workspace.git.repository import ABSENT, nul_split
 from .diff import Diff
 
 TEST_FILE = re.compile(

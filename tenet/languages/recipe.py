@@ -10,13 +10,12 @@ from pathlib import Path
 from ..config.models import Agent
 from ..text import resource
 from ..workspace.git.mirror import Mirror
-from ..workspace.git.trees import View
 from ..workspace.project import Project
-from ..workspace.recipe import BuildCommands
+from ..workspace.recipe import BuildCommands, Variables
 from ..workspace.sandbox.base import Sandbox
-from ..workspace.sandbox.environment import Variables
 from ..workspace.sandbox.session import Session
 from ..workspace.sandbox.toolchain import Toolchain
+from ..workspace.views import View
 from . import LANGUAGES, MANIFEST, test_commands
 from .scripts import STEP
 from .usage import WORD, OutputUsage, search_mentions

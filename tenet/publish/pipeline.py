@@ -14,9 +14,7 @@ from ..github.pulls import Pull
 from ..records import AMENDMENTS, Action, Plan, Request, Result
 from ..run.build.placing import without_checks
 from ..run.checkpoints import store_plan
-from ..run.context import Guidance
-from ..run.events import Listener
-from ..run.host import Host
+from ..run.context import Guidance, Host, Listener
 from ..run.run import run_agent
 from ..stop import Stop
 from ..store import offers

@@ -15,7 +15,7 @@ from ..github.writes.pull import PullRequest
 from ..github.writes.reply_target import ReplyTarget
 from ..records import Plan, Result, Round, StopReason
 from ..run.build.placing import suite_of
-from ..run.commit_message import harmless
+from ..run.recording import harmless
 from ..store.offers import Offer
 from ..text import one_line
 from ..workspace.git.commits import Commit, commits

@@ -6,10 +6,10 @@ from ..errors import TenetError
 from ..judge.diff import Diff
 from ..judge.rules import Rules
 from ..records import Plan, Round
-from ..run.assemble import Subject, open_judge
+from ..run.assemble import JudgeInputs, open_judge
 from ..run.branch_rules import breaches, is_bound
 from ..run.checkpoints import Checkpoints, Ended, start_bundle
-from ..run.host import Host
+from ..run.context import Host
 from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..text import render
@@ -50,7 +50,7 @@ def leave_out_forbidden(log: RunLog, mirror: Mirror, host: Host) -> Plan:
     head = next((r.commit for r in reversed(rounds) if r.commit), plan.start)
     if head == plan.base:
         return plan
-    subject = Subject(plan.agent, plan.base, plan.eval_commit)
+    subject = JudgeInputs(plan.agent, plan.base, plan.eval_commit)
     rules = rules_of(subject, mirror, host, Memos(log.lease))
     if not breaches(mirror, rules, plan.base, head):
         return plan
@@ -60,7 +60,7 @@ def leave_out_forbidden(log: RunLog, mirror: Mirror, host: Host) -> Plan:
     return plan
 
 
-def rules_of(subject: Subject, mirror: Mirror, host: Host, memos: Memos) -> Rules:
+def rules_of(subject: JudgeInputs, mirror: Mirror, host: Host, memos: Memos) -> Rules:
     with open_judge(subject, mirror, host, memos, lambda _: None) as (_, judge):
         return judge.rules
 

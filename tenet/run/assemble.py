@@ -22,14 +22,14 @@ from ..workspace.git.mirror import Mirror
 from ..workspace.project import Project
 from ..workspace.sandbox.base import Sandbox
 from ..workspace.secrets import Secrets
-from ..workspace.views import Pinned
+from ..workspace.views import PinnedFiles
 from ..workspace.workspace import Workspace
 from .build.placing import placed, suite_of
-from .host import Host
+from .context import Host
 
 
 @dataclass(frozen=True)
-class Subject:
+class JudgeInputs:
     """An agent on a base commit, with the eval files of `eval_commit`."""
 
     agent: Agent
@@ -40,7 +40,7 @@ class Subject:
 
 @contextmanager
 def open_judge(
-    subject: Subject, mirror: Mirror, host: Host, memos: Memos, progress: Callable[[str], None]
+    subject: JudgeInputs, mirror: Mirror, host: Host, memos: Memos, progress: Callable[[str], None]
 ) -> Iterator[tuple[Workspace, Judge]]:
     agent, entries = subject.agent, mirror.entries(subject.eval_commit)
     require_paths(agent, entries)
@@ -54,7 +54,7 @@ def open_judge(
     secrets = Secrets([*for_setup.values(), *for_coder.values()])
     rules = Rules(agent, Scope(agent), files, secrets, subject.may_change_tests or agent.builds)
     judged_by = placed(mirror, agent, subject.base, subject.eval_commit)
-    pinned = Pinned(judged_by, files.own, files.hidden)
+    pinned = PinnedFiles(judged_by, files.own, files.hidden)
     tools = tuple(dict.fromkeys([*main.tools, *(holdout.tools if holdout else ())]))
     commands = guard_commands(agent, project)
     recipe = AgentRecipe(agent, files.own, main.runs_programs)
@@ -78,12 +78,12 @@ def open_judge(
         )
 
 
-def _guarded(workspace: Workspace, subject: Subject) -> tuple[Workspace, Workspace | None]:
+def _guarded(workspace: Workspace, subject: JudgeInputs) -> tuple[Workspace, Workspace | None]:
     """A build's guards run without its checks, which fail at first, and with them at the end."""
     if not suite_of(subject.agent).groups:
         return workspace, None
     bare = replace(workspace, pinned=replace(workspace.pinned, commit=subject.eval_commit))
-    return bare, replace(workspace, pinned=Pinned(subject.base))
+    return bare, replace(workspace, pinned=PinnedFiles(subject.base))
 
 
 def _evals(

@@ -8,7 +8,7 @@ from ..records import Plan, Record, Review, StopReason
 from ..store.runs import RunLog
 from ..store.tables import CheckpointRow
 from ..workspace.git.mirror import Mirror
-from .coders.base import Candidate
+from .coder import Candidate
 
 T = TypeVar("T", bound=Record)
 

@@ -1,17 +1,85 @@
-"""What every part of a run works with, and what its caller may pass in to guide it."""
+"""What a run works with, the events that it reports, and how its caller may guide it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 
+from ..config.models import Agent
+from ..errors import ConfigError
 from ..judge.judge import Judge, ScoredCommit
 from ..model.client import Model
-from ..records import Plan, Round, StopReason
+from ..records import Check, Plan, Round, StopReason
+from ..settings import Settings
 from ..stop import Stop
 from ..store.ledger import Ledger
 from ..store.runs import RunLog
+from ..workspace.git.mirror import Mirror
+from ..workspace.sandbox.base import Sandbox
+from ..workspace.sandbox.bubblewrap import Bubblewrap
+from ..workspace.sandbox.toolchain import Toolchain
+from ..workspace.sandbox.unconfined import Unconfined
 from ..workspace.workspace import Workspace
-from .brief.briefing import Brief
-from .events import Listener
+from .brief import Brief
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What is going on now; the next one replaces it."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """Advice or a warning, which also stands in the result."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class BaselineMeasured:
+    score: float
+    sigma: float | None  # None for a deterministic eval
+
+
+@dataclass(frozen=True)
+class RoundFinished:
+    round: Round
+
+
+@dataclass(frozen=True)
+class ChecksRead:
+    """How a build's checks stand on its best commit."""
+
+    checks: tuple[Check, ...]
+
+
+Event = Progress | Note | BaselineMeasured | RoundFinished | ChecksRead
+Listener = Callable[[Event], None]
+
+
+@dataclass(frozen=True)
+class Host:
+    settings: Settings
+    secrets: Mapping[str, str] = field(repr=False)  # those that an agent file may name
+    sandboxed: bool = True
+    checkout: Path | None = None  # the user's own, on a local run
+
+    def sandbox(self, mirror: Mirror, agent: Agent) -> Sandbox:
+        toolchain = Toolchain.find(*filter(None, (self.settings.home, self.checkout)))
+        if self.sandboxed:
+            return Bubblewrap(mirror.folder, toolchain, personal=self.checkout is not None)
+        return Unconfined(mirror.folder, toolchain, agent.name)
+
+    def named(self, agent: Agent, table: str, names: Iterable[str]) -> dict[str, str]:
+        for name in names:
+            if not self.secrets.get(name):
+                where = "in your environment" if self.checkout else "for this repository"
+                raise ConfigError(
+                    f"{agent.file}: [{table}] secrets names {name}. Set it {where}. "
+                    "Tenet's own keys are never handed on, so use another name for such a key."
+                )
+        return {name: self.secrets[name] for name in names}
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,8 @@ from ..stop import Cancelled, Overdue, until_deadline
 from ..store.ledger import OverBudget
 from ..text import listing
 from .checkpoints import Checkpoints, Ended
-from .coders.base import Candidate, Coder
-from .context import Guidance, Outcome, RunContext
-from .events import Note, Progress, RoundFinished
+from .coder import Candidate, Coder
+from .context import Guidance, Note, Outcome, Progress, RoundFinished, RunContext
 from .kinds.base import RunKind, Start
 from .recording import commit_candidate, describe_round, store_round
 

@@ -10,15 +10,12 @@ from ..store.ledger import Ledger
 from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..workspace.git.mirror import Mirror
-from .assemble import Subject, open_judge
-from .brief.briefing import HISTORY, LESSONS, Briefing
+from .assemble import JudgeInputs, open_judge
+from .brief import HISTORY, LESSONS, Briefing
 from .checkpoints import store_plan
-from .coders.base import Coder
-from .coders.claude import ClaudeCoder
-from .coders.command import CommandCoder
-from .context import Guidance, Outcome, RunContext
-from .events import Listener, Progress
-from .host import Host
+from .claude_coder import ClaudeCoder
+from .coder import Coder, CommandCoder
+from .context import Guidance, Host, Listener, Outcome, Progress, RunContext
 from .kinds.base import RunKind
 from .kinds.build import Build
 from .kinds.improve import Improve
@@ -42,7 +39,7 @@ def run_agent(
     assert plan, "a run is planned before it starts"
     mirror.unbundle(log.bundles())
     ledger, memos = Ledger(log.lease, log.run_id, plan.budget_usd), Memos(log.lease)
-    subject = Subject(plan.agent, plan.base, plan.eval_commit, steer.action is Action.REVISE)
+    subject = JudgeInputs(plan.agent, plan.base, plan.eval_commit, steer.action is Action.REVISE)
     opened = open_judge(subject, mirror, host, memos, lambda text: listener(Progress(text)))
     with opened as (workspace, judge):
         run = RunContext(plan, log, workspace, judge, ledger, listener, stop)

@@ -16,8 +16,8 @@ from ..store.memos import Memos
 from ..store.tables import Json
 from ..text import listing
 from ..workspace.git.mirror import Mirror
-from .assemble import Subject, open_judge
-from .host import Host
+from .assemble import JudgeInputs, open_judge
+from .context import Host
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Scoring:
     def score(self, files: AgentFiles, name: str) -> PullScore:
         try:
             agent = files.load(name).agent
-            subject = Subject(
+            subject = JudgeInputs(
                 _without_secrets(agent) if self.fork else agent,
                 self.base,
                 self.evals,

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from ..errors import ConfigError, TenetError
 from ..github.app import App, Installed
 from ..night import nights
-from ..run.host import Host
+from ..run.context import Host
 from ..store import preferences, repositories
 from ..store.database import Store
 from ..store.queue import outbox, seen_events, tickets

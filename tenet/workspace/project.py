@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .files import is_under, parents
-from .git.entries import Entry
 from .git.mirror import Mirror
+from .git.repository import Entry
 
 
 @dataclass(frozen=True)

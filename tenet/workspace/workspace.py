@@ -6,20 +6,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..config.models import Agent
+from .build_planner import BuildPlanner
+from .builder import Builder, BuildPlan
 from .git.capture import Capture, capture
-from .git.entries import Entry
 from .git.mirror import Mirror
-from .git.trees import View
+from .git.repository import Entry
+from .installs import Installs, installed_paths
 from .project import Project
-from .rebuild.builder import Builder, BuildPlan
-from .rebuild.planner import BuildPlanner
 from .recipe import Recipe
 from .sandbox.base import Sandbox
 from .sandbox.cpu import wait_for_timing_eval
 from .sandbox.session import Session
-from .setup.installs import Installs
-from .setup.layers import installed_paths
-from .views import Pinned, Views
+from .views import PinnedFiles, View, Views
 
 Watcher = Callable[[Session], AbstractContextManager[object]]
 
@@ -31,7 +29,7 @@ class Workspace:
     agent: Agent
     recipe: Recipe
     base: str
-    pinned: Pinned
+    pinned: PinnedFiles
     folder: Path  # for this run's thin layers
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)  # for setup alone
     tools: tuple[str, ...] = ()  # commands that install what the eval needs

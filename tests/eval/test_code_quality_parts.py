@@ -15,7 +15,7 @@ from tenet.eval.code_quality.sandbox.sources import sources
 from tenet.eval.code_quality.surface import Others
 from tenet.eval.sandbox.script import Failure
 
-from tenet.judge.refusal import Refusal
+from tenet.judge.diff import Refusal
 from tenet.text import number
 from tests.eval.support import project_of
 

@@ -3,8 +3,8 @@ import textwrap
 import pytest
 
 from tenet.judge.diff import Diff
-from tenet.workspace.git.entries import Entry
 from tenet.workspace.git.mirror import Mirror
+from tenet.workspace.git.repository import Entry
 
 
 @pytest.fixture

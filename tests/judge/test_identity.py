@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenet.judge.identity import pair
-from tenet.judge.regression import Changes, GuardRun
+from tenet.judge.regression import Changes, GuardRun, pair
 from tenet.languages.results import Status
 
 STATUS = {"!": "failed", "~": "skipped", "?": "uncollected"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tenet.judge.revisions import TRAILER
+from tenet.judge.diff import TRAILER
 from tenet.workspace.git.repository import EMAIL
 from tests.judge.test_guards import PASS_ALL
 from tests.support.repo import COUNTER, expect

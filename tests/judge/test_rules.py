@@ -1,7 +1,7 @@
 import pytest
 
 from tenet.judge.rules import shadows
-from tenet.workspace.git.entries import LINK, Entry
+from tenet.workspace.git.repository import LINK, Entry
 
 
 @pytest.mark.parametrize(

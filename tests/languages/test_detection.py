@@ -8,7 +8,7 @@ from tenet.languages.python.install import FIT_PYTEST
 from tenet.languages.recipe import install_commands
 from tenet.languages.scripts import builds_itself, invoked
 from tenet.workspace.project import Project
-from tenet.workspace.setup.registries import registry_access
+from tenet.workspace.sandbox.registries import registry_access
 
 PACKAGE = "[project]\nname = 'a'\n"
 NEEDS = {"devDependencies": {"jest": "1"}}

@@ -11,7 +11,7 @@ import pytest
 from tenet.languages.reports import read_report
 from tenet.languages.results import Case
 from tenet.languages.suites import run_suite
-from tenet.workspace.sandbox.base import Box
+from tenet.workspace.sandbox.base import SandboxSpec
 from tenet.workspace.sandbox.bubblewrap import Bubblewrap
 from tenet.workspace.sandbox.session import Session
 from tenet.workspace.sandbox.toolchain import Toolchain
@@ -54,7 +54,9 @@ def run(tmp_path):
         tools = Toolchain.find(tmp_path)
         sandbox = Bubblewrap(home, tools) if confined else Unconfined(home, tools, "trial")
         path = os.pathsep.join(map(str, tools.path))
-        with Session.open(sandbox, Box((layer,), {"PATH": path, "HOME": sandbox.home})) as session:
+        with Session.open(
+            sandbox, SandboxSpec((layer,), {"PATH": path, "HOME": sandbox.home})
+        ) as session:
             return run_suite(command, session, 60)
 
     return run

@@ -14,9 +14,8 @@ from tenet.publish.commits import PurgedCommitError, carry_over
 from tenet.publish.lineage import lineage, merge_commit, with_base_merged
 from tenet.publish.todays_rules import allowed_start, breaches
 from tenet.store.runs import BranchHistory
-from tenet.workspace.git.entries import Entry
 from tenet.workspace.git.mirror import Mirror
-from tenet.workspace.git.repository import EMAIL
+from tenet.workspace.git.repository import EMAIL, Entry
 from tenet.workspace.secrets import Secrets
 from tests.support.repo import IDENTITY, toml
 

@@ -10,7 +10,7 @@ import pytest
 
 from tenet.errors import TenetError
 from tenet.workspace.git.mirror import Mirror, Remote
-from tenet.workspace.sandbox.base import Box
+from tenet.workspace.sandbox.base import SandboxSpec
 from tenet.workspace.sandbox.bubblewrap import Bubblewrap
 from tenet.workspace.sandbox.cpu import machine
 from tenet.workspace.sandbox.session import Session
@@ -69,7 +69,7 @@ def test_a_sandbox_that_cannot_start_is_not_taken_for_a_failed_command(tmp_path,
     (layer := tmp_path / "layer").mkdir()
     sandbox = Bubblewrap(tmp_path, Toolchain.find(tmp_path))
     with (
-        Session.open(sandbox, Box((layer,), {})) as session,
+        Session.open(sandbox, SandboxSpec((layer,), {})) as session,
         pytest.raises(TenetError, match="no namespaces"),
     ):
         session.run("true", 30)

@@ -7,9 +7,8 @@ import psutil
 import pytest
 from git import Git
 
-from tenet.workspace.git.entries import Entry
 from tenet.workspace.git.mirror import Mirror
-from tenet.workspace.git.repository import GitError, close_objects
+from tenet.workspace.git.repository import Entry, GitError, close_objects
 
 
 @pytest.fixture

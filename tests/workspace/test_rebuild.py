@@ -7,8 +7,8 @@ import pytest
 from tenet.config.models import Agent
 from tenet.languages.recipe import detect_build, guard_commands
 from tenet.languages.usage import Mention, OutputUsage
+from tenet.workspace.installs import command_name
 from tenet.workspace.project import Project
-from tenet.workspace.setup.layers import command_name
 from tests.support.repo import COUNTER, expect
 
 BUILD, PREPARE = "npm run --if-present build", "npm run --if-present prepare"

@@ -3,13 +3,13 @@
 import random
 
 from tenet.workspace.files import parents, remove_tree
-from tenet.workspace.git.entries import LINK, SUBMODULE, Entry
 from tenet.workspace.git.mirror import Mirror
-from tenet.workspace.git.trees import Trees
-from tenet.workspace.sandbox.base import Box
+from tenet.workspace.git.repository import LINK, SUBMODULE, Entry
+from tenet.workspace.sandbox.base import SandboxSpec
 from tenet.workspace.sandbox.bubblewrap import Bubblewrap
 from tenet.workspace.sandbox.session import Session
 from tenet.workspace.sandbox.toolchain import Toolchain
+from tenet.workspace.views import Trees
 
 # Plumbing, which takes a file that the index knows no time and size of for a changed one.
 CLEAN = "git diff-index --ignore-submodules --exit-code HEAD && git status -s && git write-tree"
@@ -46,7 +46,9 @@ def test_a_view_is_its_tree_to_tenet_and_to_git(tmp_path):
                     Entry(e.path, e.mode, e.blob) for e in asked
                 }
             (view.layers[0] / "home").mkdir()
-            with Session.open(sandbox, Box(view.layers, {"PATH": "/usr/bin:/bin"})) as session:
+            with Session.open(
+                sandbox, SandboxSpec(view.layers, {"PATH": "/usr/bin:/bin"})
+            ) as session:
                 assert session.run(CLEAN, 30).text == tree
             last = view
     remove_tree(tmp_path)

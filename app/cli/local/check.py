@@ -10,8 +10,8 @@ from tenet.judge.judge import Judge
 from tenet.judge.preflight import Preflight, preflight
 from tenet.publish.destination import BaseCommit
 from tenet.records import GuardReport, Record
-from tenet.run.assemble import Subject, open_judge
-from tenet.run.events import Listener, Progress
+from tenet.run.assemble import JudgeInputs, open_judge
+from tenet.run.context import Listener, Progress
 from tenet.stop import Stop
 from tenet.store import leases
 from tenet.store.memos import Memos
@@ -70,7 +70,7 @@ def _judge(
     local: Local, agent: Agent, base: str, listener: Listener, stop: Stop
 ) -> Iterator[Judge]:
     """A judge with no coder. In a sandbox, it can work beside a run of the same agent."""
-    subject = Subject(agent, base, freeze_eval(local.checkout, local.mirror, agent, base))
+    subject = JudgeInputs(agent, base, freeze_eval(local.checkout, local.mirror, agent, base))
     held = f"check:{agent.name}" if local.host.sandboxed else agent.name
     with (
         leases.hold(local.store, local.repository_id, held, stop) as lease,

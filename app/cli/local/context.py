@@ -8,7 +8,7 @@ from pathlib import Path
 from tenet.config.load import AgentFiles
 from tenet.config.models import Agent
 from tenet.publish.destination import BaseCommit
-from tenet.run.host import Host
+from tenet.run.context import Host
 from tenet.settings import Settings
 from tenet.store import repositories, retention
 from tenet.store.database import Store

@@ -10,9 +10,8 @@ from tenet.judge.evalfiles import eval_files
 from tenet.run.build.builtin import SOURCES
 from tenet.workspace.files import is_under
 from tenet.workspace.git.capture import TOOL_FOLDERS, store_files
-from tenet.workspace.git.entries import Entry
 from tenet.workspace.git.mirror import FIXED_DATE, Mirror
-from tenet.workspace.git.repository import nul_split
+from tenet.workspace.git.repository import Entry, nul_split
 from tenet.workspace.project import Project
 
 from .checkout import Checkout

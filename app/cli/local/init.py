@@ -12,9 +12,8 @@ from tenet.config.load import AgentFiles, is_config
 from tenet.config.tables import MAX_BYTES
 from tenet.errors import ConfigError, TenetError
 from tenet.night.planning.estimate import NightCost, check_price, night_cost
-from tenet.run.events import Listener
-from tenet.run.onboard.folders import MARKS
-from tenet.run.onboard.survey import SuggestedAgent, Survey, survey
+from tenet.run.context import Listener
+from tenet.run.onboard import MARKS, SuggestedAgent, Survey, survey
 from tenet.stop import Stop
 from tenet.workspace.git.repository import nul_split
 from tenet.workspace.project import Project

@@ -1,11 +1,14 @@
-"""Finding JSON objects and `METRIC name=value` lines among other output."""
+"""Finding JSON objects, `METRIC name=value` lines and checks among an eval's other output."""
 
 import json
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from ...records import Check
+from ...text import clip, numbered, one_line, plain
 from .units import convert, dimension, is_convertible
 
 NUMBER = re.compile(r"(?i)([-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?))%?")
@@ -14,6 +17,9 @@ NEXT_PART = re.compile(r"\s*+(\d{1,9}(?:\.\d{1,9})?)\s*+([^\W\d]++)")  # the 30s
 METRIC = re.compile(r"(?i)METRIC(?=\s+[^\s=]+\s*=)")
 NAME = re.compile(r"\s([^\s=]+)\s*=")
 NO_LEADING_ZERO = re.compile(r'(":\s*-?)\.(?=\d)')
+
+SUMMARY = re.compile(r"(?i)\[eval\]\s*(\d+)\s*/\s*(\d+)\b")
+FAILED = re.compile(r"(?i).*?failed:\s*(.*)")
 
 
 class Fields(dict[str, Any]):
@@ -111,3 +117,56 @@ def _value(text: str) -> tuple[float | str, str]:
         if re.match(r",?(\s|$)", rest) or (unit and " " in text.strip().removesuffix(rest)):
             return value, unit
     return next(iter(text.split()), ""), ""
+
+
+@dataclass(frozen=True)
+class Checks:
+    named: list[Check]
+    total: int | None  # 0 where only failures are named; None without checks
+    share: float | None  # of those that pass, where the eval says how many there are
+
+
+def read_checks(records: list[Fields], stderr: str) -> Checks:
+    summary = _summary(stderr)
+    for fields in reversed(records):
+        if isinstance(listed := fields.get("checks"), list):
+            checks = _listed([item for item in listed if isinstance(item, Fields)])
+            passed = sum(check.passed for check in checks)
+            return Checks(checks, len(checks), passed / len(checks) if checks else summary.share)
+        if isinstance(names := fields.get("failed_checks"), list):
+            return Checks([Check(name=_label(n), passed=False) for n in names], 0, summary.share)
+    return summary
+
+
+def _summary(stderr: str) -> Checks:
+    if not (lines := list(SUMMARY.finditer(stderr))):
+        return Checks([], None, None)
+    passed, total = (int(digits[:9]) for digits in lines[-1].groups())
+    share = passed / total if total and passed <= total else None
+    if passed == total:
+        return Checks([], total, share)
+    failed = FAILED.match(stderr, lines[-1].end())
+    names = [name for name in failed[1].split(",") if name.strip()] if failed else []
+    return Checks(
+        [Check(name=_label(n), passed=False) for n in names or ["unnamed checks"]], 0, share
+    )
+
+
+def _listed(items: list[Fields]) -> list[Check]:
+    names = numbered(_label(item.get("name")) or "unnamed check" for item in items)
+    return [_check(name, item) for name, item in zip(names, items, strict=True)]
+
+
+def _check(name: str, item: Fields) -> Check:
+    passed = item.get("pass", item.get("passed"))
+    detail = clip(plain(str(item.get("detail") or "")), 2000)
+    return Check(
+        name=name,
+        passed=passed in (1, "true", "True"),
+        detail=detail.encode(errors="replace").decode(),  # JSON can hold half a surrogate pair
+        group=_label(item.get("group") or None),
+    )
+
+
+def _label(value: object) -> str:
+    return "" if value is None else one_line(plain(str(value)))

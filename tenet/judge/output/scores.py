@@ -7,8 +7,17 @@ from typing import Any
 
 from ...records import Reading
 from ...text import clip, listing, one_line, plain
-from .checks import SUMMARY, read_checks
-from .lines import NUMBER, Fields, MetricLine, json_fault, json_object, quantity, records
+from .lines import (
+    NUMBER,
+    SUMMARY,
+    Fields,
+    MetricLine,
+    json_fault,
+    json_object,
+    quantity,
+    read_checks,
+    records,
+)
 from .units import is_convertible
 
 JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\/")

@@ -9,12 +9,12 @@ from ...judge.judge import ScoredCommit
 from ...model.client import Model
 from ...model.failures import ModelError
 from ...records import Round
-from ...run.brief.briefing import Brief
+from ...run.brief import Brief
 from ...run.context import RunContext
 from ...run.recording import files_digest
 from ...store.memos import RepositoryState
 from ...text import one_line, render
-from ...workspace.git.trees import View
+from ...workspace.views import View
 from .head import PolicyHead, words
 from .tuples import Idea, state_after
 

@@ -1,8 +1,10 @@
 """`[eval] builtin = "checks"`: groups of ordinary tests, each run by a process of its own."""
 
 import posixpath
+import re
 import shlex
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,28 +12,33 @@ from pydantic import ConfigDict
 
 from ...config.models import RepoPath, Table, Text
 from ...judge.builtin import Builtin
-from ...judge.diff import Diff
+from ...judge.diff import Diff, Refusal
 from ...judge.evalfiles import EvalFiles
 from ...judge.evals import Eval
-from ...judge.refusal import Refusal
 from ...judge.restoring import runner_hooks
-from ...languages import test_commands
+from ...languages import language_of, test_commands
 from ...languages.node.install import INSTALL_TSX
 from ...languages.node.packages import has_typescript
-from ...languages.results import Case
+from ...languages.results import Case, Status
 from ...languages.suites import run_suite
 from ...records import Check, Reading
-from ...text import clip, listing, one_line
+from ...text import clip, listing, one_line, plain
 from ...workspace.files import is_under
-from ...workspace.git.trees import View
 from ...workspace.project import Project
 from ...workspace.sandbox.base import Sandbox
 from ...workspace.sandbox.session import Session
+from ...workspace.views import View
 from ...workspace.workspace import Workspace
-from .cases import failures, names_in
 
 SOURCES = ".tenet/checks"
 GROUP_SECONDS = 300  # a hang must not cost the hour that a builder may take
+
+NOT_RUN, SKIPPED = "It did not run", "It was skipped"
+COUNT = re.compile(r" \(\d+\)$")
+CLUTTER = re.compile(
+    r"\s*(?:at .*|-{3,}|\.{3}|(?:duration_ms|failureType|location|type|Snapshots|Time): .*"
+    r"|Ran all test suites.*|Test results written to: .*)"
+)
 
 
 class Group(Table):
@@ -143,3 +150,66 @@ class ChecksBuiltin(Builtin):
         untested = not suite.run and has_typescript(project) and not test_commands(project)
         tools = (INSTALL_TSX,) if untested or suite.run.startswith("tsx ") else ()
         return GroupEval(name, f"{name}: {suite.run}", tools=tools, suite=suite, held_out=held_out)
+
+
+def names_in(path: str, source: str) -> list[str]:
+    """From the source, so that a file that can't be imported yet already has all its checks.
+
+    Raises SyntaxError for broken Python.
+    """
+    names = language_of(path).test_names(path, source)
+    return list(dict.fromkeys(names))
+
+
+def failures(names: list[str], cases: Mapping[str, Case], output: str) -> dict[str, str]:
+    """Why each check fails. One that is skipped or never ran fails too."""
+    by_check: dict[str | None, list[Case]] = {}
+    for reported, case in cases.items():
+        # A file's path may end like a check's name.
+        check = None if case.status is Status.UNCOLLECTED else _check_of(reported, names)
+        by_check.setdefault(check, []).append(case)
+    # Failures of hooks, imports and tests with computed names belong to no check.
+    others = by_check.get(None, [])
+    cause = _detail(others) or _tidy(output)
+    whys = {name: _why(by_check.get(name, []), cause) for name in names}
+    found = {name: why for name, why in whys.items() if why is not None}
+    if not found and any(case.status in (Status.FAILED, Status.UNCOLLECTED) for case in others):
+        return {names[-1]: f"Something else in its file fails: {cause}"}
+    return found
+
+
+def _why(cases: list[Case], cause: str) -> str | None:
+    """None if the check passes, which takes all of its parametrised cases."""
+    statuses = {case.status for case in cases}
+    if statuses == {Status.PASSED}:
+        return None
+    if not cases:
+        return f"{NOT_RUN}: {cause}"
+    return _detail(cases) or (cause if Status.FAILED in statuses else f"{SKIPPED}.")
+
+
+def _detail(cases: list[Case]) -> str:
+    return _tidy(next((case.detail for case in reversed(cases) if case.detail), ""))
+
+
+def _tidy(text: str) -> str:
+    lines = (line.rstrip() for line in plain(text).splitlines() if not CLUTTER.fullmatch(line))
+    return "\n".join(filter(None, lines)).strip()
+
+
+def _check_of(reported: str, names: list[str]) -> str | None:
+    """Runners put suites before a name, and [parameters] or a (count) after it."""
+    bare = COUNT.sub("", reported)
+    if bare.endswith("]"):
+        bare = bare.partition("[")[0]
+    for spelling in (reported, bare):
+        full = f" {_comparable(spelling)}"
+        fits = [n for n in names if full.endswith((f" {_comparable(n)}", f".{_comparable(n)}"))]
+        if fits:
+            return max(fits, key=len)
+    return None
+
+
+def _comparable(name: str) -> str:
+    """Without what TAP escapes or drops."""
+    return " ".join(name.replace("#", "").replace("\\", "").split())

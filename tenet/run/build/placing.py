@@ -5,9 +5,8 @@ from dataclasses import replace
 from ...config.models import Agent
 from ...errors import ConfigError
 from ...workspace.files import is_under
-from ...workspace.git.entries import Entry
 from ...workspace.git.mirror import FIXED_DATE, Mirror
-from ...workspace.git.repository import EMAIL
+from ...workspace.git.repository import EMAIL, Entry
 from .builtin import SOURCES, CheckSuite
 
 TRAILER = "Tenet-Checks:"

@@ -20,11 +20,10 @@ from ...store.runs import RunLog
 from ...text import counted, render
 from ...workspace.git.mirror import Mirror
 from ...workspace.git.repository import GitError
-from ..assemble import Subject, open_judge
-from ..events import Listener, Progress
-from ..host import Host
+from ..assemble import JudgeInputs, open_judge
+from ..context import Host, Listener, Progress
 from .builtin import SOURCES, Group
-from .writer import Written, write
+from .writer import WrittenChecks, write
 
 LONGEST_SPEC = 60_000  # characters, which is what a brief holds
 SPARE_ROUNDS, LEAST_ROUNDS = 3, 5
@@ -87,7 +86,7 @@ class SpecPlanner:
         self.log.finish(result)
         return result
 
-    def _written(self, listener: Listener, stop: Stop) -> Written:
+    def _written(self, listener: Listener, stop: Stop) -> WrittenChecks:
         """The checks are saved, so that a crash or a repeated request does not pay again."""
         spec, memos = self.request.spec, Memos(self.log.lease)
         if len(spec) > LONGEST_SPEC:
@@ -95,9 +94,9 @@ class SpecPlanner:
         facts = json.dumps(["checks", self.request.agent, spec, self.base, self.defaults.hex()])
         key = f"checks/{hashlib.sha256(facts.encode()).hexdigest()}"
         if saved := memos.durable.get(key):
-            return Written.model_validate(saved)
-        agent = self._load(self._files(Written())).agent
-        model, subject = self._model(agent), Subject(agent, self.base, self.base)
+            return WrittenChecks.model_validate(saved)
+        agent = self._load(self._files(WrittenChecks())).agent
+        model, subject = self._model(agent), JudgeInputs(agent, self.base, self.base)
         model.afford()
         with open_judge(
             subject, self.mirror, self.host, memos, lambda text: listener(Progress(text))
@@ -117,7 +116,7 @@ class SpecPlanner:
             self.host.settings, ledger, self.model or agent.coder.model, agent.coder.effort
         )
 
-    def _files(self, written: Written) -> dict[str, str]:
+    def _files(self, written: WrittenChecks) -> dict[str, str]:
         name = self.request.agent
         groups = [
             _with_source(name, number, group) for number, group in enumerate(written.groups, 1)

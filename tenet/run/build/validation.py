@@ -11,10 +11,9 @@ from ...judge.evalfiles import ALWAYS
 from ...languages.results import Case, Status
 from ...text import clip, listing
 from ...workspace.files import is_under
-from ...workspace.git.entries import Entry
+from ...workspace.git.repository import Entry
 from ...workspace.workspace import Workspace
-from .builtin import CheckSuite
-from .cases import NOT_RUN, SKIPPED, failures, names_in
+from .builtin import NOT_RUN, SKIPPED, CheckSuite, failures, names_in
 
 MOST_GROUPS, MOST_IN_GROUP = 16, 10
 READS = re.compile(r"\b(open|read_text|read_bytes|readFile\w*|exists\w*|is_file|grep)\b")

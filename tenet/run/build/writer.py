@@ -22,8 +22,8 @@ from ...workspace.git.capture import Uncommittable
 from ...workspace.sandbox.session import Session
 from ...workspace.sandbox.shell import Shell
 from ...workspace.workspace import Workspace
-from ..brief.briefing import house_rules
-from ..brief.files import FilePicker, file_text
+from ..brief import house_rules
+from ..brief_files import FilePicker, file_text
 from .builtin import Group
 from .validation import Submission, faults_of, source_of
 
@@ -39,7 +39,7 @@ class Questions(BaseModel):
     questions: list[str] = Field(min_length=1, max_length=8, description="One decision each")
 
 
-class Written(Record):
+class WrittenChecks(Record):
     """Checks that passed validation, or else questions."""
 
     run: str = ""
@@ -50,7 +50,7 @@ class Written(Record):
     transcript: list[dict[str, Any]] = Field(default_factory=list)
 
 
-def write(workspace: Workspace, judge: Judge, model: Model, spec: str) -> Written:
+def write(workspace: Workspace, judge: Judge, model: Model, spec: str) -> WrittenChecks:
     """Raises TenetError if the conversation ends with neither checks nor questions."""
     with (
         workspace.open(workspace.view(workspace.base)) as session,
@@ -69,10 +69,10 @@ class _Writer:
     rules: Rules
     session: Session
     shell: Shell
-    written: Written | None = None
+    written: WrittenChecks | None = None
     last_fault: str = ""
 
-    def work(self, model: Model, brief: str) -> Written:
+    def work(self, model: Model, brief: str) -> WrittenChecks:
         deadline = model.deadline_in(SECONDS)
         tools = [
             bash_tool(self.shell, lambda: model.seconds_until(deadline)),
@@ -103,7 +103,7 @@ class _Writer:
         if faults := faults_of(submission, files, workspace):
             self.last_fault = self.rules.redact("\n\n".join(faults))
             raise ToolError(f"Not accepted. Mend these and submit again.\n\n{self.last_fault}")
-        self.written = Written(
+        self.written = WrittenChecks(
             run=submission.run,
             groups=tuple(
                 Group(name=one_line(g.name), file=g.file, held_out=g.held_out)
@@ -120,7 +120,7 @@ class _Writer:
             raise ToolError(str(error)) from None
         if not (questions := tuple(filter(None, (one_line(each, 600) for each in asked)))):
             raise ToolError("The questions are empty.")
-        self.written = Written(questions=questions)
+        self.written = WrittenChecks(questions=questions)
         raise Finish("The questions were sent.")
 
 

@@ -5,9 +5,9 @@ from typing import Protocol
 
 from ...judge.judge import ScoredCommit, Verdict
 from ...records import Result, Round
-from ..brief.briefing import Brief
+from ..brief import Brief
 from ..checkpoints import Ended
-from ..coders.base import Candidate
+from ..coder import Candidate
 from ..context import Outcome
 
 

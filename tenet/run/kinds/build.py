@@ -6,18 +6,16 @@ from functools import partial
 from ...judge.judge import ScoredCommit
 from ...records import Result, Round, StopReason
 from ...text import listing
-from ...workspace.git.entries import ABSENT
-from ..brief.briefing import Brief, Focus
-from ..brief.files import file_text
-from ..build.groups import checklist, focus, open_checks
+from ...workspace.git.repository import ABSENT
+from ..brief import Brief, Focus
+from ..brief_files import file_text
 from ..build.placing import suite_of, with_checks
-from ..build.report import build_report
+from ..build.progress import build_report, checklist, focus, open_checks
 from ..build.supervisor import Evidence, supervise
 from ..checkpoints import Ended
-from ..coders.base import Candidate
+from ..coder import Candidate
 from ..confirm import Confirmation
-from ..context import Outcome
-from ..events import ChecksRead
+from ..context import ChecksRead, Outcome
 from .improve import Improve
 
 TESTS_SHOWN = 4

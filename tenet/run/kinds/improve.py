@@ -6,13 +6,12 @@ from ...judge.judge import ScoredCommit, Verdict
 from ...judge.preflight import ceiling, inherited, preflight
 from ...model.client import Model
 from ...records import Result, Round, StopReason
-from ..brief.briefing import Brief, Briefing
+from ..brief import Brief, Briefing
 from ..build.supervisor import Evidence, supervise
 from ..checkpoints import Ended
-from ..coders.base import Candidate
+from ..coder import Candidate
 from ..confirm import Confirmation
-from ..context import Advise, Outcome, RunContext
-from ..events import BaselineMeasured, Note
+from ..context import Advise, BaselineMeasured, Note, Outcome, RunContext
 from .base import Start
 
 

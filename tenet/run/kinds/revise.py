@@ -6,18 +6,17 @@ A result that is a draft and has no branch is pushed as asked, though its gain i
 
 from dataclasses import dataclass, replace
 
-from ...judge.doubts import altered_tests
+from ...judge.diff import TRAILER
 from ...judge.expectations import weakened_expectations
 from ...judge.judge import REFUSALS, ScoredCommit, Verdict
 from ...judge.preflight import baseline
-from ...judge.revisions import TRAILER
 from ...judge.testfiles import test_side
 from ...records import Action, RequestDetails, Result, Round, StopReason
 from ...text import change, render
-from ..brief.briefing import Brief
+from ..brief import Brief
 from ..checkpoints import Ended
-from ..coders.base import Candidate
-from ..confirm import Confirmation
+from ..coder import Candidate
+from ..confirm import Confirmation, altered_tests
 from ..context import Outcome, RunContext
 from .base import Start
 from .improve import Improve

@@ -22,7 +22,7 @@ from ...records import Request
 from ...store.queue import outbox, tickets
 from ...store.tables import OutboxRow, TicketRow
 from ...text import one_line
-from ...workspace.git.entries import Entry
+from ...workspace.git.repository import Entry
 from ..repos.served import ServedRepo
 from .backlog import labelled
 

@@ -16,7 +16,7 @@ from ...publish.commits import contains_change
 from ...publish.lineage import lineage
 from ...publish.todays_rules import rules_of
 from ...records import Action, Request, RequestDetails
-from ...run.assemble import Subject
+from ...run.assemble import JudgeInputs
 from ...run.branch_rules import breaches
 from ...store import offers
 from ...store.leases import Lease
@@ -86,7 +86,7 @@ def _needs_repair(served: ServedRepo, lease: Lease, offer: Offer, tip: str) -> b
             mirror.unbundle(run_log.bundles())
         loaded, evals = served.load_agent(offer.agent, last, base)
         host = served.service.host_for(served.row)
-        rules = rules_of(Subject(loaded.agent, base, evals), mirror, host, Memos(lease))
+        rules = rules_of(JudgeInputs(loaded.agent, base, evals), mirror, host, Memos(lease))
         return bool(breaches(mirror, rules, merge_base(mirror, tip, base) or base, tip))
     except TenetError as error:
         log.warning("#%s can't be checked against today's rules: %s", offer.number, error)

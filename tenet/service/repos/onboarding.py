@@ -7,9 +7,9 @@ from ...github.markdown import render
 from ...github.writes.pull import PullRequest
 from ...judge.preflight import Preflight, preflight
 from ...night.planning.estimate import check_price, night_cost
-from ...run.assemble import Subject, open_judge
+from ...run.assemble import JudgeInputs, open_judge
 from ...run.build.placing import commit_files
-from ...run.onboard.survey import Survey, survey
+from ...run.onboard import Survey, survey
 from ...stop import Stop
 from ...store.leases import Lease
 from ...store.memos import Memos
@@ -85,7 +85,7 @@ def _try(served: ServedRepo, name: str, head: str, lease: Lease, stop: Stop) -> 
     try:
         check_sandbox(host.settings.home)
         agent = served.agent_files(head).load(name).agent
-        subject = Subject(agent, head, head)
+        subject = JudgeInputs(agent, head, head)
         with (
             open_judge(subject, served.mirror, host, Memos(lease), lambda _: None) as (_, judge),
             stop.allowed(),

@@ -13,9 +13,8 @@ from ...publish.destination import BaseCommit, Destination
 from ...records import Plan
 from ...store.tables import RepositoryRow
 from ...text import listing
-from ...workspace.git.entries import SUBMODULE
 from ...workspace.git.mirror import Mirror, Remote
-from ...workspace.git.repository import GitError
+from ...workspace.git.repository import SUBMODULE, GitError
 from ..context import Service, installed
 
 SUBMODULES_NOTE = "Submodules are empty folders in Tenet's sandbox"

@@ -14,7 +14,7 @@ from ...records import AMENDMENTS, Action, Plan, Result
 from ...run.build.placing import commit_files
 from ...run.build.spec import SpecAgent, SpecPlanner
 from ...run.checkpoints import store_plan
-from ...run.host import Host
+from ...run.context import Host
 from ...stop import Stop
 from ...store.ledger import cap_month
 from .progress import Reporter

@@ -7,7 +7,7 @@ from ...github.markdown import render
 from ...github.writes.reply_target import ReplyTarget
 from ...publish.scorecard import worth_showing
 from ...records import Check, Round
-from ...run.events import BaselineMeasured, ChecksRead, Event, Progress, RoundFinished
+from ...run.context import BaselineMeasured, ChecksRead, Event, Progress, RoundFinished
 from ...stop import Paused, Stop
 from ...store.queue import outbox, tickets
 from ...store.runs import RunLog

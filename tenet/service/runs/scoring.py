@@ -5,7 +5,7 @@ from ...github import pulls
 from ...github.markdown import render
 from ...github.writes.reply_target import ReplyTarget
 from ...publish.pull_request import Publication
-from ...run.events import Progress
+from ...run.context import Progress
 from ...run.score import Scoring
 from ...stop import Stop
 from ...workspace.git.commits import merge_base

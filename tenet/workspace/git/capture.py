@@ -10,10 +10,9 @@ from pathlib import Path
 
 from ...errors import TenetError
 from ..files import is_under, parents, read_inside, scratch
-from .entries import LINK, Entry
+from ..views import View
 from .mirror import Mirror
-from .repository import nul_joined, nul_split
-from .trees import View
+from .repository import LINK, Entry, nul_joined, nul_split
 
 MAX_FILE, MAX_TOTAL, MAX_FILES = 50 * 1024 * 1024, 200 * 1024 * 1024, 50_000
 TOOL_FOLDERS = {

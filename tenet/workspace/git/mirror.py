@@ -17,9 +17,19 @@ from gitdb import IStream, LooseObjectDB  # type: ignore[import-untyped]
 from ...config.load import AgentFiles, is_config
 from ...config.tables import MAX_BYTES
 from ..files import locked
-from .entries import ABSENT, SUBMODULE, Entry
-from .repository import EMAIL, ISOLATED, NAME, GitError, Repository, nul_joined, nul_split
-from .stale_locks import clear_stale_locks
+from .repository import (
+    ABSENT,
+    EMAIL,
+    ISOLATED,
+    NAME,
+    SUBMODULE,
+    Entry,
+    GitError,
+    Repository,
+    clear_stale_locks,
+    nul_joined,
+    nul_split,
+)
 
 FIXED_DATE = "1700000000 +0000"  # for a commit that must be the same each time
 TRANSFER_SECONDS = 1800

@@ -1,16 +1,20 @@
-"""GitPython, isolated from the user's git settings, with exact bytes in and out."""
+"""Running git through GitPython, isolated from the user's settings, with exact bytes."""
 
 import os
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from git import Git, GitCmdObjectDB, GitCommandError, Repo
 
 from ...errors import TenetError
+
+ABSENT, LINK, FOLDER, SUBMODULE = "000000", "120000", "040000", "160000"
 
 # Hooks and `git -C` export these, and they would send a command to the wrong repository.
 LOCATIONS = (
@@ -34,6 +38,30 @@ ISOLATED = {
     "GIT_COMMITTER_EMAIL": EMAIL,
 }
 _open = threading.local()  # each thread's OpenRepo: see `Repository.objects`
+
+LONGEST_HOLD = 3  # seconds; only a fetch holds one for longer
+PATTERNS = ("*.lock", "packed-refs.new", "refs/**/*.lock", "objects/*.lock", "objects/info/*.lock")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A path in a tree, or what a diff turns it into."""
+
+    path: str
+    mode: str
+    blob: str
+    old_mode: str = ABSENT
+
+    @classmethod
+    def absent(cls, path: str) -> "Entry":
+        return cls(path, ABSENT, "0" * 40)
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+    def same_as(self, other: "Entry | None") -> bool:
+        return other is not None and (self.mode, self.blob) == (other.mode, other.blob)
 
 
 class GitError(TenetError):
@@ -158,3 +186,21 @@ def nul_joined(items: list[str]) -> bytes:
 
 def nul_split(output: str) -> list[str]:
     return output.split("\0")[:-1]
+
+
+def clear_stale_locks(repository: Path) -> None:
+    """Call it while no fetch can run."""
+    for pattern in PATTERNS:
+        with suppress(FileNotFoundError):  # a folder was removed during the search
+            for lock in list(repository.glob(pattern)):
+                _clear(lock)
+
+
+def _clear(lock: Path) -> None:
+    with suppress(FileNotFoundError):
+        made = lock.stat().st_mtime
+        deadline = time.monotonic() + min(LONGEST_HOLD, made + LONGEST_HOLD - time.time())
+        while lock.stat().st_mtime == made:
+            if time.monotonic() >= deadline:
+                lock.unlink()
+            time.sleep(0.02)

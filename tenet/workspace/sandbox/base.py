@@ -13,7 +13,7 @@ from .toolchain import Toolchain
 
 
 @dataclass(frozen=True)
-class Box:
+class SandboxSpec:
     """What one sandbox holds."""
 
     layers: tuple[Path, ...]  # the topmost first; each has `work` and `home`
@@ -48,11 +48,11 @@ class Sandbox(Protocol):
     def hide(self, path: Path) -> None:
         """Mark in a layer that the layers below have no such path."""
 
-    def prepared(self, box: Box) -> AbstractContextManager[Path]:
+    def prepared(self, box: SandboxSpec) -> AbstractContextManager[Path]:
         """A `session_folder` that is ready for `start`."""
 
     def start(
-        self, box: Box, session: Path, argv: list[str], watchdog: Watchdog
+        self, box: SandboxSpec, session: Path, argv: list[str], watchdog: Watchdog
     ) -> AbstractContextManager[Process]:
         """Start a process. It and its children are ended when the block ends."""
 

@@ -13,7 +13,7 @@ from ...errors import TenetError
 from ...text import render, resource
 from ..files import remove_tree, scratch
 from ..git.repository import nul_joined
-from .base import Box, Sandbox, session_folder
+from .base import Sandbox, SandboxSpec, session_folder
 from .limits import Limits, Watchdog
 from .network import NoNetwork, filtered_network, openings
 from .process import Process
@@ -49,12 +49,12 @@ class Bubblewrap(Sandbox):
     def hide(self, path: Path) -> None:
         os.mknod(path, stat.S_IFCHR, 0)
 
-    def prepared(self, box: Box) -> AbstractContextManager[Path]:
+    def prepared(self, box: SandboxSpec) -> AbstractContextManager[Path]:
         return session_folder(self.folder)
 
     @contextmanager
     def start(
-        self, box: Box, session: Path, argv: list[str], watchdog: Watchdog
+        self, box: SandboxSpec, session: Path, argv: list[str], watchdog: Watchdog
     ) -> Iterator[Process]:
         remove_tree(session / "overlay")
         (session / "overlay").mkdir()
@@ -73,14 +73,14 @@ class Bubblewrap(Sandbox):
             with closing(Process(command, self.folder, env, watchdog, [file.fileno()])) as process:
                 yield process
 
-    def _overlay(self, box: Box, session: Path) -> tuple[str, str]:
+    def _overlay(self, box: SandboxSpec, session: Path) -> tuple[str, str]:
         """The mount's options and its mount point. It is mounted over its own work folder."""
         # Relative paths: mount options can't hold a comma or a colon, and TENET_HOME might.
         here, *layers = (str(path.relative_to(self.folder)) for path in (session, *box.layers))
         folders = f"lowerdir={':'.join(layers)},upperdir={here}/upper,workdir={here}/overlay"
         return f"{folders},userxattr,volatile", f"{here}/overlay"
 
-    def _namespaces(self, box: Box, stack: ExitStack) -> tuple[list[str], tuple[str, ...]]:
+    def _namespaces(self, box: SandboxSpec, stack: ExitStack) -> tuple[list[str], tuple[str, ...]]:
         """The command that enters the namespaces, and the files of /etc that they need."""
         if not box.network:
             return ["unshare", "-Urm"], ()
@@ -95,7 +95,9 @@ class Bubblewrap(Sandbox):
         join = ["nsenter", "-U", "-n", "--preserve-credentials", "-t", holder]
         return [*join, "unshare", "-m"], ("hosts",)
 
-    def _arguments(self, box: Box, session: Path, etc: tuple[str, ...]) -> Iterator[str | Path]:
+    def _arguments(
+        self, box: SandboxSpec, session: Path, etc: tuple[str, ...]
+    ) -> Iterator[str | Path]:
         yield from ISOLATION
         # Temporary folders are on disk, not in memory, so that the disk limit counts them.
         yield from ("--bind", session / "tmp", "/tmp", "--bind", session / "tmp", "/var/tmp")
@@ -112,7 +114,7 @@ class Bubblewrap(Sandbox):
         yield from ("--remount-ro", "/dev", "--remount-ro", "/")
         yield from ("--chdir", f"{self.work}/{box.workdir}")
 
-    def _machine(self, box: Box, etc: tuple[str, ...]) -> Iterator[str | Path]:
+    def _machine(self, box: SandboxSpec, etc: tuple[str, ...]) -> Iterator[str | Path]:
         yield from self._programs
         for path in box.shared:
             if not any(path.is_relative_to(visible) for visible in self.toolchain.visible):
@@ -154,7 +156,7 @@ def check_sandbox(home: Path) -> None:
 def _trial(home: Path) -> str:
     sandbox = Bubblewrap(home, Toolchain.find(home))
     with scratch(home / "scratch") as layer:
-        box = Box((layer,), {})
+        box = SandboxSpec((layer,), {})
         with sandbox.prepared(box) as session:
             watchdog = Watchdog(sandbox.limits, session)
             with sandbox.start(box, session, ["/bin/true"], watchdog) as process:

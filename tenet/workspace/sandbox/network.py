@@ -19,7 +19,7 @@ import psutil
 
 from ...errors import ConfigError, TenetError
 from ...text import one_line, render
-from ..setup.registries import Access
+from .registries import Access
 
 NEAR = (
     *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16"),

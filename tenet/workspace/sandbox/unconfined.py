@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...errors import ConfigError
 from ..files import remove_tree
-from .base import Box, Sandbox, session_folder
+from .base import Sandbox, SandboxSpec, session_folder
 from .limits import Limits, Watchdog
 from .process import Process
 from .toolchain import Toolchain
@@ -36,7 +36,7 @@ class Unconfined(Sandbox):
         os.mkfifo(path)  # a container's own overlay refuses real whiteouts
 
     @contextmanager
-    def prepared(self, box: Box) -> Iterator[Path]:
+    def prepared(self, box: SandboxSpec) -> Iterator[Path]:
         with session_folder(self.folder) as session:
             for layer in reversed(box.layers):
                 _copy_layer(layer, session / "upper")
@@ -57,7 +57,7 @@ class Unconfined(Sandbox):
 
     @contextmanager
     def start(
-        self, box: Box, session: Path, argv: list[str], watchdog: Watchdog
+        self, box: SandboxSpec, session: Path, argv: list[str], watchdog: Watchdog
     ) -> Iterator[Process]:
         with closing(Process(argv, Path(self.work, box.workdir), box.env, watchdog)) as process:
             yield process

@@ -4,8 +4,8 @@ import pytest
 
 from tenet.languages.reports import read_report
 from tenet.records import Check, Reading, Round
-from tenet.run.build.cases import failures, names_in
-from tenet.run.build.groups import focus
+from tenet.run.build.builtin import failures, names_in
+from tenet.run.build.progress import focus
 from tenet.run.build.supervisor import Evidence, supervise
 
 

@@ -8,8 +8,7 @@ import pytest
 from tenet.config.load import AgentFiles
 from tenet.judge.builtin import builtin_of
 from tenet.judge.scope import Scope
-from tenet.run.onboard.folders import project_folders
-from tenet.run.onboard.survey import survey
+from tenet.run.onboard import project_folders, survey
 from tests.eval.support import project_of
 
 PACKAGE = {"pyproject.toml": "[project]\nname = 'shop'\n", "src/shop/cart.py": "import os\n"}

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...judge.judge import Judge, ScoredCommit
-from ...records import Check, Plan, Round
-from ...text import render
-from ...workspace.git.trees import View
-from ...workspace.workspace import Workspace
-from ..build.placing import suite_of
-from .files import FilePicker, by_folder, file_text
+from ..judge.judge import Judge, ScoredCommit
+from ..records import Check, Plan, Round
+from ..text import render
+from ..workspace.views import View
+from ..workspace.workspace import Workspace
+from .brief_files import FilePicker, by_folder, file_text
+from .build.placing import suite_of
 
 HOUSE_RULES = ("agents.md", "claude.md")
 MOST_LISTED = 120

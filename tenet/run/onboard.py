@@ -1,5 +1,6 @@
 """From a repository's files to the agents that suit it. Nothing here runs or writes anything."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -7,13 +8,20 @@ from itertools import count, product
 
 import tomli_w
 
-from ...config.builtins import OFFERED
-from ...config.load import AGENTS, DEFAULTS, AgentFiles, is_config
-from ...errors import ConfigError
-from ...judge.builtin import Proposal, Setting, kind_of
-from ...text import render
-from ...workspace.project import Project
-from .folders import project_folders
+from ..config.builtins import OFFERED
+from ..config.load import AGENTS, DEFAULTS, AgentFiles, is_config
+from ..errors import ConfigError
+from ..judge.builtin import Proposal, Setting, kind_of
+from ..languages import LANGUAGES, SUFFIXES
+from ..text import render
+from ..workspace.files import is_under, parents
+from ..workspace.project import Project
+
+MARKS = {name for language in LANGUAGES for name in language.project_files}
+ASIDE = re.compile(
+    r"(^|/)(\.[^/]+|node_modules|_?vendor|third_party|tests?|e2e|(__)?fixtures(__)?|docs?|website"
+    r"|examples?|samples?|demos?|bench(marks?)?|templates?)(/|$)"
+)
 
 
 @dataclass(frozen=True)
@@ -97,3 +105,25 @@ def _agent_file(offer: SuggestedAgent, proposal: Proposal, has_defaults: bool) -
     about = stub.load(offer.name).agent.agent
     text = render("init/agent.toml", about=about, tables=tables, toml=tomli_w.dumps) + "\n"
     return text.encode(errors="replace").decode()  # a file's name need not be UTF-8
+
+
+def project_folders(project: Project) -> list[str]:
+    """The project around the working folder, or else the outermost ones below it."""
+    marked = {posixpath.dirname(p) or "." for p in project.paths if posixpath.basename(p) in MARKS}
+    here = project.workdir
+    around = [f for f in (".", *parents(here), here) if f in marked and not ASIDE.search(f)]
+    if around and around[-1] != ".":
+        return around[-1:]
+    inner = {f for f in marked - {"."} if not ASIDE.search(f)}
+    outermost = sorted(f for f in inner if inner.isdisjoint(parents(f)))
+    if around and _is_project(replace(project, workdir="."), outermost):
+        return ["."]
+    return [f for f in outermost if is_under(f, here)] or outermost or ["."]
+
+
+def _is_project(root: Project, inner: list[str]) -> bool:
+    """A manifest at the root may be there only for hooks and formatters."""
+    if any(language.is_workspace_root(root) for language in LANGUAGES):
+        return True
+    code = (path for path in root.paths if path.endswith(SUFFIXES) and ".config." not in path)
+    return any(not ASIDE.search(path) and not is_under(path, *inner) for path in code)

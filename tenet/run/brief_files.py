@@ -1,26 +1,43 @@
-"""Choosing the files that a brief includes, so that the coder need not spend a turn on them."""
+"""Choosing and shortening the files in a brief, so that the coder need not spend turns reading."""
 
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
-from ...judge.evalfiles import CODE
-from ...judge.testfiles import TEST_FILE
-from ...workspace.files import parents
-from ...workspace.git.trees import View
-from ...workspace.workspace import Workspace
-from .folding import folded
-from .mentions import line_numbers, mentions
+from ..judge.evalfiles import CODE
+from ..judge.testfiles import TEST_FILE
+from ..workspace.files import parents
+from ..workspace.views import View
+from ..workspace.workspace import Workspace
 
 ROOM = 24_000  # characters
 MOST_NAMED, FEW_FILES, AMBIGUOUS = 6, 20, 3
 AROUND, MOST_LINES = 3, 60  # shown of a file that is too long even when folded
 START = 1500  # characters of an example, or of a file that has no other form
 NAMED_AS_TEST = re.compile(r"(^|/)test_[^/]*\.py$|[._](test|spec)\.\w+$")
+
+# As in `a.py:3`, `a.ts(3,1)`, `"a.py", line 3` or `a.py (+2): lines 3, 7-9; a branch at 12`.
+MENTION = re.compile(
+    r"(?<![\w@./-])([\w@./-]*\w\.\w+)"
+    r"(?:[:(](\d{1,7})"
+    r'|(?:",|(?: \([^()\n]{0,40}\))?:)((?:;? (?:lines?|a branch at) [\d, -]*\d)+))?'
+)
+SPAN = re.compile(r"(\d{1,7})(?:-(\d{1,7}))?")
+
+FUNCTION = re.compile(
+    r"\s*+(?!(?:if|else|for|while|switch|catch|class)\b|[})])"
+    r"(?:.*\b(?:def|function|func|fn)\b|.*(?:\)[^)]*|=> )\{$)"
+)
+CONSTRUCTOR = re.compile(r"\b(?:__init__|constructor)\(")
+# Every long string, so that the end of one is not taken for the start of another.
+STRING_OR_DOC_COMMENT = re.compile(r'(?s:""".*?""")|(?m:^[ \t]*+/\*\*\n(?:[ \t]*+\*(?!/).*\n)*+)')
+DOCSTRING_PLACE = re.compile(r"(?:\A|:\n)[ \t]*r?\Z")
+LONGEST_HEADER = 200  # characters
+SHORTEST_FOLD = 3  # lines
 
 
 @dataclass(frozen=True)
@@ -146,3 +163,69 @@ def by_folder(paths: Sequence[str]) -> dict[str, list[str]]:
 def file_text(workspace: Workspace, view: View, path: str) -> str:
     content = workspace.mirror.read(view.files[path]) if path in view.files else b""
     return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def mentions(text: str) -> Iterator[tuple[str, list[range]]]:
+    """Each word that may name a file or a module, with the lines that follow it."""
+    for word, line, lines in dict.fromkeys(MENTION.findall(text)):
+        spans = SPAN.findall(line + lines)
+        yield word, [range(int(first), int(last or first) + 1) for first, last in spans]
+
+
+def line_numbers(spans: list[range], text: str) -> list[int]:
+    """The sorted line numbers in the spans, up to the text's last line."""
+    numbers, end = list[int](), text.count("\n") + 2
+    for span in sorted(spans, key=lambda span: span.start):
+        numbers += range(max(span.start, numbers[-1] + 1 if numbers else 1), min(span.stop, end))
+    return numbers
+
+
+def folded(text: str, wanted: Collection[int] | None = None) -> str:
+    """Fold long documentation. With `wanted` lines, also fold the functions that hold none."""
+    lines, rows = text.split("\n"), {number - 1 for number in wanted or ()}
+    spans = [*_documentation(text), *(() if wanted is None else _bodies(lines, rows))]
+    parts, at = list[str](), 0
+    for span in sorted(spans, key=lambda span: (span.start, -span.stop)):
+        if span.start >= at and len(span) >= SHORTEST_FOLD and rows.isdisjoint(span):
+            parts += [*lines[at : span.start], f"⋮ {span.start + 1}-{span.stop}"]
+            at = span.stop
+    return "\n".join([*parts, *lines[at:]])
+
+
+def _documentation(text: str) -> Iterator[range]:
+    """Each docstring or doc comment, less its first two lines and its last."""
+    row = at = 0
+    for found in STRING_OR_DOC_COMMENT.finditer(text):
+        first = row + text.count("\n", at, found.start())
+        row, at = first + found[0].count("\n"), found.end()
+        before = text[max(0, found.start() - LONGEST_HEADER) : found.start()]
+        if not found[0].startswith('"') or DOCSTRING_PLACE.search(before):
+            yield range(first + 2, row)
+
+
+def _bodies(lines: list[str], wanted: set[int]) -> Iterator[range]:
+    """The function bodies to fold. Constructors stay, since they show an object's fields."""
+    row = 0
+    while row < len(lines):
+        header, row = lines[row][:LONGEST_HEADER], row + 1
+        if FUNCTION.match(header) and not CONSTRUCTOR.search(header):
+            start, stop = _body(lines, row - 1)
+            if wanted.isdisjoint(range(row - 1, stop)):
+                yield range(start, stop)
+                row = stop
+
+
+def _body(lines: list[str], header: int) -> tuple[int, int]:
+    """From the end of a signature, which may take several lines, to the last line under it."""
+    depth, stop = _indent(lines[header]), header + 1
+    for row in range(header + 1, len(lines)):
+        if line := lines[row].strip():
+            if _indent(lines[row]) <= depth and not line.startswith(")"):
+                break
+            stop = row + 1
+    opening = (row + 1 for row in range(header, stop) if lines[row].endswith((":", "{")))
+    return next(opening, stop), stop
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

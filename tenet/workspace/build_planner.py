@@ -6,14 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..git.entries import Entry
-from ..git.trees import View
-from ..recipe import BuildCommands, Recipe
-from ..setup.installs import Installs
-from ..setup.layers import SetupFailed, command_name, installed_paths
-from ..views import Views
-from .builder import Builder, BuildJob, BuildPlan
-from .layers import BuildFailed, set_times
+from .builder import Builder, BuildFailed, BuildJob, BuildPlan, set_times
+from .git.repository import Entry
+from .installs import Installs, SetupFailed, command_name, installed_paths
+from .recipe import BuildCommands, Recipe
+from .views import View, Views
 
 
 @dataclass

@@ -1,19 +1,62 @@
-"""Any shell line as the coder: a codemod, or another coding agent."""
+"""What makes a round's change: the interface, and a shell command as the coder."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any, Protocol
 
-from ...errors import ConfigError
-from ...judge.judge import ScoredCommit
-from ...judge.rules import Rules
-from ...text import clip
-from ...workspace.sandbox.process import Output
-from ...workspace.workspace import Workspace
-from ..brief.briefing import Brief
-from .base import Candidate, capture_candidate
+from pydantic import Field
+
+from ..errors import ConfigError
+from ..judge.judge import ScoredCommit
+from ..judge.rules import Rules
+from ..records import Dispute, Record
+from ..text import clip
+from ..workspace.git.capture import Uncommittable
+from ..workspace.git.mirror import FIXED_DATE
+from ..workspace.sandbox.process import Output
+from ..workspace.sandbox.session import Session
+from ..workspace.workspace import Workspace
+from .brief import Brief
 
 TRANSCRIPT_KEPT = 20_000  # characters
 NOT_FOUND = 127
+
+
+class Candidate(Record):
+    """A round's work, before its verdict."""
+
+    commit: str | None = None
+    fault: str = ""  # why there is no commit
+    ignored: tuple[str, ...] = ()  # new files that git ignores, and that the commit lacks
+    description: str = ""  # its first line names the change
+    output: str = ""  # what explains a fault
+    gave_up: bool = False
+    over_budget: str = ""  # which budget cut the work short
+    turns: int = 0
+    transcript: list[dict[str, Any]] = Field(default_factory=list)
+    disputes: tuple[Dispute, ...] = ()
+    idea: str = ""  # the one that the brief suggested
+    focus: tuple[str, ...] = ()  # the checks that the brief was about
+    cost_usd: float = 0
+
+
+class Coder(Protocol):
+    def require_budget(self) -> None:
+        """Raise OverBudget where not even one round could be paid for."""
+
+    def propose(self, number: int, best: ScoredCommit, brief: Brief) -> Candidate: ...
+
+
+def capture_candidate(workspace: Workspace, session: Session, parent: str) -> Candidate:
+    """What the session has changed so far, as a commit."""
+    mirror = workspace.mirror
+    try:
+        found = workspace.changes(session, workspace.view(parent))
+    except Uncommittable as fault:
+        return Candidate(fault=str(fault))
+    tree = mirror.tree_with(parent, found.entries)
+    commit = mirror.commit(tree, parent, "Candidate", FIXED_DATE)
+    return Candidate(commit=commit, ignored=tuple(found.ignored))
 
 
 @dataclass(frozen=True)

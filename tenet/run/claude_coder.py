@@ -4,20 +4,20 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...judge.judge import Judge, ScoredCommit
-from ...judge.refusal import Refusal
-from ...model.client import Model
-from ...model.conversation import Conversation, ConversationEnd, End, Finish, Tool, ToolError
-from ...model.tools import bash_tool, editor_tool
-from ...records import Dispute
-from ...store.ledger import OverBudget
-from ...text import listing, one_line, render
-from ...workspace.sandbox.session import Session
-from ...workspace.sandbox.shell import Shell
-from ...workspace.workspace import Workspace
-from ..brief.briefing import Brief
-from .base import Candidate, capture_candidate
-from .try_eval import try_out
+from ..judge.diff import Refusal
+from ..judge.judge import REFUSALS, Judge, ScoredCommit
+from ..judge.noise.models import Effect
+from ..model.client import Model
+from ..model.conversation import Conversation, ConversationEnd, End, Finish, Tool, ToolError
+from ..model.tools import bash_tool, editor_tool
+from ..records import Dispute
+from ..store.ledger import OverBudget
+from ..text import listing, one_line, render
+from ..workspace.sandbox.session import Session
+from ..workspace.sandbox.shell import Shell
+from ..workspace.workspace import Workspace
+from .brief import Brief
+from .coder import Candidate, capture_candidate
 
 CUT_SHORT = {
     End.TURNS: "ran out of turns",
@@ -157,3 +157,24 @@ class _Round:
         if promising and arguments.get("submit", "").strip():
             raise Finish(arguments["submit"])
         return said
+
+
+def try_out(judge: Judge, best: ScoredCommit, candidate: Candidate) -> tuple[bool, str]:
+    """Whether the change is worth the judge's time, and what to tell the coder."""
+    try:
+        if candidate.commit is None:
+            raise Refusal(candidate.fault)
+        before, after, effect = judge.preview(best, candidate.commit)
+    except REFUSALS as refusal:
+        facts = {"reason": refusal, "output": getattr(refusal, "output", "")}
+        return False, render("prompts/refused.md", ignored=candidate.ignored, **facts)
+    return effect is Effect.BETTER, render(
+        "prompts/tried.md",
+        promising=effect is Effect.BETTER,
+        too_small=effect is Effect.TOO_SMALL,
+        before=before,
+        after=after,
+        sigma=judge.sigma if judge.diff(best.commit, candidate.commit).entries else None,
+        reading=judge.reading(candidate.commit),
+        ignored=candidate.ignored,
+    )

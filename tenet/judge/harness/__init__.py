@@ -1,1 +1,0 @@
-"""Shell scripts that run in the sandbox and record each failed stage of a pipe."""

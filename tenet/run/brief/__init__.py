@@ -1,1 +1,0 @@
-"""What the coder is told for a round."""

@@ -1,1 +1,0 @@
-"""What makes a change: Claude, or any command."""

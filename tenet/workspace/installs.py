@@ -1,0 +1,201 @@
+"""Installing a project's dependencies into overlay layers, cached by a hash of their inputs.
+
+A tree uses the base's layers unless it changes a manifest.
+"""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from ..config.models import Agent
+from ..errors import TenetError
+from ..text import clip, one_line
+from .files import locked, remove_tree, unlock_tree
+from .git.repository import Entry
+from .project import Project
+from .recipe import Recipe, Variables, environment
+from .sandbox.base import Sandbox, SandboxSpec
+from .sandbox.network import PUBLIC_REGISTRIES, places_in
+from .sandbox.registries import Access, network_access, registry_access
+from .sandbox.session import Session
+from .secrets import Secrets
+from .views import View, Views
+
+SETUP_SECONDS = 1800
+
+UV = {"bin/uv": Path(find_uv_bin()), "bin/uvx": Path(f"{find_uv_bin()}x")}  # in every sandbox
+
+
+class SetupFailed(TenetError):
+    pass
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One layer's worth of commands."""
+
+    commands: tuple[str, ...]
+    inputs: object  # whatever else decides the result, as JSON
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class Installer:
+    sandbox: Sandbox
+    box: SandboxSpec  # with no layers yet
+    recipe: Recipe
+    variables: Variables
+    progress: Callable[[str], None]
+
+    def layer(self, setup: Setup, view: View, below: tuple[Path, ...]) -> Path:
+        facts = [setup.commands, setup.inputs, sorted(setup.secrets), self.box.workdir]
+        facts += [self.sandbox.work, self.sandbox.toolchain.fingerprint, [p.name for p in below]]
+        key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:20]
+        layer = self.sandbox.folder / "setups" / key
+        layer.parent.mkdir(exist_ok=True)
+        with locked(layer.with_suffix(".lock")):
+            if not layer.exists():
+                self._build(setup, view, below, layer)
+            layer.touch()
+        return layer
+
+    def _build(self, setup: Setup, view: View, below: tuple[Path, ...], layer: Path) -> None:
+        access = registry_access()
+        secrets = Secrets([*setup.secrets.values(), *access.credentials])
+        env = {**self.variables.installing, **access.env, **self.box.env, **setup.secrets}
+        box = replace(self.box, layers=(*view.layers, *below), env=env, shared=access.files)
+        with Session.open(self.sandbox, replace(box, network=True)) as session:
+            for command in setup.commands:
+                self._run(session, command, secrets)
+            unlock_tree(session.upper)
+            for command in self.recipe.repair_setup(session):
+                self._run(session, command, secrets)
+            _prune(session.upper / "work", "", view)
+            secrets.scrub(session.upper)
+            session.upper.rename(layer)
+
+    def _run(self, session: Session, command: str, secrets: Secrets) -> None:
+        name = command_name(command)
+        self.progress(f"Setting up: {name}")
+        exports = (
+            f'[ -d "$HOME/{folder}" ] && export {variable}="$HOME/{folder}"'
+            for variable, folder in self.variables.home_folders.items()
+        )
+        output = session.run("\n".join([*exports, command]), SETUP_SECONDS)
+        if output.failure:
+            raise SetupFailed(
+                f"Setup failed: `{name}` "
+                f"{output.limit or f'exited with {output.status}'}. "
+                "Name the commands that install this project in [workspace] setup.\n"
+                f"{clip(secrets.redact(output.text), 3000)}"
+            )
+
+
+def command_name(command: str) -> str:
+    """Its first line, which may be a comment that says what it does."""
+    return one_line(command.partition("\n")[0].removeprefix("# "), 120)
+
+
+def _prune(folder: Path, prefix: str, view: View) -> None:
+    """Drop what must come from each later tree: tracked files, `.git` and bytecode."""
+    for child in list(folder.iterdir()):
+        path, is_folder = prefix + child.name, child.is_dir() and not child.is_symlink()
+        if is_folder and path in view.folders:
+            _prune(child, f"{path}/", view)
+            if not any(child.iterdir()):
+                child.rmdir()
+        elif path in view.files or path in view.folders or child.name in (".git", "__pycache__"):
+            remove_tree(child) if is_folder else child.unlink()
+
+
+def installed_paths(layer: Path, view: View) -> list[str]:
+    """The outermost paths that setup added to the tree."""
+
+    def within(folder: Path, prefix: str) -> list[str]:
+        found = []
+        for child in folder.iterdir():
+            tracked = prefix + child.name in view.folders and not child.is_symlink()
+            inner = tracked and child.is_dir()
+            found += within(child, f"{prefix}{child.name}/") if inner else [prefix + child.name]
+        return found
+
+    return within(layer / "work", "")
+
+
+@dataclass
+class Installs:
+    views: Views
+    sandbox: Sandbox
+    agent: Agent
+    recipe: Recipe
+    secrets: Mapping[str, str] = field(repr=False)
+    tools: tuple[str, ...]  # commands that install what the eval needs
+    progress: Callable[[str], None]
+    _layers: dict[str, tuple[Path, ...]] = field(default_factory=dict, init=False)
+
+    def layers(self, view: View) -> tuple[Path, ...]:
+        """Setup's layers for a tree, the topmost first."""
+        if view.tree not in self._layers:
+            self._layers[view.tree] = self._install(view)
+        return self._layers[view.tree]
+
+    def changed_manifests(self, view: View) -> list[Entry]:
+        changes = view.changes_from(self.views.base)
+        return [entry for entry in changes if self.recipe.is_manifest(entry.path)]
+
+    def box(self, view: View, network: bool = False) -> SandboxSpec:
+        """With the environment for a tree's setup, and no layers yet."""
+        access = network_access() if network else Access(dict(self._variables.offline), ())
+        active = {
+            variable: f"{self.sandbox.home}/{folder}"
+            for variable, folder in self._variables.home_folders.items()
+            if any((layer / "home" / folder).exists() for layer in self.layers(view))
+        }
+        env, reach = {**access.env, **active, **self._box.env}, places_in(access)
+        return replace(self._box, env=env, network=network, reach=reach, shared=access.files)
+
+    def _install(self, view: View) -> tuple[Path, ...]:
+        base, changed = self.views.base, self.changed_manifests(view)
+        if view is not base and not changed:
+            return self.layers(base)
+        # A coder wrote the candidate, so setup gets only its manifests, and no secrets.
+        source = self.views.view_with(self.views.base_commit, changed) if changed else base
+        reach = (*places_in(registry_access()), *PUBLIC_REGISTRIES)
+        box = replace(self._box, reach=reach, trusted=not changed)
+        installer = Installer(self.sandbox, box, self.recipe, self._variables, self.progress)
+        layers: list[Path] = []
+        for setup in (self._setup(source, trusted=not changed), Setup(self.tools, [])):
+            if setup.commands:
+                layers.insert(0, installer.layer(setup, source, tuple(layers)))
+        return tuple(layers)
+
+    def _setup(self, view: View, trusted: bool) -> Setup:
+        recipe, settings = self.recipe, self.agent.workspace
+        project = Project.of(self.views.mirror, view.files, settings.workdir)
+        commands = recipe.setup(project, self.sandbox.toolchain, locked=trusted)
+        named = {project.path(word) for word in re.findall(r"[\w./-]+", " ".join(commands))}
+        paths = sorted(path for path in view.files if path in named or recipe.is_manifest(path))
+        blobs = [(path, view.files[path].blob) for path in paths]
+        inputs = [blobs, recipe.setup_inputs(project), sorted(settings.env.items())]
+        return Setup(tuple(commands), inputs, self.secrets if trusted else {})
+
+    @property
+    def _workdir(self) -> str:
+        return os.path.normpath(f"{self.sandbox.work}/{self.agent.workspace.workdir}")
+
+    @cached_property
+    def _variables(self) -> Variables:
+        return self.recipe.variables(self.sandbox, self._workdir)
+
+    @cached_property
+    def _box(self) -> SandboxSpec:
+        settings = self.agent.workspace
+        env = environment(self.sandbox, self._workdir, self._variables.always, settings.env)
+        return SandboxSpec((), env, settings.workdir, mounts=UV)

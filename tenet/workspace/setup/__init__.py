@@ -1,1 +1,0 @@
-"""Installing a project's dependencies, once for all its runs."""
