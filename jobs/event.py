@@ -8,7 +8,7 @@ from tenet.github.client import Refused, Unavailable
 from tenet.service import logs
 from tenet.service.context import Service, current
 from tenet.service.triggers import triggered
-from tenet.service.triggers.reply import Handling
+from tenet.service.triggers.base import Handling
 from tenet.store.tables import DeliveryRow
 
 from .attempt import Attempt

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tenet.github.client import Unavailable
-from tenet.github.writes.reply_target import ReplyTarget
+from tenet.github.writes.replies import ReplyTarget
 from tenet.model.failures import Postponed
 from tenet.service import logs
 from tenet.service.context import current

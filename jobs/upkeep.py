@@ -6,10 +6,10 @@ from sqlalchemy import select
 
 from tenet.errors import TenetError
 from tenet.github.client import Unavailable
-from tenet.service import periodic
+from tenet.service import recovery
 from tenet.service.context import current, installed
-from tenet.service.recovery import lost_events
-from tenet.service.recovery.missed_deliveries import fetch_missed
+from tenet.service.queues import LABELS, MISSED, retry_in
+from tenet.service.recovery import fetch_missed
 from tenet.service.repos.served import ServedRepo
 from tenet.store import retention
 from tenet.store.tables import RepositoryRow
@@ -25,7 +25,7 @@ def fetch_missed_deliveries() -> None:
     except TenetError as error:
         log.warning("the missed deliveries were not read: %s", error)
         if isinstance(error, Unavailable):
-            periodic.again_in(service.queues, periodic.MISSED, max(10, error.retry_after))
+            retry_in(service.queues, MISSED, max(10, error.retry_after))
 
 
 def reconcile_labels() -> None:
@@ -36,11 +36,11 @@ def reconcile_labels() -> None:
     for row in rows:
         try:
             if installed(row):
-                lost_events.reconcile(ServedRepo(service, row))
+                recovery.reconcile(ServedRepo(service, row))
         except TenetError as error:
             log.warning("the labels of %s were not read: %s", row.name, error)
             if isinstance(error, Unavailable):
-                periodic.again_in(service.queues, periodic.LABELS, max(300, error.retry_after))
+                retry_in(service.queues, LABELS, max(300, error.retry_after))
                 if error.retry_after:
                     return
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from tenet.config.builtins import BUILTINS
+from tenet.config.load import BUILTINS
 from tenet.config.models import Agent
 
 FILE = Path(__file__).parents[1] / "docs/agent.schema.json"

@@ -16,7 +16,7 @@ from pathlib import Path
 from playwright.sync_api import Page
 from werkzeug.serving import make_server
 
-from tenet.admin import operator
+from tenet.admin import access
 from tests.service.harness import clean_env
 from tests.standins.github import FakeGitHub
 from tests.web import example
@@ -74,14 +74,14 @@ def main(folder: Path | None) -> None:
         github.create_repo("acme/gadgets", {"README.md": ""})
         if folder:
             with serving(github) as (site, url):
-                every_look(page, url + operator.new_link(site.store), folder, "setup")
+                every_look(page, url + access.new_operator_link(site.store), folder, "setup")
         with serving(github, **github.env) as (site, url):
             if folder:
                 every_look(page, url, folder, "welcome")
             page.goto(f"{url}/login")
             example.fill(site.store, site.row("acme/widgets").id, NIGHTS)
             if folder:
-                page.goto(url + operator.new_link(site.store))
+                page.goto(url + access.new_operator_link(site.store))
                 for name, path in PAGES.items():
                     every_look(page, url + path, folder, name)
                 return

@@ -10,10 +10,10 @@ import click
 from tenet.config.load import NO_AGENTS
 from tenet.errors import ConfigError
 from tenet.night import nights
+from tenet.night.nights import Night, NightRequest
 from tenet.night.prepare import prepare
 from tenet.night.report import NightReport, scorecard
 from tenet.night.runner import NightRunner
-from tenet.night.state import Night, NightRequest
 from tenet.records import StopReason
 from tenet.stop import Stop
 from tenet.store import leases

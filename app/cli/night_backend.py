@@ -16,7 +16,7 @@ from tenet.github.client import Repo
 from tenet.night.backend import NightBackend, PublishedRun
 from tenet.night.learning import history
 from tenet.night.linear import KEY
-from tenet.night.state import BacklogBuild, Night
+from tenet.night.nights import BacklogBuild, Night
 from tenet.records import Request
 from tenet.service.nights.backlog import labelled
 from tenet.store import runs

@@ -8,19 +8,17 @@ from pathlib import Path
 
 from redis import RedisError
 
-from tenet.admin import operator
+from tenet.admin import access
 from tenet.errors import ConfigError, TenetError
-from tenet.service import context, periodic
-from tenet.service.queues import Lane
+from tenet.service import context
+from tenet.service.queues import Lane, catch_up_now
 from tenet.service.settings import ServiceSettings
 from tenet.text import render
 from tenet.workspace.sandbox.bubblewrap import check_sandbox
 
 from .children import Pool
 from .gunicorn import listen, web_pool
-from .redis import redis_pool
-from .supervisor import start_logging, supervise
-from .upkeep import sweeper_pool
+from .supervisor import redis_pool, start_logging, supervise, sweeper_pool
 from .workers import worker_pools
 
 ADDRESS = "address"  # a file in TENET_HOME
@@ -35,7 +33,7 @@ def serve(host: str, port: int) -> None:
     redis = None if settings.redis_url else redis_pool(settings.home / "redis")
     if redis is None:
         _reach_redis(service)
-        periodic.catch_up(service.queues)
+        catch_up_now(service.queues)
     pools = [*_workers(service), _web(service, host, port)]
     supervise(pools, redis, service.queues)
 
@@ -81,7 +79,7 @@ def _web(service: context.Service, host: str, port: int) -> Pool:
     address = _address(host, listener.getsockname()[1])
     (service.settings.home / ADDRESS).write_text(address)
     log.info("Tenet is listening on %s for webhooks and people", address)
-    if service.missing_credentials() or not operator.is_claimed(service.store):
+    if service.missing_credentials() or not access.has_operator(service.store):
         print(_link(service, address), flush=True)
     service.store.engine.dispose()
     return web_pool(listener)
@@ -93,7 +91,7 @@ def _address(host: str, port: int) -> str:
 
 def _link(service: context.Service, address: str) -> str:
     here = address.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
-    public, path = service.configured().public_url, operator.new_link(service.store)
+    public, path = service.configured().public_url, access.new_operator_link(service.store)
     return render("messages/link.md", here=here, public=public, path=path)
 
 
@@ -104,7 +102,7 @@ def _join_cluster(service: context.Service) -> None:
         log.warning("Without a PostgreSQL DATABASE_URL, all parts must share one TENET_HOME")
     elif not service.settings.secret_key:
         log.warning("Give all machines one TENET_SECRET_KEY, or they can't share stored secrets")
-    periodic.catch_up(service.queues)
+    catch_up_now(service.queues)
 
 
 def _reach_redis(service: context.Service) -> None:

@@ -9,7 +9,7 @@ from wtforms import BooleanField, Field, StringField, ValidationError
 from wtforms.validators import InputRequired
 from wtforms.widgets import PasswordInput, TextArea
 
-from tenet.admin import anthropic_key, form_values, registration
+from tenet.admin import form_values, registration
 from tenet.errors import TenetError
 from tenet.service.context import current
 from tenet.text import render
@@ -62,7 +62,7 @@ class AgentSwitches(Field):
 
 def _anthropic_key(text: str) -> str:
     if key := text.strip("\"'"):
-        anthropic_key.check(current().settings, form_values.line(key))
+        form_values.check_anthropic_key(current().settings, form_values.line(key))
     return key
 
 

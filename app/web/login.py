@@ -10,8 +10,7 @@ from tenet.admin import access
 from tenet.service.context import current
 from tenet.store.visits import VisitKind
 
-from . import tokens
-from .visitor import forget, over_tls, own_url, remember
+from .visitor import forget, new_state, over_tls, own_url, remember, returned_state
 
 OWN_PAGE = re.compile(r"/(repos/[\w./-]{1,300})?", re.ASCII)
 blueprint = Blueprint("login", __name__)
@@ -25,12 +24,12 @@ def begin() -> Response:
     # GitHub returns to the public address, so the cookie has to be set there.
     if public and urlsplit(public).netloc != request.host and "moved" not in request.args:
         return redirect(f"{public}/login?{urlencode({'next': target, 'moved': 1})}")
-    return redirect(access.authorize_url(settings, _callback(), tokens.new_state("login", target)))
+    return redirect(access.authorize_url(settings, _callback(), new_state("login", target)))
 
 
 @blueprint.get("/login/callback")
 def finish() -> Response:
-    target = tokens.returned_state("login")
+    target = returned_state("login")
     if not (code := request.args.get("code")):
         abort(403, "GitHub did not sign you in. Try again, and authorise the app when it asks.")
     callback = _callback()

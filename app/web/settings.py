@@ -7,8 +7,8 @@ from tenet.admin import agent_files, form_values
 from tenet.admin.access import Role
 from tenet.admin.agent_files import RepositoryAgents
 from tenet.service.context import current
-from tenet.service.credentials import NAMED
 from tenet.service.nights import schedules
+from tenet.service.settings import SECRET_PREFIX
 from tenet.store import preferences, vault
 from tenet.store.preferences import RepositoryPreferences
 
@@ -60,7 +60,7 @@ def set_secret(repo: VisibleRepository) -> ResponseReturnValue:
     if not form.validate():
         return _show(repo, named=form)
     name, value = form.data["secret_name"], form.data["secret_value"]
-    _store_secrets(repo, {NAMED + name: value})
+    _store_secrets(repo, {SECRET_PREFIX + name: value})
     return _done(repo, f"{name} is saved. It is never shown again.")
 
 

@@ -6,18 +6,17 @@ import secrets
 from flask import Blueprint, abort, flash, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
-from tenet.admin import operator, registration
+from tenet.admin import access, registration
 from tenet.errors import TenetError
 from tenet.service.context import current
 from tenet.store import preferences
 from tenet.store.preferences import INSTALLATION
 from tenet.store.visits import VisitKind
 
-from . import tokens
 from .forms import InstallationForm, SetupForm
 from .operator import save_installation
 from .permissions import require_operator
-from .visitor import over_tls, own_url, remember, visitor
+from .visitor import new_state, over_tls, own_url, remember, returned_state, visitor
 
 blueprint = Blueprint("setup", __name__)
 
@@ -41,7 +40,7 @@ def setup() -> ResponseReturnValue:
 @blueprint.get("/setup/callback")
 def callback() -> ResponseReturnValue:
     require_operator()
-    chosen, service = json.loads(tokens.returned_state("setup")), current()
+    chosen, service = json.loads(returned_state("setup")), current()
     if service.configured().app_id:
         return redirect("/setup")
     created = registration.credentials(chosen["github_api_url"], request.args.get("code") or "none")
@@ -52,8 +51,8 @@ def callback() -> ResponseReturnValue:
 
 
 def _claim(token: str) -> ResponseReturnValue:
-    if visit := operator.claim(current().store, token):
-        seconds = operator.OPERATOR_SECONDS
+    if visit := access.claim_operator_link(current().store, token):
+        seconds = access.OPERATOR_SECONDS
         return remember(redirect("/setup"), VisitKind.OPERATOR, visit, seconds, over_tls())
     if not visitor().is_operator:
         abort(403, "This link has been used or has expired. For another, run `tenet serve --link`.")
@@ -80,7 +79,7 @@ def _hand_over(form: SetupForm) -> str:
     fixed = "github_api_url" in settings.model_fields_set
     api = settings.github_api_url if fixed else registration.api_url(github)
     chosen = {"public_url": public, "github_url": github, "github_api_url": api}
-    state = tokens.new_state("setup", json.dumps(chosen))
+    state = new_state("setup", json.dumps(chosen))
     g.posts_to = github  # the content security policy lets this page's form go there
     return render_template(
         "handover.html",

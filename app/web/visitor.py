@@ -1,9 +1,14 @@
-"""Who is asking: the cookies of a signed-in person and of the operator."""
+"""Who is visiting: the signed cookies of a person and of the operator, and OAuth's `state`."""
 
+import hmac
+import secrets
+import time
+from contextlib import suppress
 from functools import cached_property
 from urllib.parse import urlsplit
 
-from flask import g, request
+from flask import abort, g, request, session
+from jose import JOSEError, jwt
 from werkzeug import Response
 
 from tenet.admin import access
@@ -13,9 +18,9 @@ from tenet.store import visits
 from tenet.store.tables import VisitRow
 from tenet.store.visits import VisitKind
 
-from . import tokens
-
 READ_SECONDS, WRITE_SECONDS = 120, 10  # how long a person's access is cached
+ALGORITHM = "HS256"
+STATE_SECONDS = 3600  # as long as GitHub's code for a new app lasts
 
 
 class Visitor:
@@ -50,7 +55,7 @@ def visitor() -> Visitor:
 def remember(response: Response, kind: VisitKind, id: str, seconds: int, secure: bool) -> Response:
     """Set a visit's cookie. End the visit it replaces, which could no longer be signed out."""
     _end_visit(kind)
-    token = tokens.sign(kind, id, seconds)
+    token = _sign_token(kind, id, seconds)
     response.set_cookie(
         f"tenet_{kind}", token, seconds, secure=secure, httponly=True, samesite="Lax"
     )
@@ -79,7 +84,7 @@ def own_url() -> str:
 
 
 def _visit_id(kind: VisitKind) -> str | None:
-    return tokens.read(kind, request.cookies.get(f"tenet_{kind}", ""))
+    return _read_token(kind, request.cookies.get(f"tenet_{kind}", ""))
 
 
 def _visit(kind: VisitKind) -> VisitRow | None:
@@ -93,3 +98,36 @@ def _end_visit(kind: VisitKind) -> None:
     if id := _visit_id(kind):
         with current().store.write() as session:
             visits.end(session, kind, id)
+
+
+def _sign_token(audience: str, subject: str, seconds: float) -> str:
+    claims = {"aud": audience, "sub": subject, "exp": int(time.time() + seconds)}
+    return jwt.encode(claims, _key(), ALGORITHM)
+
+
+def _read_token(audience: str, token: str) -> str | None:
+    """The subject of a valid token. By default python-jose accepts one with no `exp` or `aud`."""
+    if not token:
+        return None
+    required = {"require_exp": True, "require_aud": True, "require_sub": True}
+    with suppress(JOSEError, RecursionError):  # it parses the header before it verifies anything
+        return str(jwt.decode(token, _key(), [ALGORITHM], required, audience)["sub"])
+    return None
+
+
+def new_state(audience: str, carried: str) -> str:
+    """An OAuth `state` that carries a value, and is valid only in this browser's session."""
+    nonce = session.setdefault("nonce", secrets.token_urlsafe(16))
+    return _sign_token(audience, f"{nonce} {carried}", STATE_SECONDS)
+
+
+def returned_state(audience: str) -> str:
+    """What `new_state` was given to carry."""
+    nonce, _, carried = (_read_token(audience, request.args.get("state", "")) or "").partition(" ")
+    if not (nonce and hmac.compare_digest(nonce, session.get("nonce", ""))):
+        abort(400, "This step has expired, or was begun in another browser. Start it again.")
+    return carried
+
+
+def _key() -> str:
+    return current().vault.derived("tokens")

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from functools import cached_property
 
-from tenet.config.builtins import USAGE_LOGS
+from tenet.config.load import USAGE_LOGS
 from tenet.config.models import RepoPath
 from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal, Setting

@@ -1,4 +1,7 @@
-"""Signing in with GitHub, and what GitHub says that a person may do."""
+"""Who may use the pages: people who sign in with GitHub, and the operator.
+
+The operator is whoever opened a one-time link, which only the machine's owner can print.
+"""
 
 import time
 from collections.abc import Iterator
@@ -8,6 +11,7 @@ from urllib.parse import urlencode
 
 from github import GithubException
 from pydantic import BaseModel
+from sqlalchemy import select
 
 from ..errors import ConfigError, TenetError
 from ..github.app import Installed
@@ -15,12 +19,15 @@ from ..github.client import Api, Refused, Unavailable
 from ..service.context import Service, enrol
 from ..service.settings import ServiceSettings
 from ..store import visits
+from ..store.database import Store
 from ..store.tables import VisitRow
 from ..store.visits import VisitKind
 from ..text import one_line
 from .registration import post_without_token
 
 SIGNED_IN_SECONDS = 8 * 3600  # as long as GitHub's token lasts
+LINK_SECONDS = 86_400
+OPERATOR_SECONDS = 365 * 86_400
 
 
 class Role(IntEnum):
@@ -133,3 +140,30 @@ def _exchange(settings: ServiceSettings, code: str, callback: str) -> str:
         said = one_line(str(answer.get("error_description") or answer.get("message")))
         raise TenetError(f"GitHub refused the sign-in: {said.rstrip('.')}. Sign in again.")
     return str(answer["access_token"])
+
+
+def new_operator_link(store: Store) -> str:
+    """Return the path of a new one-time link. Earlier links stop working."""
+    with store.write() as session:
+        visits.end_all(session, VisitKind.LINK)
+        return f"/setup?token={visits.begin(session, VisitKind.LINK, LINK_SECONDS)}"
+
+
+def claim_operator_link(store: Store, token: str) -> str | None:
+    """Use up the link and return the new operator's visit id. The previous operator's ends."""
+    with store.read() as session:  # so that a stranger's guess takes no write lock
+        if visits.find(session, VisitKind.LINK, token) is None:
+            return None
+    with store.write() as session:
+        if not visits.end(session, VisitKind.LINK, token):
+            return None
+        visits.end_all(session, VisitKind.OPERATOR)
+        return visits.begin(session, VisitKind.OPERATOR, OPERATOR_SECONDS)
+
+
+def has_operator(store: Store) -> bool:
+    live = (
+        select(VisitRow).filter_by(kind=VisitKind.OPERATOR).where(VisitRow.expires_at > time.time())
+    )
+    with store.read() as session:
+        return session.scalar(live.limit(1)) is not None

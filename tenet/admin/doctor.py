@@ -18,7 +18,7 @@ from ..store.tables import TicketRow
 from ..text import listing, one_line
 from ..workspace.sandbox.bubblewrap import check_sandbox
 from ..workspace.sandbox.network import NoNetwork, filtered_network
-from . import anthropic_key, registration
+from . import form_values, registration
 
 LEVELS = ("", "read", "write", "admin")
 LOW_GB, FULL_GB = 5, 1
@@ -84,7 +84,7 @@ def _anthropic(service: Service) -> Outcome:
             "No key, so only command coders and repositories with their own key can run. "
             "Add one on the operator's page, or set ANTHROPIC_API_KEY."
         )
-    anthropic_key.check(settings, settings.anthropic_api_key.get_secret_value())
+    form_values.check_anthropic_key(settings, settings.anthropic_api_key.get_secret_value())
     return Severity.OK, "Anthropic accepts the key."
 
 

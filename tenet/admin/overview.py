@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from sqlalchemy.orm import Session
 
 from ..night.config import with_preferences
+from ..night.nights import Night
 from ..night.report import NightReport, Scorecard, last_night, scorecard, tonight
-from ..night.state import Night
 from ..service.runs import stopping
 from ..store import browse, ledger, preferences
 from ..store.preferences import RepositoryPreferences

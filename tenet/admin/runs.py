@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..errors import TenetError
-from ..github.writes.reply_target import ReplyTarget
+from ..github.writes.replies import ReplyTarget
 from ..records import Plan, Request, Result, StopReason
 from ..service import options
 from ..service.context import Service

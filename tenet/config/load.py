@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -10,8 +10,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from ..errors import ConfigError
-from ..text import did_you_mean
-from .builtins import BUILTINS, builtin_defaults
+from ..text import did_you_mean, resource
 from .models import Agent
 from .tables import MAX_BYTES, Tables, agent_tables, as_table, describe_fault, parse, unknown_key
 
@@ -21,6 +20,23 @@ NAME = re.compile(r"\w+([.-]+\w+)*")
 NO_AGENTS = f"There are no agents in {AGENTS}/. `tenet init` writes some."
 
 T = TypeVar("T", bound=BaseModel)
+
+# The names that `[eval] builtin` takes, and the class that implements each.
+BUILTINS = {
+    "test-coverage": "tenet.eval.test_coverage.builtin:Coverage",
+    "code-quality": "tenet.eval.code_quality.builtin:Quality",
+    "cli-speed": "tenet.eval.cli_speed.builtin:Speed",
+    "telemetry-rl": "tenet.eval.telemetry_rl.builtin:Telemetry",
+    "onboarding-success": "tenet.eval.onboarding_success.builtin:Onboarding",
+    "checks": "tenet.run.build.builtin:ChecksBuiltin",
+}
+OFFERED = tuple(name for name in BUILTINS if name != "checks")  # by `tenet init`
+# Where telemetry-rl looks for a log that git ignores.
+USAGE_LOGS = [
+    f"{folder}{name}.jsonl"
+    for folder in (".tenet/", "", "logs/", "telemetry/", "data/")
+    for name in ("usage", "telemetry")
+]
 
 
 @dataclass(frozen=True)
@@ -141,3 +157,23 @@ def _with_target_folder(agent: Agent, repository: str) -> Agent:
         return agent
     workspace = agent.workspace.model_copy(update={"workdir": target})
     return agent.model_copy(update={"workspace": workspace})
+
+
+def builtin_defaults(name: str) -> bytes:
+    """The built-in's own agent file, whose values the repository's files override."""
+    file = resource("eval") / name.replace("-", "_") / "agent.toml"
+    return file.read_bytes() if name in BUILTINS and file.exists() else b""
+
+
+def require_paths(agent: Agent, files: Collection[str]) -> None:
+    """Raise unless the folder and the specs that the agent file names are among `files`."""
+    workdir = agent.workspace.workdir
+    if workdir != "." and not any(path.startswith(f"{workdir}/") for path in files):
+        key = "[agent] target_repo" if agent.agent.target_repo else "[workspace] workdir"
+        raise ConfigError(
+            f"{agent.file}: {key} names {workdir}, which is not a committed folder of this "
+            "repository. For another repository, move the agent file there."
+        )
+    for name, table in (("task", agent.task), ("context", agent.context)):
+        if table.spec and table.spec not in files:
+            raise ConfigError(f"{agent.file}: [{name}] spec {table.spec} does not exist.")

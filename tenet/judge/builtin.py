@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from ..config.builtins import BUILTINS
+from ..config.load import BUILTINS
 from ..config.models import Agent, Constraints, Table
 from ..errors import ConfigError
 from ..text import did_you_mean

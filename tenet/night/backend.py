@@ -16,7 +16,7 @@ from ..store.database import Store
 from ..store.tables import Json, StateRow
 from ..workspace.git.mirror import Mirror
 from .config import NightTable, night_table, with_preferences
-from .state import BacklogBuild, Night
+from .nights import BacklogBuild, Night
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from ..store import runs
 from ..store.tables import RunRow
 from .backend import NightBackend, PublishedRun
 from .linear import Linear, LinearIssue
-from .state import BacklogBuild, Night
+from .nights import BacklogBuild, Night
 
 MOST_BUILDS = 20  # from each source; no budget reaches further
 UNRANKED = 4  # after P0 to P3

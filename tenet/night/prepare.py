@@ -19,9 +19,9 @@ from ..workspace.sandbox.bubblewrap import check_sandbox
 from . import backlog
 from .backend import NightBackend
 from .learning import steps
+from .nights import Night, NightKind, StepResult
 from .planning.candidates import AgentInputs
 from .planning.plan import TURNED_OFF, plan_night
-from .state import Night, NightKind, StepResult
 
 log = logging.getLogger(__name__)
 

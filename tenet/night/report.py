@@ -14,9 +14,9 @@ from ..store.tables import NightRow, RunRow, TallyRow
 from ..text import columns, dollars, number
 from .config import NightTable, surveyed_table, with_preferences
 from .learning import queries
+from .nights import Night, NightRequest
 from .planning.plan import TURNED_OFF, plan_night
 from .planning.planner import PLATEAU
-from .state import Night, NightRequest
 
 COLUMNS = ["Agent", "Rounds", "Kept", "Signal", "Gain", "Cost", "Cost per merged PR"]
 

@@ -14,9 +14,9 @@ from . import backlog, nights
 from .backend import NightBackend
 from .learning.mining import mine_rounds
 from .learning.steps import retrain
+from .nights import Night, NightKind, PlannedRun, StepResult
 from .planning.plan import remaining_budget, replan
 from .prepare import prepare, run_step
-from .state import Night, NightKind, PlannedRun, StepResult
 
 LEAST_BUILD_USD = 0.25  # less would not pay for its checks
 

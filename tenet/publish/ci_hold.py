@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ..errors import ConfigError
 from ..github.pulls import Pull
 from ..github.writes.pull import PullRequest
-from ..github.writes.reply_target import ReplyTarget
+from ..github.writes.replies import ReplyTarget
 from ..records import Plan, Result
 from ..store import offers
 from ..store.offers import Offer

@@ -6,7 +6,7 @@ from ..errors import ConfigError
 from ..github import pulls
 from ..github.markdown import render
 from ..github.writes.pull import Close
-from ..github.writes.reply_target import ReplyTarget
+from ..github.writes.replies import ReplyTarget
 from ..records import AMENDMENTS, Action, Plan, Result, StopReason
 from ..store import offers
 from ..store.offers import Offer, OfferState

@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 
 from ..github.markdown import inert, render
 from ..github.writes.base import Write, marker
-from ..github.writes.check import CheckRun
 from ..github.writes.labels import Label
 from ..github.writes.pull import PullRequest
-from ..github.writes.reply_target import ReplyTarget
+from ..github.writes.replies import CheckRun, ReplyTarget
 from ..records import Plan, Result, Round, StopReason
 from ..run.build.placing import suite_of
 from ..run.recording import harmless

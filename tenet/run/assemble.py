@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
+from ..config.load import require_paths
 from ..config.models import Agent
-from ..config.paths import require_paths
 from ..judge.builtin import Builtin, builtin_of
 from ..judge.eval_runner import EvalRunner
 from ..judge.evalfiles import EvalFiles, eval_files

@@ -8,8 +8,7 @@ from itertools import count, product
 
 import tomli_w
 
-from ..config.builtins import OFFERED
-from ..config.load import AGENTS, DEFAULTS, AgentFiles, is_config
+from ..config.load import AGENTS, DEFAULTS, OFFERED, AgentFiles, is_config
 from ..errors import ConfigError
 from ..judge.builtin import Proposal, Setting, kind_of
 from ..languages import LANGUAGES, SUFFIXES

@@ -13,13 +13,12 @@ from ..night import nights
 from ..run.context import Host
 from ..store import preferences, repositories
 from ..store.database import Store
-from ..store.queue import outbox, seen_events, tickets
+from ..store.queue import deliveries, outbox, tickets
 from ..store.tables import RepositoryRow
 from ..store.vault import KEY_FILE, Vault, local_key
-from . import credentials
 from .queues import NIGHT, RUN, SEND, Queues, socket_url
 from .redaction import RedactingFormatter, Redactor
-from .settings import ServiceSettings
+from .settings import SECRET_PREFIX, ServiceSettings, named_secrets, secrets_in, with_stored
 
 CREDENTIALS = ("app_id", "private_key", "webhook_secret")
 
@@ -29,7 +28,7 @@ class Service:
         self.settings = settings
         self.queues = Queues(settings.redis_url or socket_url(settings.home / "redis"))
         self._webhook_secret = settings.webhook_secret
-        RedactingFormatter.hide([*credentials.secrets_in(settings), *settings.passwords])
+        RedactingFormatter.hide([*secrets_in(settings), *settings.passwords])
 
     @cached_property
     def store(self) -> Store:
@@ -44,8 +43,8 @@ class Service:
 
     def configured(self) -> ServiceSettings:
         """With what the pages have stored. Read anew each time, so no process needs a restart."""
-        settings = credentials.completed(self.settings, self._stored(preferences.INSTALLATION))
-        RedactingFormatter.hide(credentials.secrets_in(settings))
+        settings = with_stored(self.settings, self._stored(preferences.INSTALLATION))
+        RedactingFormatter.hide(secrets_in(settings))
         return settings
 
     def missing_credentials(self) -> list[str]:
@@ -78,7 +77,7 @@ class Service:
         settings, own = self._keys_of(repository)
         if key := own.get("anthropic_api_key"):
             settings = settings.model_copy(update={"anthropic_api_key": SecretStr(key)})
-        return Host(settings, credentials.named(own))
+        return Host(settings, named_secrets(own))
 
     def linear_key(self, repository: RepositoryRow) -> str | None:
         return self._keys_of(repository)[1].get("linear_key")
@@ -86,7 +85,7 @@ class Service:
     def redactor(self, repository: RepositoryRow) -> Redactor:
         """Hides no other repository's secrets, or its admins could blank out any word here."""
         settings, own = self._keys_of(repository)
-        return Redactor([*credentials.secrets_in(settings), *own.values()])
+        return Redactor([*secrets_in(settings), *own.values()])
 
     def run_url(self, repository: RepositoryRow, run_id: int) -> str:
         """Empty where the pages have no public address."""
@@ -95,7 +94,7 @@ class Service:
 
     def _keys_of(self, repository: RepositoryRow) -> tuple[ServiceSettings, dict[str, str]]:
         named = self.settings.secrets_of(repository.name).items()
-        own = self._stored(repository.id) | {credentials.NAMED + n: value for n, value in named}
+        own = self._stored(repository.id) | {SECRET_PREFIX + n: value for n, value in named}
         RedactingFormatter.hide(own.values())
         return self.configured(), own
 
@@ -125,7 +124,7 @@ def open_store(url: str) -> Store:
 def enrol(session: Session, where: Installed) -> RepositoryRow:
     row = repositories.register(session, f"github-{where.github_id}", where.name)
     if row.github_id is None:
-        seen_events.begin_watching(session, row.id)
+        deliveries.begin_watching(session, row.id)
     row.github_id, row.installation_id = where.github_id, where.installation_id
     return row
 

@@ -1,9 +1,10 @@
-"""The RQ queues. A job is only a function's name and a row's id, so Redis may lose it."""
+"""The RQ queues and their jobs. A job holds only a row's id, so no work is lost with Redis."""
 
 import logging
 import os
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, partial
@@ -15,6 +16,7 @@ from rq import Queue
 from ..errors import ConfigError
 
 SOCKET = "redis.sock"
+
 log = logging.getLogger(__name__)
 
 
@@ -44,6 +46,20 @@ RUN = Job("tenet.jobs.run.run", Lane.RUNS, -1)  # the run's own limits bound it
 MAINTENANCE = Job("tenet.jobs.maintenance.run", Lane.CHORES, 3600)
 TRIAL = Job("tenet.jobs.maintenance.run", Lane.TRIALS, -1)  # setup and evals have their own limits
 NIGHT = Job("tenet.jobs.night.advance", Lane.CHORES, 3600)  # it may have to clone
+# Not in the chores lane, where it could wait behind a slow clone.
+MISSED = Job("tenet.jobs.upkeep.fetch_missed_deliveries", Lane.OUTBOX, 900)
+LABELS = Job("tenet.jobs.upkeep.reconcile_labels", Lane.CHORES, 1800)
+
+# Each periodic job, with its interval in seconds.
+PERIODIC: tuple[tuple[Job, int], ...] = (
+    (Job("tenet.jobs.reconcile.requeue", Lane.EVENTS, 60), 2),
+    (MISSED, 60),
+    (LABELS, 1800),
+    (Job("tenet.jobs.upkeep.prune", Lane.CHORES, 1800), 86_400),
+    (Job("tenet.jobs.reconcile.forget_old_deliveries", Lane.CHORES, 600), 3600),
+    (Job("tenet.jobs.reconcile.tend_pulls", Lane.CHORES, 600), 3600),
+    (Job("tenet.jobs.night.survey", Lane.CHORES, 600), 600),
+)
 
 
 @cache
@@ -104,3 +120,26 @@ class Queues:
 
     def length(self, lane: Lane) -> int:
         return self._queues[lane].count
+
+
+def enqueue_periodic(queues: Queues) -> None:
+    """Every worker machine calls this. The first to set a task's key enqueues it."""
+    for job, seconds in PERIODIC:
+        ours = queues.redis.set(_timer_key(job), 1, nx=True, ex=seconds)
+        if ours and job.label() not in queues.waiting(job.lane):
+            queues.enqueue(job)
+
+
+def catch_up_now(queues: Queues) -> None:
+    """At a start, what happened on GitHub meanwhile is looked for at once."""
+    with suppress(RedisError):
+        queues.redis.delete(*map(_timer_key, (MISSED, LABELS)))
+
+
+def retry_in(queues: Queues, job: Job, seconds: float) -> None:
+    with suppress(RedisError):
+        queues.redis.set(_timer_key(job), 1, ex=round(seconds))
+
+
+def _timer_key(job: Job) -> str:
+    return f"tenet:periodic:{job.label()}"

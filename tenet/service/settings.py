@@ -1,12 +1,17 @@
-"""The settings that only `serve`, `web` and `worker` read."""
+"""The service's settings: those from the environment, and those that the setup page stores."""
 
 import re
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import NoDecode
 
 from ..settings import Settings
+
+SECRET_PREFIX = "env:"  # prefix of the stored secrets that agent files may ask for
+PLAIN = ("app_id", "client_id", "public_url", "github_url", "github_api_url")
+OF_ANY_APP = ("anthropic_api_key", "public_url")
 
 
 def _accounts(value: Any) -> Any:
@@ -52,3 +57,30 @@ class ServiceSettings(Settings):
         """The secrets that a repository's agent files may name. They can't name others."""
         named = self.repository_secrets.get(repository.lower(), {})
         return {name: secret.get_secret_value() for name, secret in named.items()}
+
+
+def with_stored(settings: ServiceSettings, stored: Mapping[str, str]) -> ServiceSettings:
+    """The environment wins. If it names another app, the stored credentials are ignored."""
+    same_app = settings.app_id in (None, stored.get("app_id"))
+    return settings.model_copy(
+        update={
+            name: value if name in PLAIN else SecretStr(value)
+            for name, value in stored.items()
+            if name not in settings.model_fields_set and (same_app or name in OF_ANY_APP)
+        }
+    )
+
+
+def named_secrets(stored: Mapping[str, str]) -> dict[str, str]:
+    return {
+        n.removeprefix(SECRET_PREFIX): value
+        for n, value in stored.items()
+        if n.startswith(SECRET_PREFIX)
+    }
+
+
+def secrets_in(settings: ServiceSettings) -> Iterator[str]:
+    """The secrets of the service itself, as opposed to those of a repository."""
+    for _, value in settings:
+        if isinstance(value, SecretStr):
+            yield value.get_secret_value()

@@ -10,10 +10,9 @@ import yaml
 
 from tenet.github import pulls
 from tenet.github.app import App, Installed
-from tenet.github.writes.check import CheckRun
-from tenet.github.writes.comment import Comment
 from tenet.github.writes.labels import Label, Labels, Stage
 from tenet.github.writes.pull import Close, PullRequest
+from tenet.github.writes.replies import CheckRun, Comment
 from tests.standins.github.auth import App as Keys
 
 ROOT = Path(__file__).parents[2]

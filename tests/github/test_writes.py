@@ -6,8 +6,8 @@ from tenet.app.cli.local.github import PersonalGitHub, repository_name
 from tenet.errors import ConfigError
 from tenet.github import issues
 from tenet.github.client import Api, Refused, Repo, Unavailable, patiently
-from tenet.github.writes.comment import Comment
 from tenet.github.writes.pull import PullRequest
+from tenet.github.writes.replies import Comment
 from tenet.settings import Settings
 from tenet.store import leases, repositories
 from tenet.store.database import Store

@@ -7,8 +7,7 @@ import urllib.request
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tenet.service import periodic
-from tenet.service.queues import Lane, Queues, socket_url
+from tenet.service.queues import Lane, Queues, catch_up_now, socket_url
 from tests.run.build.feature import PROJECT
 from tests.service.harness import ADD_ONE, AGENT, Served, project, until
 from tests.service.test_scenarios import (  # noqa: F401 (so that it runs on PostgreSQL too)
@@ -61,7 +60,7 @@ def queues(served):
 
 
 def catch_up(served):
-    periodic.catch_up(queues(served))
+    catch_up_now(queues(served))
 
 
 def test_outages_and_a_kill_cost_no_round_and_hold_no_worker(served, create, claude, settle):

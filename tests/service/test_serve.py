@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 from tenet.app.processes.children import Pool
-from tenet.app.processes.upkeep import Every, Waker
+from tenet.app.processes.supervisor import Every, Waker
 
 from tests.service.harness import ADD_ONE, Served, alive, clean_env, project, until
 from tests.standins.github import FakeGitHub

@@ -12,10 +12,10 @@ from sqlalchemy.exc import DBAPIError
 
 from tenet.errors import ConfigError
 from tenet.records import Request
-from tenet.store import engines, leases, repositories, retention, runs
+from tenet.store import database, leases, repositories, retention, runs
 from tenet.store.database import Store
 from tenet.store.ledger import Ledger, OverBudget, cap_month, spent_this_month
-from tenet.store.queue import deliveries, seen_events, tickets
+from tenet.store.queue import deliveries, tickets
 from tenet.store.tables import MemoRow, RepositoryRow, RoundRow, RunRow, TicketRow
 
 
@@ -35,7 +35,7 @@ def together(work, count=4):
     ],
 )
 def test_a_url_works_as_people_write_it(written):
-    url = engines.parse_url(written)
+    url = database.parse_url(written)
     parts = (url.drivername, url.username, url.password, url.host, url.port, url.database)
     assert parts == ("postgresql+psycopg", "me", "p@ss", "db", 5433, "tenet")
     assert ("sslmode" in url.query) == ("sslmode" in written)
@@ -102,7 +102,7 @@ def test_a_paused_writer_is_cut_off_and_never_holds_up_a_delivery(postgres):
         with store.write() as session:
             repositories.register(session, "key", "its successor's")
             limit = session.connection().exec_driver_sql("SHOW idle_in_transaction_session_timeout")
-            assert limit.scalar() == f"{engines.STALL_SECONDS}s"
+            assert limit.scalar() == f"{database.STALL_SECONDS}s"
     with store.read() as session:
         assert list(session.scalars(select(RepositoryRow.name))) == ["its successor's"]
 
@@ -134,7 +134,7 @@ def test_a_quiet_repository_goes_before_a_busy_one(store):
 def test_an_event_is_acted_on_once_whoever_reports_it_first(store):
     def heard(fact, *reconciled):
         with store.write() as session:
-            return [seen_events.claim(session, 1, fact, 1e9, each) for each in reconciled]
+            return [deliveries.claim_event(session, 1, fact, 1e9, each) for each in reconciled]
 
     assert heard("a", False, True, False) == [True, False, True]
     assert heard("b", True, True, False, False) == [True, False, False, True]

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tenet.github.writes.comment import Comment
+from tenet.github.writes.replies import Comment
 from tenet.records import Request
 from tenet.store import leases, runs
 from tenet.store.queue import deliveries, outbox, tickets, work

@@ -14,8 +14,7 @@ from tenet.night.learning.mining import mine_rounds
 from tenet.night.learning.queries import every_tuple
 from tenet.records import Plan, Request, Result
 from tenet.store import ledger, offers, preferences, runs
-from tenet.store.database import MIGRATIONS, Store
-from tenet.store.engines import parse_url
+from tenet.store.database import MIGRATIONS, Store, parse_url
 from tenet.store.queue import tickets
 from tenet.store.tables import Base, ChargeRow, NightRow, OutboxRow, RunRow, SpendingRow
 from tenet.store.vault import Vault

@@ -8,7 +8,7 @@ import requests
 from sqlalchemy import select, update
 from tenet.app.web.application import create
 
-from tenet.admin import operator
+from tenet.admin import access
 from tenet.service import context
 from tenet.service.settings import ServiceSettings
 from tenet.store.tables import RepositoryRow, VisitRow
@@ -28,7 +28,7 @@ class Site:
 
     def operator(self):
         browser = self.visitor()
-        assert browser.get(operator.new_link(self.store)).status_code == 302
+        assert browser.get(access.new_operator_link(self.store)).status_code == 302
         return browser
 
     def row(self, name):

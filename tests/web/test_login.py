@@ -2,7 +2,7 @@ import time
 
 from jose import jwt
 
-from tenet.admin import operator
+from tenet.admin import access
 from tests.web.site import words
 
 REPO = "/repos/acme/widgets"
@@ -90,7 +90,7 @@ def test_cookies_are_secure_whatever_the_proxies_make_of_the_request(start, gith
     site = start(**github.env, TENET_PUBLIC_URL="https://tenet.example.com")
     browser = site.person("alice")  # with another Host, and no X-Forwarded-Proto
     assert browser.client.get_cookie("tenet_person").secure
-    browser.get(operator.new_link(site.store), headers={"X-Forwarded-Proto": "HTTPS, http"})
+    browser.get(access.new_operator_link(site.store), headers={"X-Forwarded-Proto": "HTTPS, http"})
     assert browser.client.get_cookie("tenet_operator").secure
 
 

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 from tenet.app.cli import cli
 
-from tenet.admin import operator, registration
+from tenet.admin import access, registration
 from tenet.errors import ConfigError
 from tenet.service.context import Service
 from tenet.service.settings import ServiceSettings
@@ -23,7 +23,7 @@ def create_app(browser, github, **form):
 
 def test_a_link_works_once_and_a_new_one_moves_the_operator(start):
     site = start()
-    first, second, link = site.visitor(), site.visitor(), operator.new_link(site.store)
+    first, second, link = site.visitor(), site.visitor(), access.new_operator_link(site.store)
     assert first.get("/setup?token=guess").status_code == 403
     assert first.get(link).status_code == 302 and second.get(link).status_code == 403
     assert "Set up Tenet" in first.text("/setup") and "tenet demo" in first.text("/")

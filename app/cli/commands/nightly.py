@@ -2,7 +2,7 @@
 
 import click
 
-from tenet.night.state import NightRequest
+from tenet.night.nights import NightRequest
 
 from .. import options
 from ..local_night import run_night_and_exit

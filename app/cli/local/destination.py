@@ -7,7 +7,7 @@ from typing import Literal
 
 from tenet.errors import ConfigError
 from tenet.github.client import Repo
-from tenet.github.writes.reply_target import ReplyTarget
+from tenet.github.writes.replies import ReplyTarget
 from tenet.publish import ci_hold
 from tenet.publish.commits import without_hold
 from tenet.publish.destination import BaseCommit, Destination

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from tenet.errors import ConfigError
 from tenet.github.client import Api, Refused, Repo, patiently
 from tenet.github.writes.base import Write
-from tenet.github.writes.check import CheckRun
 from tenet.github.writes.pull import PullRequest
+from tenet.github.writes.replies import CheckRun
 from tenet.settings import Settings
 from tenet.workspace.git.mirror import Remote
 

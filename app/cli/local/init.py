@@ -7,11 +7,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from tenet.config.builtins import USAGE_LOGS
-from tenet.config.load import AgentFiles, is_config
+from tenet.config.load import USAGE_LOGS, AgentFiles, is_config
 from tenet.config.tables import MAX_BYTES
 from tenet.errors import ConfigError, TenetError
-from tenet.night.planning.estimate import NightCost, check_price, night_cost
+from tenet.night.planning.plan import NightCost, check_price, night_cost
 from tenet.run.context import Listener
 from tenet.run.onboard import MARKS, SuggestedAgent, Survey, survey
 from tenet.stop import Stop

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from tenet.config.load import AgentFiles, Loaded
 from tenet.errors import ConfigError, TenetError
 from tenet.github.client import patiently
-from tenet.github.writes.reply_target import ReplyTarget
+from tenet.github.writes.replies import ReplyTarget
 from tenet.model.client import check_model
 from tenet.night.config import night_table
 from tenet.night.guidance import guidance_for

@@ -9,9 +9,8 @@ from ..client import Refused, Repo, Unavailable
 from ..markdown import fit, render
 from ..pulls import of_branch
 from .base import Sent, Write, has_marker, marker
-from .comment import Comment
 from .labels import Label
-from .reply_target import ReplyTarget
+from .replies import Comment, ReplyTarget
 
 log = logging.getLogger(__name__)
 

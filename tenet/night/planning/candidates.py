@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 
 from sqlalchemy.orm import Session
 
+from ...config.load import require_paths
 from ...config.models import Agent
-from ...config.paths import require_paths
 from ...judge.builtin import builtin_of
 from ...judge.evalfiles import eval_files
 from ...judge.scope import Scope

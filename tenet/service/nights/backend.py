@@ -10,14 +10,13 @@ from sqlalchemy.orm import Session
 from ...config.load import AgentFiles
 from ...github.client import Repo
 from ...github.markdown import render
-from ...github.writes.dashboard import Dashboard
-from ...github.writes.reply_target import ReplyTarget
+from ...github.writes.replies import Dashboard, ReplyTarget
 from ...night import nights
 from ...night.backend import NightBackend, PublishedRun
 from ...night.learning import history
 from ...night.linear import KEY
+from ...night.nights import BacklogBuild, Night
 from ...night.report import NightReport, scorecard
-from ...night.state import BacklogBuild, Night
 from ...records import Request
 from ...store.queue import outbox, tickets
 from ...store.tables import OutboxRow, TicketRow

@@ -11,7 +11,7 @@ from ...github.issues import Issue
 from ...github.writes.labels import BACKLOG, Label
 from ...night.backend import NightBackend
 from ...night.backlog import UNRANKED
-from ...night.state import BacklogBuild, Night
+from ...night.nights import BacklogBuild, Night
 from ...records import Request
 from ...store.tables import ApprovedIssueRow
 from ..issue_requests import build_request

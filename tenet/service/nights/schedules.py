@@ -22,7 +22,7 @@ from ...night.config import (
     surveyed_table,
     with_preferences,
 )
-from ...night.state import NightRequest
+from ...night.nights import NightRequest
 from ...store import preferences
 from ...store.database import Store
 from ...store.tables import RepositoryRow, ScheduleRow, StateRow

@@ -9,8 +9,7 @@ from ...github import pulls
 from ...github.client import Refused
 from ...github.markdown import render
 from ...github.pulls import Pull
-from ...github.writes.comment import Comment
-from ...github.writes.reply_target import ReplyTarget
+from ...github.writes.replies import Comment, ReplyTarget
 from ...publish import offer_sync
 from ...publish.commits import contains_change
 from ...publish.lineage import lineage

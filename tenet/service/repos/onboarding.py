@@ -6,7 +6,7 @@ from ...errors import TenetError
 from ...github.markdown import render
 from ...github.writes.pull import PullRequest
 from ...judge.preflight import Preflight, preflight
-from ...night.planning.estimate import check_price, night_cost
+from ...night.planning.plan import check_price, night_cost
 from ...run.assemble import JudgeInputs, open_judge
 from ...run.build.placing import commit_files
 from ...run.onboard import Survey, survey

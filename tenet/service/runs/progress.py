@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from ...github.markdown import render
-from ...github.writes.reply_target import ReplyTarget
+from ...github.writes.replies import ReplyTarget
 from ...publish.scorecard import worth_showing
 from ...records import Check, Round
 from ...run.context import BaselineMeasured, ChecksRead, Event, Progress, RoundFinished

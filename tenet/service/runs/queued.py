@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...github.writes.reply_target import ReplyTarget
+from ...github.writes.replies import ReplyTarget
 from ...publish.destination import BaseCommit
 from ...publish.pipeline import Pipeline
 from ...records import Action, Request

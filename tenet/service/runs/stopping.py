@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from ...github.markdown import render
-from ...github.writes.reply_target import ReplyTarget
+from ...github.writes.replies import ReplyTarget
 from ...records import Request, StopReason
 from ...stop import Cancelled, Interruption, Stop
 from ...store import preferences, runs

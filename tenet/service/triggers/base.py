@@ -1,18 +1,151 @@
-"""A trigger declares the payload fields that it needs, and handles the event."""
+"""A trigger declares the payload fields that it needs, and decides what an event should cause.
+
+It changes nothing itself: its effects are applied in the transaction that closes the delivery.
+"""
 
 import logging
+import time
 from abc import abstractmethod
-from typing import ClassVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import ClassVar, Concatenate, ParamSpec, TypeVar
 
 from pydantic import BaseModel
+from sqlalchemy.orm import Session
 
-from ...github.app import Installed
+from ...errors import ConfigError
+from ...github.app import App, Installed
+from ...github.client import Repo
 from ...github.issues import Account
-from ..context import enrol
+from ...github.markdown import render
+from ...github.pulls import Pull
+from ...github.writes.base import Write
+from ...github.writes.replies import ReplyTarget
+from ...records import Request
+from ...store import offers
+from ...store.queue import deliveries, outbox, tickets
+from ..context import Service, enrol
 from ..repos import dormancy
-from .reply import Handling, Reply
+from ..runs import stopping
+
+RECONCILED = "reconciled-"  # prefix of the id of a delivery that replaces a lost one
+REFUSAL_SECONDS = 3600
+P = ParamSpec("P")
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class Handling:
+    """One delivery's effects. They are applied once, in the transaction that closes it."""
+
+    service: Service
+    guid: str
+    effects: list[Callable[[Session], object]] = field(default_factory=list)
+    conditions: list[Callable[[Session], bool]] = field(default_factory=list)  # all must hold
+
+    @cached_property
+    def app(self) -> App:
+        return self.service.app()
+
+    def serves(self, account: str) -> bool:
+        return self.service.serves(self.app, account)
+
+    def apply(self, session: Session) -> None:
+        if all(condition(session) for condition in self.conditions):
+            for effect in self.effects:
+                effect(session)
+
+
+@dataclass
+class Reply:
+    """Tenet's reply to the sender of an event in one repository."""
+
+    handling: Handling
+    installed: Installed
+    repository_id: int
+    sender: str
+
+    @cached_property
+    def repo(self) -> Repo:
+        return self.handling.app.repo(self.installed)
+
+    def query(
+        self, read: Callable[Concatenate[Session, int, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Call a function of a session and this repository's id, now."""
+        with self.handling.service.store.read() as session:
+            return read(session, self.repository_id, *args, **kwargs)
+
+    def defer(
+        self, write: Callable[Concatenate[Session, int, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> None:
+        """Call a function of a session and this repository's id, as an effect of the delivery."""
+        self.handling.effects.append(
+            lambda session: write(session, self.repository_id, *args, **kwargs)
+        )
+
+    def post(self, *writes: Write) -> None:
+        self.defer(outbox.put, writes)
+
+    def comment(self, issue: int, body: str) -> None:
+        self.post(self._asker(issue).comment(issue, body))
+
+    def start(self, request: Request) -> None:
+        """Queue a run. Raises ConfigError where an admin has paused it."""
+        if refusal := self.query(stopping.refusal, request.agent):
+            raise ConfigError(refusal)
+        pull = request.steer.pull
+        reply_to = self._asker(pull or request.issue, request.agent, on_pull=bool(pull))
+        self.defer(tickets.add, request, reply_to.model_dump(mode="json"))
+        self.post(*reply_to.progress(render("progress.md", agent=request.agent, plan=None)))
+
+    @contextmanager
+    def explaining_refusals(self, issue: int | None = None) -> Iterator[None]:
+        """Answer a ConfigError on the issue, or in a check run where there is none."""
+        try:
+            yield
+        except ConfigError as error:
+            self.post(self._asker(issue).declined(str(error)))
+
+    def require_writer(self) -> None:
+        """People with triage access can label, and an issue template labels for anyone."""
+        if not self.repo.may_write(self.sender):
+            self.handling.conditions.append(self._claim_refusal)
+            raise ConfigError(
+                f"Only people with write access can start or steer a run; {self.sender} has none."
+            )
+
+    def only_once(self, event: str, when: datetime | None) -> None:
+        """Drop the effects if both a webhook and the reconciler report this event."""
+        at = when.timestamp() if when else 0
+        reconciled = self.handling.guid.startswith(RECONCILED)
+        self.handling.conditions.append(
+            lambda session: deliveries.claim_event(
+                session, self.repository_id, event, at, reconciled
+            )
+        )
+
+    def offer_of(self, pull: Pull) -> offers.Offer | None:
+        """None unless one of Tenet's runs opened the pull request."""
+        return self.query(offers.of_pull, pull.head.ref, pull.number) if pull.is_ours else None
+
+    def _asker(self, issue: int | None, agent: str = "", on_pull: bool = False) -> ReplyTarget:
+        return ReplyTarget(
+            name=f"request-{self.handling.guid}", agent=agent, issue=issue, on_pull=on_pull
+        )
+
+    def _claim_refusal(self, session: Session) -> bool:
+        """At most once an hour for each person, so that nobody can use up GitHub's rate limit."""
+        event, now = f"refused/{self.sender.lower()}", time.time()
+        due = deliveries.is_new_event(session, self.repository_id, event, now - REFUSAL_SECONDS)
+        return due and deliveries.claim_event(
+            session, self.repository_id, event, now, reconciled=False
+        )
 
 
 class Installation(BaseModel):

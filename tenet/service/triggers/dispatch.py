@@ -6,12 +6,11 @@ from ...errors import ConfigError
 from ...github import issues
 from ...github.client import Refused
 from ...night import nights
-from ...night.state import NightKind, NightRequest
+from ...night.nights import NightKind, NightRequest
 from ...records import Request
 from .. import options
 from ..issue_requests import build_request, with_limits
-from .base import RepositoryTrigger
-from .reply import Reply
+from .base import Reply, RepositoryTrigger
 
 RUNS = {"tenet-run": "agent", "tenet-build": "issue"}  # with the key that each needs
 NIGHTS = {f"tenet-{kind}": kind for kind in NightKind}

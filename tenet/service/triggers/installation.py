@@ -13,8 +13,7 @@ from ...store.queue.maintenance_tasks import MaintenanceKind
 from ...store.tables import RepositoryRow
 from ..context import enrol
 from ..repos import dormancy, recheck
-from .base import PayloadRepository, RepositoryTrigger, Trigger
-from .reply import Handling, Reply
+from .base import Handling, PayloadRepository, Reply, RepositoryTrigger, Trigger
 
 REASONS = {"archived": dormancy.ARCHIVED, "deleted": dormancy.REMOVED}
 

@@ -7,8 +7,7 @@ from .. import options
 from ..issue_requests import build_request, run_request
 from ..nights import backlog
 from ..runs import stopping
-from .base import RepositoryTrigger
-from .reply import Reply
+from .base import Reply, RepositoryTrigger
 
 
 class IssueLabeled(RepositoryTrigger):

@@ -17,8 +17,7 @@ from ...store.queue import outbox
 from ...store.queue.maintenance_tasks import MaintenanceKind
 from ..repos import recheck
 from ..runs import stopping
-from .base import RepositoryTrigger
-from .reply import Reply
+from .base import Reply, RepositoryTrigger
 
 
 class PullChanged(RepositoryTrigger):

@@ -1,4 +1,4 @@
-"""Webhook deliveries, kept until they are handled and remembered until they can't be repeated."""
+"""Webhook deliveries, and the events already seen in them, so that none is acted on twice."""
 
 import time
 
@@ -7,9 +7,11 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from ..database import Store
-from ..tables import DeliveryRow
+from ..tables import DeliveryRow, SeenEventRow, StateRow
 
 REMEMBER_SECONDS = 7 * 86_400  # GitHub can send one again for three days
+SLACK = 60  # seconds between two clocks, or two reports of one event
+WATCHED = "events/watched"
 
 
 def add(store: Store, guid: str, event: str, body: bytes) -> int | None:
@@ -27,3 +29,31 @@ def due(session: Session) -> list[int]:
 def forget_old(session: Session) -> None:
     old = DeliveryRow.created_at < time.time() - REMEMBER_SECONDS
     session.execute(delete(DeliveryRow).where(old, DeliveryRow.due_at.is_(None)))
+
+
+def begin_watching(session: Session, repository_id: int) -> None:
+    """Events from before Tenet knew the repository start no work."""
+    StateRow.put(session, repository_id, WATCHED, {"began": time.time(), "until": time.time()})
+
+
+def is_new_event(session: Session, repository_id: int, event: str, at: float) -> bool:
+    """Whether it happened after the last one of its name that was seen."""
+    seen = session.get(SeenEventRow, (repository_id, event))
+    return seen is None or seen.at < at - SLACK
+
+
+def claim_event(
+    session: Session, repository_id: int, event: str, at: float, reconciled: bool
+) -> bool:
+    """Note an event, and say whether to act on it. `reconciled` if no webhook brought it."""
+    row = SeenEventRow(repository_id=repository_id, name=event, at=at, reconciled=reconciled)
+    if reconciled:
+        if new := is_new_event(session, repository_id, event, at):
+            session.merge(row)
+        return new
+    seen = session.get(SeenEventRow, (repository_id, event))
+    # Two webhooks are two events, however close. Only the reconciler can have been first.
+    handled = seen is not None and seen.reconciled and at <= seen.at + SLACK
+    row.at = time.time()
+    session.merge(row)
+    return not handled

@@ -1,34 +1,97 @@
-"""Labels and closed pull requests for which GitHub has no delivery, not even a failed one.
+"""Catching up with what happened on GitHub while no webhook arrived.
 
-Each is turned into the delivery that should have come, so the usual trigger handles it.
+GitHub keeps a failed delivery for three days and never resends it, so Tenet fetches it. Where
+there is no delivery at all, Tenet reads the labels and closed pull requests themselves.
 """
 
+import json
 import logging
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import takewhile
 
+from pydantic import BaseModel
 from pydantic_core import to_json
+from redis import RedisError
+from sqlalchemy import select
 
-from ...github import issues
-from ...github.issues import Issue, Labeling
-from ...github.writes.labels import Label, Stage, starts_run
-from ...github.writes.pull import PullRequest
-from ...github.writes.reply_target import ReplyTarget
-from ...store.queue import outbox, seen_events
-from ...store.tables import StateRow
-from ..repos.served import ServedRepo
-from ..triggers.reply import RECONCILED
-from .missed_deliveries import accept
+from ..github import issues
+from ..github.client import Api, Refused
+from ..github.issues import Issue, Labeling
+from ..github.writes.labels import Label, Stage, starts_run
+from ..github.writes.pull import PullRequest
+from ..github.writes.replies import ReplyTarget
+from ..store.queue import deliveries, outbox
+from ..store.tables import DeliveryRow, StateRow
+from .context import Service
+from .queues import EVENT
+from .repos.served import ServedRepo
+from .triggers import TRIGGERS
+from .triggers.base import RECONCILED
 
+LIST = "/app/hook/deliveries"
+SEEN = "tenet:missed:seen"  # if Redis loses it, the whole list is read again
+HISTORY_SECONDS = 3 * 86_400
+LAG_SECONDS = 3600  # GitHub may list a delivery late
 EDITED = "Tenet missed the label {}, and the issue has changed since. Remove it and add it again."
+
 log = logging.getLogger(__name__)
+
+
+class Listed(BaseModel):
+    id: int
+    guid: str
+    event: str
+    status_code: int
+    delivered_at: datetime
+
+
+def fetch_missed(service: Service) -> None:
+    """Unlike a redelivery, fetching them works even while the webhook can't be reached."""
+    began, since = time.time(), _last_look(service) - LAG_SECONDS
+    listed = map(Listed.model_validate, service.app().api().pages(LIST, status="failure"))
+    recent = list(takewhile(lambda each: each.delivered_at.timestamp() >= since, listed))
+    events = {kind.event for kind in TRIGGERS}
+    for each in reversed(recent):
+        if each.event in events and not 200 <= each.status_code < 300:
+            with service.store.read() as session:
+                known = session.scalar(select(DeliveryRow.id).filter_by(guid=each.guid))
+            if not known:
+                _fetch(service, service.app().api(), each)
+    with suppress(RedisError):
+        service.queues.redis.set(SEEN, began)
+
+
+def accept(service: Service, guid: str, event: str, body: bytes) -> bool:
+    """Store a delivery, then enqueue it. False for a repeat."""
+    if (delivery_id := deliveries.add(service.store, guid, event, body)) is not None:
+        service.queues.enqueue(EVENT, delivery_id)
+    return delivery_id is not None
+
+
+def _fetch(service: Service, api: Api, listed: Listed) -> None:
+    try:
+        payload = api.get(f"{LIST}/{listed.id}")["request"]["payload"]
+    except Refused as refusal:  # it has just expired
+        log.warning("a missed delivery is gone: %s", refusal, extra={"delivery": listed.guid})
+        return
+    if accept(service, listed.guid, listed.event, json.dumps(payload).encode()):
+        log.info("fetched a missed %s delivery", listed.event, extra={"delivery": listed.guid})
+
+
+def _last_look(service: Service) -> float:
+    oldest = time.time() - HISTORY_SECONDS
+    with suppress(RedisError):
+        return max(oldest, float(service.queues.redis.get(SEEN) or 0))
+    return oldest
 
 
 def reconcile(served: ServedRepo) -> None:
     """Check the issues and pull requests that have changed since the last check."""
     now = time.time()
-    watched = served.query(StateRow.get, seen_events.WATCHED) or {"began": now, "until": now}
-    since = datetime.fromtimestamp(watched["until"] - seen_events.SLACK, UTC)
+    watched = served.query(StateRow.get, deliveries.WATCHED) or {"began": now, "until": now}
+    since = datetime.fromtimestamp(watched["until"] - deliveries.SLACK, UTC)
     for issue in issues.listed(served.repo, state="all", since=since):
         if issue.pull_request and not issue.is_open:
             _report_closed(served, issue)
@@ -38,14 +101,14 @@ def reconcile(served: ServedRepo) -> None:
                 if labeling.created_at.timestamp() >= int(watched["began"]):
                     _report_label(served, issue, labeling)
     with served.service.store.write() as session:
-        StateRow.put(session, served.id, seen_events.WATCHED, watched | {"until": now})
+        StateRow.put(session, served.id, deliveries.WATCHED, watched | {"until": now})
         outbox.retry_given_up(session, served.id)  # GitHub is answering
 
 
 def _report_closed(served: ServedRepo, closed: Issue) -> None:
     number, at = closed.number, closed.closed_at.timestamp() if closed.closed_at else 0
     ours = served.query(outbox.sent_to, PullRequest.__name__, number)
-    is_new = served.query(seen_events.is_new, f"closed/{number}", at)
+    is_new = served.query(deliveries.is_new_event, f"closed/{number}", at)
     if ours and is_new:
         pull = served.repo.github.get_pull(number).raw_data
         sender = pull["merged_by"] or {"login": "Somebody"}
@@ -76,7 +139,9 @@ def _unanswered(served: ServedRepo, issue: Issue) -> list[Labeling]:
 
 def _report_label(served: ServedRepo, issue: Issue, labeling: Labeling) -> None:
     label, at = labeling.label, labeling.created_at
-    if not served.query(seen_events.is_new, f"label/{issue.number}/{label.key}", at.timestamp()):
+    if not served.query(
+        deliveries.is_new_event, f"label/{issue.number}/{label.key}", at.timestamp()
+    ):
         return
     # The task must be the text that the writer saw, so the issue must be unchanged since.
     if issue.changed_since(at) and not issue.by_writer(served.repo):

@@ -1,1 +1,0 @@
-"""Catching up with what happened on GitHub while no webhook arrived."""
