@@ -31,7 +31,7 @@ class GaveUp(TenetError):
 
 
 class Attempt(ABC, Generic[Row]):
-    """An error that is neither an outage nor a failure is a crash: the row comes due again."""
+    """Any error that is not in `outages` or `failures` is a crash, and the row is tried again."""
 
     table: type[Row]
     outages: ClassVar[tuple[type[BaseException], ...]] = (Unavailable,)  # cost no attempt
@@ -71,12 +71,15 @@ class Attempt(ABC, Generic[Row]):
 
     @contextmanager
     def editing(self) -> Iterator[tuple[Session, Row]]:
-        """The row as it is now."""
+        """Load the row afresh, in a write transaction."""
         with self._transaction() as session:
             yield session, session.get_one(self.table, self._id)
 
     def close(self, row: Row, problem: str = "") -> None:
-        """Work that was edited or asked for again during this attempt is done once more."""
+        """Close the row.
+
+        If it was edited or requested again during this attempt, reopen it instead.
+        """
         if row.version == self.row.version:
             row.close(problem)
         else:

@@ -8,7 +8,7 @@ from tenet.github.client import Refused, Unavailable
 from tenet.service import logs
 from tenet.service.context import Service, current
 from tenet.service.triggers import triggered
-from tenet.service.triggers.base import Handling
+from tenet.service.triggers.base import DeliveryContext
 from tenet.store.tables import DeliveryRow
 
 from .attempt import Attempt
@@ -33,21 +33,21 @@ class DeliveryAttempt(Attempt[DeliveryRow]):
 
     def work(self) -> None:
         logs.about(delivery=self.row.guid)
-        handling = Handling(self.service, self.row.guid)
+        delivery = DeliveryContext(self.service, self.row.guid)
         for trigger in triggered(self.row.event, self.row.body):
-            trigger.handle(handling)
-        self._finish(handling)
+            trigger.handle(delivery)
+        self._finish(delivery)
         log.info("handled a delivery of %s", self.row.event)
 
     def fail(self, failure: BaseException) -> None:
-        self._finish(Handling(self.service, self.row.guid), str(failure))
+        self._finish(DeliveryContext(self.service, self.row.guid), str(failure))
 
-    def _finish(self, handling: Handling, problem: str = "") -> None:
+    def _finish(self, delivery: DeliveryContext, problem: str = "") -> None:
         with self.editing() as (session, row):
             if row.due_at is None:
                 return
-            handling.apply(session)
+            delivery.apply(session)
             row.body = b""
             self.close(row, problem)
-        if handling.effects:
+        if delivery.effects:
             self.service.wake()

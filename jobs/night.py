@@ -64,9 +64,9 @@ class NightAttempt(Attempt[NightRow]):
         unwanted = night.order.scheduled and night.deadline is None and self._schedule_is_gone()
         over = unwanted or runner.advance()
         with self.editing() as (session, row):
-            woken = row.due_at != self.row.due_at  # one of its runs has ended meanwhile
+            a_run_ended = row.due_at != self.row.due_at
             row.reopen()
-            row.due_at = None if over else time.time() + (0 if woken else PAUSE)
+            row.due_at = None if over else time.time() + (0 if a_run_ended else PAUSE)
             if over and not unwanted:
                 self.backend.show(session, row.id)
 

@@ -50,7 +50,7 @@ class WriteAttempt(Attempt[OutboxRow]):
     redactor: Redactor
 
     def work(self) -> None:
-        # A sender that was paused after looking must not post what its successor has posted.
+        # Check the lease before each request, or a stalled worker could post a duplicate.
         self.served.repo.api.before_write = self.lease.renew
         self._record(self._write.send(self.served.repo, self.row.remote_id))
 

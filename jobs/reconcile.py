@@ -1,4 +1,4 @@
-"""SQL is the record: whatever Redis lost or a dead worker left is enqueued again from it."""
+"""Periodic jobs that enqueue again, from SQL, whatever Redis lost or a dead worker left."""
 
 import time
 
@@ -16,17 +16,14 @@ def requeue() -> None:
     with service.store.read() as session:
         due, tasks = deliveries.due(session), maintenance_tasks.due(session)
     service.queues.enqueue_missing(EVENT, due)
-    service.queues.enqueue_missing(
-        TRIAL, [row.id for row in tasks if row.kind == MaintenanceKind.ONBOARD]
-    )
-    service.queues.enqueue_missing(
-        MAINTENANCE, [row.id for row in tasks if row.kind != MaintenanceKind.ONBOARD]
-    )
+    onboarding = [row.id for row in tasks if row.kind == MaintenanceKind.ONBOARD]
+    service.queues.enqueue_missing(TRIAL, onboarding)
+    service.queues.enqueue_missing(MAINTENANCE, [r.id for r in tasks if r.id not in onboarding])
     service.wake()
 
 
 def tend_pulls() -> None:
-    """Maintain all pull requests: a webhook may never have come, or a setting may have changed."""
+    """Queue an update of all open pull requests, in case a webhook was lost."""
     with current().store.write() as session:
         for repository_id in offers.repositories(session):
             maintenance_tasks.add(session, repository_id, MaintenanceKind.UPDATE_PULLS)

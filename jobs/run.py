@@ -1,4 +1,4 @@
-"""The run job: take the agent's lease, and bring a run as far as it will go."""
+"""The run job: take the agent's lease, and continue a run until it ends or has to pause."""
 
 import logging
 import signal
@@ -36,12 +36,12 @@ def run(run_id: int) -> None:
         rows = tickets.fairest_first(session, due)
     for row in rows:
         with suppress(leases.Busy):
-            _hold(ServedRepo.load(service, row.repository_id), row)
+            _run_under_lease(ServedRepo.load(service, row.repository_id), row)
             service.wake(row.repository_id)
             return
 
 
-def _hold(served: ServedRepo, row: RunRow) -> None:
+def _run_under_lease(served: ServedRepo, row: RunRow) -> None:
     logs.about(run=row.id, repository=served.row.name)
     try:
         stop, redact = Stop(), served.service.redactor(served.row).json

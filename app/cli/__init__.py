@@ -1,17 +1,22 @@
-"""`tenet`. Each command is a module of `commands`."""
+"""`tenet`. A new command is a function in `commands/` and an entry in `COMMANDS`."""
 
-import pkgutil
 import sys
-from importlib import import_module
 
 import click
 
 from tenet.errors import TenetError
 from tenet.text import did_you_mean, printable
 
-from . import commands
+from .commands import agents, nights, runs, service
 
-# TENET's spellings, longest first.
+COMMANDS = [
+    *(agents.init, agents.agents, agents.check),
+    *(runs.run, runs.build, runs.ci, runs.demo),
+    *(nights.nightly, nights.swarm, nights.scorecard, nights.tuples),
+    *(service.serve, service.web, service.worker, service.doctor),
+]
+
+# TENET's names for the same commands, longest first.
 SPELLINGS = {
     ("peter", "agent", "list"): "agents",
     ("peter", "agent", "swarm"): "swarm",
@@ -22,15 +27,12 @@ SPELLINGS = {
 
 
 class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+    """Accepts a command's name in any letter case, and in TENET's spelling."""
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if (name := cmd_name.strip().lower()) not in (known := self.list_commands(ctx)):
-            ctx.fail(f"There is no command {cmd_name}.{did_you_mean(name, known)}")
-        command: click.Command = import_module(f"{commands.__name__}.{name}").command
-        command.name = name
-        return command
+        if (name := cmd_name.strip().lower()) not in self.commands:
+            ctx.fail(f"There is no command {cmd_name}.{did_you_mean(name, self.commands)}")
+        return self.commands[name]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         for words, name in SPELLINGS.items():
@@ -39,7 +41,9 @@ class Commands(click.Group):
         return super().parse_args(ctx, args)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="tenet-app", prog_name="tenet")
 def cli() -> None:
     """Agents change a repository, a judge measures each change, and only real gains are kept."""

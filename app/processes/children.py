@@ -61,7 +61,10 @@ def stop(processes: Iterable[BaseProcess], seconds: float) -> None:
 
 @dataclass
 class Pool:
-    """Processes of one kind. `needs_more` is told how many are running."""
+    """Processes of one kind.
+
+    `needs_more` gets the number running, and says whether to start one.
+    """
 
     name: str
     target: Callable[[], object]

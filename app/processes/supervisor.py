@@ -28,7 +28,7 @@ from .children import STOP_SIGNALS, Pool, stop
 
 TICK_SECONDS = 0.1
 DRAIN_SECONDS = 8  # Docker kills after ten
-OPTIONS = {
+REDIS_OPTIONS = {
     "port": "0",
     "unixsocket": SOCKET,  # relative to `dir`, since a socket's path is limited to 107 bytes
     "unixsocketperm": "600",
@@ -56,7 +56,10 @@ def supervise(
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, lambda received, _: stopping.append(received))
     all_pools = [redis, *pools] if redis else pools
-    steps: list[Callable[[], None]] = [*(pool.maintain for pool in all_pools), Waker(pools)]
+    steps: list[Callable[[], None]] = [
+        *(pool.maintain for pool in all_pools),
+        StoppedProcessResumer(pools),
+    ]
     steps += [partial(enqueue_periodic, queues)] if queues else []
     try:
         while not stopping:
@@ -78,18 +81,19 @@ def start_logging(level: int = logging.INFO) -> None:
 
 
 def redis_pool(folder: Path) -> Pool:
+    """A private Redis, on a unix socket in `folder` and on no port."""
     program = shutil.which("redis-server")
     if program is None:
         raise TenetError("redis-server is missing. Install it: sudo apt-get install redis-server")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    options = [word for name, value in OPTIONS.items() for word in (f"--{name}", value)]
+    options = [word for name, value in REDIS_OPTIONS.items() for word in (f"--{name}", value)]
     arguments = [program, "--dir", str(folder), *options]
     return Pool(f"Redis (see {folder / 'redis.log'})", partial(os.execv, program, arguments))
 
 
 @dataclass
-class Every:
-    """True at once, and then again after each interval."""
+class Interval:
+    """Returns True on the first call, and then once per interval, unless a process is running."""
 
     seconds: float
     _next: float = 0
@@ -101,7 +105,8 @@ class Every:
 
 
 def sweeper_pool() -> Pool:
-    return Pool("sweeper", _sweep, Every(SWEEP_SECONDS))
+    """Each machine sweeps its own disk, since a queued job would reach only one of them."""
+    return Pool("sweeper", _sweep, Interval(SWEEP_SECONDS))
 
 
 def _sweep() -> None:
@@ -111,14 +116,14 @@ def _sweep() -> None:
 
 
 @dataclass
-class Waker:
+class StoppedProcessResumer:
     """Resumes a child that is stopped at two checks in a row, since it still holds its locks.
 
     After SIGCONT a worker checks its lease, and stops if it has lost it.
     """
 
     pools: Sequence[Pool]
-    _due: Every = field(default_factory=lambda: Every(CHECK_SECONDS))
+    _due: Interval = field(default_factory=lambda: Interval(CHECK_SECONDS))
     _paused: set[psutil.Process] = field(default_factory=set)
 
     def __call__(self) -> None:
@@ -130,7 +135,9 @@ class Waker:
                 if process.status() == psutil.STATUS_STOPPED:
                     self._paused.add(process)
                 if process in before & self._paused:
-                    log.warning("process %s was paused, and is woken", process.pid)
+                    log.warning(
+                        "process %s was stopped by a signal, and is being resumed", process.pid
+                    )
                     process.resume()
 
     def _watched(self) -> list[psutil.Process]:

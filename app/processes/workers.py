@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 class HardLimit(UnixSignalDeathPenalty):
     def handle_death_penalty(self, signum: int, frame: object) -> None:
-        """RQ's own error is an Exception, which a broad handler would swallow."""
+        """Raise an Interruption, since `except Exception` would swallow RQ's own error."""
         raise Interruption("The job passed its time limit.")
 
 
@@ -42,7 +42,7 @@ class TenetWorker(BaseWorker):
             close_objects()
 
     def subscribe(self) -> None:
-        """Tenet sends workers no commands, and RQ's listener can take a minute to end."""
+        """Skip RQ's command listener: Tenet sends no commands, and it takes a minute to end."""
 
 
 class QuickWorker(TenetWorker, SimpleWorker):
@@ -60,7 +60,7 @@ class RunWorker(TenetWorker, Worker):
                 os.kill(self.horse_pid, signal.SIGTERM)
 
     def maintain_heartbeats(self, job: Job, execution: Execution) -> None:
-        """The lease in SQL is what counts, so a run goes on while Redis is away."""
+        """Ignore a Redis outage: the lease in SQL decides who holds the run."""
         with suppress(RedisError):
             super().maintain_heartbeats(job, execution)
 

@@ -1,4 +1,4 @@
-"""The forms. A field with a fault keeps what was typed, unless that is a secret."""
+"""The forms. An invalid field keeps what was typed, unless that is a secret."""
 
 from collections.abc import Callable
 from typing import Any

@@ -13,7 +13,7 @@ blueprint = Blueprint("monitoring", __name__)
 
 @blueprint.get("/healthz")
 def health() -> tuple[dict[str, str], int]:
-    """Whether this process can take deliveries and hand them on."""
+    """Whether this process can store deliveries and enqueue them."""
     service = current()
     try:
         with service.store.read() as session:

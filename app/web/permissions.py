@@ -42,7 +42,7 @@ class VisibleRepository:
 
 def require_operator() -> None:
     if not visitor().is_operator:
-        abort(403, "This page is the operator's. To become that, run `tenet serve --link`.")
+        abort(403, "This page is for the operator. To get the link, run `tenet serve --link`.")
 
 
 def needs(role: Role) -> Callable[[View], View]:
@@ -60,7 +60,7 @@ def needs(role: Role) -> Callable[[View], View]:
                 abort(403, f"This needs {needed} access to {repo.title} on GitHub.")
             is_renamed = local is None and repo.row.name.lower() != full_name.lower()
             if is_renamed and request.method != "POST":
-                return redirect(_under(repo.url))
+                return redirect(_renamed_url(repo.url))
             return view(repo, **rest)
 
         return checked
@@ -77,7 +77,7 @@ def _on_github(name: str, run_id: int | None) -> VisibleRepository:
         # Another repository may have taken the name since a scorecard linked to its run.
         if run_id and (run := session.get(RunRow, run_id)):
             rows = [row for row in rows if row.id == run.repository_id]
-    readable = [(row, grant) for row in rows if (grant := person.grant_on(row.id))]
+    readable = [(row, grant) for row in rows if (grant := person.access_to(row.id))]
     if not readable:
         abort(404)
     row, grant = readable[0]
@@ -96,7 +96,7 @@ def _checkout(id: int) -> VisibleRepository:
     return VisibleRepository(row, Role.READER, f"/local/{id}")
 
 
-def _under(repository_url: str) -> str:
-    """The address that was asked for, with another /repos/OWNER/NAME."""
+def _renamed_url(repository_url: str) -> str:
+    """The requested address, with the repository's current /repos/OWNER/NAME."""
     path = "/".join([repository_url, *request.path.split("/")[4:]])
     return f"{path}?{urlencode(request.args)}" if request.args else path

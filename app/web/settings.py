@@ -30,7 +30,7 @@ def page(repo: VisibleRepository) -> ResponseReturnValue:
 @needs(Role.ADMIN)
 def save(repo: VisibleRepository) -> ResponseReturnValue:
     files = agent_files.read(current(), repo.row)
-    form = PreferencesForm(obj=_in_force(repo, files))
+    form = PreferencesForm(obj=_effective_settings(repo, files))
     if not form.validate():
         return _show(repo, form=form)
     with current().store.write() as session:
@@ -72,7 +72,7 @@ def remove_secret(repo: VisibleRepository) -> ResponseReturnValue:
     return _done(repo, "Removed.")
 
 
-def _in_force(repo: VisibleRepository, files: RepositoryAgents) -> RepositoryPreferences:
+def _effective_settings(repo: VisibleRepository, files: RepositoryAgents) -> RepositoryPreferences:
     """The settings in the repository's files, overridden by those saved on this page."""
     with current().store.read() as session:
         own = preferences.of_repository(session, repo.row.id).model_dump(exclude_unset=True)
@@ -94,7 +94,7 @@ def _show(repo: VisibleRepository, **faulty: Form) -> ResponseReturnValue:
     """Render the page. A form in `faulty` is shown with its errors, instead of a fresh one."""
     service = current()
     files = agent_files.read(service, repo.row)
-    chosen = _in_force(repo, files)
+    chosen = _effective_settings(repo, files)
     with service.store.read() as session:
         stored = vault.names(session, repo.row.id)
     fresh = {

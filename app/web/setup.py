@@ -32,7 +32,7 @@ def setup() -> ResponseReturnValue:
     for name in current().settings.model_fields_set & {"public_url", "github_url"}:
         form[name].process(None, getattr(current().settings, name))  # the environment wins
     if request.method == "POST" and save_installation(form):
-        return _hand_over(form)
+        return _manifest_page(form)
     private = registration.is_private(form.public_url.data or "")
     return render_template("setup.html", form=form, private=private), 422 if form.errors else 200
 
@@ -72,7 +72,7 @@ def _suggested() -> dict[str, object]:
     }
 
 
-def _hand_over(form: SetupForm) -> str:
+def _manifest_page(form: SetupForm) -> str:
     """Only a browser can give GitHub a manifest, so this page is a form that sends itself."""
     settings, given = current().settings, form.data
     github, public = given["github_url"], given["public_url"]
@@ -89,7 +89,7 @@ def _hand_over(form: SetupForm) -> str:
 
 
 def _install() -> ResponseReturnValue:
-    """The app exists, perhaps from the environment, in which case the key may still be wanted."""
+    """The page once the app exists. It also asks for the Anthropic key, if that is missing."""
     form = InstallationForm(data=_suggested())
     del form.accounts
     if request.method == "POST" and save_installation(form):

@@ -14,9 +14,9 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from ..errors import ConfigError, TenetError
-from ..github.app import Installed
+from ..github.app import InstalledRepository
 from ..github.client import Api, Refused, Unavailable
-from ..service.context import Service, enrol
+from ..service.context import Service, register_repository
 from ..service.settings import ServiceSettings
 from ..store import visits
 from ..store.database import Store
@@ -36,7 +36,7 @@ class Role(IntEnum):
     ADMIN = 3
 
 
-class Grant(BaseModel):
+class RepositoryAccess(BaseModel):
     repository_id: int
     name: str
     role: Role
@@ -45,9 +45,9 @@ class Grant(BaseModel):
 
 class Person(BaseModel):
     login: str
-    grants: dict[str, Grant]  # by OWNER/NAME in lower case
+    grants: dict[str, RepositoryAccess]  # by OWNER/NAME in lower case
 
-    def grant_on(self, repository_id: int) -> Grant | None:
+    def access_to(self, repository_id: int) -> RepositoryAccess | None:
         return next((g for g in self.grants.values() if g.repository_id == repository_id), None)
 
 
@@ -95,8 +95,10 @@ def _ask_github(service: Service, visit: VisitRow, visit_id: str) -> Person:
     found, grants = list(_readable(service, api)), {}
     with service.store.write() as session:
         for installation_id, repo in found:
-            row = enrol(session, Installed(installation_id, repo["id"], repo["full_name"]))
-            grants[row.name.lower()] = Grant(
+            row = register_repository(
+                session, InstalledRepository(installation_id, repo["id"], repo["full_name"])
+            )
+            grants[row.name.lower()] = RepositoryAccess(
                 repository_id=row.id,
                 name=row.name,
                 role=_role(repo["permissions"]),

@@ -5,11 +5,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..config.load import AGENTS, DEFAULTS, AgentFiles, is_config
+from ..config.load import AGENTS, AgentFiles, is_config
 from ..config.models import Agent
 from ..config.tables import MAX_BYTES
 from ..errors import ConfigError, TenetError
-from ..github.app import Installed
+from ..github.app import InstalledRepository
 from ..github.client import Repo
 from ..night.config import PREFERENCE_KEYS, NightTable, night_table
 from ..service.context import Service, installed
@@ -36,11 +36,11 @@ class AgentEntry:
 class RepositoryAgents:
     agents: list[AgentEntry]
     night: NightTable
-    trouble: str = ""  # why it may be out of date, or short of the [night] table
+    trouble: str = ""  # why the list may be out of date, or why [night] could not be read
 
     @property
     def settings(self) -> Json:
-        """What `[night]` says, by the names of the page's settings that would win over it."""
+        """The values of `[night]`, keyed by the names of the page's settings that override them."""
         given = self.night.model_dump(exclude_unset=True)
         return {setting: given[key] for setting, key in PREFERENCE_KEYS.items() if key in given}
 
@@ -53,13 +53,14 @@ def read(service: Service, repository: RepositoryRow) -> RepositoryAgents:
 
 def _in_checkout(root: Path) -> RepositoryAgents:
     try:
-        defaults = (root / DEFAULTS).read_bytes() if (root / DEFAULTS).is_file() else b""
-        return _parse(AgentFiles.in_folder(root), defaults)
+        return _parse(AgentFiles.in_folder(root))
     except OSError:
         return RepositoryAgents([], NightTable(), f"{root} can't be read.")
 
 
-def _on_github(service: Service, repository_id: int, where: Installed) -> RepositoryAgents:
+def _on_github(
+    service: Service, repository_id: int, where: InstalledRepository
+) -> RepositoryAgents:
     with service.store.read() as session:
         memo = session.get(MemoRow, (repository_id, MEMO))
     blobs: Blobs = memo.value if memo else {}
@@ -72,7 +73,7 @@ def _on_github(service: Service, repository_id: int, where: Installed) -> Reposi
         else:
             _cache(service, repository_id, blobs)
     contents = {path: base64.b64decode(content) for path, (_, content) in blobs.items()}
-    return _parse(AgentFiles(contents, where.name), contents.get(DEFAULTS, b""), trouble)
+    return _parse(AgentFiles(contents, where.name), trouble)
 
 
 def _cache(service: Service, repository_id: int, blobs: Blobs) -> None:
@@ -82,10 +83,10 @@ def _cache(service: Service, repository_id: int, blobs: Blobs) -> None:
         session.merge(row)
 
 
-def _parse(files: AgentFiles, defaults: bytes, trouble: str = "") -> RepositoryAgents:
+def _parse(files: AgentFiles, trouble: str = "") -> RepositoryAgents:
     agents = [_entry(files, name) for name in files.names]
     try:
-        return RepositoryAgents(agents, night_table(defaults), trouble)
+        return RepositoryAgents(agents, night_table(files.defaults), trouble)
     except ConfigError as error:
         return RepositoryAgents(agents, NightTable(), trouble or str(error))
 
@@ -106,7 +107,7 @@ def _fetch(repo: Repo, known: Blobs) -> Blobs:
             continue
         if path in known and known[path][0] == sha:
             blobs[path] = known[path]
-        elif entry.size > MAX_BYTES:  # enough of anything for the loader to refuse it
+        elif entry.size > MAX_BYTES:  # not downloaded; a filler makes the loader refuse it
             blobs[path] = [sha, base64.b64encode(bytes(MAX_BYTES + 1)).decode()]
         else:
             blobs[path] = [sha, entry.content]

@@ -1,4 +1,4 @@
-"""Where a chart's marks go, in percent of its box. The templates draw them as SVG."""
+"""Where a chart's points go, in percent of its box. The templates draw them as SVG."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Mark:
+class ChartPoint:
     dated: DatedRound
     x: float
     y: float  # the round's own score, kept or not
@@ -36,7 +36,7 @@ class Mark:
 class Trend:
     """An agent's score over its rounds."""
 
-    marks: list[Mark]
+    marks: list[ChartPoint]
     scale: Scale
 
     @classmethod
@@ -44,7 +44,9 @@ class Trend:
         scale = Scale.of([s for each in rounds for s in (each.round.before, _tried(each.round))])
         x, y = Scale(-1, len(rounds) - 1), Scale(scale.high, scale.low)  # SVG counts downwards
         marks = [
-            Mark(each, x(index), y(_tried(each.round)), y(each.round.before), y(_best(each.round)))
+            ChartPoint(
+                each, x(index), y(_tried(each.round)), y(each.round.before), y(_best(each.round))
+            )
             for index, each in enumerate(rounds)
         ]
         return cls(marks, scale)

@@ -63,7 +63,7 @@ def trend(session: Session, repository_id: int, agent: str) -> Trend | None:
 
 
 def former_agents(files: RepositoryAgents, runs: Sequence[RunView]) -> list[AgentEntry]:
-    """An agent whose file is gone, or can't be read just now, still has its history."""
+    """Agents that have runs, but whose file is gone or can't be read just now."""
     known = {each.name for each in files.agents}
     plans = [run.plan for run in runs if run.row.agent not in known and not run.request.from_spec]
     newest = {plan.agent.name: plan.agent for plan in reversed(plans) if plan}

@@ -4,7 +4,6 @@ import uuid
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ..errors import TenetError
@@ -13,9 +12,10 @@ from ..records import Plan, Request, Result, StopReason
 from ..service import options
 from ..service.context import Service
 from ..service.runs import stopping
-from ..store import browse, leases
-from ..store.queue import tickets
-from ..store.tables import OutboxRow, RunRow, RunStatus, TicketRow
+from ..store import leases
+from ..store.queue import outbox, tickets
+from ..store.runs import newest_run
+from ..store.tables import RunRow, RunStatus, TicketRow
 
 
 class Phase(StrEnum):
@@ -48,7 +48,7 @@ class RunView:
     def of(cls, session: Session, row: RunRow) -> "RunView":
         ticket = session.get(TicketRow, row.id)
         result = Result.model_validate(row.result) if row.result else None
-        pull = _pull_request(session, row, ticket)
+        pull = outbox.pull_request_for(session, row.repository_id, ticket) if ticket else None
         phase = _live_phase(session, row, ticket)
         if phase is None:
             is_unsent = pull and pull.due_at is not None and not pull.url
@@ -70,7 +70,7 @@ def start(service: Service, repository_id: int, agent: str, who: str) -> int:
     request = Request(agent=options.agent(agent), sender=who)
     reply_to = ReplyTarget(name=f"request-{uuid.uuid4()}", agent=request.agent)
     with service.store.write() as session:
-        newest = browse.newest_run(session, repository_id, request.agent)
+        newest = newest_run(session, repository_id, request.agent)
         if newest and RunView.of(session, newest).live:
             return newest.id
         if refusal := stopping.refusal(session, repository_id, request.agent):
@@ -88,19 +88,12 @@ def stop(service: Service, run: RunRow, who: str) -> None:
     service.wake(run.repository_id)
 
 
-def _pull_request(session: Session, row: RunRow, ticket: TicketRow | None) -> OutboxRow | None:
-    if not (ticket and ticket.reply_to):
-        return None
-    place = {"repository_id": row.repository_id, "key": f"pull:{ticket.reply_to['name']}"}
-    return session.scalar(select(OutboxRow).filter_by(**place))
-
-
 def _live_phase(session: Session, row: RunRow, ticket: TicketRow | None) -> Phase | None:
     if ticket is None:  # a CLI run is live while its process holds the agent's lease
         going = (
             row.status != RunStatus.FINISHED
             and leases.is_held(session, row.repository_id, row.agent)
-            and browse.newest_run(session, row.repository_id, row.agent) is row
+            and newest_run(session, row.repository_id, row.agent) is row
         )
         return Phase.RUNNING if going else None
     if ticket.due_at is None:

@@ -24,7 +24,7 @@ API_PERMISSIONS = {
 
 
 @dataclass(frozen=True)
-class Installed:
+class InstalledRepository:
     """A repository that the app is installed on."""
 
     installation_id: int
@@ -56,11 +56,11 @@ class App:
     def jwt(self) -> str:
         return Auth.AppAuth(self.app_id, sign_func=partial(_sign, self.private_key)).token
 
-    def repo(self, installed: Installed, **more: str) -> Repo:
+    def repo(self, installed: InstalledRepository, **more: str) -> Repo:
         token, name = self._token(installed, API_PERMISSIONS | more)
         return Repo(Api(self.api_url, token), name, lambda: f"{self.identity['slug']}[bot]")
 
-    def remote(self, installed: Installed, access: Literal["read", "write"]) -> Remote:
+    def remote(self, installed: InstalledRepository, access: Literal["read", "write"]) -> Remote:
         token, name = self._token(installed, {"contents": access})
         return Remote(f"{self.web_url}/{name}.git", token)
 
@@ -69,7 +69,9 @@ class App:
         answer = self._grant(installation_id, permissions={"contents": "read", "metadata": "read"})
         return Api(self.api_url, answer["token"])
 
-    def _token(self, installed: Installed, permissions: dict[str, str]) -> tuple[str, str]:
+    def _token(
+        self, installed: InstalledRepository, permissions: dict[str, str]
+    ) -> tuple[str, str]:
         """A token, and the repository's name as it is now: it may be renamed during a run."""
         answer = self._grant(
             installed.installation_id, repository_ids=[installed.github_id], permissions=permissions
@@ -89,7 +91,7 @@ def _sign(pem: str, claims: dict[str, Any]) -> str:
 
 @lru_cache(maxsize=1)
 def _key(pem: str) -> RSAPrivateKey:
-    """Reading a key checks its primes, which takes far longer than signing with it."""
+    """Cached, because loading a key takes far longer than signing with it."""
     with suppress(ValueError, TypeError):
         if isinstance(key := load_pem_private_key(pem.encode(), None), RSAPrivateKey):
             return key

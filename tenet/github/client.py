@@ -62,7 +62,7 @@ def repeatable(call: Callable[[], T]) -> T:
     )(call)
 
 
-def patiently(call: Callable[[], T]) -> T:
+def repeatable_with_waits(call: Callable[[], T]) -> T:
     """Like `repeatable`, for a caller with no queue: it also waits out a short rate limit."""
     return Retrying(
         retry=_unavailable_for_at_most(RATE_LIMIT_SECONDS),
@@ -82,10 +82,7 @@ def _patient_pause(state: RetryCallState) -> float:
 
 
 class Api(Requester):
-    """What all of PyGithub's objects send their requests through. Not safe between threads.
-
-    `get`, `find`, `send` and `pages` are for the endpoints that PyGithub has no object for.
-    """
+    """The requester behind all of PyGithub's objects. Not thread-safe."""
 
     def __init__(self, url: str, token: str, scheme: str = "token") -> None:
         super().__init__(
@@ -131,7 +128,7 @@ class Api(Requester):
         return attempt()
 
     def requestJson(self, verb: str, url: str, *args: Any, **options: Any) -> Any:
-        """A write to a renamed repository gets a 307, which PyGithub takes for success."""
+        """Handle the 307 for a write to a renamed repository, which PyGithub takes for success."""
         status, headers, body = super().requestJson(verb, url, *args, **options)
         if status != 307:
             return status, headers, body

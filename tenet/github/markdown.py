@@ -1,4 +1,4 @@
-"""Markdown for GitHub, in which other people's text stays text."""
+"""Escaping for GitHub's Markdown, so that untrusted text is shown as plain text."""
 
 import re
 from functools import cache

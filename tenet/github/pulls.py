@@ -52,7 +52,7 @@ class Pull(BaseModel):
 
     @property
     def is_ours(self) -> bool:
-        """A fork's branch can have any name."""
+        """Whether its branch is Tenet's. A fork's never is, since a fork can use any name."""
         return self.head.ref.startswith("tenet/") and not self.from_fork
 
 

@@ -46,11 +46,11 @@ class NightBackend(ABC):
     @property
     @abstractmethod
     def repo(self) -> Repo | None:
-        """None where GitHub is not to be asked."""
+        """The repository on GitHub. None for the CLI without --pr."""
 
     @abstractmethod
     def history(self) -> Iterator[tuple[str, str, Iterable[bytes]]]:
-        """TENET's files: a path, something that changes when the file does, and its lines."""
+        """For each of TENET's history files: its path, a version string, and its lines."""
 
     @abstractmethod
     def github_backlog(self, repo: Repo, night: Night) -> Iterator[BacklogBuild]:
@@ -68,19 +68,19 @@ class NightBackend(ABC):
         """None while the run is going on or being published."""
 
     def base_of(self, agent: Agent) -> str:
-        """Where its run would start."""
+        """The commit from which the agent's run would start."""
         return self.base
 
     def eval_commit(self, agent: Agent, base: str) -> str:
-        """Where its run would take the eval's files from."""
+        """The commit from which the agent's run would take the eval's files."""
         return base
 
     def is_dropped(self, branch: str) -> bool:
-        """Whether a person threw it away. On GitHub, its pull request tells that."""
+        """Whether a person discarded the branch. The service learns that from webhooks instead."""
         return False
 
     def queue_answers(self) -> bool | None:
-        """None where there is no queue."""
+        """Whether Redis is reachable. None for the CLI, which has no queue."""
         return None
 
     @property

@@ -13,7 +13,7 @@ from .backend import NightBackend, PublishedRun
 from .linear import Linear, LinearIssue
 from .nights import BacklogBuild, Night
 
-MOST_BUILDS = 20  # from each source; no budget reaches further
+MOST_BUILDS = 20  # from each source; a night's budget would not pay for more
 UNRANKED = 4  # after P0 to P3
 MOST_ATTEMPTS = 3
 CUT_SHORT = (StopReason.BUDGET, StopReason.ERROR)
@@ -36,7 +36,7 @@ def from_linear(backend: NightBackend, night: Night) -> str:
 
 
 def comment_on_linear(backend: NightBackend, build: BacklogBuild, ended: PublishedRun) -> str:
-    """On GitHub, the run answers on the issue itself."""
+    """Report a finished build on its Linear issue. On GitHub, the run does that itself."""
     with backend.store.read() as session:
         result = Result.model_validate(session.get_one(RunRow, build.run_id).result)
     body = markdown.render("linear.md", result=result, url=ended.pull_request)
@@ -62,7 +62,7 @@ def _add(backend: NightBackend, night: Night, builds: Iterable[BacklogBuild]) ->
 
 
 def _is_wanted(backend: NightBackend, night: Night, build: BacklogBuild) -> bool:
-    """One text is built once, unless a budget or a fault cut that short."""
+    """An issue's text is built only once, unless a budget or an error cut that build short."""
     request = build.request
     if request.agent in backend.files.names:
         return False  # an earlier build left its agent file, and the planner has it now
@@ -73,7 +73,7 @@ def _is_wanted(backend: NightBackend, night: Night, build: BacklogBuild) -> bool
     ]
     settled = any(r and (r["branch"] or r["stop_reason"] not in CUT_SHORT) for r in same)
     if settled or len(same) == MOST_ATTEMPTS:
-        night.skipped[build.name] = "it was tried as it stands; edit it to have it built again"
+        night.skipped[build.name] = "this text was already tried; edit it to have it built again"
         return False
     return True
 

@@ -73,7 +73,7 @@ def with_preferences(table: NightTable, chosen: RepositoryPreferences) -> NightT
 
 
 def surveyed_table(session: Session, repository_id: int) -> NightTable | None:
-    """As the service last read it. None where the default branch had no agent files."""
+    """`[night]` as the service last read it. None if the repository had no agents."""
     table = (StateRow.get(session, repository_id, SURVEYED) or {}).get("table")
     return NightTable.model_validate(table) if table else None
 

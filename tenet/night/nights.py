@@ -81,7 +81,7 @@ class Night(BaseModel):
     planned_runs: list[PlannedRun] = []
     builds: list[BacklogBuild] = []
     skipped: dict[str, str] = {}  # with the reason
-    faulty: list[str] = []  # those of them that a person must fix
+    faulty: list[str] = []  # the skipped agents that a person must fix
     stopped: bool = False
 
     @property

@@ -62,7 +62,7 @@ def last_night(session: Session, repository_id: int) -> NightReport | None:
 
 
 def tonight(session: Session, repository_id: int, agents: Sequence[Agent]) -> Night:
-    """The plan from SQL alone, which can't tell that a sleeping agent's files have changed."""
+    """Tonight's plan from SQL alone, so it misses changes to a skipped agent's files."""
     chosen = preferences.of_repository(session, repository_id)
     table = surveyed_table(session, repository_id) or NightTable()
     night = Night(order=NightRequest(dry=True), config=with_preferences(table, chosen))
@@ -114,7 +114,7 @@ class Scorecard(Record):
 
 
 def scorecard(session: Session, repository_id: int, names: Iterable[str] = ()) -> Scorecard:
-    """Of the mined runs. Agents among `names` that have had none get a line too."""
+    """Totals of the finished runs. Agents in `names` get a line even if they have had none."""
     tallies = session.scalars(select(TallyRow).filter_by(repository_id=repository_id)).all()
     lines = {name: ScorecardLine(agent=name) for name in names}
     lines |= {t.agent: _line(session, t) for t in tallies if t.rounds or t.cost_usd}

@@ -141,7 +141,7 @@ class Dispatcher:
         return planned.run_id
 
     def _create_build(self, agents_done: bool) -> list[int]:
-        """Once the agents are done, the backlog also has what they left."""
+        """Start the next backlog build. After the agents, it may use their unspent budget."""
         night, id = self.night, self.night_id
         if not (waiting := [build for build in night.builds if build.run_id is None]):
             return []

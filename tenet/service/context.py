@@ -8,7 +8,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
 from ..errors import ConfigError, TenetError
-from ..github.app import App, Installed
+from ..github.app import App, InstalledRepository
 from ..night import nights
 from ..run.context import Host
 from ..store import preferences, repositories
@@ -121,7 +121,7 @@ def open_store(url: str) -> Store:
         raise TenetError(f"The database can't be opened: {error.orig}") from None
 
 
-def enrol(session: Session, where: Installed) -> RepositoryRow:
+def register_repository(session: Session, where: InstalledRepository) -> RepositoryRow:
     row = repositories.register(session, f"github-{where.github_id}", where.name)
     if row.github_id is None:
         deliveries.begin_watching(session, row.id)
@@ -129,11 +129,11 @@ def enrol(session: Session, where: Installed) -> RepositoryRow:
     return row
 
 
-def installed(repository: RepositoryRow) -> Installed | None:
+def installed(repository: RepositoryRow) -> InstalledRepository | None:
     """None for a checkout that the CLI has worked on, which the service only shows."""
     if repository.installation_id is None or repository.github_id is None:
         return None
-    return Installed(repository.installation_id, repository.github_id, repository.name)
+    return InstalledRepository(repository.installation_id, repository.github_id, repository.name)
 
 
 _by_process: dict[int, Service] = {}

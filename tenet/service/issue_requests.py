@@ -1,4 +1,4 @@
-"""An issue as a request for a run: what a writer saw when asking, and what writers have added."""
+"""Turning an issue and its maintainers' comments into a request for a run."""
 
 from ..errors import ConfigError
 from ..github import issues
@@ -32,10 +32,6 @@ def run_request(repo: Repo, issue: Issue, sender: str, agent: str) -> Request:
     trusted = issue.by_writer(repo) or (issue.user and issue.user.login == repo.login())
     steer = RequestDetails(outsider=not trusted)
     return Request(agent=agent, task=issue.text, issue=issue.number, sender=sender, steer=steer)
-
-
-def with_limits(request: Request, rounds: int | None, budget_usd: float | None) -> Request:
-    return request.replace(rounds=rounds, budget_usd=budget_usd)
 
 
 def _discussion(repo: Repo, issue: Issue) -> str:

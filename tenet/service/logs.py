@@ -16,7 +16,7 @@ def begin_job(name: str) -> None:
 
 
 def about(**ids: object) -> None:
-    """Put these on every line until the next job, that of a crash included."""
+    """Add these ids to every log line until the next job begins."""
     _about.update(ids)
 
 
@@ -28,7 +28,7 @@ class LogFormatter(RedactingFormatter):
     def format(self, record: logging.LogRecord) -> str:
         found = _about | vars(record)
         ids = {name: found[name] for name in IDS if found.get(name)}
-        # Hidden first: JSON's escapes would change a secret's spelling.
+        # Redact before encoding, because JSON's escapes would change a secret's spelling.
         message, at = super().format(record), datetime.fromtimestamp(record.created, UTC)
         if not self._as_json:
             tags = "".join(f" {name}={value}" for name, value in ids.items() if name != "job")

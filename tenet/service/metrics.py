@@ -46,24 +46,24 @@ class MetricsCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         up = {"database": 0, "redis": 0}
         with suppress(DBAPIError), self.service.store.read() as session:
-            yield from [*_owed(session), *_runs(session), *_money(session)]
+            yield from [*_unfinished_work(session), *_runs(session), *_money(session)]
             up["database"] = 1
         with suppress(RedisError):
             lengths = {lane.value: self.service.queues.length(lane) for lane in Lane}
-            yield _by("queue", lengths, "queued_jobs", "Jobs that no worker has taken yet")
+            yield _gauge_by("queue", lengths, "queued_jobs", "Jobs that no worker has taken yet")
             up["redis"] = 1
-        yield _by("part", up, "up", "Whether it answers")
+        yield _gauge_by("part", up, "up", "Whether it answers")
 
 
-def _owed(session: Session) -> Iterator[Metric]:
+def _unfinished_work(session: Session) -> Iterator[Metric]:
     owed, retried, late, now = {}, {}, {}, time.time()
     for kind, row in WORK_TABLES.items():
         columns = func.count(), func.count().filter(row.problem != ""), func.min(row.due_at)
         found = session.execute(select(*columns).where(row.is_open())).one()
         owed[kind], retried[kind], late[kind] = found[0], found[1], max(0, now - (found[2] or now))
-    yield _by("kind", owed, "owed", "Accepted work that is not done")
-    yield _by("kind", retried, "retrying", "Owed work that an outage or an error held up")
-    yield _by("kind", late, "overdue_seconds", "How long the oldest owed work has been due")
+    yield _gauge_by("kind", owed, "owed", "Accepted work that is not done")
+    yield _gauge_by("kind", retried, "retrying", "Owed work that an outage or an error held up")
+    yield _gauge_by("kind", late, "overdue_seconds", "How long the oldest owed work has been due")
 
 
 def _runs(session: Session) -> Iterator[Metric]:
@@ -74,7 +74,7 @@ def _runs(session: Session) -> Iterator[Metric]:
     results = session.scalars(select(RunRow.result).order_by(RunRow.id.desc()).limit(RECENT))
     ends = Counter(result["stop_reason"] for result in results if result)
     reasons = {reason.value: ends[reason.value] for reason in StopReason}
-    yield _by("stop_reason", reasons, "recent_runs", f"How the newest {RECENT} runs ended")
+    yield _gauge_by("stop_reason", reasons, "recent_runs", f"How the newest {RECENT} runs ended")
     for name, column, about in (
         ("rounds", TallyRow.rounds, "Rounds of finished runs"),
         ("rounds_kept", TallyRow.kept, "Those of them that were kept"),
@@ -89,7 +89,7 @@ def _money(session: Session) -> Iterator[Metric]:
     yield GaugeMetricFamily("tenet_month_spent_usd", "Spent and reserved this month", spent)
 
 
-def _by(label: str, values: Mapping[str, float], name: str, about: str) -> Metric:
+def _gauge_by(label: str, values: Mapping[str, float], name: str, about: str) -> Metric:
     gauge = GaugeMetricFamily(f"tenet_{name}", about, labels=[label])
     for key, value in values.items():
         gauge.add_metric([key], value)

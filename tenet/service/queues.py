@@ -90,17 +90,13 @@ class Queues:
     def enqueue(self, job: Job, *ids: int) -> None:
         self._put(job, [ids])
 
-    def enqueue_all(self, job: Job, ids: Iterable[int]) -> None:
-        """A job for each id, in one round trip."""
-        self._put(job, [(id,) for id in ids])
-
     def enqueue_missing(self, job: Job, ids: Iterable[int]) -> None:
         if wanted := list(ids):
             waiting = self.waiting(job.lane)
-            self.enqueue_all(job, (id for id in wanted if job.label(id) not in waiting))
+            self._put(job, [(id,) for id in wanted if job.label(id) not in waiting])
 
     def _put(self, job: Job, arguments: list[tuple[int, ...]]) -> None:
-        """Never fails: what Redis did not take is still due in SQL, where the reconciler looks."""
+        """Only logs a Redis error: the work is still due in SQL, so it is enqueued later."""
         prepare = partial(
             Queue.prepare_data, job.path, timeout=job.timeout, result_ttl=0, failure_ttl=7 * 86_400
         )
@@ -131,7 +127,7 @@ def enqueue_periodic(queues: Queues) -> None:
 
 
 def catch_up_now(queues: Queues) -> None:
-    """At a start, what happened on GitHub meanwhile is looked for at once."""
+    """Make the jobs that look for missed GitHub events due at once. Called at start-up."""
     with suppress(RedisError):
         queues.redis.delete(*map(_timer_key, (MISSED, LABELS)))
 

@@ -30,8 +30,8 @@ from .repos.served import ServedRepo
 from .triggers import TRIGGERS
 from .triggers.base import RECONCILED
 
-LIST = "/app/hook/deliveries"
-SEEN = "tenet:missed:seen"  # if Redis loses it, the whole list is read again
+DELIVERIES_PATH = "/app/hook/deliveries"
+LAST_CHECK_KEY = "tenet:missed:seen"  # if Redis loses it, the whole list is read again
 HISTORY_SECONDS = 3 * 86_400
 LAG_SECONDS = 3600  # GitHub may list a delivery late
 EDITED = "Tenet missed the label {}, and the issue has changed since. Remove it and add it again."
@@ -39,7 +39,7 @@ EDITED = "Tenet missed the label {}, and the issue has changed since. Remove it 
 log = logging.getLogger(__name__)
 
 
-class Listed(BaseModel):
+class ListedDelivery(BaseModel):
     id: int
     guid: str
     event: str
@@ -48,9 +48,11 @@ class Listed(BaseModel):
 
 
 def fetch_missed(service: Service) -> None:
-    """Unlike a redelivery, fetching them works even while the webhook can't be reached."""
-    began, since = time.time(), _last_look(service) - LAG_SECONDS
-    listed = map(Listed.model_validate, service.app().api().pages(LIST, status="failure"))
+    """Fetch failed deliveries. Unlike a redelivery, this works while the webhook is down."""
+    began, since = time.time(), _last_check(service) - LAG_SECONDS
+    listed = map(
+        ListedDelivery.model_validate, service.app().api().pages(DELIVERIES_PATH, status="failure")
+    )
     recent = list(takewhile(lambda each: each.delivered_at.timestamp() >= since, listed))
     events = {kind.event for kind in TRIGGERS}
     for each in reversed(recent):
@@ -60,7 +62,7 @@ def fetch_missed(service: Service) -> None:
             if not known:
                 _fetch(service, service.app().api(), each)
     with suppress(RedisError):
-        service.queues.redis.set(SEEN, began)
+        service.queues.redis.set(LAST_CHECK_KEY, began)
 
 
 def accept(service: Service, guid: str, event: str, body: bytes) -> bool:
@@ -70,9 +72,9 @@ def accept(service: Service, guid: str, event: str, body: bytes) -> bool:
     return delivery_id is not None
 
 
-def _fetch(service: Service, api: Api, listed: Listed) -> None:
+def _fetch(service: Service, api: Api, listed: ListedDelivery) -> None:
     try:
-        payload = api.get(f"{LIST}/{listed.id}")["request"]["payload"]
+        payload = api.get(f"{DELIVERIES_PATH}/{listed.id}")["request"]["payload"]
     except Refused as refusal:  # it has just expired
         log.warning("a missed delivery is gone: %s", refusal, extra={"delivery": listed.guid})
         return
@@ -80,10 +82,10 @@ def _fetch(service: Service, api: Api, listed: Listed) -> None:
         log.info("fetched a missed %s delivery", listed.event, extra={"delivery": listed.guid})
 
 
-def _last_look(service: Service) -> float:
+def _last_check(service: Service) -> float:
     oldest = time.time() - HISTORY_SECONDS
     with suppress(RedisError):
-        return max(oldest, float(service.queues.redis.get(SEEN) or 0))
+        return max(oldest, float(service.queues.redis.get(LAST_CHECK_KEY) or 0))
     return oldest
 
 
@@ -130,7 +132,7 @@ def _unanswered(served: ServedRepo, issue: Issue) -> list[Labeling]:
         return []
     found: dict[str, Labeling] = {}
     for labeling in issues.labelings(served.repo, issue.number):
-        if labeling.label.key == Label.IN_PROGRESS:  # true even with a database from a backup
+        if labeling.label.key == Label.IN_PROGRESS:  # a run began, even if SQL has lost it
             found.clear()
         elif labeling.actor and labeling.label.key in asking:
             found[labeling.label.key] = labeling
@@ -160,4 +162,4 @@ def _deliver(served: ServedRepo, event: str, name: str, **payload: object) -> No
     payload["installation"] = {"id": served.row.installation_id}
     payload["repository"] = {"id": served.row.github_id, "full_name": served.row.name}
     if accept(served.service, guid, event, to_json(payload)):
-        log.info("found an event of %s that no delivery told", event, extra={"delivery": guid})
+        log.info("found a %s event for which no delivery came", event, extra={"delivery": guid})

@@ -8,7 +8,7 @@ from ..github.markdown import inert, plain
 from ..judge.rules import SECRET
 from ..workspace.secrets import Secrets
 
-# The fields of a write that hold text. In a name or a commit, a match would only break it.
+# The fields of a write that are redacted. Redacting a branch's name or a commit would break it.
 PROSE = ("body", "title", "summary", "scorecard", "checklist", "said")
 
 
@@ -36,7 +36,7 @@ class Redactor:
 
 
 class RedactingFormatter(logging.Formatter):
-    """Secrets are added as they are read, since a process can't log one that it has not read."""
+    """Redacts every secret that this process has read and passed to `hide`."""
 
     _read: frozenset[str] = frozenset()
     _hidden = Redactor(())

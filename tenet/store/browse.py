@@ -1,4 +1,4 @@
-"""What the pages read. Each query walks an index and stops, however much is stored."""
+"""The pages' queries. Each uses an index and a limit, so it stays fast in a large database."""
 
 from dataclasses import dataclass
 
@@ -22,11 +22,6 @@ def runs(session: Session, repository_id: int, most: int, before: int | None) ->
     if before:
         query = query.where(RunRow.id < before)
     return list(session.scalars(query.limit(most)))
-
-
-def newest_run(session: Session, repository_id: int, agent: str) -> RunRow | None:
-    own = select(RunRow).filter_by(repository_id=repository_id, agent=agent)
-    return session.scalar(own.order_by(RunRow.id.desc()).limit(1))
 
 
 def latest_rounds(session: Session, repository_id: int, agent: str, most: int) -> list[DatedRound]:

@@ -46,7 +46,10 @@ class Store:
 
     @contextmanager
     def write(self, out_of_turn: bool = False) -> Iterator[Session]:
-        """`out_of_turn` is for an insert that reads nothing, and must not wait."""
+        """With `out_of_turn`, skip PostgreSQL's writers' lock.
+
+        Only for an insert that reads nothing.
+        """
         writer = self._writer.execution_options(out_of_turn=True) if out_of_turn else self._writer
         with Session(writer, expire_on_commit=False) as session, session.begin():
             yield session
@@ -76,7 +79,7 @@ def _revision(connection: Connection) -> str:
 
 
 def parse_url(text: str) -> URL:
-    """Hosts hand out postgres://, and other projects' files name other drivers."""
+    """Also accepts postgres:// and URLs that name another driver, as hosts often give them."""
     scheme, _, rest = text.strip().strip("\"'").partition("://")
     kind = scheme.lower().partition("+")[0]
     if kind == "sqlite" and rest.strip("/") not in ("", ":memory:"):
@@ -93,7 +96,7 @@ def parse_url(text: str) -> URL:
 
 
 def open_engines(url: URL) -> tuple[Engine, Engine]:
-    """One pool, as a reader and as a writer."""
+    """A reading and a writing engine, which share one connection pool."""
     options: dict[str, Any] = {"json_serializer": _json, "hide_parameters": True}
     if url.drivername == "sqlite":
         engine = create_engine(url, connect_args={"timeout": 60}, **options)

@@ -29,7 +29,7 @@ class Busy(TenetError):
 
 
 class LeaseLost(Interruption):
-    """A successor has taken over, and this process may write no more."""
+    """Another worker has taken the lease, so this process must stop writing."""
 
 
 @dataclass(frozen=True)
@@ -83,13 +83,13 @@ def acquire(store: Store, repository_id: int, agent: str) -> Lease:
 @contextmanager
 def hold(store: Store, repository_id: int, agent: str, stop: Stop) -> Iterator[Lease]:
     lease, done = acquire(store, repository_id, agent), threading.Event()
-    heart = threading.Thread(target=_renew, args=(lease, done, stop), daemon=True)
-    heart.start()
+    renewer = threading.Thread(target=_renew, args=(lease, done, stop), daemon=True)
+    renewer.start()
     try:
         yield lease
     finally:
         done.set()
-        heart.join()
+        renewer.join()
         with suppress(LeaseLost):
             lease.expire_at(0)
 

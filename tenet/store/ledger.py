@@ -1,4 +1,4 @@
-"""Money. A request reserves its worst case first; one that never settles counts in full."""
+"""Spending. A request reserves its worst-case cost, which stands until the real cost is known."""
 
 import math
 import time
@@ -86,13 +86,13 @@ class Ledger:
             return spent_by(session, self.run_id)
 
     def answered(self) -> float:
-        """Without what an outage or a crash cost, which says nothing about the agent."""
+        """The cost of answered requests only, leaving out those lost to an outage or a crash."""
         settled = select(func.sum(ChargeRow.usd)).where(ChargeRow.usage.is_not(None))
         with self.lease.store.read() as session:
             return session.scalar(settled.filter_by(run_id=self.run_id)) or 0.0
 
     def may_wait(self) -> bool:
-        """Whether the queue would take the run up again after an outage."""
+        """Whether the run is queued, and so would be resumed after an outage."""
         with self.lease.store.read() as session:
             ticket, night_context = (
                 session.get(TicketRow, self.run_id),

@@ -1,15 +1,15 @@
 """What admins and the operator have set on the pages, and who changed what."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from ..config.models import Dollars
 from .tables import ChangeRow, Json, PreferenceRow
 
 INSTALLATION = 0  # a scope is this, or a repository's id
-Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Preferences(BaseModel):
@@ -51,7 +51,7 @@ def of_installation(session: Session) -> InstallationPreferences:
 def save_repository(
     session: Session, repository_id: int, who: str, in_files: Json | None = None, **values: Any
 ) -> None:
-    """Only the named settings change. One that is as the files have it follows them again."""
+    """Change the named settings. A value equal to the one in the files is not stored."""
     _save(session, repository_id, who, RepositoryPreferences(**in_files or {}), values)
 
 

@@ -12,7 +12,7 @@ BATCH = 50  # to a transaction, so that the webhook never waits long
 
 
 def prune(store: Store, quota_bytes: float) -> int:
-    """Empty the transcripts and diffs that are old or past the quota. Returns how many rounds'."""
+    """Clear transcripts and diffs that are old or over the quota. Returns the number of rounds."""
     before = time.time() - KEPT_DAYS * 86_400
     surplus = _surplus(store, quota_bytes, before)
     for start in range(0, len(surplus), BATCH):

@@ -1,4 +1,4 @@
-"""Runs and their rounds: enough for any worker to go on where another stopped."""
+"""Runs and their rounds, stored so that any worker can resume a run."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -31,10 +31,8 @@ def newest_of(session: Session, repository_id: int, agent: str, most: int) -> Se
     return session.scalars(own.order_by(RunRow.id.desc()).limit(most)).all()
 
 
-def last_request(session: Session, repository_id: int, agent: str) -> Request | None:
-    asked = select(RunRow.request).filter_by(repository_id=repository_id, agent=agent)
-    stored = session.scalar(asked.order_by(RunRow.id.desc()).limit(1))
-    return Request.model_validate(stored) if stored else None
+def newest_run(session: Session, repository_id: int, agent: str) -> RunRow | None:
+    return next(iter(newest_of(session, repository_id, agent, 1)), None)
 
 
 def abandon(session: Session, run_id: int, message: str) -> None:

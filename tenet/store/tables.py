@@ -249,7 +249,7 @@ class TicketRow(QueuedWork, Base):
 
 
 class NightRow(QueuedWork, Base):
-    """A night or a swarm. Those of the CLI are never due: their own process sees them through."""
+    """A night or a swarm. The CLI's are never due, because the CLI runs them itself."""
 
     __tablename__ = "nights"
 
@@ -280,7 +280,7 @@ class OutboxRow(QueuedWork, Base):
 
 
 class MaintenanceTaskRow(QueuedWork, Base):
-    """Slow work for a repository that is no run, such as its onboarding."""
+    """Slow work for a repository other than a run, such as its onboarding."""
 
     __tablename__ = "maintenance_tasks"
     __table_args__ = (UniqueConstraint("repository_id", "kind"),)
@@ -300,7 +300,7 @@ class MaintenanceTaskRow(QueuedWork, Base):
 
 
 class OfferRow(Base):
-    """An agent's gain, from waiting for a pull request to that one's end."""
+    """An agent's gain, from when it awaits a pull request until that is merged or closed."""
 
     __tablename__ = "offers"
     __table_args__ = (Index(None, "repository_id", "state", "agent"),)

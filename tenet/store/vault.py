@@ -30,7 +30,7 @@ class Vault:
     source: str  # where the key came from
 
     def derived(self, purpose: str) -> str:
-        """A key of its own for each use."""
+        """A separate key for each purpose."""
         digest = hmac.digest(self.key.encode(), purpose.encode(), "sha256")
         return base64.urlsafe_b64encode(digest).decode()
 
@@ -47,7 +47,7 @@ class Vault:
             ) from None
 
     def check(self, session: Session) -> None:
-        """Secrets under two keys could never be read together again."""
+        """Raise WrongKey if the stored secrets use another key, so that keys are never mixed."""
         if sealed := session.scalar(select(SecretRow.sealed).limit(1)):
             self.open(sealed)
 
@@ -68,13 +68,13 @@ def remove(session: Session, scope: int, who: str, name: str) -> None:
 
 
 def names(session: Session, scope: int) -> dict[str, float]:
-    """With the time when each was set."""
+    """The names of the stored secrets, with the time when each was set."""
     query = select(SecretRow.name, SecretRow.updated_at).filter_by(scope=scope)
     return dict(session.execute(query.order_by(SecretRow.name)).all())
 
 
 def local_key(home: Path) -> str:
-    """Made once. A link appears whole or not at all, so processes that race agree on it."""
+    """Read the key file, or create it with an atomic link, so that racing processes agree."""
     path = home / KEY_FILE
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):

@@ -31,7 +31,7 @@ def find(session: Session, kind: VisitKind, id: str) -> VisitRow | None:
 
 
 def end(session: Session, kind: VisitKind, id: str) -> bool:
-    """Whether it was still good. Of two who end the same one, only the first hears yes."""
+    """Returns whether the visit was still valid. Of two concurrent calls, only one returns True."""
     gone = delete(VisitRow).filter_by(digest=_digest(id), kind=kind).returning(VisitRow.expires_at)
     return (session.scalar(gone) or 0) > time.time()
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from tenet.github import pulls
-from tenet.github.app import App, Installed
+from tenet.github.app import App, InstalledRepository
 from tenet.github.writes.labels import Label, Labels, Stage
 from tenet.github.writes.pull import Close, PullRequest
 from tenet.github.writes.replies import CheckRun, Comment
@@ -37,7 +37,7 @@ def app():
 
 @pytest.fixture
 def repo(app):
-    where = Installed(7, app.reader(7).get("/repos/alice/widgets")["id"], "alice/widgets")
+    where = InstalledRepository(7, app.reader(7).get("/repos/alice/widgets")["id"], "alice/widgets")
     return app.repo(where, contents="write")
 
 

@@ -5,7 +5,7 @@ from tenet.app.cli.local.github import PersonalGitHub, repository_name
 
 from tenet.errors import ConfigError
 from tenet.github import issues
-from tenet.github.client import Api, Refused, Repo, Unavailable, patiently
+from tenet.github.client import Api, Refused, Repo, Unavailable, repeatable_with_waits
 from tenet.github.writes.pull import PullRequest
 from tenet.github.writes.replies import Comment
 from tenet.settings import Settings
@@ -74,10 +74,10 @@ def test_a_list_costs_one_request_and_so_does_an_edit(remote, repo):
 def test_a_caller_without_a_queue_waits_out_only_a_short_rate_limit(remote, repo, monkeypatch):
     monkeypatch.setattr("time.sleep", (waits := []).append)
     remote.github.faults.rate_limit(seconds=30, secondary=True)
-    assert patiently(repo.default_branch) == "main"
+    assert repeatable_with_waits(repo.default_branch) == "main"
     remote.github.faults.rate_limit(seconds=900, secondary=True)
     with pytest.raises(Unavailable):
-        patiently(repo.default_branch)
+        repeatable_with_waits(repo.default_branch)
     assert waits == [30]
 
 

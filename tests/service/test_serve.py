@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 from tenet.app.processes.children import Pool
-from tenet.app.processes.supervisor import Every, Waker
+from tenet.app.processes.supervisor import Interval, StoppedProcessResumer
 
 from tests.service.harness import ADD_ONE, Served, alive, clean_env, project, until
 from tests.standins.github import FakeGitHub
@@ -78,7 +78,7 @@ def test_workers_for_runs_and_writes_end_with_their_work(served, create, settle)
 def test_a_paused_child_is_woken_at_the_second_look():
     with psutil.Popen(["sleep", "982"]) as child:
         try:
-            wake = Waker([Pool("child", print, processes=[child])], Every(0))
+            wake = StoppedProcessResumer([Pool("child", print, processes=[child])], Interval(0))
             child.suspend()
             until(lambda: child.status() == psutil.STATUS_STOPPED)
             wake()

@@ -1,1 +1,1 @@
-"""A module for each command. They import late, so that `tenet --help` starts fast."""
+"""The commands, by topic. Each imports what it needs when it runs, so that `tenet` starts fast."""

@@ -1,25 +1,73 @@
-"""tenet agents"""
+"""The commands that set agents up, list them and try them. None calls a model."""
 
 import json
+import signal
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from tenet.config.load import AgentFiles
 from tenet.errors import ConfigError
-from tenet.text import columns, one_line, printable
+from tenet.text import columns, one_line, printable, render
 
 from .. import options
-from ..local.root import checkout_root
+
+if TYPE_CHECKING:
+    from tenet.config.load import AgentFiles
 
 COLUMNS = ("name", "metric", "direction", "scope", "eval")
 
 
 @click.command()
+@click.option("--yes", "-y", is_flag=True, help="Write the files without asking.")
+@options.no_sandbox
 @options.as_json
-def command(as_json: bool) -> None:
+def init(yes: bool, no_sandbox: bool, as_json: bool) -> None:
+    """Write .tenet/ for this repository, and try each agent at no cost.
+
+    Overwrites nothing, and needs no API key.
+    """
+    from tenet.stop import Cancelled, Stop
+
+    from ..local import init as local_init
+    from ..local.context import Local
+    from ..terminal import Terminal
+
+    local, stop, checkups = Local(sandboxed=not no_sandbox), Stop(), {}
+    found = local_init.look(local)
+    try:
+        with Terminal(as_json) as terminal:
+            terminal.say(render("messages/init_plan.md", survey=found))
+            if found.files and not yes:
+                _ask()
+            local_init.write(local, found.files)
+            with stop.listening(signal.SIGINT, signal.SIGTERM):
+                for name in (offer.name for offer in found.offers if offer.applies):
+                    checkups[name] = local_init.try_out(local, name, terminal, stop)
+                    terminal.say("\n" + render("messages/checkup.md", it=checkups[name]))
+            report = local_init.report(local, found, checkups)
+            terminal.say("\n" + render("messages/init_done.md", report=report))
+    except Cancelled:
+        raise click.Abort from None
+    if as_json:
+        click.echo(json.dumps(report.as_json()))
+    sys.exit(report.exit_status)
+
+
+def _ask() -> None:
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise ConfigError("Nothing was written: there is no terminal to ask. Run: tenet init --yes")
+    click.confirm("Write these files and try the agents?", default=True, abort=True, err=True)
+
+
+@click.command()
+@options.as_json
+def agents(as_json: bool) -> None:
     """List this repository's agents."""
+    from tenet.config.load import AgentFiles
+
+    from ..local.root import checkout_root
+
     files = AgentFiles.in_folder(checkout_root())
     found = [_describe(files, name) for name in files.names]
     click.echo(json.dumps({"agents": found}) if as_json else printable(_table(found)))
@@ -30,7 +78,7 @@ def command(as_json: bool) -> None:
     sys.exit(2 if errors else 0)
 
 
-def _describe(files: AgentFiles, name: str) -> dict[str, Any]:
+def _describe(files: "AgentFiles", name: str) -> dict[str, Any]:
     try:
         loaded = files.load(name)
     except ConfigError as error:
@@ -48,3 +96,39 @@ def _table(agents: list[dict[str, Any]]) -> str:
         return "There are no agents. Run `tenet init`, or write one in .tenet/agents/NAME.toml."
     rows = [[one_line(agent.get(key) or "-", 60) for key in COLUMNS] for agent in agents]
     return columns([[key.upper() for key in COLUMNS], *rows])
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--base", default="", help="Measure this commit, and not where a run would start.")
+@click.option("--head", default="", help="Also measure this commit against the base.")
+@options.no_sandbox
+@options.as_json
+def check(name: str | None, base: str, head: str, no_sandbox: bool, as_json: bool) -> None:
+    """Try an eval without a coder, at no cost.
+
+    Shows its score, noise, headroom and time, with advice. Without NAME, tries every agent.
+    """
+    from tenet.config.load import NO_AGENTS
+    from tenet.stop import Cancelled, Stop
+
+    from ..local.check import Health
+    from ..local.check import check as check_agent
+    from ..local.context import Local
+    from ..terminal import Terminal
+
+    local, stop, found = Local(sandboxed=not no_sandbox), Stop(), []
+    if not (names := [name] if name else local.files.names):
+        raise ConfigError(NO_AGENTS)
+    try:
+        with Terminal(as_json) as terminal, stop.listening(signal.SIGINT, signal.SIGTERM):
+            for each in names:
+                found.append(check_agent(local, each, terminal, stop, base, head))
+                terminal.say(render("messages/checkup.md", it=found[-1]))
+    except Cancelled:
+        raise click.Abort from None
+    if as_json:
+        checkups = [checkup.model_dump(mode="json") for checkup in found]
+        click.echo(json.dumps(checkups[0] if name else {"agents": checkups}))
+    statuses = {checkup.status for checkup in found}
+    sys.exit(2 if Health.MISCONFIGURED in statuses else int(Health.BROKEN in statuses))

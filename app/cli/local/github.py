@@ -7,7 +7,7 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from tenet.errors import ConfigError
-from tenet.github.client import Api, Refused, Repo, patiently
+from tenet.github.client import Api, Refused, Repo, repeatable_with_waits
 from tenet.github.writes.base import Write
 from tenet.github.writes.pull import PullRequest
 from tenet.github.writes.replies import CheckRun
@@ -29,7 +29,7 @@ class PersonalGitHub:
         url = None
         for write in writes:
             if not isinstance(write, CheckRun):  # only an app may make one
-                sent = patiently(partial(write.send, self.repo, None))
+                sent = repeatable_with_waits(partial(write.send, self.repo, None))
                 self.send(sent.then)
                 url = sent.url if isinstance(write, PullRequest) else url
         return url

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from tenet.config.load import AgentFiles, Loaded
 from tenet.errors import ConfigError, TenetError
-from tenet.github.client import patiently
+from tenet.github.client import repeatable_with_waits
 from tenet.github.writes.replies import ReplyTarget
 from tenet.model.client import check_model
 from tenet.night.config import night_table
@@ -135,7 +135,9 @@ class LocalRunner:
         reply_to = ReplyTarget(name=agent, agent=agent, issue=run.request.issue)
         try:
             if run.log.plan():
-                publication = patiently(lambda: Publisher(run, result, reply_to).publish())
+                publication = repeatable_with_waits(
+                    lambda: Publisher(run, result, reply_to).publish()
+                )
             else:
                 publication = Publication(report(result, reply_to))
             url = self._destination.send(publication)

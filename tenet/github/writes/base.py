@@ -29,7 +29,7 @@ class Write(Record):
         """Without a `remote_id`, look for an earlier attempt's work before making anything."""
 
     def instead(self, refusal: Refused) -> "Sequence[Write]":
-        """What to write where GitHub refuses this for good."""
+        """The writes to send instead if GitHub permanently refuses this one."""
         return ()
 
 

@@ -1,4 +1,4 @@
-"""Tenet's labels: those that ask for work, and those that say where an issue stands."""
+"""Tenet's labels: those that ask for work, and those that show an issue's progress."""
 
 from enum import StrEnum
 from urllib.parse import quote
@@ -11,7 +11,7 @@ AGENT_PREFIX = "tenet/agent:"
 
 
 class Label(StrEnum):
-    """Where an issue stands. It has at most one of these."""
+    """The stages of an issue. It has at most one of these labels."""
 
     IN_PROGRESS = "tenet/in-progress"
     REVIEW = "tenet/review"
@@ -19,7 +19,7 @@ class Label(StrEnum):
     NEEDS_CONTEXT = "tenet/needs-context"
 
 
-LOOKS = {
+COLOUR_AND_DESCRIPTION = {
     BUILD: ("5319e7", "Tenet builds this issue now"),
     BACKLOG: ("c5def5", "Tenet builds this issue tonight"),
     Label.IN_PROGRESS: ("fbca04", "Tenet is working on this"),
@@ -44,7 +44,7 @@ class Labels(Write):
 
     def send(self, repo: Repo, remote_id: int | None) -> Sent:
         present = {label.name.lower() for label in repo.github.get_labels()}
-        for name in LOOKS:
+        for name in COLOUR_AND_DESCRIPTION:
             if name not in present:
                 _create(repo, name)
         return Sent()
@@ -75,4 +75,4 @@ class Stage(Write):
 
 def _create(repo: Repo, name: str) -> None:
     with ignore_refusal(422):  # it exists
-        repo.github.create_label(name, *LOOKS[name])
+        repo.github.create_label(name, *COLOUR_AND_DESCRIPTION[name])

@@ -48,7 +48,7 @@ class Comment(Write):
 
 
 class Reaction(Write):
-    """Shows that a comment was read. GitHub keeps one of a kind, however often it is sent."""
+    """Shows that a comment was read. GitHub ignores a repeated reaction."""
 
     comment: int
     content: str = "eyes"
@@ -133,7 +133,7 @@ class Dashboard(Write):
 
 
 class ReplyTarget(Record):
-    """Who asked for a run. Its methods return the writes that answer them."""
+    """Where a request is answered. Its methods return the writes to send."""
 
     name: str  # of the request: all answers to it are one comment or one check run
     agent: str = ""
@@ -168,7 +168,7 @@ class ReplyTarget(Record):
         return self.answer(title, self._problem(title, message), "failure")
 
     def declined(self, message: str) -> Write:
-        """No run was made, so the issue's label stays as another run may have set it."""
+        """The reply when no run was started. It leaves the label, which another run may own."""
         title = "Tenet did not start a run"
         body = self._problem(title, message)
         return self.comment(self.issue, body) if self.issue else self._check(title, body, "failure")

@@ -70,7 +70,7 @@ class Adviser:
     def _idea(
         self, brief: str, best: ScoredCommit, rounds: list[Round], failed: list[Round]
     ) -> Idea | None:
-        """Without a head nothing could rank the ideas, so none are paid for."""
+        """Ask for ideas only if there is a policy head to rank them, since they cost money."""
         if not (self.model and self.head):
             return None
         try:

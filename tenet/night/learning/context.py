@@ -1,4 +1,4 @@
-"""The product context: what every brief says of the project. Made of excerpts, so it is free."""
+"""The product context: the summary of the project in every brief. It is made without a model."""
 
 import hashlib
 import re
@@ -86,7 +86,7 @@ def _recent_tuples(backend: NightBackend) -> list[TrainingTuple]:
 
 
 def _reviews(repo: Repo) -> tuple[str, ...]:
-    """On Tenet's newest pull requests. Only writers may steer, so only their words count."""
+    """Maintainers' comments on Tenet's newest pull requests."""
     ours = [pull for pull in pulls.recent(repo, "all", RECENT) if pull.is_ours][:PULLS_READ]
     said = [each for pull in ours for each in reversed(pulls.review_comments(repo, pull.number))]
     return tuple(each.text for each in said if each.text and each.by_writer(repo))

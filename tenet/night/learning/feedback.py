@@ -1,4 +1,4 @@
-"""What people did with a run's branch amends its tuples."""
+"""Updating a run's tuples when people merge, close or revert its branch."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -31,14 +31,14 @@ class _Delivered:
 def record_decision(
     session: Session, repository_id: int, heads: Collection[str], status: BranchStatus
 ) -> None:
-    """A pull request was merged, closed or reopened, which had offered these commits in turn."""
+    """Record that the pull request with these commits was merged, closed or reopened."""
     mine_runs(session, repository_id)
     unmerged = (r for r in _watched(session, repository_id) if r.status is not BranchStatus.MERGED)
     _amend(session, [run.run_id for run in unmerged if run.head in heads], status)
 
 
 def observe(backend: NightBackend) -> int:
-    """Read the default branch itself, so any kind of merge counts. Returns how many changed."""
+    """Detect merges and reverts on the default branch. Returns how many statuses changed."""
     with backend.store.read() as session:
         watched = _watched(session, backend.repository_id)
     found: dict[tuple[str, BranchStatus], list[int]] = defaultdict(list)

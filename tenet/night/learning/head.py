@@ -32,7 +32,7 @@ class LinearModel(Record):
         return self.bias + sum(self.weights.get(name, 0) * x for name, x in features.items())
 
     def probability(self, features: Features) -> float:
-        """For a model of log odds."""
+        """The prediction as a probability, for a model that predicts log odds."""
         return (1 + math.tanh(self(features) / 2)) / 2
 
 
@@ -89,11 +89,11 @@ def train(tuples: Sequence[TrainingTuple], current: PolicyHead | None = None) ->
     rows = [features(t.state, t.idea) for t in earlier]
     head = PolicyHead(keep=_classifier(rows, earlier), gain=_regressor(rows, earlier))
     rivals = _base_rates(earlier, later)
-    lead = _lead(head, rivals, later)
+    lead = _brier_margin(head, rivals, later)
     evidence = f"on {len(later)} later tuples, it leads the base rate by {lead:.1f} standard errors"
     if lead >= CLEARLY:
         return Training(head, True, evidence)
-    standing = current if current and _lead(current, rivals, later) > 0 else None
+    standing = current if current and _brier_margin(current, rivals, later) > 0 else None
     return Training(standing, False, f"{evidence}, and {CLEARLY:.0f} are needed")
 
 
@@ -108,7 +108,9 @@ def _base_rates(
     ]
 
 
-def _lead(head: PolicyHead, rivals: list[list[float]], later: Sequence[TrainingTuple]) -> float:
+def _brier_margin(
+    head: PolicyHead, rivals: list[list[float]], later: Sequence[TrainingTuple]
+) -> float:
     """How far its Brier score is below the closest rival's, in standard errors."""
     ours = [(head.chance(t.state, t.idea) - t.won) ** 2 for t in later]
     leads = []

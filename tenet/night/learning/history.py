@@ -51,7 +51,7 @@ class LenientJson:
         return [line for line in lines if line]
 
     def text(self, *keys: str) -> str:
-        """Of the first of these keys that has any."""
+        """The first non-empty text among these keys."""
         texts = next(filter(None, map(self.texts, keys)), [])
         return one_line("; ".join(texts), LONGEST_TEXT)
 
@@ -104,7 +104,7 @@ def files_in_checkout(root: Path) -> list[Path]:
 
 
 def files_at(path: Path) -> list[Path]:
-    """What a person means by a path: that file, a checkout's files, or all in the folder."""
+    """The files to import for a path: that file, a checkout's history, or a folder's files."""
     if not path.is_dir():
         return [path]
     if (path / ".tenet").is_dir():
@@ -221,7 +221,7 @@ def _outcome(
     """The measurement decides: TENET has marked falling scores as improved."""
     if raw is None:
         return {}
-    # Where less is better, a delta may have been signed already. The flag tells.
+    # Where less is better, a delta may already be negated; the flag shows which.
     delta = raw if not minimizes or improved == (raw > 0) else -raw
     start = 1.0 if before is None else before
     measured = share(delta, start, start + (-delta if minimizes else delta))

@@ -83,13 +83,13 @@ class TrainingTuple(Record):
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
 
     def repeats(self, at: float, source: str) -> bool:
-        """Whether a tuple with the same identity, of that time and source, is this one."""
+        """Whether this duplicates a stored tuple with its identity, of that time and source."""
         twins = (self.source == TupleSource.JOURNAL) != (source == TupleSource.JOURNAL)
         return abs(self.at - at) < (TWIN_SECONDS if twins else 0.0005)
 
 
 def share(delta: float, before: float, after: float) -> float:
-    """Comparable across metrics, and finite for a score that starts at 0."""
+    """A relative gain, which is comparable across metrics and finite for a score of 0."""
     return max(-1.0, min(1.0, delta / max(abs(before), abs(after), abs(delta)))) if delta else 0.0
 
 

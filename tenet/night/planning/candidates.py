@@ -54,7 +54,7 @@ class CandidateAgents:
         return runs.newest_of(self.session, self.repository_id, agent.name, LOOK_BACK)
 
     def _news(self, agent: Agent, last: RunRow) -> str:
-        """What has happened since its last run that should wake it."""
+        """What has changed since the agent's last run that makes it worth running again."""
         then = Plan.model_validate(last.plan)
         chosen = preferences.of_repository(self.session, self.repository_id).model
         overridden = agent.coder.model_copy(update={"model": chosen})
@@ -77,7 +77,7 @@ class CandidateAgents:
 
 
 def _played_or_hit_ceiling(run: RunRow) -> bool:
-    """Not a run that an outage or a budget ended before its first round."""
+    """False for a run that an outage or a budget ended before its first round."""
     return bool(run.plan and run.result and (run.result["rounds"] or _stopped_at_top(run)))
 
 

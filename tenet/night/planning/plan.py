@@ -50,7 +50,7 @@ def plan_night(
 
 
 def replan(session: Session, night: Night, room: RemainingBudget) -> dict[str, RoundAllocation]:
-    """What is left, shared among the agents whose runs have not ended. The best come first."""
+    """Share the remaining rounds and dollars among the unfinished agents, the best first."""
     live, left = [], night.rounds
     for planned in night.planned_runs:
         rounds = runs.rounds_of(session, planned.run_id) if planned.run_id else []
@@ -58,13 +58,13 @@ def replan(session: Session, night: Night, room: RemainingBudget) -> dict[str, R
         if planned.closed or (run and run.status == RunStatus.FINISHED):
             left -= len(rounds)
         else:
-            live.append(candidate := _after(planned, rounds))
+            live.append(candidate := _with_tonights_rounds(planned, rounds))
             left -= candidate.played
     return {allocation.agent: allocation for allocation in allocate(live, left, room.usd)}
 
 
 def remaining_budget(session: Session, repository_id: int, caps: Iterable[Cap]) -> RemainingBudget:
-    """Under the tightest of these caps and the monthly ones."""
+    """What is left under the tightest of these caps and the monthly ones."""
     return tightest(session, [*caps, *month_caps(session, repository_id, time.time())])
 
 
@@ -82,7 +82,7 @@ def _add_planned_run(night: Night, agent: Agent, candidate: CandidateAgent) -> N
     )
 
 
-def _after(planned: PlannedRun, rounds: Sequence[Round]) -> CandidateAgent:
+def _with_tonights_rounds(planned: PlannedRun, rounds: Sequence[Round]) -> CandidateAgent:
     """The planned run's agent, with tonight's rounds added to its history."""
     was = planned.candidate
     new = [

@@ -105,7 +105,7 @@ class CandidateAgent:
 
     @property
     def asleep(self) -> str:
-        """Why it is not worth running, unless `news` wakes it."""
+        """The reason to skip this agent tonight, if any. Anything in `news` cancels it."""
         if self.at_ceiling:
             return "it is at its ceiling"
         last = self.trials[-PLATEAU:]
@@ -118,7 +118,7 @@ class CandidateAgent:
 
     @property
     def first_rounds(self) -> int:
-        """How many rounds it should get before it must compete."""
+        """The rounds that the agent is guaranteed before it competes with the others."""
         tried = 0 if self.asleep else len(self.trials)
         return min(self.share, max(0, FIRST_ROUNDS - tried))
 
@@ -162,7 +162,7 @@ def allocate(
 
 
 def _forecasts(candidates: Sequence[CandidateAgent]) -> tuple[list[RoundForecast], list[float]]:
-    """Dollars and seconds don't compare, so each cost is set against those of its own kind."""
+    """Paid agents cost dollars and others time, so each is compared within its own kind."""
     gain = Prior.of([c.trials for c in candidates]).log_gain
     typical = {
         paid: Prior(gain, Prior.of([c.trials for c in candidates if c.paid == paid]).cost)

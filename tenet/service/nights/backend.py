@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cached_property
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ...config.load import AgentFiles
@@ -19,7 +18,7 @@ from ...night.nights import BacklogBuild, Night
 from ...night.report import NightReport, scorecard
 from ...records import Request
 from ...store.queue import outbox, tickets
-from ...store.tables import OutboxRow, TicketRow
+from ...store.tables import TicketRow
 from ...text import one_line
 from ...workspace.git.repository import Entry
 from ..repos.served import ServedRepo
@@ -75,9 +74,7 @@ class ServiceBackend(NightBackend):
     def ended(self, run_id: int) -> PublishedRun | None:
         with self.store.read() as session:
             ticket = session.get_one(TicketRow, run_id)
-            key = f"pull:{ReplyTarget.model_validate(ticket.reply_to).name}"
-            own = select(OutboxRow).filter_by(repository_id=self.repository_id, key=key)
-            pull = session.scalar(own)
+            pull = outbox.pull_request_for(session, self.repository_id, ticket)
         if ticket.due_at is not None or (pull and pull.due_at is not None):
             return None
         return PublishedRun(pull.url if pull and pull.url else None)

@@ -25,7 +25,7 @@ def remember(session: Session, repository_id: int, issue: Issue, writer: str) ->
 
 
 def labelled(backend: NightBackend, repo: Repo, night: Night) -> Iterator[BacklogBuild]:
-    """By P0 to P3, then by age. An issue with one of Tenet's stages is in hand already."""
+    """Sorted by P0 to P3, then by age. Issues that already have a stage label are skipped."""
     listed = issues.listed(repo, labels=[BACKLOG], state="open")
     waiting = [each for each in listed if not (each.pull_request or each.label_keys & set(Label))]
     for issue in sorted(waiting, key=lambda issue: (_order(issue), issue.number)):
@@ -44,7 +44,7 @@ def _order(issue: Issue) -> tuple[int, str]:
 
 
 def _request(backend: NightBackend, repo: Repo, issue: Issue) -> Request:
-    """On text that a writer wrote, or saw when adding the label."""
+    """Build the request only from text that a writer wrote, or saw when adding the label."""
     added = [each for each in issues.labelings(repo, issue.number) if each.label.key == BACKLOG]
     if not (added and (actor := added[-1].actor) and repo.may_write(actor.login)):
         raise ConfigError(f"{BACKLOG} was not added by someone with write access")

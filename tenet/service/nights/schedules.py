@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from ...config.load import DEFAULTS
 from ...errors import ConfigError
-from ...github.app import Installed
+from ...github.app import InstalledRepository
 from ...github.client import Api, Refused, Unavailable
 from ...night import nights
 from ...night.config import (
@@ -26,14 +26,14 @@ from ...night.nights import NightRequest
 from ...store import preferences
 from ...store.database import Store
 from ...store.tables import RepositoryRow, ScheduleRow, StateRow
-from ..context import Service, enrol
+from ..context import Service, register_repository
 from ..repos.served import has_agent_files
 
 log = logging.getLogger(__name__)
 
 
 def fire(store: Store, now: float) -> None:
-    """Queue the nights that are due. However many were missed, one is made up."""
+    """Queue the nights that are due. Several missed nights are replaced by a single one."""
     with store.read() as session:
         due = session.scalars(select(ScheduleRow).where(ScheduleRow.next_at <= now)).all()
     for row in due:
@@ -85,15 +85,17 @@ def _survey_installation(store: Store, api: Api, installation_id: int) -> None:
     listed = api.pages("/installation/repositories", "repositories")
     active = [raw for raw in listed if not raw["archived"]]
     for raw in active:
-        _survey_repository(store, api, Installed(installation_id, raw["id"], raw["full_name"]), raw)
+        _survey_repository(
+            store, api, InstalledRepository(installation_id, raw["id"], raw["full_name"]), raw
+        )
     _keep_only(store, installation_id, {raw["id"] for raw in active})
 
 
-def _survey_repository(store: Store, api: Api, where: Installed, raw: Any) -> None:
+def _survey_repository(store: Store, api: Api, where: InstalledRepository, raw: Any) -> None:
     """Its files are read again only after a push."""
     version = [raw.get("pushed_at"), raw["default_branch"]]
     with store.write() as session:
-        id = enrol(session, where).id
+        id = register_repository(session, where).id
         seen = StateRow.get(session, id, SURVEYED) or {}
     if not version[0] or seen.get("version") != version:
         table = _read_table(api, where.name)

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from ...config.load import AGENTS, AgentFiles, Loaded, is_config
 from ...config.models import Agent
 from ...errors import ConfigError, TenetError
-from ...github.app import App, Installed
+from ...github.app import App, InstalledRepository
 from ...github.client import Api, Repo
 from ...publish.commits import evals_on
 from ...publish.destination import BaseCommit, Destination
@@ -38,7 +38,7 @@ class ServedRepo(Destination):
         self.fetch()
 
     @cached_property
-    def installed(self) -> Installed:
+    def installed(self) -> InstalledRepository:
         if not (where := installed(self.row)):
             raise ConfigError(f"The app is not installed on {self.row.name}.")
         return where

@@ -17,7 +17,7 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from ...errors import ConfigError
-from ...github.app import App, Installed
+from ...github.app import App, InstalledRepository
 from ...github.client import Repo
 from ...github.issues import Account
 from ...github.markdown import render
@@ -27,7 +27,7 @@ from ...github.writes.replies import ReplyTarget
 from ...records import Request
 from ...store import offers
 from ...store.queue import deliveries, outbox, tickets
-from ..context import Service, enrol
+from ..context import Service, register_repository
 from ..repos import dormancy
 from ..runs import stopping
 
@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Handling:
+class DeliveryContext:
     """One delivery's effects. They are applied once, in the transaction that closes it."""
 
     service: Service
@@ -65,27 +65,27 @@ class Handling:
 class Reply:
     """Tenet's reply to the sender of an event in one repository."""
 
-    handling: Handling
-    installed: Installed
+    delivery: DeliveryContext
+    installed: InstalledRepository
     repository_id: int
     sender: str
 
     @cached_property
     def repo(self) -> Repo:
-        return self.handling.app.repo(self.installed)
+        return self.delivery.app.repo(self.installed)
 
     def query(
         self, read: Callable[Concatenate[Session, int, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Call a function of a session and this repository's id, now."""
-        with self.handling.service.store.read() as session:
+        with self.delivery.service.store.read() as session:
             return read(session, self.repository_id, *args, **kwargs)
 
     def defer(
         self, write: Callable[Concatenate[Session, int, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> None:
         """Call a function of a session and this repository's id, as an effect of the delivery."""
-        self.handling.effects.append(
+        self.delivery.effects.append(
             lambda session: write(session, self.repository_id, *args, **kwargs)
         )
 
@@ -93,14 +93,14 @@ class Reply:
         self.defer(outbox.put, writes)
 
     def comment(self, issue: int, body: str) -> None:
-        self.post(self._asker(issue).comment(issue, body))
+        self.post(self._reply_target(issue).comment(issue, body))
 
     def start(self, request: Request) -> None:
         """Queue a run. Raises ConfigError where an admin has paused it."""
         if refusal := self.query(stopping.refusal, request.agent):
             raise ConfigError(refusal)
         pull = request.steer.pull
-        reply_to = self._asker(pull or request.issue, request.agent, on_pull=bool(pull))
+        reply_to = self._reply_target(pull or request.issue, request.agent, on_pull=bool(pull))
         self.defer(tickets.add, request, reply_to.model_dump(mode="json"))
         self.post(*reply_to.progress(render("progress.md", agent=request.agent, plan=None)))
 
@@ -110,12 +110,12 @@ class Reply:
         try:
             yield
         except ConfigError as error:
-            self.post(self._asker(issue).declined(str(error)))
+            self.post(self._reply_target(issue).declined(str(error)))
 
     def require_writer(self) -> None:
         """People with triage access can label, and an issue template labels for anyone."""
         if not self.repo.may_write(self.sender):
-            self.handling.conditions.append(self._claim_refusal)
+            self.delivery.conditions.append(self._claim_refusal)
             raise ConfigError(
                 f"Only people with write access can start or steer a run; {self.sender} has none."
             )
@@ -123,8 +123,8 @@ class Reply:
     def only_once(self, event: str, when: datetime | None) -> None:
         """Drop the effects if both a webhook and the reconciler report this event."""
         at = when.timestamp() if when else 0
-        reconciled = self.handling.guid.startswith(RECONCILED)
-        self.handling.conditions.append(
+        reconciled = self.delivery.guid.startswith(RECONCILED)
+        self.delivery.conditions.append(
             lambda session: deliveries.claim_event(
                 session, self.repository_id, event, at, reconciled
             )
@@ -134,9 +134,11 @@ class Reply:
         """None unless one of Tenet's runs opened the pull request."""
         return self.query(offers.of_pull, pull.head.ref, pull.number) if pull.is_ours else None
 
-    def _asker(self, issue: int | None, agent: str = "", on_pull: bool = False) -> ReplyTarget:
+    def _reply_target(
+        self, issue: int | None, agent: str = "", on_pull: bool = False
+    ) -> ReplyTarget:
         return ReplyTarget(
-            name=f"request-{self.handling.guid}", agent=agent, issue=issue, on_pull=on_pull
+            name=f"request-{self.delivery.guid}", agent=agent, issue=issue, on_pull=on_pull
         )
 
     def _claim_refusal(self, session: Session) -> bool:
@@ -175,10 +177,10 @@ class Trigger(BaseModel):
         """Decided in the webhook, from the payload alone. Unwanted deliveries are not stored."""
 
     @abstractmethod
-    def handle(self, handling: Handling) -> None: ...
+    def handle(self, delivery: DeliveryContext) -> None: ...
 
-    def installed_on(self, repository: PayloadRepository) -> Installed:
-        return Installed(self.installation.id, repository.id, repository.full_name)
+    def installed_on(self, repository: PayloadRepository) -> InstalledRepository:
+        return InstalledRepository(self.installation.id, repository.id, repository.full_name)
 
 
 class RepositoryTrigger(Trigger):
@@ -189,13 +191,13 @@ class RepositoryTrigger(Trigger):
     @abstractmethod
     def respond(self, reply: Reply) -> None: ...
 
-    def handle(self, handling: Handling) -> None:
+    def handle(self, delivery: DeliveryContext) -> None:
         where = self.installed_on(self.repository)
-        if not handling.serves(owner := self.repository.owner):
+        if not delivery.serves(owner := self.repository.owner):
             log.warning("ignoring %s: %s is not in TENET_ALLOWED_ACCOUNTS", where.name, owner)
             return
-        with handling.service.store.write() as session:
-            row = enrol(session, where)
+        with delivery.service.store.write() as session:
+            row = register_repository(session, where)
             if not self.repository.archived:  # GitHub sends nothing where the app may not work
                 dormancy.end(session, row)
-        self.respond(Reply(handling, where, row.id, self.sender.login))
+        self.respond(Reply(delivery, where, row.id, self.sender.login))

@@ -1,6 +1,6 @@
 """Comments and reviews: a command, the answer that a build waits for, or a request for changes.
 
-A new `/tenet` command is a line in `commands.VERBS` and a case in `carry_out`.
+A new `/tenet` command is a line in `commands.VERBS` and a case in `run_command`.
 """
 
 from dataclasses import replace
@@ -18,7 +18,7 @@ from ...store import runs
 from ...store.queue import tickets
 from .. import options
 from ..commands import VERBS, Command, parse
-from ..issue_requests import build_request, builder_of, run_request, with_limits
+from ..issue_requests import build_request, builder_of, run_request
 from ..repos import recheck
 from ..runs import stopping
 from .base import Reply, RepositoryTrigger
@@ -38,7 +38,7 @@ class CommentCreated(RepositoryTrigger):
         with reply.explaining_refusals(self.issue.number):
             if command := _command_in(reply, self.comment):
                 reply.post(Reaction(comment=self.comment.id))
-                carry_out(reply, self.issue, command)
+                run_command(reply, self.issue, command)
             elif self._awaits_answer and self.comment.text:
                 self._resume_build(reply)
 
@@ -48,14 +48,15 @@ class CommentCreated(RepositoryTrigger):
 
     def _resume_build(self, reply: Reply) -> None:
         """Resume with the original limits, and the issue text that a writer approved."""
-        asked = reply.query(runs.last_request, builder_of(self.issue))
-        if asked is None or not reply.repo.may_write(reply.sender):
+        last = reply.query(runs.newest_run, builder_of(self.issue))
+        if last is None or not reply.repo.may_write(reply.sender):
             return
+        asked = Request.model_validate(last.request)
         request = build_request(reply.repo, self.issue, reply.sender)
         if not self.issue.by_writer(reply.repo):
             request = request.replace(task=asked.task)
         reply.post(Reaction(comment=self.comment.id))
-        reply.start(with_limits(request, asked.rounds, asked.budget_usd))
+        reply.start(request.replace(rounds=asked.rounds, budget_usd=asked.budget_usd))
 
 
 class PayloadReview(PostedComment):
@@ -84,7 +85,7 @@ class ReviewSubmitted(RepositoryTrigger):
         inline = pulls.inline_comments(reply.repo, number, self.review.id)
         with reply.explaining_refusals(number):
             if command := self._typed(reply, inline) or self._implied(reply, inline):
-                carry_out(reply, Issue(number=number, title="", pull_request=True), command)
+                run_command(reply, Issue(number=number, title="", pull_request=True), command)
 
     @property
     def _requests_changes(self) -> bool:
@@ -127,7 +128,7 @@ def _joined(comments: list[PostedComment]) -> str:
     return "\n\n".join(comment.with_place for comment in comments).strip()
 
 
-def carry_out(reply: Reply, issue: Issue, command: Command) -> None:
+def run_command(reply: Reply, issue: Issue, command: Command) -> None:
     """Carry out a writer's command on an issue or a pull request."""
     match command.verb:
         case "help":
@@ -135,10 +136,10 @@ def carry_out(reply: Reply, issue: Issue, command: Command) -> None:
         case "stop":
             _stop(reply, issue)
         case "retry":
-            carry_out(reply, issue, _last_command(reply, issue, command))
+            run_command(reply, issue, _last_command(reply, issue, command))
         case _:
             request = _request(reply, issue, command)
-            reply.start(with_limits(request, command.rounds, command.budget_usd))
+            reply.start(request.replace(rounds=command.rounds, budget_usd=command.budget_usd))
 
 
 def _request(reply: Reply, issue: Issue, command: Command) -> Request:
@@ -186,7 +187,7 @@ def _stop(reply: Reply, issue: Issue) -> None:
         or (offer and request.agent.lower() == offer.agent.lower())
     ]
     for run_id in run_ids:
-        reply.handling.effects.append(partial(stopping.stop, run_id=run_id, who=reply.sender))
+        reply.delivery.effects.append(partial(stopping.stop, run_id=run_id, who=reply.sender))
     if not run_ids:
         reply.comment(issue.number, "No run is queued or under way here.")
 

@@ -9,7 +9,7 @@ from ...night import nights
 from ...night.nights import NightKind, NightRequest
 from ...records import Request
 from .. import options
-from ..issue_requests import build_request, with_limits
+from ..issue_requests import build_request
 from .base import Reply, RepositoryTrigger
 
 RUNS = {"tenet-run": "agent", "tenet-build": "issue"}  # with the key that each needs
@@ -53,7 +53,7 @@ class Dispatch(RepositoryTrigger):
             request = Request(agent=options.agent(given["agent"]), sender=reply.sender)
         else:
             request = _build(reply, options.issue(given["issue"]))
-        return with_limits(request, rounds, budget)
+        return request.replace(rounds=rounds, budget_usd=budget)
 
 
 def _build(reply: Reply, number: int) -> Request:

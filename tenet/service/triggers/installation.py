@@ -5,15 +5,14 @@ from functools import partial
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ...github.app import Installed
+from ...github.app import InstalledRepository
 from ...github.writes.labels import Labels
-from ...store.queue import maintenance_tasks as maintenance_tasks
-from ...store.queue import outbox
+from ...store.queue import maintenance_tasks, outbox
 from ...store.queue.maintenance_tasks import MaintenanceKind
 from ...store.tables import RepositoryRow
-from ..context import enrol
+from ..context import register_repository
 from ..repos import dormancy, recheck
-from .base import Handling, PayloadRepository, Reply, RepositoryTrigger, Trigger
+from .base import DeliveryContext, PayloadRepository, Reply, RepositoryTrigger, Trigger
 
 REASONS = {"archived": dormancy.ARCHIVED, "deleted": dormancy.REMOVED}
 
@@ -26,11 +25,11 @@ class InstallationChanged(Trigger):
     def wanted(self) -> bool:
         return self.action in ("created", "deleted", "suspend", "unsuspend")
 
-    def handle(self, handling: Handling) -> None:
+    def handle(self, delivery: DeliveryContext) -> None:
         if self.action == "created":
-            _welcome_all(self, handling, self.repositories or [])
+            _set_up_repositories(self, delivery, self.repositories or [])
         else:
-            handling.effects.append(self._update_dormancy)
+            delivery.effects.append(self._update_dormancy)
 
     def _update_dormancy(self, session: Session) -> None:
         for row in _rows_of(self, session):
@@ -51,9 +50,9 @@ class RepositoriesChosen(Trigger):
     def wanted(self) -> bool:
         return self.action in ("added", "removed")
 
-    def handle(self, handling: Handling) -> None:
-        _welcome_all(self, handling, self.repositories_added)
-        handling.effects.append(self._remove)
+    def handle(self, delivery: DeliveryContext) -> None:
+        _set_up_repositories(self, delivery, self.repositories_added)
+        delivery.effects.append(self._remove)
 
     def _remove(self, session: Session) -> None:
         removed = {repository.id for repository in self.repositories_removed}
@@ -83,17 +82,17 @@ def _rows_of(trigger: Trigger, session: Session) -> list[RepositoryRow]:
     return list(session.scalars(own))
 
 
-def _welcome_all(
-    trigger: Trigger, handling: Handling, repositories: list[PayloadRepository]
+def _set_up_repositories(
+    trigger: Trigger, delivery: DeliveryContext, repositories: list[PayloadRepository]
 ) -> None:
     for repository in repositories:
-        if handling.serves(repository.owner):
+        if delivery.serves(repository.owner):
             where = trigger.installed_on(repository)
-            handling.effects.append(partial(_welcome, where=where, guid=handling.guid))
+            delivery.effects.append(partial(_set_up_repository, where=where, guid=delivery.guid))
 
 
-def _welcome(session: Session, where: Installed, guid: str) -> None:
-    row = enrol(session, where)
+def _set_up_repository(session: Session, where: InstalledRepository, guid: str) -> None:
+    row = register_repository(session, where)
     dormancy.end(session, row)
     outbox.put(session, row.id, [Labels(asked=guid)])
     maintenance_tasks.add(session, row.id, MaintenanceKind.ONBOARD)

@@ -12,8 +12,7 @@ from ...night.learning.tuples import BranchStatus
 from ...publish import offer_sync
 from ...store import offers
 from ...store.offers import Offer, OfferState
-from ...store.queue import maintenance_tasks as maintenance_tasks
-from ...store.queue import outbox
+from ...store.queue import maintenance_tasks, outbox
 from ...store.queue.maintenance_tasks import MaintenanceKind
 from ..repos import recheck
 from ..runs import stopping
@@ -90,8 +89,8 @@ class BasePushed(RepositoryTrigger):
 
 def _retry_onboarding(session: Session, repository_id: int) -> None:
     """The repository may have been empty, or a rule may have refused the branch."""
-    errand = maintenance_tasks.find(session, repository_id, MaintenanceKind.ONBOARD)
-    if errand and (errand.problem or errand.due_at):
+    task = maintenance_tasks.find(session, repository_id, MaintenanceKind.ONBOARD)
+    if task and (task.problem or task.due_at):
         maintenance_tasks.add(session, repository_id, MaintenanceKind.ONBOARD)
 
 

@@ -45,14 +45,14 @@ def is_new_event(session: Session, repository_id: int, event: str, at: float) ->
 def claim_event(
     session: Session, repository_id: int, event: str, at: float, reconciled: bool
 ) -> bool:
-    """Note an event, and say whether to act on it. `reconciled` if no webhook brought it."""
+    """Record an event, and return whether to act on it. `reconciled` means no webhook came."""
     row = SeenEventRow(repository_id=repository_id, name=event, at=at, reconciled=reconciled)
     if reconciled:
         if new := is_new_event(session, repository_id, event, at):
             session.merge(row)
         return new
     seen = session.get(SeenEventRow, (repository_id, event))
-    # Two webhooks are two events, however close. Only the reconciler can have been first.
+    # Two webhooks are always two events, so this is a repeat only of one the reconciler found.
     handled = seen is not None and seen.reconciled and at <= seen.at + SLACK
     row.at = time.time()
     session.merge(row)

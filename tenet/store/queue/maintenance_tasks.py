@@ -1,4 +1,4 @@
-"""Work for a repository that is too slow for the events queue, and is no run."""
+"""A repository's work, other than runs, that is too slow for the events queue."""
 
 import time
 from enum import StrEnum
@@ -23,7 +23,7 @@ def find(session: Session, repository_id: int, kind: MaintenanceKind) -> Mainten
 
 
 def add(session: Session, repository_id: int, kind: MaintenanceKind) -> None:
-    """Many calls make one task. One that is under way is done once more."""
+    """Queue the task unless it is queued already. If it is running, it will run once more."""
     row = find(session, repository_id, kind) or MaintenanceTaskRow(
         repository_id=repository_id, kind=kind
     )

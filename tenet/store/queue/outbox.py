@@ -8,7 +8,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from ..leases import is_held
-from ..tables import Json, OutboxRow
+from ..tables import Json, OutboxRow, TicketRow
 from .work import MAX_WAITS
 
 LEASE = "/outbox"  # no agent can have this name
@@ -22,14 +22,24 @@ class OutboxWrite(Protocol):
     def model_dump(self, *, mode: Any) -> Json: ...
 
 
+def find(session: Session, repository_id: int, key: str) -> OutboxRow | None:
+    return session.scalar(select(OutboxRow).filter_by(repository_id=repository_id, key=key))
+
+
+def pull_request_for(session: Session, repository_id: int, ticket: TicketRow) -> OutboxRow | None:
+    """The write that opens or updates the pull request of this ticket's run."""
+    if not ticket.reply_to:
+        return None
+    return find(session, repository_id, f"pull:{ticket.reply_to['name']}")
+
+
 def put(session: Session, repository_id: int, writes: Iterable[OutboxWrite]) -> None:
     """A write replaces an unsent one with its key, and is dropped if it would change nothing."""
     for write in writes:
         payload, kind = write.model_dump(mode="json"), type(write).__name__
-        place = {"repository_id": repository_id, "key": write.key}
-        row = session.scalar(select(OutboxRow).filter_by(**place))
-        if row is None:
-            session.add(OutboxRow(**place, kind=kind, payload=payload))
+        if (row := find(session, repository_id, write.key)) is None:
+            row = OutboxRow(repository_id=repository_id, key=write.key, kind=kind, payload=payload)
+            session.add(row)
         elif row.payload != payload or row.problem:
             row.payload = payload
             if row.due_at is None:
@@ -39,7 +49,7 @@ def put(session: Session, repository_id: int, writes: Iterable[OutboxWrite]) -> 
 
 def first(session: Session, repository_id: int) -> OutboxRow | None:
     """The next write to send, unless it has to wait: those behind it then wait too."""
-    # Somebody is waiting for a reaction, and nothing depends on its place.
+    # Reactions go first: a person is waiting for one, and no other write depends on it.
     order = (OutboxRow.kind != "Reaction", OutboxRow.queued_at, OutboxRow.id)
     row = session.scalar(_unsent(repository_id).order_by(*order).limit(1))
     return row if row and row.is_due() else None
@@ -58,7 +68,7 @@ def due(session: Session, repository_id: int | None = None) -> list[int]:
 
 
 def retry_given_up(session: Session, repository_id: int) -> None:
-    """Take up the writes that were given up in a long outage."""
+    """Reopen the writes that were given up during a long outage."""
     ended = select(OutboxRow).filter_by(repository_id=repository_id, due_at=None)
     for row in session.scalars(ended.where(OutboxRow.waits > MAX_WAITS)):
         row.reopen()
@@ -66,7 +76,7 @@ def retry_given_up(session: Session, repository_id: int) -> None:
 
 def resend_if_different(session: Session, repository_id: int, seen: OutboxWrite) -> None:
     """GitHub shows `seen`. If something else was written last, send that again."""
-    row = session.scalar(select(OutboxRow).filter_by(repository_id=repository_id, key=seen.key))
+    row = find(session, repository_id, seen.key)
     if row and row.due_at is None and row.payload != seen.model_dump(mode="json"):
         row.reopen()
 

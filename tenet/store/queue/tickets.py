@@ -66,7 +66,7 @@ def record_turn(session: Session, repository_id: int) -> None:
 
 
 def crowds_out(session: Session, repository_id: int) -> bool:
-    """Whether a repository that has long been waiting has at least two runs fewer going."""
+    """Whether to pause a run here for a waiting repository that has at least two fewer."""
     going = running(session)
     if going[repository_id] < 2:
         return False

@@ -41,7 +41,7 @@ class QueuedWork:
         return self.attempts <= MAX_ATTEMPTS and self.waits <= MAX_WAITS
 
     def postpone(self, problem: str, at_least: float = 0) -> None:
-        """Wait for an outage to end. That is not the work's fault, so it costs no attempt."""
+        """Try again after an outage, with a growing pause. This does not count as an attempt."""
         self.attempts, self.waits, self.problem = 0, self.waits + 1, problem
         self.due_at = time.time() + max(at_least, min(2 ** (self.waits - 1), LONGEST_PAUSE))
 

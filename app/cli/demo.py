@@ -6,7 +6,6 @@ import tomllib
 from functools import partial
 from pathlib import Path
 
-import click
 from rich.console import Console
 from rich.markdown import Markdown
 
@@ -21,16 +20,14 @@ from tenet.workspace.files import remove_tree
 from tenet.workspace.git.repository import Repository
 from tenet.workspace.sandbox.bubblewrap import check_sandbox
 
-from ..local.context import Local
-from ..local.runner import LocalRunner
-from ..terminal import Terminal, stopping_signals
+from .local.context import Local
+from .local.runner import LocalRunner
+from .terminal import Terminal, stopping_signals
 
 CODEMOD = '[coder]\ncommand = "bash tools/codemod.sh"\n'
 
 
-@click.command()
-def command() -> None:
-    """Run an agent on a bundled example. No account is needed."""
+def run_demo() -> None:
     settings, console = Settings.load(), Console(highlight=False)
     say = partial(console.print, markup=False, soft_wrap=True, end="\n\n")
     check_sandbox(settings.home)

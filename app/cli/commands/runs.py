@@ -1,0 +1,89 @@
+"""The commands that make one run, and the one that releases its CI."""
+
+from pathlib import Path
+
+import click
+
+from .. import options
+
+
+@click.command()
+@click.argument("name")
+@options.rounds
+@options.budget
+@click.option("--task", default="", help="What to work on, beyond the agent file's own task.")
+@options.pr
+@options.no_sandbox
+@options.as_json
+def run(
+    name: str,
+    rounds: int | None,
+    budget: float | None,
+    task: str,
+    pr: bool,
+    no_sandbox: bool,
+    as_json: bool,
+) -> None:
+    """Run one agent, and leave its gain on a branch.
+
+    Ctrl-C stops the run and keeps what was won. A rerun builds on unmerged gains.
+    """
+    from tenet.records import Request
+
+    from ..local.context import Local
+    from ..local_run import run_and_exit
+
+    request = Request(agent=name, rounds=rounds, budget_usd=budget, task=task)
+    run_and_exit(Local(sandboxed=not no_sandbox, publish=pr), request, as_json)
+
+
+@click.command()
+@click.argument("spec", type=click.Path(path_type=Path))
+@options.rounds
+@options.budget
+@click.option("--checks-only", is_flag=True, help="Stop after writing the checks and agent file.")
+@options.pr
+@options.no_sandbox
+@options.as_json
+def build(
+    spec: Path,
+    rounds: int | None,
+    budget: float | None,
+    checks_only: bool,
+    pr: bool,
+    no_sandbox: bool,
+    as_json: bool,
+) -> None:
+    """Write checks for a spec, then build until they pass.
+
+    The checks and the agent file are left under .tenet/, to edit and to run again.
+    """
+    from ..local.build import read_spec
+    from ..local.context import Local
+    from ..local_run import run_and_exit
+
+    request = read_spec(spec).replace(rounds=rounds, budget_usd=budget)
+    run_and_exit(Local(sandboxed=not no_sandbox, publish=pr), request, as_json, checks_only)
+
+
+@click.command()
+@click.argument("branch")
+@click.argument("commit")
+def ci(branch: str, commit: str) -> None:
+    """Release the held CI of a pull request that --pr opened.
+
+    COMMIT is the one that you have read. The pull request names both.
+    """
+    from ..local.context import Local
+    from ..local.destination import LocalDestination
+
+    local = Local(sandboxed=False, publish=True)  # it runs no code
+    click.echo(f"CI is released: {LocalDestination(local).release_ci(branch, commit)}")
+
+
+@click.command()
+def demo() -> None:
+    """Run an agent on a bundled example. No account is needed."""
+    from ..demo import run_demo
+
+    run_demo()
