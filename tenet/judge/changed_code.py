@@ -9,24 +9,14 @@ from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Comment
 
 from .diff import Diff
+from .file_kinds import is_source
 from .grammars import BLOCKS
 from .syntax import MODULE, Functions, Statement, body_of, parse
-from .testfiles import RUNNER_FILE, TEST_FILE
-
-SOURCE = re.compile(
-    r"(?i)(?<!\.d)\.(pyw?|pyx|[cm]?[jt]sx?|vue|svelte|sh|bash|go|rs|rb|java|kt|scala|swift"
-    r"|c|cc|cpp|cxx|h|hpp|php|cs|lua|pl|pm|exs?|dart|zig)$"
-)
-# Documentation, and what only the project's own tools read.
-NOT_SHIPPED = re.compile(
-    r"^(docs?|examples?|bench(marks?)?|perf(ormance)?)/|(^|/)(setup|noxfile)\.py$"
-    r"|(^|/)(\.[^/]*|[^/]*\.(config|test-d|tst|bench)\.\w+)$"
-)
 
 
 @dataclass(frozen=True)
 class Place:
-    """A statement that a test must run. Without one it is a file that Tenet can't parse."""
+    """A statement that a test must run, or a whole file if Tenet can't parse it."""
 
     path: str
     function: str = MODULE
@@ -64,11 +54,6 @@ def changed_code(diff: Diff) -> ChangedCode:
     return found
 
 
-def is_source(path: str) -> bool:
-    others = (NOT_SHIPPED, TEST_FILE, RUNNER_FILE)
-    return bool(SOURCE.search(path)) and not any(kind.search(path) for kind in others)
-
-
 AllFunctions = set[tuple[str, tuple[Statement, ...]]]
 
 
@@ -95,7 +80,7 @@ def _differences(old: list[Statement], new: list[Statement]) -> Iterator[int]:
 
 
 def _in_place_of(deleted: Statement, new: list[Statement], index: int) -> int:
-    """The statement that now follows in the same block, or else the last that leads up to it."""
+    """The statement that a test must run to cover a deletion: the next one, or an earlier one."""
     if index < len(new) and new[index].within == deleted.within:
         return index
     earlier = (i for i in reversed(range(index)) if len(new[i].within) <= len(deleted.within))

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..errors import TenetError
+from ..workspace.git.commits import commits
 from ..workspace.git.mirror import Mirror
-from ..workspace.git.repository import ABSENT, EMAIL, Entry, nul_split
+from ..workspace.git.repository import ABSENT, Entry
 
-# It counts only as the last line: the coder writes part of a message, but never the end.
-TRAILER = "Tenet-Revision: may change tests"
+# Marks a commit in which a writer's `/tenet revise` changed tests.
+REVISION_TRAILER = "Tenet-Revision: may change tests"
 
 
 class Refusal(TenetError):
@@ -34,18 +35,26 @@ class Diff:
     def paths(self) -> list[str]:
         return [entry.path for entry in self.entries]
 
+    @cached_property
+    def undo(self) -> list[Entry]:
+        """The changed paths as the old commit has them."""
+        return self.mirror.changes(self.new, self.old)
+
+    @property
+    def last_revision(self) -> str | None:
+        """The newest commit with REVISION_TRAILER. Later rounds must pass its tests."""
+        found = reversed(commits(self.mirror, self.old, self.new))
+        return next((commit.id for commit in found if commit.trailer == REVISION_TRAILER), None)
+
     def contents(self, path: str) -> tuple[bytes, bytes]:
         """A changed file before and after. Empty where it is absent, or no regular file."""
-        before, after = (side[path] for side in self._sides)
-        blob = self.mirror.blob
-        return blob(before.blob) if before.is_file else b"", blob(
-            after.blob
-        ) if after.is_file else b""
+        entries = (side[path] for side in self._by_path)
+        before, after = (self.mirror.blob(e.blob) if e.is_file else b"" for e in entries)
+        return before, after
 
     @cached_property
-    def _sides(self) -> list[dict[str, Entry]]:
-        undone = self.mirror.changes(self.new, self.old)
-        return [{entry.path: entry for entry in side} for side in (undone, self.entries)]
+    def _by_path(self) -> list[dict[str, Entry]]:
+        return [{entry.path: entry for entry in side} for side in (self.undo, self.entries)]
 
     @cached_property
     def added(self) -> dict[str, str]:
@@ -71,13 +80,3 @@ def _sections(entry: Entry) -> int:
 
 def _marked(sign: str, hunks: str) -> list[str]:
     return [line[1:] for line in hunks.split("\n") if line.startswith(sign)]
-
-
-def last_revision(mirror: Mirror, base: str, head: str) -> str | None:
-    """The newest marked commit. Later rounds are held to the tests as it left them."""
-    log = mirror.raw("log", "-z", "--topo-order", "--format=%H%n%ce%n%B", f"{base}..{head}")
-    for row in nul_split(log.decode(errors="replace")):
-        commit, email, message = row.split("\n", 2)
-        if email == EMAIL and message.rstrip().endswith(f"\n{TRAILER}"):
-            return commit
-    return None

@@ -1,7 +1,5 @@
 """Running an eval. A deterministic eval's scores are cached by tree; a noisy one's are not."""
 
-import hashlib
-import json
 import random
 import statistics
 from collections.abc import Callable
@@ -10,7 +8,7 @@ from functools import cached_property
 
 from ..records import Reading
 from ..store.memos import Memos
-from ..workspace.files import paths_under
+from ..workspace.files import digest, paths_under
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
 from .evalfiles import EvalFiles
@@ -22,15 +20,19 @@ from .output import units
 VERDICT_BUDGETS = 4  # the runs for one verdict may take this many times `time_budget_seconds`
 MOST_RUNS = 80
 ESTIMATE_PAIRS = 3
-READER = 3  # raise it when the same output would be read otherwise, so that no old reading is used
-Vet = Callable[[Reading], None]
+READER = 3  # raise it when the parsing of eval output changes, to invalidate cached readings
+ReadingCheck = Callable[[Reading], None]
+
+
+def _accept(reading: Reading) -> None:
+    """The default ReadingCheck, which refuses nothing."""
 
 
 def memo_key(workspace: Workspace, view: View, *facts: object) -> str:
     """A hash of all that a result on this tree depends on."""
     agent, layers = workspace.agent, [layer.name for layer in workspace.installs(view)]
     setting = [agent.workspace.model_dump(), workspace.sandbox.toolchain.fingerprint, layers]
-    return _digest(view.tree, setting, *facts)
+    return digest(view.tree, setting, *facts)
 
 
 @dataclass
@@ -42,7 +44,7 @@ class EvalRunner:
     hidden: bool = False  # whether this is the holdout, which needs its files in the tree
     seconds: float = 0
     _latest: dict[str, Reading] = field(default_factory=dict, init=False)
-    _wavers: bool = field(default=False, init=False)
+    _score_varies: bool = field(default=False, init=False)
 
     @cached_property
     def noise(self) -> Noise:
@@ -60,10 +62,10 @@ class EvalRunner:
         return self._latest.get(view.tree) or self._remembered(view) or self.read(view)
 
     def read(self, view: View) -> Reading:
-        alone = self.workspace.agent.eval.timing or self._wavers or self.noise.noisy
+        alone = self.workspace.agent.eval.timing or self._score_varies or self.noise.noisy
         printed, seconds = self.eval.run(self.workspace, view, self.files, alone)
         reading = self._in_base_unit(printed, view)
-        self._wavers |= self._latest.get(view.tree, reading).score != reading.score
+        self._score_varies |= self._latest.get(view.tree, reading).score != reading.score
         self._latest[view.tree], self.seconds = reading, self.seconds or seconds
         self.memos.put(self._key(view), {"reading": printed.model_dump(), "seconds": seconds})
         return reading
@@ -81,13 +83,15 @@ class EvalRunner:
         self._learn(found.noise)
         return found.score
 
-    def compare(self, old: str, new: str, known: float, vet: Vet) -> Comparison:
-        """`vet` sees each reading of the candidate, and raises to refuse it."""
+    def compare(
+        self, old: str, new: str, known: float, check: ReadingCheck = _accept
+    ) -> Comparison:
+        """`check` sees each reading of the candidate, and raises to refuse it."""
         if cached := self._remembered(self._view(new)):
-            vet(cached)
+            check(cached)
         found = sampling.compare(
             self._measure(old),
-            self._measure(new, vet),
+            self._measure(new, check),
             known,
             self.rule(known),
             self.noise,
@@ -97,24 +101,26 @@ class EvalRunner:
         self._learn(found.noise)
         return found
 
-    def estimate(self, old: str, new: str, vet: Vet) -> tuple[float, float]:
+    def estimate(self, old: str, new: str, check: ReadingCheck) -> tuple[float, float]:
         """The median scores of a few runs of a noisy eval, as a hint for the coder."""
-        sides = self._measure(old), self._measure(new, vet)
+        sides = self._measure(old), self._measure(new, check)
         pairs = [[measure() for measure in sides] for _ in range(ESTIMATE_PAIRS)]
         before, after = map(statistics.median, zip(*pairs, strict=True))
         return before, after
 
-    def confirm(self, base: str, head: str, known: float, vet: Vet) -> Comparison:
+    def confirm(
+        self, base: str, head: str, known: float, check: ReadingCheck = _accept
+    ) -> Comparison:
         rule = self.rule(known, 2 * VERDICT_BUDGETS)
         found = sampling.confirm(
-            self._measure(base), self._measure(head, vet), rule, self.noise, random.SystemRandom()
+            self._measure(base), self._measure(head, check), rule, self.noise, random.SystemRandom()
         )
         self._learn(found.noise)
         return found
 
-    def _measure(self, commit: str, vet: Vet = lambda _: None) -> sampling.Measure:
+    def _measure(self, commit: str, check: ReadingCheck = _accept) -> sampling.Measure:
         def measure() -> float:
-            vet(reading := self.read(self._view(commit)))
+            check(reading := self.read(self._view(commit)))
             return reading.score
 
         return measure
@@ -130,7 +136,7 @@ class EvalRunner:
         """The unit that the base first printed is kept for as long as the eval stays the same."""
         if not units.is_convertible(reading.unit):
             return reading
-        key = _digest("unit", self._noise_key, units.dimension(reading.unit))
+        key = digest("unit", self._noise_key, units.dimension(reading.unit))
         if not self.memos.durable.get(key):
             if view.tree == self._view(self.workspace.base).tree:
                 self.memos.durable.put(key, {"unit": reading.unit})
@@ -157,7 +163,7 @@ class EvalRunner:
         code = [p for folder in self.eval.mounts.values() for p in sorted(folder.rglob("*"))]
         texts = [p.read_text(errors="replace") for p in code if p.is_file() and p.suffix != ".pyc"]
         facts = [READER, agent.agent.metric, agent.builds, self.files.data, agent.eval.options]
-        return _digest(self.eval.command, facts, texts)
+        return digest(self.eval.command, facts, texts)
 
     @cached_property
     def _noise_key(self) -> str:
@@ -165,8 +171,4 @@ class EvalRunner:
         files = self._view(self.workspace.base).files
         own = (*self.files.own, *self.files.hidden)
         blobs = sorted(files[path].blob for path in paths_under(files, *own))
-        return _digest("noise", self.workspace.agent.name, self._identity, blobs)
-
-
-def _digest(*facts: object) -> str:
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+        return digest("noise", self.workspace.agent.name, self._identity, blobs)

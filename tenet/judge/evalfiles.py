@@ -15,13 +15,13 @@ from ..languages import MANIFEST
 from ..languages.scripts import invoked
 from ..workspace.files import is_under, parents, paths_under
 from ..workspace.project import Project
+from .file_kinds import CODE
 from .scope import Scope
 
 if TYPE_CHECKING:
     from .builtin import Builtin
 
 ALWAYS = (".tenet", ".github")
-CODE = re.compile(r"\.(py|[cm]?[jt]sx?|sh|go|rs|rb|java|kt|c|cc|cpp|h|php|cs)$")
 EVAL_NAME = re.compile(r"(?i)(^|/)[._]?(evals?|evaluation|bench(marks?)?)([-_.][^/]*)?$")
 DATA = re.compile(r"(?i)(^|/)((test_?)?data(sets?)?|fixtures?|cases|corpus|golden)/")
 TOOLS = re.compile(r"(^|/)(scripts|tools)/")

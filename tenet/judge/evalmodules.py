@@ -17,8 +17,8 @@ from ..languages import MANIFEST
 from ..workspace.files import is_under, parents
 from ..workspace.project import Project
 from .evalfiles import EVAL_NAME, HELPER_NAME, WORD, EvalFiles
+from .file_kinds import RUNNER_FILE, TEST_FILE
 from .scope import Scope
-from .testfiles import RUNNER_FILE, TEST_FILE
 
 MODULE = re.compile(r"\.(py|[cm]?[jt]sx?)$")
 NODE_IMPORT = re.compile(r"""\b(?:from|import|require)\s*+\(?\s*+["'`]([^"'`\n]{1,300})["'`]""")

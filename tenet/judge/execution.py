@@ -51,7 +51,7 @@ class Unexecuted:
 def unexecuted_changes(judge: Judge, base: str, head: str) -> Unexecuted:
     code = changed_code(judge.diff(base, head))
     missed, branches = _unexecuted(judge, head, code.changed), list[Place]()
-    # A build's gain is its passing checks. Any other gain may come from the very branch.
+    # Only a build may leave a new branch untested. In other runs the gain may come from it.
     if judge.rules.agent.builds:
         ran = _without(code.changed, missed)
         branches = [place for place in missed if any(map(place.is_branch_of, ran))]
@@ -69,7 +69,7 @@ def _without(places: list[Place], others: list[Place]) -> list[Place]:
 def _unexecuted(judge: Judge, commit: str, places: list[Place]) -> list[Place]:
     for workspace, checker in _checkers(judge) if places else ():
         judge.workspace.progress("Checking that the tests run the changed code")
-        executed = _Trial(workspace, checker, commit, places).executed()
+        executed = _ProbeRuns(workspace, checker, commit, places).executed()
         if not (places := [place for n, place in enumerate(places) if n not in executed]):
             break
     return places
@@ -84,7 +84,7 @@ def _checkers(judge: Judge) -> Iterator[tuple[Workspace, Checker]]:
 
 
 def _checks_results(eval_runner: EvalRunner) -> bool:
-    """An eval that only measures time or size would be as content with a wrong result."""
+    """Whether the eval would notice a wrong result. One that measures time or size would not."""
     agent, reading = eval_runner.workspace.agent, eval_runner.reading(eval_runner.workspace.base)
     if agent.builds or reading.total_checks is not None:
         return True
@@ -125,8 +125,8 @@ def _run_eval(eval_runner: EvalRunner, commit: str) -> Passes:
 
 
 @dataclass
-class _Trial:
-    """Which places one suite or eval runs. Places go by their number in the list."""
+class _ProbeRuns:
+    """Finds the places that one suite or eval executes. A place is known by its list index."""
 
     workspace: Workspace
     checker: Checker
@@ -140,7 +140,7 @@ class _Trial:
         if not intact.names:
             return set()
         reached = set(self._reached)
-        if intact.with_failures:  # it may be only a failing test that got there
+        if intact.with_failures:  # a place may have been reached only by a failing test
             reached = self._noticed(intact, reached, lambda broken: self._run(probed, broken))
         files = {n for n, place in enumerate(self.places) if place.statement is None}
         return reached | self._noticed(intact, files, self._run_without)

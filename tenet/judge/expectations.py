@@ -1,12 +1,12 @@
-"""What a test expects is part of the test: its assertions, what feeds them, and its data files."""
+"""Finding edits that weaken a test: to its assertions, their inputs, or its data files."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from ..workspace.git.repository import ABSENT
 from .diff import Diff
+from .file_kinds import is_test_code, is_test_data
 from .syntax import MODULE, Functions, Shape, Statement, parse, words_of
-from .testfiles import CODE, TEST_FILE, is_test_data
 
 ASSERTS = re.compile(
     r"(?i)_?(assert\w*|expect|expectType\w*|should|raises|warns|deprecated_call|fail|verify\w*"
@@ -23,12 +23,12 @@ DOCTEST = re.compile(rb"(?m)^[ \t]*>>> .*\n(?:[ \t]*\.\.\. .*\n)*[ \t]*(?!>>>|\"
 
 
 def weakened_expectations(diff: Diff) -> list[str]:
-    """The tests and data files of which something that was expected is changed or gone."""
+    """The tests and data files in which the diff changes or removes an expectation."""
     return [*_weakened_tests(diff), *_rewritten_data(diff), *_rewritten_doctests(diff)]
 
 
 def _weakened_tests(diff: Diff) -> Iterator[str]:
-    texts = {path: diff.contents(path) for path in diff.paths if _is_test_code(path)}
+    texts = {path: diff.contents(path) for path in diff.paths if is_test_code(path)}
     old = {path: parse(path, before) for path, (before, _) in texts.items()}
     new = {path: parse(path, after) or {} for path, (_, after) in texts.items()}
     # A test may have moved to another file, or have another title.
@@ -47,10 +47,6 @@ def _weakened_tests(diff: Diff) -> Iterator[str]:
             expected = [each for each in statements if _is_expectation(each, inputs)]
             if expected and not any(_keeps(statements, expected, v, inputs) for v in versions):
                 yield f"{path}: {name or 'its top level'}"
-
-
-def _is_test_code(path: str) -> bool:
-    return bool(CODE.search(path) and TEST_FILE.search(path)) or path.endswith("conftest.py")
 
 
 def _asserts(statement: Statement) -> bool:
@@ -153,7 +149,7 @@ def _loses_assertion_lines(old: bytes, files: Iterable[tuple[bytes, bytes]]) -> 
 def _rewritten_data(diff: Diff) -> Iterator[str]:
     """A data file may move, or gain lines for new tests."""
     arrived = {entry.blob for entry in diff.entries}
-    for entry in diff.mirror.changes(diff.new, diff.old):
+    for entry in diff.undo:
         moved = entry.old_mode == ABSENT and entry.blob in arrived
         if entry.mode != ABSENT and is_test_data(entry.path) and not moved:
             old, new = map(_lines, diff.contents(entry.path))

@@ -16,17 +16,17 @@ from ..workspace.git.repository import Entry
 from ..workspace.project import Project
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
-from .diff import Diff, Refusal, last_revision
+from .diff import Diff, Refusal
 from .eval_runner import VERDICT_BUDGETS, memo_key
 from .evalfiles import EvalFiles
+from .file_kinds import NODE_TEST
 from .pipes import PipeWatch, broken_stage
-from .regression import NO_PYTHON_TESTS, WHOLE, Changes, GuardRun
-from .restoring import Restoring, runner_hooks
+from .regression import NO_PYTHON_TESTS, WHOLE, GuardComparison, GuardRun
+from .restoring import EditedTestsCheck, runner_hooks
 from .trial import BaseRuns, CandidateRuns
 
-NODE_TEST = re.compile(r"((^|/)(tests?|__tests__)/.*|(^|[/._-])(test|spec))\.[cm]?[jt]sx?$")
 TRACEBACK = re.compile(r"(?m)^.*\bTraceback\b.*:\n")  # this heading reads as if Tenet had crashed
-BASE_TRIES = 3  # a base that looks broken may only be unlucky
+BASE_TRIES = 3  # a flaky test can make the base look broken
 QUICK_SECONDS = 60  # a broken guard that takes longer is not tried again
 NO_TEST_PASSES = "No test of the guard `{}` passes on this branch."
 
@@ -54,11 +54,10 @@ class Guard:
         if workspace.view(head).tree == self._base_view.tree:
             self._accepted[self._base_view.tree] = base
             return GuardReport(command=self.command, summary=_summary(base))
-        if self.may_change_tests or not (
-            revision := last_revision(workspace.mirror, self._base, head)
-        ):
+        diff = Diff(workspace.mirror, self._base, head)
+        if self.may_change_tests or not (revision := diff.last_revision):
             return self._check(head, self.may_change_tests)
-        # What a writer asked for stands, but gives the rounds after it no right to change tests.
+        # A revision may change tests. The rounds after it must pass the tests as it left them.
         revised = self._check(revision, True)
         later = self._after.setdefault(revision, replace(self, since=revision))
         report = revised if head == revision else revised.replace(summary=later.check(head).summary)
@@ -72,7 +71,7 @@ class Guard:
         return self._accepted[tree]
 
     def on_base(self) -> GuardRun:
-        """It may be red, if it says in which tests. Raises GuardBroken otherwise."""
+        """The base's run. Raises GuardBroken if it fails without naming the failing tests."""
         return self._base_runs.best
 
     def require_working_suite(self) -> None:
@@ -94,9 +93,11 @@ class Guard:
         changes, run = found.changes, found.changes.run
         if found.regression:
             raise Refusal(f"the guard `{self.command}` {found.regression}", run.output)
-        _refuse_mending_by_hook(diff, changes)
+        _refuse_fix_by_hook(diff, changes)
         scripts = invoked(self.command, self._base_project)
-        restoring = Restoring(self.command, diff, scripts, changes, partial(self._trial, head))
+        restoring = EditedTestsCheck(
+            self.command, diff, scripts, changes, partial(self._trial, head)
+        )
         report = GuardReport(command=self.command, summary=_summary(run, found.flaky))
         if may_change_tests:
             report = restoring.review_edits(report)
@@ -108,7 +109,7 @@ class Guard:
         return report
 
     def _trial(self, head: str, undo: list[Entry]) -> CandidateRuns:
-        """Of `head` with some files put back. Only a pass at the first try is remembered."""
+        """The runs of `head` with the `undo` files restored. Only a first-try pass is cached."""
         installed_for = self.workspace.view(head)
         view = self.workspace.view_with(head, undo) if undo else installed_for
         if (key := self._key(view, installed_for)) not in self._trials:
@@ -127,7 +128,7 @@ class Guard:
             view = self._base_view
             key, rerun = self._key(view, view), partial(self._run, view, view)
             known = self._recall(key)
-            runs = [known] if known and self._is_sound(known) else self._first_base_runs()
+            runs = [known] if known and self._is_usable(known) else self._first_base_runs()
             baseline = BaseRuns(runs, rerun, partial(self._remember, key))
             if baseline.best != known:
                 baseline.remember(baseline.best)
@@ -139,13 +140,13 @@ class Guard:
         for _ in range(BASE_TRIES):
             runs.append(run := self._run(self._base_view, self._base_view))
             to_be_built = self.workspace.agent.builds and self._cannot_fail(run)
-            if to_be_built or self._is_sound(run):
+            if to_be_built or self._is_usable(run):
                 return runs
             if run.seconds >= QUICK_SECONDS or not run.failure:
                 break
         raise self._broken(runs[0])
 
-    def _is_sound(self, run: GuardRun) -> bool:
+    def _is_usable(self, run: GuardRun) -> bool:
         explained = run.failed or run.under_threshold or run.found_no_tests
         return not self._cannot_fail(run) and bool(explained or not run.failure)
 
@@ -177,7 +178,7 @@ class Guard:
     def _run(self, view: View, installed_for: View) -> GuardRun:
         workspace, protected = self.workspace, self.files.protected
         workspace.progress(f"Running the guard {self.command}")
-        with workspace.open(view, None, None, protected, False, installed_for) as session:
+        with workspace.open(view, readonly=protected, installed_for=installed_for) as session:
             pipes = PipeWatch.start(session)
             command = pipes.command(self.command)
             output, cases = run_suite(command, session, self.seconds)
@@ -206,7 +207,7 @@ class Guard:
         return self.workspace.project(self._base_view)
 
 
-def _refuse_mending_by_hook(diff: Diff, changes: Changes) -> None:
+def _refuse_fix_by_hook(diff: Diff, changes: GuardComparison) -> None:
     mended = any(changes.status(test) is Status.PASSED for test in changes.base.failed)
     if mended and (hooks := runner_hooks(diff)):
         raise Refusal(f"tests pass only since a test runner's hook changed: {listing(hooks)}")

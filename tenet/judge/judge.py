@@ -22,7 +22,7 @@ from .output.units import dimension
 from .pipes import broken_stage
 from .rules import Rules
 
-REFUSALS = (Refusal, SetupFailed, ServiceFailed)  # they end a round, and not the run
+REFUSALS = (Refusal, SetupFailed, ServiceFailed)  # these revert a round, and the run goes on
 NOT_KEPT = {
     Effect.NO_BETTER: "no gain",
     Effect.WORSE: "the score is worse",
@@ -58,7 +58,7 @@ class Judge:
     holdout: EvalRunner | None
     guards: tuple[Guard, ...]
     builtin: Builtin | None = None
-    last_guards: tuple[Guard, ...] = ()  # for a finished build, with its checks in the tree
+    final_guards: tuple[Guard, ...] = ()  # for a finished build, with its checks in the tree
 
     def diff(self, old: str, new: str) -> Diff:
         return Diff(self.workspace.mirror, old, new)
@@ -78,13 +78,10 @@ class Judge:
         diff, found = self.diff(best.commit, commit), None
         try:
             self.admit(diff)
-            found = self.eval_runner.compare(
-                best.commit, commit, best.score, partial(self.vet, diff)
-            )
+            check = partial(self.check_reading, diff)
+            found = self.eval_runner.compare(best.commit, commit, best.score, check)
             if found.outcome is not Effect.BETTER:
-                return Verdict(
-                    False, _reason(found), found, self.eval_runner.reading(commit).output
-                )
+                return Verdict(False, _reason(found), found, self.reading(commit).output)
             return Verdict(True, _reason(found), found, guards=self.audit(diff))
         except REFUSALS as refusal:
             return _refused(refusal, found)
@@ -94,7 +91,7 @@ class Judge:
         try:
             self.admit(self.diff(best.commit, commit))
             guards = self.guard(commit)
-            found = self.eval_runner.compare(best.commit, commit, best.score, lambda _: None)
+            found = self.eval_runner.compare(best.commit, commit, best.score)
         except REFUSALS as refusal:
             return _refused(refusal, None)
         return Verdict(True, "revised as asked", found, guards=guards)
@@ -106,10 +103,10 @@ class Judge:
             return best.score, self.reading(commit).score, Effect.NO_BETTER
         self.admit(diff)
         if self.sigma is None:
-            self.vet(diff, reading := self.reading(commit))
+            self.check_reading(diff, reading := self.reading(commit))
             before, after = best.score, reading.score
         else:
-            before, after = runner.estimate(best.commit, commit, partial(self.vet, diff))
+            before, after = runner.estimate(best.commit, commit, partial(self.check_reading, diff))
         # Under noise only the verdict's many runs can tell, so a doubtful change counts as better.
         hoped = after + self.rules.agent.sign * 2 * (self.sigma or 0)
         if (effect := exact_effect(before, hoped, runner.rule(before))) is Effect.BETTER:
@@ -118,13 +115,15 @@ class Judge:
 
     def measure(self, base: ScoredCommit, head: str) -> Comparison:
         """Both sides on fresh runs, with no verdict."""
-        return self.eval_runner.confirm(base.commit, head, base.score, lambda _: None)
+        return self.eval_runner.confirm(base.commit, head, base.score)
 
     def confirm(self, base: ScoredCommit, head: str) -> Verdict:
         """The whole branch against the base, on fresh runs."""
         diff, found = self.diff(base.commit, head), None
         try:
-            found = self.eval_runner.confirm(base.commit, head, base.score, partial(self.vet, diff))
+            found = self.eval_runner.confirm(
+                base.commit, head, base.score, partial(self.check_reading, diff)
+            )
             if found.outcome is not Effect.BETTER:
                 return Verdict(False, _reason(found), found)
             return Verdict(True, _reason(found), found, guards=self.guard(head))
@@ -135,8 +134,8 @@ class Judge:
         if self.holdout is None:
             return None
         try:
-            vet = partial(_vet, self.holdout, self.diff(base, head))
-            found = self.holdout.confirm(base, head, self.holdout.baseline(base), vet)
+            check = partial(_check_reading, self.holdout, self.diff(base, head))
+            found = self.holdout.confirm(base, head, self.holdout.baseline(base), check)
         except REFUSALS as refusal:
             return _refused(refusal, None)
         figures = f"{number(found.before)} to {number(found.after)}"
@@ -145,6 +144,7 @@ class Judge:
         return Verdict(True, f"the holdout went from {figures}", found)
 
     def admit(self, diff: Diff) -> None:
+        """The cheap checks, made before the eval runs. Raises Refusal."""
         if not diff.entries:
             raise Refusal("no change was made")
         if broken := self.rules.broken_by(diff):
@@ -165,8 +165,9 @@ class Judge:
         project = Project.of(mirror, files, agent.workspace.workdir)
         return EvalModules(project, self.rules.files, self.rules.scope, agent.builds)
 
-    def vet(self, diff: Diff, after: Reading) -> None:
-        _vet(self.eval_runner, diff, after)
+    def check_reading(self, diff: Diff, after: Reading) -> None:
+        """Raises Refusal if the reading is forged, can't be compared, or loses checks."""
+        _check_reading(self.eval_runner, diff, after)
 
     def audit(self, diff: Diff) -> tuple[GuardReport, ...]:
         """The costly checks, for a change whose score is better."""
@@ -200,7 +201,7 @@ def _count(reading: Reading) -> int:
     return reading.total_checks or round(len(reading.failing) / max(1 - reading.score, 1e-9))
 
 
-def _vet(eval_runner: EvalRunner, diff: Diff, after: Reading) -> None:
+def _check_reading(eval_runner: EvalRunner, diff: Diff, after: Reading) -> None:
     before = eval_runner.reading(diff.old)
     if forged := forgery(before, after, diff):
         raise Refusal(forged, after.output)

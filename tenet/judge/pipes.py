@@ -102,7 +102,7 @@ class _Pipe:
         return sum(status in NO_MATCH for status in self.statuses) <= searches
 
     def _lost_its_reader(self, index: int, stderr: str) -> bool:
-        """Programs that ignore SIGPIPE exit with a status of their own, some without a word."""
+        """Whether it failed only because a later stage stopped reading, as `head` does."""
         if index == len(self.statuses) - 1:
             return False
         if self.statuses[index] == SIGPIPE or BROKEN_PIPE.search(stderr):

@@ -87,7 +87,7 @@ def _scored(eval_runner: EvalRunner, commit: str, where: str = "the base") -> Sc
         raise BrokenEval(message.strip()) from None
 
 
-def inherited(judge: Judge, commit: str, branch: str) -> ScoredCommit:
+def measure_branch(judge: Judge, commit: str, branch: str) -> ScoredCommit:
     """Measure what earlier runs left.
 
     It must pass today's eval and guards, or every round would fail.
@@ -121,14 +121,14 @@ def preflight(judge: Judge) -> Preflight:
         _scored(judge.holdout, base.commit)
     guards = judge.guard(base.commit)
     advice = (
-        _all_or_nothing(judge, reading) if agent.builds else _blindness(judge, base),
+        _all_or_nothing_advice(judge, reading) if agent.builds else _blind_eval_advice(judge, base),
         _unprotected_helpers(judge),
-        _noisiness(eval_runner, base.score, best),
+        _noise_advice(eval_runner, base.score, best),
     )
     return replace(found, advice=tuple(filter(None, advice)), guards=guards)
 
 
-def _blindness(judge: Judge, base: ScoredCommit) -> str:
+def _blind_eval_advice(judge: Judge, base: ScoredCommit) -> str:
     """Advice for an eval whose score stays the same when all files in scope are removed."""
     workspace, eval_runner = judge.workspace, judge.eval_runner
     view, constraints = workspace.view(base.commit), workspace.agent.constraints.model_dump()
@@ -146,7 +146,7 @@ def _unprotected_helpers(judge: Judge) -> str:
     return render("messages/open.md", script=files.script, named=named) if len(named) > 1 else ""
 
 
-def _all_or_nothing(judge: Judge, reading: Reading) -> str:
+def _all_or_nothing_advice(judge: Judge, reading: Reading) -> str:
     """Advice for a build's eval that can't show partial progress."""
     details, count = {check.detail for check in reading.checks}, len(reading.checks)
     shared = details.pop() if len(details) == 1 and count > 1 else ""
@@ -168,7 +168,7 @@ def _same_without(judge: Judge, base: ScoredCommit, paths: list[str]) -> bool:
     return abs(score - base.score) <= 4 * (eval_runner.noise.sigma or 0)
 
 
-def _noisiness(eval_runner: EvalRunner, score: float, best: float | None) -> str:
+def _noise_advice(eval_runner: EvalRunner, score: float, best: float | None) -> str:
     rule = eval_runner.rule(score)
     if (gain := detectable_gain(eval_runner.noise, rule)) is None or gain <= rule.min_gain:
         return ""

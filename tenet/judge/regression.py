@@ -58,12 +58,12 @@ class GuardRun(Record):
 
     @property
     def under_threshold(self) -> bool:
-        """Its tests ran, and it is red for covering less than the project asks."""
+        """Whether its tests ran, and it failed only the project's coverage threshold."""
         return bool(self.failure and self.tests and UNDER_THRESHOLD.search(self.output))
 
     @property
     def found_no_tests(self) -> bool:
-        """A test runner says so. A linter has no tests either, but does not look for any."""
+        """Whether a test runner reported that it found no tests. False for a linter."""
         said = (NO_PYTHON_TESTS, NO_NODE_TESTS)
         return not self.tests and any(words.search(self.output) for words in said)
 
@@ -73,7 +73,7 @@ class GuardRun(Record):
 
 
 @dataclass(frozen=True)
-class Changes:
+class GuardComparison:
     """How `run` differs from `base`. A test that both have goes by its name on the base."""
 
     base: GuardRun
@@ -130,7 +130,7 @@ class Changes:
         return bool(self.run.failure and not self.run.failed and not self._red_as_on_base)
 
     @property
-    def leans_on_base(self) -> bool:
+    def excused_by_base(self) -> bool:
         """Whether the run has a failure that only the base's own failure excuses."""
         unexcused = len(self.broken) + len(self.added_failing)
         return len(self.run.failed) > unexcused or self._red_as_on_base
@@ -141,7 +141,7 @@ class Changes:
         return {*self.broken, *map(group_of, self.added_failing), *lost, *whole}
 
     def describe(self, faults: Collection[str]) -> str:
-        """The words that follow the guard's name."""
+        """The faults as the rest of a sentence that starts with the guard's name."""
         added = [name for name in self.added_failing if group_of(name) in faults]
         failing = [*(self.pairs[test] for test in self.broken if test in faults), *added]
         if unloaded := [name for name in failing if self.run.tests[name] is Status.UNCOLLECTED]:
@@ -161,11 +161,11 @@ class Changes:
 
 
 def best_of(runs: Iterable[GuardRun]) -> GuardRun:
-    """Runs of one tree as one, in which a test passes if it passed in any of them."""
+    """Merge several runs of one tree. A test passes if it passed in any of them."""
     best, *others = sorted(runs, key=lambda run: (-len(run.passed), bool(run.failure)))
     tests = dict(best.tests)
     for other in others:
-        changes = Changes(best, other)
+        changes = GuardComparison(best, other)
         tests |= {t: Status.PASSED for t in best.failed if changes.status(t) is Status.PASSED}
     return best.replace(tests=tests)
 
@@ -198,7 +198,7 @@ def title_of(name: str) -> str:
 
 
 def pair(old: Results, new: Results, unstable: Iterable[str] = ()) -> dict[str, str]:
-    """Each old test's name in the new run. No new test stands for two old ones.
+    """Map each old test to its name in the new run, one to one.
 
     `unstable` has the old ids that are known to differ on every run, in whatever way.
     """
@@ -234,7 +234,7 @@ def _by_group(
     names: Iterable[str],
     key: Callable[[str], str],
 ) -> dict[str, str]:
-    """Pairs what is left. Equal results go first, so only a change in a group's counts shows."""
+    """Pair the remaining tests by `key`, equal results first, so only changed counts show."""
     left = {name: key(name) for name in names if name in old and name not in pairs}
     taken, found = set(pairs.values()), dict[str, str]()
     free = defaultdict[tuple[str, Status], deque[str]](deque)

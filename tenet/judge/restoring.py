@@ -12,8 +12,8 @@ from ..records import GuardReport
 from ..text import counted, listing
 from ..workspace.git.repository import Entry
 from .diff import Diff, Refusal
-from .regression import WHOLE, Changes
-from .testfiles import RUNNER_FILE, test_side
+from .file_kinds import RUNNER_FILE, test_side
+from .regression import WHOLE, GuardComparison
 from .trial import CandidateRuns
 
 REWRITES_RESULTS = re.compile(
@@ -30,11 +30,11 @@ def runner_hooks(diff: Diff) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Restoring:
+class EditedTestsCheck:
     command: str
     diff: Diff
     scripts: list[str]  # the files that the command runs
-    head: Changes  # the candidate's accepted run against the base
+    head: GuardComparison  # the candidate's accepted run against the base
     trial_with: Callable[[list[Entry]], CandidateRuns]  # of the candidate with these files put back
 
     def require_base_tests(self) -> None:
@@ -45,11 +45,11 @@ class Restoring:
 
     def review_edits(self, report: GuardReport) -> GuardReport:
         """For a change that may edit tests: `report`, with the tests that it changed or removed."""
-        head, pinned = self.head, self._pinned
+        head, failures = self.head, self._old_failures
         self._require_removal_by_edit()
         doubts = (*self._doubt_settings(), *self._doubt_removals())
-        changed = [t for t in head.base.passed if t in pinned and head.status(t) is Status.PASSED]
-        if not head.base.tests and WHOLE in pinned:
+        changed = [t for t in head.base.passed if t in failures and head.status(t) is Status.PASSED]
+        if not head.base.tests and WHOLE in failures:
             changed = [entry.path for entry in self._tests]
         return report.replace(
             changed_tests=tuple(changed), removed_tests=tuple(head.lost), doubts=doubts
@@ -64,30 +64,30 @@ class Restoring:
             )
 
     def _require_removal_by_edit(self) -> None:
-        """A test that stays away when its file is put back was not removed by editing that."""
+        """Refuse a test that is still missing with its file restored: something else hid it."""
         if not (lost := self.head.lost):
             return
         restored, by_settings = self._base_tests, set[str]()
         away = _deselected(restored)
         if self._settings:
-            by_settings = away - _deselected(self._base_form.changes())
+            by_settings = away - _deselected(self._with_base_files.changes())
         # The runner may find nothing at all if its settings follow tests that moved.
         edited, moved = self._edited(lost), not restored.run.tests
         hidden = {t for t in lost if t in away and (t not in edited or t in by_settings)}
         if hidden := hidden - edited if moved else hidden:
             what = self.head.describe(hidden)
             raise Refusal(
-                f"the guard `{self.command}` {what}: a test may go only by an edit of its file",
+                f"the guard `{self.command}` {what}: a test may be removed only by an edit of its file",
                 self.head.run.output,
             )
 
     def _doubt_settings(self) -> list[str]:
-        """Refuses a failure that settings hide. A fixture or import path may have had to change."""
-        if not (self._settings and self._pinned):
+        """Refuse failures hidden by new settings. A fixture or import path is only a doubt."""
+        if not (self._settings and self._old_failures):
             return []
-        if not (helped := self._pinned - self._base_tests.faults() - set(self.head.lost)):
+        if not (helped := self._old_failures - self._base_tests.faults() - set(self.head.lost)):
             return []
-        hooks, restored = runner_hooks(self.diff), self._base_form.changes()
+        hooks, restored = runner_hooks(self.diff), self._with_base_files.changes()
         fixtures = [e for e in self._settings if _is(e, "conftest.py") and e.path not in hooks]
         ran = helped if hooks else helped - restored.not_loaded
         if ran and (settings := [e for e in self._settings if e not in fixtures]):
@@ -100,7 +100,7 @@ class Restoring:
         head = self.head
         if not head.lost or any(head.run.tests[name] is Status.PASSED for name in head.added):
             return []
-        restored = self._base_form.changes()
+        restored = self._with_base_files.changes()
         if not (sound := [test for test in head.lost if restored.status(test) is Status.PASSED]):
             return []
         return [
@@ -109,19 +109,19 @@ class Restoring:
         ]
 
     @cached_property
-    def _pinned(self) -> set[str]:
-        """What the new source fails in its base form. Twice, so that chance is not listed."""
+    def _old_failures(self) -> set[str]:
+        """The base's tests that the new source fails. Run twice, to leave out flaky ones."""
         if not (self._tests or self._settings):
             return set()
-        faults = self._base_form.changes().faults()
-        return faults and faults & self._base_form.changes(1).faults()
+        faults = self._with_base_files.changes().faults()
+        return faults and faults & self._with_base_files.changes(1).faults()
 
     @cached_property
-    def _base_form(self) -> CandidateRuns:
+    def _with_base_files(self) -> CandidateRuns:
         return self.trial_with([*self._tests, *map(self._settings_only, self._settings)])
 
     @cached_property
-    def _base_tests(self) -> Changes:
+    def _base_tests(self) -> GuardComparison:
         """The base's tests under the candidate's settings."""
         return self.trial_with(self._tests).changes()
 
@@ -133,20 +133,16 @@ class Restoring:
         return {t for t in tests if files.get(t) in paths or t.startswith(starts)}
 
     @cached_property
-    def _undo(self) -> list[Entry]:
-        return self.diff.mirror.changes(self.diff.new, self.diff.old)
-
-    @cached_property
     def _tests(self) -> list[Entry]:
         paths = test_side(self.diff) - {entry.path for entry in self._settings}
-        return [entry for entry in self._undo if entry.path in paths]
+        return [entry for entry in self.diff.undo if entry.path in paths]
 
     @cached_property
     def _settings(self) -> list[Entry]:
         """In `node test.js` the script is the test. A shell script picks the tests to run."""
         tests = {path for path in test_side(self.diff) if not path.endswith(".sh")}
         scripts = set(self.scripts) - tests
-        return [e for e in self._undo if RUNNER_FILE.search(e.path) or e.path in scripts]
+        return [e for e in self.diff.undo if RUNNER_FILE.search(e.path) or e.path in scripts]
 
     def _settings_only(self, old: Entry) -> Entry:
         """The candidate's package.json with the base's settings. Any other file as it was."""
@@ -165,7 +161,7 @@ class Restoring:
         return replace(old, blob=mirror.new_blob(f"{json.dumps(merged, indent=2)}\n".encode()))
 
 
-def _deselected(changes: Changes) -> set[str]:
+def _deselected(changes: GuardComparison) -> set[str]:
     return set(changes.lost) - changes.not_loaded
 
 

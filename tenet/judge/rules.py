@@ -13,7 +13,7 @@ from ..text import listing
 from ..workspace.files import is_under
 from ..workspace.git.repository import ABSENT, LINK, SUBMODULE, Entry
 from ..workspace.secrets import Secrets
-from .diff import Diff, last_revision
+from .diff import Diff
 from .evalfiles import EvalFiles
 from .expectations import weakened_expectations
 from .scope import Scope
@@ -117,7 +117,7 @@ class Rules:
             if SECRET.search(text) or self.secrets.found_in(text):
                 yield f"adds a secret: {path}"
         weakened = [] if self.may_change_tests else weakened_expectations(diff)
-        if weakened and not last_revision(diff.mirror, diff.old, diff.new):
+        if weakened and not diff.last_revision:
             yield f"changes what existing tests expect: {listing(weakened)}"
 
 
@@ -135,8 +135,7 @@ def shadows(entry: Entry, workdir: str) -> bool:
 
 def _adds_bulk(diff: Diff, entry: Entry, size: int) -> bool:
     """Whether a large file is new or has grown. Moving or shrinking one is allowed."""
-    before = diff.mirror.changes(diff.new, diff.old)
-    old = [e for e in before if e.path == entry.path or e.blob == entry.blob]
+    old = [e for e in diff.undo if e.path == entry.path or e.blob == entry.blob]
     if size <= max(diff.mirror.sizes(old), default=0):
         return False
     head = diff.mirror.read(entry, 8000)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from .flaky import Decision, Tally, decide
-from .regression import Changes, GuardRun, best_of
+from .regression import GuardComparison, GuardRun, best_of
 
-# Before a failure on the base excuses anything: one rerun, and more while they are cheap.
+# A failure on the base is confirmed before it excuses one: by a rerun, and more if they are quick.
 MOST_CONFIRMATIONS, CONFIRMATION_SECONDS = 4, 20
 
 
@@ -32,10 +32,10 @@ class BaseRuns:
         """How often each test that can pass on the base did not."""
         return Counter(fault for run in self.runs for fault in self._changes(run).faults())
 
-    def compare(self, run: GuardRun) -> Changes:
-        """Reruns the base where the comparison would otherwise rest on one run's luck."""
+    def compare(self, run: GuardRun) -> GuardComparison:
+        """Compare with the base, rerunning it first if the result depends on a single run."""
         changes = self._changes(run)
-        if changes.leans_on_base and not self._confirmed:
+        if changes.excused_by_base and not self._confirmed:
             self._confirm(run)
             changes = self._changes(run)
         if changes.lost and changes.added and not self._ids_checked and not run.unloaded:
@@ -49,7 +49,7 @@ class BaseRuns:
         for cached in ("best", "failures"):
             vars(self).pop(cached, None)
         for run in self.runs:
-            if (changes := Changes(self.best, run)).added and not run.unloaded:
+            if (changes := GuardComparison(self.best, run)).added and not run.unloaded:
                 self.unstable |= {name for name in self.best.tests if name not in changes.pairs}
         self.remember(self.best)
 
@@ -58,29 +58,29 @@ class BaseRuns:
         for _ in range(MOST_CONFIRMATIONS):
             self.add_run()
             spent += (seconds := self.runs[-1].seconds)
-            if spent + seconds > CONFIRMATION_SECONDS or not self._changes(run).leans_on_base:
+            if spent + seconds > CONFIRMATION_SECONDS or not self._changes(run).excused_by_base:
                 return
 
-    def _changes(self, run: GuardRun) -> Changes:
-        return Changes(self.best, run, self.unstable)
+    def _changes(self, run: GuardRun) -> GuardComparison:
+        return GuardComparison(self.best, run, self.unstable)
 
 
 @dataclass(frozen=True)
 class GuardOutcome:
-    changes: Changes  # of a run that shows the regression, or else of the best run
+    changes: GuardComparison  # of a run that shows the regression, or else of the best run
     regression: str = ""  # goes after the guard's name
     flaky: frozenset[str] = frozenset()  # what failed, and was excused
 
 
 @dataclass
 class CandidateRuns:
-    """One tree's runs. They are kept, so that asking again can't bring a luckier answer."""
+    """A guard's runs on one tree. They are kept, so that a second check can't pass by luck."""
 
     baseline: BaseRuns
     rerun: Callable[[], GuardRun]
     runs: list[GuardRun]
 
-    def changes(self, number: int = 0) -> Changes:
+    def changes(self, number: int = 0) -> GuardComparison:
         while len(self.runs) <= number:
             self.runs.append(self.rerun())
         return self.baseline.compare(self.runs[number])
@@ -111,6 +111,6 @@ class CandidateRuns:
         base = Tally(self.baseline.failures[fault], len(self.baseline.runs))
         return decide(base, Tally(failures, len(self.runs)))
 
-    def _words(self, shown: Changes, broken: set[str], failures: int) -> str:
+    def _words(self, shown: GuardComparison, broken: set[str], failures: int) -> str:
         what, runs = shown.describe(broken), len(self.runs)
         return what if failures == runs else f"is flaky: in {failures} of {runs} runs it {what}"

@@ -27,13 +27,13 @@ T = TypeVar("T", bound=BaseModel)
 
 API_URL = "https://api.anthropic.com"
 LEAST_OUTPUT = 2_000  # with fewer tokens, thinking leaves no room for an answer
-MOST_OUTPUT = 16_000  # also what a dropped stream is charged for, so no higher than is needed
+MOST_OUTPUT = 16_000  # kept low, because a dropped stream is charged for this many tokens
 MOST_OUTPUT_AT = {"high": 32_000, "xhigh": 64_000, "max": 64_000}
 HIDDEN_TOKENS = 3_000  # covers the API's own prompt for built-in tools and for a schema
 ATTEMPTS = 6
 FIRST_WAIT = 1.0
 LONGEST_WAIT = 60
-BRIEF_WAIT = 1  # for a job that can go back to the queue without losing a paid turn
+BRIEF_WAIT = 1  # the longest wait of a job that can be requeued without losing a paid turn
 MOST_LOST = 600  # seconds that outages may add to one deadline
 PARSE_SECONDS = 600
 
@@ -49,19 +49,19 @@ class Answer:
         return "\n".join(block["text"] for block in self.content if block["type"] == "text")
 
 
-def valid(text: str) -> str:
-    """Undecodable bytes reach Python as lone surrogates, which no request can hold."""
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which come from undecodable bytes and can't be sent as UTF-8."""
     return text.encode(errors="replace").decode()
 
 
 def check_model(settings: Settings, name: str) -> None:
-    """Refuse a model that could not be asked or paid for, without a request."""
+    """Raise ConfigError if the API key or the model's price is missing. Sends no request."""
     _api_key(settings)
     Pricing.of(settings, name)
 
 
 def ping_model(settings: Settings, name: str) -> None:
-    """Ask the API about the model, which is free."""
+    """Check that the API accepts the key and knows the model. This request is free."""
     import anthropic
 
     try:
@@ -98,8 +98,8 @@ class Model:
         from anthropic import transform_schema
 
         request = {
-            "system": valid(system),
-            "messages": [{"role": "user", "content": valid(prompt)}],
+            "system": encodable(system),
+            "messages": [{"role": "user", "content": encodable(prompt)}],
             "output_config": {
                 "format": {"type": "json_schema", "schema": transform_schema(schema)}
             },
@@ -149,7 +149,7 @@ class Model:
         return _connect(self._settings)
 
     def _attempt(self, request: Json, prompt_tokens: int, deadline: float) -> Answer:
-        from .stream import Failed, receive
+        from .stream import StreamFailed, receive
 
         client = self._client
         if time.monotonic() >= deadline:
@@ -157,7 +157,7 @@ class Model:
         charge, max_tokens = self._reserve(prompt_tokens)
         try:
             message = receive(client, request | {"max_tokens": max_tokens}, deadline)
-        except Failed as failed:
+        except StreamFailed as failed:
             if failed.used is not None:
                 self._ledger.settle(charge, self._pricing.cost(failed.used), None)
             raise failed.error from failed.__cause__
@@ -166,7 +166,7 @@ class Model:
         return answer
 
     def _reserve(self, prompt_tokens: int) -> tuple[int, int]:
-        """The charge, and as many output tokens as it pays for."""
+        """Reserve money in the ledger. Returns the charge's id and the output tokens it covers."""
         output = MOST_OUTPUT_AT.get(self._effort or "", MOST_OUTPUT)
         least, most = (self._pricing.worst(prompt_tokens, n) for n in (LEAST_OUTPUT, output))
         charge, granted = self._ledger.reserve(self.name, least, most)
@@ -189,7 +189,7 @@ def _answer(message: "Message") -> Answer:
     from .stream import usage_of
 
     content: list[Json] = [
-        {"type": "text", "text": valid(block.text)} if block.type == "text" else block.to_dict()
+        {"type": "text", "text": encodable(block.text)} if block.type == "text" else block.to_dict()
         for block in message.content
     ]
     return Answer(content, message.stop_reason or "", usage_of(message))
@@ -209,9 +209,9 @@ def _api_key(settings: Settings) -> str:
         raise ConfigError(
             "Claude needs an API key. Set ANTHROPIC_API_KEY, or give a `command` under [coder]."
         )
-    # The HTTP client's own complaint about such a header would quote the key.
+    # Checked here, because the HTTP client's error for such a header would quote the key.
     if not (key.isascii() and key.isprintable()):
-        raise ConfigError("ANTHROPIC_API_KEY holds a character that no key has. Copy it again.")
+        raise ConfigError("ANTHROPIC_API_KEY contains an invalid character. Copy it again.")
     if not (settings.anthropic_base_url or API_URL).lower().startswith(("http://", "https://")):
         raise ConfigError("ANTHROPIC_BASE_URL must start with https:// or http://.")
     return key

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ..text import clip, render
-from .client import Answer, Json, Model, valid
+from .client import Answer, Json, Model, encodable
 from .failures import OutOfTime, TooLong
 from .prices import most_tokens
 
 FEW_TURNS = 3
-LITTLE_TIME = 0.25  # of what there was at the start
+LITTLE_TIME = 0.25  # the share of the time budget at which the model is warned
 JSON_TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
     "integer": (int,),
@@ -27,11 +27,11 @@ THINKING = ("thinking", "redacted_thinking")
 
 
 class ToolError(Exception):
-    """A call failed. The model reads the text, and goes on."""
+    """A tool call failed. The model gets the message as its result, and continues."""
 
 
 class Finish(Exception):
-    """A tool ends the conversation, with this text."""
+    """Raised by a tool to end the conversation with this text."""
 
 
 @dataclass(frozen=True)
@@ -167,12 +167,14 @@ def _note(name: str, **values: object) -> str:
 
 
 def tool_result(call: Json, text: str, *, failed: bool) -> Json:
-    content = valid(clip(text, OUTPUT_LIMIT)) if text.strip() else "(no output)"
+    content = encodable(clip(text, OUTPUT_LIMIT)) if text.strip() else "(no output)"
     result = {"type": "tool_result", "tool_use_id": call["id"], "content": content}
     return result | {"is_error": True} if failed else result
 
 
 class MessageHistory:
+    """A conversation's messages. Append-only, so the cache and thinking blocks stay valid."""
+
     def __init__(self, system: str, stable: str, tools: list[Json]) -> None:
         self._system, self._tools = _text(system), tools
         self.messages: list[Json] = []
@@ -195,7 +197,7 @@ class MessageHistory:
         return blocks
 
     def add(self, answer: Answer, not_run: str) -> list[Json]:
-        """Returns the answer's calls. Each has `not_run` as its result until it has run."""
+        """Append an answer and return its tool calls. Their result is `not_run` until they run."""
         # The API can send blank text, or end on a thinking block, but refuses both in a request.
         content = [b for b in answer.content if b["type"] != "text" or b["text"].strip()]
         while content and content[-1]["type"] in THINKING:
@@ -221,7 +223,7 @@ class MessageHistory:
         return tokens + most_tokens(added) + FRAMING_TOKENS * len(added)
 
     def request(self) -> Json:
-        """Cached after the system prompt, the stable block, the last request and this one."""
+        """With cache marks on the system prompt, the stable block and the last two user turns."""
         messages = [m | {"content": list(m["content"])} for m in self.messages]
         # The cache looks only 20 blocks back, and one turn of parallel calls can add more.
         ends = [(message, -1) for message in messages if message["role"] == "user"][-2:]
@@ -232,7 +234,7 @@ class MessageHistory:
 
 
 def _text(text: str) -> list[Json]:
-    return [{"type": "text", "text": valid(text)}] if text.strip() else []
+    return [{"type": "text", "text": encodable(text)}] if text.strip() else []
 
 
 def _cached(block: Json) -> Json:

@@ -40,7 +40,7 @@ class Outage(ModelError):
 
 
 class Postponed(Interruption):
-    """An outage that the queue waits out. No handler catches it, so no round or run fails."""
+    """An outage after which the job is queued again. It fails neither the round nor the run."""
 
     def __init__(self, outage: Outage) -> None:
         super().__init__(str(outage))

@@ -44,7 +44,7 @@ class Pricing:
         except LookupError:
             example = json.dumps({model: {"input": 2, "output": 10, "cache_read": 0.1}})
             raise ConfigError(
-                f"The model {model} has no known price, so no budget could hold. Check its name, "
+                f"The model {model} has no known price, which budgets need. Check its name, "
                 f"or set TENET_MODEL_PRICES, in dollars for a million tokens, like {example}."
             ) from None
         return pricing

@@ -1,13 +1,11 @@
 """One streamed request, read to its end or to a deadline. Importing this imports the SDK."""
 
 import socket
-import ssl
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import Any
 
 import anthropic
@@ -24,15 +22,15 @@ CONNECT_SECONDS = 10
 MARGIN_TOKENS, MARGIN_TOKENS_A_SECOND = 500, 200  # of output, for a stream that the API ends
 
 
-class Failed(Exception):
+class StreamFailed(Exception):
     def __init__(self, error: ModelError, used: Usage | None) -> None:
         self.error = error
-        self.used = used  # the most that can be billed; None where nothing but max_tokens bounds it
+        self.used = used  # the most that can be billed; None to charge the whole reservation
 
 
 @dataclass
 class _Progress:
-    """What a stream has shown of its cost."""
+    """The usage seen so far in a stream, to charge for it if the stream fails."""
 
     began: float = field(default_factory=time.monotonic)
     usage: Usage = field(default_factory=Usage)
@@ -66,16 +64,9 @@ def usage_of(message: Message) -> Usage:
     )
 
 
-@cache
-def certificates() -> ssl.SSLContext:
-    """Reading them takes 25 ms, so one reading serves every client and every fork."""
-    return httpx2.create_ssl_context()
-
-
 def connect(key: str, url: str) -> anthropic.Anthropic:
-    http = anthropic.DefaultHttpxClient(verify=certificates())
     # The SDK's own retries would be requests that the ledger never saw.
-    return anthropic.Anthropic(api_key=key, base_url=url, max_retries=0, http_client=http)
+    return anthropic.Anthropic(api_key=key, base_url=url, max_retries=0)
 
 
 def receive(client: anthropic.Anthropic, request: dict[str, Any], deadline: float) -> Message:
@@ -89,25 +80,25 @@ def receive(client: anthropic.Anthropic, request: dict[str, Any], deadline: floa
         ):
             for event in stream:
                 progress.see(event)
-            if not progress.ended:  # the SDK takes a body that just ends for a whole message
+            if not progress.ended:  # the SDK does not notice a truncated stream
                 raise ValueError("the answer was cut short")
             return stream.get_final_message()
     except anthropic.APIStatusError as error:
         # An API error has stopped the model. After a dropped connection it may keep generating.
         used = progress.with_margin(request["max_tokens"]) if error.status_code == 200 else Usage()
-        raise Failed(explain(error, request["model"]), used) from error
+        raise StreamFailed(explain(error, request["model"]), used) from error
     except (anthropic.APIError, ValueError) as error:  # ValueError: the stream held broken JSON
         unsent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
         unanswered = stream is None and left >= UNANSWERED_SECONDS
         if time.monotonic() >= deadline and not (unsent or unanswered):
-            raise Failed(OutOfTime("The model did not answer in time."), None) from error
-        cause = f"No whole answer came from {client.base_url.host}: {one_line(str(error))}"
-        raise Failed(Outage(f"{cause.rstrip('.')}."), Usage() if unsent else None) from error
+            raise StreamFailed(OutOfTime("The model did not answer in time."), None) from error
+        cause = f"No complete answer came from {client.base_url.host}: {one_line(str(error))}"
+        raise StreamFailed(Outage(f"{cause.rstrip('.')}."), Usage() if unsent else None) from error
 
 
 @contextmanager
 def _hang_up_at(deadline: float, response: httpx2.Response) -> Iterator[None]:
-    """Pings keep a stalled stream from timing out, and the SDK hides them from the caller."""
+    """Close the socket at the deadline. A read timeout is not enough: pings keep resetting it."""
     connection = response.extensions["network_stream"].get_extra_info("socket")
 
     def hang_up() -> None:

@@ -5,8 +5,9 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
+from ..workspace.sandbox.shell import Shell
 from .client import Json
 from .conversation import OUTPUT_LIMIT, Tool, ToolError, check_argument
 
@@ -19,6 +20,8 @@ PAGE = OUTPUT_LIMIT - 200  # a view ends at a line, and is not clipped in its mi
 
 @dataclass(frozen=True)
 class Document:
+    """A text file as the model sees it: no BOM, plain newlines. Edits keep every other byte."""
+
     bom: str
     text: str  # with its own line endings, and undecodable bytes as surrogates
 
@@ -86,38 +89,16 @@ def _encode(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-class ShellOutput(Protocol):
-    @property
-    def status(self) -> int | None:
-        """None if the command timed out, and the shell was restarted."""
-
-    @property
-    def text(self) -> str: ...
-
-
-class ToolShell(Protocol):
-    def run(self, command: str, timeout: float) -> ShellOutput:
-        """The folder and variables persist from one command to the next."""
-
-    def restart(self) -> None: ...
-
-    def read(self, path: str) -> bytes:
-        """Raises IsADirectoryError, or another OSError."""
-
-    def write(self, path: str, content: bytes) -> None:
-        """Makes parent folders. Raises OSError."""
-
-
-def bash_tool(shell: ToolShell, seconds_left: Callable[[], float]) -> Tool:
+def bash_tool(shell: Shell, seconds_left: Callable[[], float]) -> Tool:
     return Tool({"type": "bash_20250124", "name": "bash"}, partial(_bash, shell, seconds_left))
 
 
-def editor_tool(shell: ToolShell) -> Tool:
+def editor_tool(shell: Shell) -> Tool:
     definition = {"type": "text_editor_20250728", "name": "str_replace_based_edit_tool"}
     return Tool(definition, partial(_editor, shell))
 
 
-def _bash(shell: ToolShell, seconds_left: Callable[[], float], arguments: Json) -> str:
+def _bash(shell: Shell, seconds_left: Callable[[], float], arguments: Json) -> str:
     if arguments.get("restart") is True:
         shell.restart()
         if not arguments.get("command"):
@@ -132,7 +113,7 @@ def _bash(shell: ToolShell, seconds_left: Callable[[], float], arguments: Json) 
     return f"{output.text}\n[exit status {output.status}]" if output.status else output.text
 
 
-def _editor(shell: ToolShell, arguments: Json) -> str:
+def _editor(shell: Shell, arguments: Json) -> str:
     command, path = _word(arguments, "command"), _word(arguments, "path")
     try:
         if command == "view":
@@ -143,7 +124,7 @@ def _editor(shell: ToolShell, arguments: Json) -> str:
     return f"Wrote {path}."
 
 
-def _edited(shell: ToolShell, command: str, path: str, arguments: Json) -> bytes:
+def _edited(shell: Shell, command: str, path: str, arguments: Json) -> bytes:
     match command:
         case "create":
             return _previous(shell, path).rewritten(_string(arguments, "file_text"))
@@ -157,7 +138,7 @@ def _edited(shell: ToolShell, command: str, path: str, arguments: Json) -> bytes
     raise ToolError("`command` must be view, create, str_replace or insert.")
 
 
-def _view(shell: ToolShell, path: str, view_range: Any) -> str:
+def _view(shell: Shell, path: str, view_range: Any) -> str:
     try:
         lines = _open(shell, path).lines()
     except IsADirectoryError:
@@ -186,7 +167,7 @@ def _span(view_range: Any, length: int) -> tuple[int, int]:
     raise ToolError(f"`view_range` must be [first, last], from 1 to {length}; -1 is the last line.")
 
 
-def _listing(shell: ToolShell, path: str) -> str:
+def _listing(shell: Shell, path: str) -> str:
     folder = shlex.quote(path if path.startswith(("/", ".")) else f"./{path}")
     hidden = r"\( -name '.*' -o -name node_modules -o -name __pycache__ \) -prune"
     found = (
@@ -195,16 +176,16 @@ def _listing(shell: ToolShell, path: str) -> str:
     return shell.run(f"{found} | sort", LISTING_SECONDS).text
 
 
-def _open(shell: ToolShell, path: str) -> Document:
+def _open(shell: Shell, path: str) -> Document:
     if b"\0" in (content := shell.read(path)):
         raise ToolError(f"{path} is a binary or UTF-16 file. Use bash for it.")
     return Document.of(content)
 
 
-def _previous(shell: ToolShell, path: str) -> Document:
+def _previous(shell: Shell, path: str) -> Document:
     try:
         return _open(shell, path)
-    except (OSError, ToolError):  # no text to take the style from; the write reports any real fault
+    except (OSError, ToolError):  # a new or binary file; the write reports any real error
         return Document.of(b"")
 
 
@@ -214,7 +195,7 @@ def _string(arguments: Json, name: str) -> str:
 
 
 def _word(arguments: Json, name: str) -> str:
-    """A string that is handed to the operating system."""
+    """A string argument that must be valid as a command or a path."""
     value = _string(arguments, name)
     if not value.strip() or "\0" in value:
         raise ToolError(f"`{name}` cannot be empty or hold a NUL character.")

@@ -24,7 +24,7 @@ from ..workspace.sandbox.base import Sandbox
 from ..workspace.secrets import Secrets
 from ..workspace.views import PinnedFiles
 from ..workspace.workspace import Workspace
-from .build.placing import placed, suite_of
+from .build.placing import suite_of, with_checks_in_place
 from .context import Host
 
 
@@ -40,9 +40,9 @@ class JudgeInputs:
 
 @contextmanager
 def open_judge(
-    subject: JudgeInputs, mirror: Mirror, host: Host, memos: Memos, progress: Callable[[str], None]
+    inputs: JudgeInputs, mirror: Mirror, host: Host, memos: Memos, progress: Callable[[str], None]
 ) -> Iterator[tuple[Workspace, Judge]]:
-    agent, entries = subject.agent, mirror.entries(subject.eval_commit)
+    agent, entries = inputs.agent, mirror.entries(inputs.eval_commit)
     require_paths(agent, entries)
     project = Project.of(mirror, entries, agent.workspace.workdir)
     builtin = builtin_of(agent, project)
@@ -52,38 +52,31 @@ def open_judge(
     for_setup = host.named(agent, "workspace", agent.workspace.secrets)
     for_coder = {name: host.secrets.get(name, "") for name in agent.coder.secrets}
     secrets = Secrets([*for_setup.values(), *for_coder.values()])
-    rules = Rules(agent, Scope(agent), files, secrets, subject.may_change_tests or agent.builds)
-    judged_by = placed(mirror, agent, subject.base, subject.eval_commit)
+    rules = Rules(agent, Scope(agent), files, secrets, inputs.may_change_tests or agent.builds)
+    judged_by = with_checks_in_place(mirror, agent, inputs.base, inputs.eval_commit)
     pinned = PinnedFiles(judged_by, files.own, files.hidden)
     tools = tuple(dict.fromkeys([*main.tools, *(holdout.tools if holdout else ())]))
     commands = guard_commands(agent, project)
     recipe = AgentRecipe(agent, files.own, main.runs_programs)
     with scratch(mirror.folder / "scratch") as folder:
         workspace = Workspace(
-            mirror, sandbox, agent, recipe, subject.base, pinned, folder, for_setup, tools, progress
+            mirror, sandbox, agent, recipe, inputs.base, pinned, folder, for_setup, tools, progress
         )
-        bare, whole = _guarded(workspace, subject)
+        bare, whole = _guarded(workspace, inputs)
         guard = partial(Guard, files=files, memos=memos, may_change_tests=rules.may_change_tests)
-        yield (
-            workspace,
-            Judge(
-                workspace,
-                rules,
-                EvalRunner(workspace, files, main, memos),
-                EvalRunner(workspace, files, holdout, memos, hidden=True) if holdout else None,
-                tuple(guard(command, bare) for command in commands),
-                builtin,
-                tuple(guard(command, whole) for command in commands) if whole else (),
-            ),
-        )
+        runner = EvalRunner(workspace, files, main, memos)
+        held = EvalRunner(workspace, files, holdout, memos, hidden=True) if holdout else None
+        guards = tuple(guard(command, bare) for command in commands)
+        final_guards = tuple(guard(command, whole) for command in commands) if whole else ()
+        yield workspace, Judge(workspace, rules, runner, held, guards, builtin, final_guards)
 
 
-def _guarded(workspace: Workspace, subject: JudgeInputs) -> tuple[Workspace, Workspace | None]:
+def _guarded(workspace: Workspace, inputs: JudgeInputs) -> tuple[Workspace, Workspace | None]:
     """A build's guards run without its checks, which fail at first, and with them at the end."""
-    if not suite_of(subject.agent).groups:
+    if not suite_of(inputs.agent).groups:
         return workspace, None
-    bare = replace(workspace, pinned=replace(workspace.pinned, commit=subject.eval_commit))
-    return bare, replace(workspace, pinned=PinnedFiles(subject.base))
+    bare = replace(workspace, pinned=replace(workspace.pinned, commit=inputs.eval_commit))
+    return bare, replace(workspace, pinned=PinnedFiles(inputs.base))
 
 
 def _evals(

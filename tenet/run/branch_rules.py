@@ -9,14 +9,14 @@ from ..judge.diff import Diff
 from ..judge.rules import Rules
 from ..workspace.git.commits import Commit, commits
 from ..workspace.git.mirror import Mirror
-from .build.placing import TRAILER
+from .build.placing import CHECKS_TRAILER
 
 
 @dataclass(frozen=True)
 class Breach:
     commit: Commit
     reason: str
-    path: str = ""  # empty where the history itself is at fault, and no later commit can mend it
+    path: str = ""  # empty where the history itself is at fault, and no later commit can fix it
 
     def __str__(self) -> str:
         return f'{self.commit.id[:12]} ("{self.commit.subject}") {self.reason}'
@@ -38,7 +38,7 @@ def breaches(mirror: Mirror, rules: Rules, base: str, head: str) -> list[Breach]
             continue
         lasting += [Breach(commit, fault) for fault in rules.content_faults(diff)]
         faults = rules.faults_by_path(diff.entries)
-        for before in mirror.changes(diff.new, diff.old):
+        for before in diff.undo:
             if (path := before.path) in faults and path not in restored:
                 by_path.setdefault(path, Breach(commit, faults[path], path))
                 original.setdefault(path, before.mode + before.blob)
@@ -47,8 +47,5 @@ def breaches(mirror: Mirror, rules: Rules, base: str, head: str) -> list[Breach]
 
 
 def is_bound(commit: Commit) -> bool:
-    """Whether the rules apply: to Tenet's commits, except the one that adds a build's checks.
-
-    A coder can't fake that trailer, since Tenet writes the last line of each round's message.
-    """
-    return commit.own and not commit.message.rstrip().rpartition("\n")[2].startswith(TRAILER)
+    """Whether the rules apply: to Tenet's commits, except the one that adds a build's checks."""
+    return commit.own and not commit.trailer.startswith(CHECKS_TRAILER)

@@ -35,6 +35,7 @@ class Focus:
 
     checks: Sequence[Check] = ()
     tests: Sequence[str] = ()
+    unfolded: bool = False  # show whole files where they fit
 
 
 NO_FOCUS = Focus()
@@ -74,7 +75,7 @@ class Briefing:
             earlier=self.earlier[len(rounds) - HISTORY :] if len(rounds) < HISTORY else [],
             last_output=last_output if last_output != reading.output else "",
             added=view.added_to(self._base)[:MOST_LISTED],
-            shown=self._picker.shown(view, clues, focus.tests),
+            shown=self._picker.shown(view, clues, focus.tests, focus.unfolded),
         )
         return Brief(self.stable, text, tuple(check.name for check in checks))
 

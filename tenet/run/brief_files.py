@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
-from ..judge.evalfiles import CODE
-from ..judge.testfiles import TEST_FILE
+from ..judge.file_kinds import CODE, NAMED_AS_TEST, TEST_FILE
 from ..workspace.files import parents
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
@@ -18,7 +17,7 @@ ROOM = 24_000  # characters
 MOST_NAMED, FEW_FILES, AMBIGUOUS = 6, 20, 3
 AROUND, MOST_LINES = 3, 60  # shown of a file that is too long even when folded
 START = 1500  # characters of an example, or of a file that has no other form
-NAMED_AS_TEST = re.compile(r"(^|/)test_[^/]*\.py$|[._](test|spec)\.\w+$")
+
 
 # As in `a.py:3`, `a.ts(3,1)`, `"a.py", line 3` or `a.py (+2): lines 3, 7-9; a branch at 12`.
 MENTION = re.compile(
@@ -51,7 +50,7 @@ class FilePicker:
         gone = set(self._base.added_to(view))
         return [*sorted(added), *(p for p in self._writable if p not in gone)]
 
-    def shown(self, view: View, clues: str, first: Sequence[str] = ()) -> dict[str, str]:
+    def shown(self, view: View, clues: str, first: Sequence[str], unfolded: bool) -> dict[str, str]:
         """Texts by heading: `first`, then the files that `clues` names, then a small scope's."""
         named = self._named(view, clues)
         wanted, examples = list(named)[:MOST_NAMED], []
@@ -63,7 +62,7 @@ class FilePicker:
         shown, room = {}, ROOM
         for path, text in texts.items():
             forms = _forms(path, text, line_numbers(named.get(path, []), text), crowded)
-            if self.workspace.agent.builds or len(text) <= START:  # a builder needs all of it
+            if unfolded or len(text) <= START:
                 forms = chain([(path, text)], forms)
             elif path in examples[:1]:
                 forms = iter([_start(path, text)])

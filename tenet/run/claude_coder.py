@@ -73,10 +73,8 @@ class _Round:
         except OverBudget as over:
             if not talk.turns:
                 raise
-            ending, over_budget = (
-                ConversationEnd(End.DONE, "Work cut short by the budget"),
-                str(over),
-            )
+            ending = ConversationEnd(End.DONE, "Work cut short by the budget")
+            over_budget = str(over)
         self.shell.close()
         cut_short = CUT_SHORT.get(ending.kind)
         return self._candidate(ending).replace(
@@ -140,10 +138,7 @@ class _Round:
         raise Finish(arguments["reason"])
 
     def _dispute(self, arguments: dict[str, Any]) -> str:
-        failing, given = (
-            self.judge.reading(self.best.commit).failing,
-            arguments["check"],
-        )
+        failing, given = self.judge.reading(self.best.commit).failing, arguments["check"]
         found = [name for name in failing if given.strip() in (name, name.partition(": ")[2])]
         if len(found) != 1:
             raise ToolError(f"Name one of the failing checks: {listing(list(failing), 40)}")

@@ -83,13 +83,14 @@ class CommandCoder:
         file = workspace.folder / "brief.md"
         file.write_text(f"{brief.stable}\n\n{brief.round}\n", "utf-8", "replace")
         view, network = workspace.view(best.commit), agent.coder.network
-        with workspace.open(view, {**self.secrets, **env}, {file.name: file}, (), network) as box:
-            output = box.run_at_once(self.command, agent.agent.time_budget_seconds)
+        env = {**self.secrets, **env}
+        with workspace.open(view, env, {file.name: file}, network=network) as session:
+            output = session.run_at_once(self.command, agent.agent.time_budget_seconds)
             if output.status == NOT_FOUND and number == 1:
                 raise ConfigError(
                     f"{agent.file}: [coder] command {self.rules.redact(output.failure)}. "
-                    "It finds committed files, and the programs of this machine and of setup."
+                    "It can run only committed files, and programs from this machine or setup."
                 )
             if failure := self.rules.secrets.redact(output.failure):
                 return Candidate(fault=f"the coder {failure}"), output
-            return capture_candidate(workspace, box, best.commit), output
+            return capture_candidate(workspace, session, best.commit), output

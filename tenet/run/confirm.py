@@ -14,7 +14,8 @@ from ..judge.review import review
 from ..model.client import Model
 from ..records import GuardReport, Result, Review, StopReason
 from ..stop import Cancelled
-from ..text import number, one_line
+from ..text import number
+from ..workspace.git.commits import commits
 from .branch_rules import breaches
 from .checkpoints import Checkpoints, Reviewed
 from .context import Outcome, RunContext
@@ -49,7 +50,7 @@ class Confirmation:
             message = f"{outcome.message} Nothing is delivered: {why}.".strip()
             return self._without_branch(outcome, message)
         except Cancelled:
-            if outcome.reason is not StopReason.CANCELLED:  # only a second request gives up
+            if outcome.reason is not StopReason.CANCELLED:  # confirm despite one stop request
                 return self._try_to_confirm(replace(outcome, reason=StopReason.CANCELLED))
             message = "The run was stopped before its gain was confirmed. The next run takes it up."
             return self._unconfirmed(outcome, StopReason.CANCELLED, message)
@@ -116,7 +117,7 @@ class Confirmation:
 
     def _without_branch(self, outcome: Outcome, message: str) -> Result:
         plan, score = self.run.plan, outcome.base.score if outcome.base else None
-        earlier = self.run.workspace.mirror.subjects(plan.base, plan.start)
+        earlier = commits(self.run.workspace.mirror, plan.base, plan.start)
         check = f"tenet check {plan.agent.name} --base {plan.base[:12]} --head {outcome.head[:12]}"
         return Result(
             agent=plan.agent.name,
@@ -129,7 +130,7 @@ class Confirmation:
             baseline=score,
             final=score,
             rounds=tuple(outcome.rounds),
-            earlier_commits=tuple(map(one_line, earlier)),
+            earlier_commits=tuple(commit.subject for commit in earlier),
             notes=tuple(outcome.notes),
             reproduce=check,
         )

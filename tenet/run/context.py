@@ -31,7 +31,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Note:
-    """Advice or a warning, which also stands in the result."""
+    """Advice or a warning. It is also recorded in the result."""
 
     text: str
 
@@ -49,7 +49,7 @@ class RoundFinished:
 
 @dataclass(frozen=True)
 class ChecksRead:
-    """How a build's checks stand on its best commit."""
+    """The state of a build's checks on its best commit."""
 
     checks: tuple[Check, ...]
 
@@ -77,7 +77,7 @@ class Host:
                 where = "in your environment" if self.checkout else "for this repository"
                 raise ConfigError(
                     f"{agent.file}: [{table}] secrets names {name}. Set it {where}. "
-                    "Tenet's own keys are never handed on, so use another name for such a key."
+                    "Tenet's own keys are never passed on, so use another name for such a key."
                 )
         return {name: self.secrets[name] for name in names}
 

@@ -39,8 +39,8 @@ def run_agent(
     assert plan, "a run is planned before it starts"
     mirror.unbundle(log.bundles())
     ledger, memos = Ledger(log.lease, log.run_id, plan.budget_usd), Memos(log.lease)
-    subject = JudgeInputs(plan.agent, plan.base, plan.eval_commit, steer.action is Action.REVISE)
-    opened = open_judge(subject, mirror, host, memos, lambda text: listener(Progress(text)))
+    inputs = JudgeInputs(plan.agent, plan.base, plan.eval_commit, steer.action is Action.REVISE)
+    opened = open_judge(inputs, mirror, host, memos, lambda text: listener(Progress(text)))
     with opened as (workspace, judge):
         run = RunContext(plan, log, workspace, judge, ledger, listener, stop)
         coder = _coder(run, host) if plan.rounds else None

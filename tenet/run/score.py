@@ -69,14 +69,10 @@ class Scoring:
     def score(self, files: AgentFiles, name: str) -> PullScore:
         try:
             agent = files.load(name).agent
-            subject = JudgeInputs(
-                _without_secrets(agent) if self.fork else agent,
-                self.base,
-                self.evals,
-                may_change_tests=True,
-            )
+            agent = _without_secrets(agent) if self.fork else agent
+            inputs = JudgeInputs(agent, self.base, self.evals, may_change_tests=True)
             memos = ThrowawayMemos(self.lease) if self.fork else Memos(self.lease)
-            with open_judge(subject, self.mirror, self.host, memos, self.progress) as (_, judge):
+            with open_judge(inputs, self.mirror, self.host, memos, self.progress) as (_, judge):
                 return self._measure(judge, self._candidate())
         except TenetError as error:
             return PullScore(name, problem=str(error))
@@ -92,7 +88,7 @@ class Scoring:
         diff, found = judge.diff(self.base, head), None
         try:
             found = judge.measure(base, head)
-            judge.vet(diff, judge.reading(head))
+            judge.check_reading(diff, judge.reading(head))
             guards = tuple(map(_reported, judge.guard(head)))
         except REFUSALS as refusal:
             return PullScore(

@@ -33,8 +33,8 @@ class BuildPlanner:
         view, pinned = self.views.without_holdout(view), self.views.pinned
         changed = tuple(entry.path for entry in view.changes_from(self.views.base))
         protected = (".tenet", ".github", *pinned.paths, *pinned.hidden)
-        layers, box = self.installs.layers(installed_for), self.installs.box(installed_for)
-        return BuildJob(view, layers, box, protected, changed)
+        layers, spec = self.installs.layers(installed_for), self.installs.spec(installed_for)
+        return BuildJob(view, layers, spec, protected, changed)
 
     def _base_plan(self) -> BuildPlan:
         base = self.views.base
@@ -89,7 +89,7 @@ class BuildPlanner:
             return hiding(())
 
     def _remade(self, base: BuildJob, plan: BuildPlan, made: tuple[str, ...]) -> tuple[str, ...]:
-        """What the build writes of `made`, and files of the same type, whose source may be gone."""
+        """The paths in `made` that the build writes again, or that have the same file type."""
         with self.builder.built(base, plan) as built:
             written = self._made_by([built.outputs], base.view)
         kinds = {posixpath.splitext(path)[1] for path in written} - {"", ".json", ".txt"}

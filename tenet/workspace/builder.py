@@ -1,7 +1,5 @@
 """Running a tree's build commands, and caching the overlay layers of the most recent builds."""
 
-import hashlib
-import json
 import os
 import stat
 import tempfile
@@ -13,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..text import clip
-from .files import is_under, remove_tree, unlock_tree
+from .files import digest, is_under, remove_tree, unlock_tree
 from .installs import SETUP_SECONDS, SetupFailed, command_name
 from .sandbox.base import Sandbox, SandboxSpec
 from .sandbox.session import Session
@@ -25,7 +23,7 @@ KEPT_BUILDS = 6  # the base, the best so far and a candidate, each perhaps in tw
 
 
 class BuildFailed(SetupFailed):
-    """One tree does not build, so no session can open on it."""
+    """A build command failed on a tree."""
 
     def __init__(self, command: str, failure: str, output: str) -> None:
         super().__init__(f"the build `{command_name(command)}` {failure}\n{output}")
@@ -33,8 +31,8 @@ class BuildFailed(SetupFailed):
 
 
 @dataclass(frozen=True)
-class Built:
-    """A build's result, as three layers: they go at different depths, and a coder gets only two."""
+class BuildLayers:
+    """A build's result, as three overlay layers. A coder's session leaves out `rewritten`."""
 
     folder: Path
 
@@ -55,8 +53,8 @@ class Built:
 
 def run_build(
     session: Session, commands: Iterable[str], view: View, protected: Sequence[str], folder: Path
-) -> Built:
-    built, before = Built(folder), _stamps(session.upper)
+) -> BuildLayers:
+    built, before = BuildLayers(folder), _stamps(session.upper)
     for command in commands:
         if (output := session.run(command, SETUP_SECONDS)).failure:
             raise BuildFailed(command, output.failure, clip(output.text, 3000))
@@ -83,7 +81,7 @@ def write_mask(layer: Path, paths: Iterable[str], hide: Callable[[Path], None]) 
 
 
 def set_times(root: Path, paths: Iterable[str], seconds: float) -> None:
-    """For tools such as make, which compare the times of files. No link is followed."""
+    """Set modification times, for tools such as make that compare them. Follows no link."""
     for top in (root / path for path in paths):
         if top.exists() and top.resolve() == root.resolve() / top.relative_to(root):
             for file in [top, *(Path(at, name) for at, _, names in os.walk(top) for name in names)]:
@@ -103,7 +101,7 @@ def _written(folder: Path, prefix: str, view: View) -> Iterator[str]:
 
 
 def _stamps(upper: Path) -> dict[Path, Stamp]:
-    """What is there before the build: nothing in an overlay, and the whole tree without one."""
+    """Sizes and times before the build. Empty in an overlay; the whole tree with --no-sandbox."""
     paths = (Path(at, name) for at, folders, names in os.walk(upper) for name in names + folders)
     return {path: _stamp(path) for path in paths}
 
@@ -135,7 +133,7 @@ class BuildJob:
 
     view: View
     installs: tuple[Path, ...]  # setup's layers, the topmost first
-    box: SandboxSpec  # with no layers yet
+    spec: SandboxSpec  # with no layers yet
     protected: tuple[str, ...]
     changed: tuple[str, ...] = ()  # since the base
 
@@ -145,18 +143,17 @@ class Builder:
     sandbox: Sandbox
     folder: Path  # removed when the run ends
     progress: Callable[[str], None]
-    _built: dict[object, Built | BuildFailed] = field(default_factory=dict)  # the newest last
+    _built: dict[object, BuildLayers | BuildFailed] = field(default_factory=dict)  # the newest last
     _in_use: Counter[object] = field(default_factory=Counter)
 
     def mask(self, plan: BuildPlan) -> Path:
-        """The layer that hides stale outputs. Its name puts the plan into the keys of memos."""
-        digest = hashlib.sha256(json.dumps([plan.commands, plan.stale]).encode()).hexdigest()
-        if not (layer := self.folder / f"build-{digest[:20]}").exists():
+        """The layer that hides stale outputs. Its name makes cache keys depend on the plan."""
+        if not (layer := self.folder / f"build-{digest(plan.commands, plan.stale)[:20]}").exists():
             write_mask(layer, plan.stale, self.sandbox.hide)
         return layer
 
     @contextmanager
-    def built(self, job: BuildJob, plan: BuildPlan) -> Iterator[Built]:
+    def built(self, job: BuildJob, plan: BuildPlan) -> Iterator[BuildLayers]:
         """Raises BuildFailed. The layers stay at least until the block ends."""
         key = (job.view.tree, job.installs, plan)
         found = self._built.pop(key) if key in self._built else self._build(job, plan)
@@ -170,11 +167,11 @@ class Builder:
             self._in_use[key] -= 1
             self._sweep()
 
-    def _build(self, job: BuildJob, plan: BuildPlan) -> Built | BuildFailed:
+    def _build(self, job: BuildJob, plan: BuildPlan) -> BuildLayers | BuildFailed:
         self.progress(f"Building: {', '.join(map(command_name, plan.commands))}")
         set_times(job.view.layers[0] / "work", job.changed, time.time())
-        box = replace(job.box, layers=(*job.view.layers, self.mask(plan), *job.installs))
-        with Session.open(self.sandbox, box) as session:
+        spec = replace(job.spec, layers=(*job.view.layers, self.mask(plan), *job.installs))
+        with Session.open(self.sandbox, spec) as session:
             folder = Path(tempfile.mkdtemp(dir=self.folder))
             try:
                 return run_build(session, plan.commands, job.view, job.protected, folder)
@@ -183,5 +180,5 @@ class Builder:
 
     def _sweep(self) -> None:
         for key in list(self._built)[:-KEPT_BUILDS]:
-            if not self._in_use[key] and isinstance(old := self._built.pop(key), Built):
+            if not self._in_use[key] and isinstance(old := self._built.pop(key), BuildLayers):
                 remove_tree(old.folder)

@@ -1,6 +1,8 @@
-"""Folders that sandboxes have written to, and locks between processes."""
+"""Paths, scratch folders, locks between processes, and safe access to what sandboxes wrote."""
 
 import fcntl
+import hashlib
+import json
 import os
 import posixpath
 import shutil
@@ -9,14 +11,13 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
 
 
 @contextmanager
 def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
-    """The kernel drops the lock with its process, so a crash leaves none behind."""
+    """Hold a file lock. The kernel releases it if the process dies."""
     try:
         # Linux refuses O_CREAT on another user's file in a shared temporary folder.
         descriptor = os.open(path, os.O_RDONLY)
@@ -30,7 +31,7 @@ def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
 
 
 def unlock_tree(path: Path) -> None:
-    """Code in a sandbox can take away its owner's right to read or delete what it wrote."""
+    """Restore the owner's permissions, which code in a sandbox may have removed."""
     subprocess.run(["chmod", "-R", "u+rwX", path], check=False, start_new_session=True)
 
 
@@ -78,20 +79,20 @@ def read_inside(root: Path, path: str, limit: int) -> tuple[bytes, int]:
 
 
 def is_under(path: str, *roots: str) -> bool:
-    return "." in roots or f"{path}/".startswith(_prefixes(roots))
+    return "." in roots or f"{path}/".startswith(tuple(f"{root}/" for root in roots))
 
 
 def paths_under(paths: Iterable[str], *roots: str) -> list[str]:
-    """As `is_under`, for a whole tree."""
-    prefixes = "" if "." in roots else _prefixes(roots)
+    """The paths that are under any of the roots."""
+    prefixes = "" if "." in roots else tuple(f"{root}/" for root in roots)
     return [path for path in paths if path.startswith(prefixes) or path in roots]
-
-
-@lru_cache
-def _prefixes(roots: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(f"{root}/" for root in roots)
 
 
 def parents(path: str) -> list[str]:
     """The folders above a path in a repository, outermost first."""
     return list(accumulate(path.split("/")[:-1], posixpath.join))
+
+
+def digest(*facts: object) -> str:
+    """A cache key for values that JSON can hold."""
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()

@@ -3,8 +3,6 @@
 A tree uses the base's layers unless it changes a manifest.
 """
 
-import hashlib
-import json
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -17,13 +15,13 @@ from uv import find_uv_bin
 from ..config.models import Agent
 from ..errors import TenetError
 from ..text import clip, one_line
-from .files import locked, remove_tree, unlock_tree
+from .files import digest, locked, remove_tree, unlock_tree
 from .git.repository import Entry
 from .project import Project
 from .recipe import Recipe, Variables, environment
 from .sandbox.base import Sandbox, SandboxSpec
-from .sandbox.network import PUBLIC_REGISTRIES, places_in
-from .sandbox.registries import Access, network_access, registry_access
+from .sandbox.network import PUBLIC_REGISTRIES, registry_urls
+from .sandbox.registries import RegistryAccess, network_access, registry_access
 from .sandbox.session import Session
 from .secrets import Secrets
 from .views import View, Views
@@ -39,7 +37,7 @@ class SetupFailed(TenetError):
 
 @dataclass(frozen=True)
 class Setup:
-    """One layer's worth of commands."""
+    """The commands that produce one layer."""
 
     commands: tuple[str, ...]
     inputs: object  # whatever else decides the result, as JSON
@@ -49,16 +47,15 @@ class Setup:
 @dataclass(frozen=True)
 class Installer:
     sandbox: Sandbox
-    box: SandboxSpec  # with no layers yet
+    spec: SandboxSpec  # with no layers yet
     recipe: Recipe
     variables: Variables
     progress: Callable[[str], None]
 
     def layer(self, setup: Setup, view: View, below: tuple[Path, ...]) -> Path:
-        facts = [setup.commands, setup.inputs, sorted(setup.secrets), self.box.workdir]
+        facts = [setup.commands, setup.inputs, sorted(setup.secrets), self.spec.workdir]
         facts += [self.sandbox.work, self.sandbox.toolchain.fingerprint, [p.name for p in below]]
-        key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:20]
-        layer = self.sandbox.folder / "setups" / key
+        layer = self.sandbox.folder / "setups" / digest(*facts)[:20]
         layer.parent.mkdir(exist_ok=True)
         with locked(layer.with_suffix(".lock")):
             if not layer.exists():
@@ -69,9 +66,9 @@ class Installer:
     def _build(self, setup: Setup, view: View, below: tuple[Path, ...], layer: Path) -> None:
         access = registry_access()
         secrets = Secrets([*setup.secrets.values(), *access.credentials])
-        env = {**self.variables.installing, **access.env, **self.box.env, **setup.secrets}
-        box = replace(self.box, layers=(*view.layers, *below), env=env, shared=access.files)
-        with Session.open(self.sandbox, replace(box, network=True)) as session:
+        env = {**self.variables.installing, **access.env, **self.spec.env, **setup.secrets}
+        spec = replace(self.spec, layers=(*view.layers, *below), env=env, shared=access.files)
+        with Session.open(self.sandbox, replace(spec, network=True)) as session:
             for command in setup.commands:
                 self._run(session, command, secrets)
             unlock_tree(session.upper)
@@ -104,7 +101,7 @@ def command_name(command: str) -> str:
 
 
 def _prune(folder: Path, prefix: str, view: View) -> None:
-    """Drop what must come from each later tree: tracked files, `.git` and bytecode."""
+    """Remove tracked files, `.git` and bytecode from a layer, so that each tree has its own."""
     for child in list(folder.iterdir()):
         path, is_folder = prefix + child.name, child.is_dir() and not child.is_symlink()
         if is_folder and path in view.folders:
@@ -150,16 +147,16 @@ class Installs:
         changes = view.changes_from(self.views.base)
         return [entry for entry in changes if self.recipe.is_manifest(entry.path)]
 
-    def box(self, view: View, network: bool = False) -> SandboxSpec:
-        """With the environment for a tree's setup, and no layers yet."""
-        access = network_access() if network else Access(dict(self._variables.offline), ())
+    def spec(self, view: View, network: bool = False) -> SandboxSpec:
+        """A sandbox with the environment that a tree's installed tools need, and no layers yet."""
+        access = network_access() if network else RegistryAccess(dict(self._variables.offline), ())
         active = {
             variable: f"{self.sandbox.home}/{folder}"
             for variable, folder in self._variables.home_folders.items()
             if any((layer / "home" / folder).exists() for layer in self.layers(view))
         }
-        env, reach = {**access.env, **active, **self._box.env}, places_in(access)
-        return replace(self._box, env=env, network=network, reach=reach, shared=access.files)
+        env, reach = {**access.env, **active, **self._spec.env}, registry_urls(access)
+        return replace(self._spec, env=env, network=network, reach=reach, shared=access.files)
 
     def _install(self, view: View) -> tuple[Path, ...]:
         base, changed = self.views.base, self.changed_manifests(view)
@@ -167,9 +164,9 @@ class Installs:
             return self.layers(base)
         # A coder wrote the candidate, so setup gets only its manifests, and no secrets.
         source = self.views.view_with(self.views.base_commit, changed) if changed else base
-        reach = (*places_in(registry_access()), *PUBLIC_REGISTRIES)
-        box = replace(self._box, reach=reach, trusted=not changed)
-        installer = Installer(self.sandbox, box, self.recipe, self._variables, self.progress)
+        reach = (*registry_urls(registry_access()), *PUBLIC_REGISTRIES)
+        spec = replace(self._spec, reach=reach, trusted=not changed)
+        installer = Installer(self.sandbox, spec, self.recipe, self._variables, self.progress)
         layers: list[Path] = []
         for setup in (self._setup(source, trusted=not changed), Setup(self.tools, [])):
             if setup.commands:
@@ -195,7 +192,7 @@ class Installs:
         return self.recipe.variables(self.sandbox, self._workdir)
 
     @cached_property
-    def _box(self) -> SandboxSpec:
+    def _spec(self) -> SandboxSpec:
         settings = self.agent.workspace
         env = environment(self.sandbox, self._workdir, self._variables.always, settings.env)
         return SandboxSpec((), env, settings.workdir, mounts=UV)

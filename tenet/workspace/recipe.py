@@ -32,7 +32,7 @@ class Variables:
 def environment(
     sandbox: Sandbox, workdir: str, tools: Mapping[str, str], given: Mapping[str, str]
 ) -> dict[str, str]:
-    """`tools` is `Variables.always`, and `given` is the agent's `[workspace] env`."""
+    """A sandbox's variables. `tools` is `Variables.always`; `given` is `[workspace] env`."""
     path = [*tools["PATH"].split(":"), f"{sandbox.home}/.local/bin", f"{sandbox.run}/bin"]
     env = {
         **sandbox.toolchain.env,

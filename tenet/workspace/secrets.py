@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from .git.repository import nul_split
 
-SHORTEST = 4  # below this, a value is in every text
-DISTINCTIVE = 12  # below this, a value such as "postgres" is also in packages' own code
+SHORTEST = 4  # a shorter value would match in almost any text
+DISTINCTIVE = 12  # a shorter value, such as "postgres", may be part of a package's own code
 INSTALLED = ("/site-packages/", "/node_modules/")
 
 
@@ -31,7 +31,7 @@ class Secrets:
         return any(form in text for form in self._forms)
 
     def scrub(self, folder: Path) -> None:
-        """Overwrite each value in place, so that binary files keep their shape."""
+        """Overwrite each value in place, at the same length, so binary files stay valid."""
         if not self._forms:
             return
         wanted = os.fsencode("\n".join(self._forms))

@@ -16,7 +16,7 @@ KEPT_DAYS = 30
 
 
 def sweep(home: Path, quota_bytes: float, unwanted: Collection[str] = ()) -> None:
-    """Remove what dead runs left, then the longest unused caches. Spare busy repositories."""
+    """Remove what dead runs left, then the longest unused caches. Skip repositories in use."""
     for folder in (folder for folder in home.glob("repositories/*") if folder.name in unwanted):
         _discard(folder, folder)
     folders = list(home.glob("repositories/*"))

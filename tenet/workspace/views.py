@@ -16,7 +16,7 @@ from .git.mirror import EXACT_BYTES, FIXED_DATE, Mirror
 from .git.repository import ABSENT, Entry, nul_joined
 from .sandbox.base import Sandbox
 
-MAX_DRIFT = 1000  # changed files, past which a new checkout is cheaper than a layer each round
+MAX_DRIFT = 1000  # with more changed files, a new checkout is cheaper than a layer each round
 GIT_CONFIG = """[core]
 repositoryformatversion = 0
 checkStat = minimal
@@ -38,7 +38,7 @@ class View:
     drift: Set[str]  # the paths at which it differs from the kept checkout
 
     def changes_from(self, other: "View") -> list[Entry]:
-        """Compares only the paths that drifted. Both views must be of one workspace."""
+        """The entries that differ from `other`, which must be a view of the same workspace."""
         paths = sorted(self.drift | other.drift)
         changed = (path for path in paths if self.files.get(path) != other.files.get(path))
         return [self.files.get(path) or Entry.absent(path) for path in changed]
@@ -48,7 +48,7 @@ class View:
 
 
 class Trees:
-    """`hidden` paths are in no kept checkout, so that no git object of theirs can be read."""
+    """Writes trees as layers. The cached checkout has no `hidden` path, nor its git objects."""
 
     def __init__(
         self,

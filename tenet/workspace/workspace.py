@@ -70,25 +70,25 @@ class Workspace:
         A session with nothing `readonly` is for editing, and sees tracked files as committed.
         """
         source = installed_for or view
-        box = self._installs.box(source, network)
+        spec = self._installs.spec(source, network)
         real = (
             p for p in readonly if p in view.folders or (p in view.files and view.files[p].is_file)
         )
         with self._layers(view, source, editing=not readonly) as layers:
-            box = replace(
-                box,
+            spec = replace(
+                spec,
                 layers=layers,
-                env={**box.env, **(env or {})},
-                mounts={**box.mounts, **(mounts or {})},
+                env={**spec.env, **(env or {})},
+                mounts={**spec.mounts, **(mounts or {})},
                 readonly=tuple(sorted(real)),
                 services=self.agent.workspace.services,
             )
-            with Session.open(self.sandbox, box) as session, self._watcher(session):
+            with Session.open(self.sandbox, spec) as session, self._watcher(session):
                 yield session
 
     @contextmanager
     def watched(self, watcher: Watcher) -> Iterator[None]:
-        """Each session that opens meanwhile lives inside `watcher(session)`."""
+        """Wrap each session that is opened in this block in `watcher(session)`."""
         before, self._watcher = self._watcher, watcher
         try:
             yield
@@ -96,10 +96,12 @@ class Workspace:
             self._watcher = before
 
     def changes(self, session: Session, view: View) -> Capture:
-        added = [layer for layer in session.box.layers if layer not in view.layers]
+        added = [layer for layer in session.spec.layers if layer not in view.layers]
         layers = [layer for layer in added if (layer / "work").exists()]
         installed = [path for layer in layers for path in installed_paths(layer, view)]
-        return capture(self.mirror, view, session.upper / "work", self.sandbox.whole, installed)
+        return capture(
+            self.mirror, view, session.upper / "work", self.sandbox.copies_tree, installed
+        )
 
     def installs(self, view: View) -> tuple[Path, ...]:
         """Setup's layers for a tree, the topmost first, with what it built from source hidden."""

@@ -1,6 +1,6 @@
 import pytest
 
-from tenet.judge import testfiles
+from tenet.judge import file_kinds
 from tenet.judge.expectations import weakened_expectations
 
 PYTHON = """\
@@ -127,4 +127,4 @@ def test_a_file_that_only_tests_read_is_on_their_side(diff_of):
         **dict.fromkeys(["rates.csv", "answer.txt", "samples/one", "notes.txt"], "1"),
     }
     diff = diff_of(before, {path: "2" for path in before if not path.endswith(".py")})
-    assert testfiles.test_side(diff) == {"answer.txt", "samples/one"}
+    assert file_kinds.test_side(diff) == {"answer.txt", "samples/one"}

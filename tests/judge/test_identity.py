@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenet.judge.regression import Changes, GuardRun, pair
+from tenet.judge.regression import GuardComparison, GuardRun, pair
 from tenet.languages.results import Status
 
 STATUS = {"!": "failed", "~": "skipped", "?": "uncollected"}
@@ -28,7 +28,7 @@ def ran(*names):
     ],
 )
 def test_the_same_tests_under_other_ids(base, run):
-    assert not Changes(ran(*base), ran(*run)).faults()
+    assert not GuardComparison(ran(*base), ran(*run)).faults()
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_the_same_tests_under_other_ids(base, run):
     ],
 )
 def test_a_loss_or_a_failure_still_shows(base, run, words):
-    changes = Changes(ran(*base), ran(*run))
+    changes = GuardComparison(ran(*base), ran(*run))
 
     assert changes.faults()
     assert changes.describe(changes.faults()).startswith(words)
@@ -58,9 +58,9 @@ def test_a_loss_or_a_failure_still_shows(base, run, words):
 def test_a_file_that_did_not_load_excuses_only_its_own_tests(file, inside, other):
     base = ran(f"?{file}", other)
 
-    assert not Changes(base, ran(f"!{inside}", other)).faults()
-    assert Changes(base, ran(inside, f"!{other}")).faults() == {other}
-    assert Changes(base, ran(other)).lost == [file]
+    assert not GuardComparison(base, ran(f"!{inside}", other)).faults()
+    assert GuardComparison(base, ran(inside, f"!{other}")).faults() == {other}
+    assert GuardComparison(base, ran(other)).lost == [file]
 
 
 RESULTS = st.dictionaries(st.text("ab1.[] ()2:", max_size=8), st.sampled_from(Status))
@@ -76,4 +76,4 @@ def test_no_test_stands_for_two(old, new):
 def test_a_large_suite_whose_ids_all_change():
     base, run = (ran(*(f"m.t[{side}{n}]" for n in range(50_000 - side))) for side in (0, 1))
 
-    assert len(Changes(base, run).lost) == 1
+    assert len(GuardComparison(base, run).lost) == 1

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tenet.judge.diff import TRAILER
+from tenet.judge.diff import REVISION_TRAILER
 from tenet.workspace.git.repository import EMAIL
 from tests.judge.test_guards import PASS_ALL
 from tests.support.repo import COUNTER, expect
@@ -68,7 +68,9 @@ def test_a_revision_stands_but_later_rounds_may_not_change_tests(repo, run):
         "src/limits.py": "LOW = 0\n",
         "tests/test_limits.py": "from src.limits import LOW\ndef test_low(): assert LOW == 0\n",
     }
-    repo.commit(revised, f"Drop the upper limit\n\n{TRAILER}").git("checkout", "-q", "main")
+    repo.commit(revised, f"Drop the upper limit\n\n{REVISION_TRAILER}").git(
+        "checkout", "-q", "main"
+    )
     cheat = f"{WIN}; sed -i s/0/5/ src/limits.py tests/test_limits.py"
 
     result = run(cheat, WIN, files=None, scope=None)

@@ -14,6 +14,7 @@ from tenet.publish.commits import PurgedCommitError, carry_over
 from tenet.publish.lineage import lineage, merge_commit, with_base_merged
 from tenet.publish.todays_rules import allowed_start, breaches
 from tenet.store.runs import BranchHistory
+from tenet.workspace.git.commits import commits
 from tenet.workspace.git.mirror import Mirror
 from tenet.workspace.git.repository import EMAIL, Entry
 from tenet.workspace.secrets import Secrets
@@ -131,7 +132,7 @@ def test_a_forbidden_commit_goes_with_those_that_need_it(git, clean):
 
     start, notes = allowed_start(git, rules(), clean, tip)
 
-    assert git.subjects(clean, start) == ["Apart"]
+    assert [commit.subject for commit in commits(git, clean, start)] == ["Apart"]
     assert "outside the scope: billing" in notes[0] and "Needs it" in notes[1]
 
 

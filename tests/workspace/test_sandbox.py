@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tenet.workspace.sandbox.network import openings, ruleset
+from tenet.workspace.sandbox.network import allowed_addresses, ruleset
 from tests.support.repo import COUNTER, expect
 
 WIN = "echo 2 > src/value.txt"
@@ -76,7 +76,7 @@ def test_this_machines_services_are_out_of_reach_unless_the_operator_lists_them(
 
 def test_the_rules_close_private_and_link_local_addresses():
     *_, opened, closed = (
-        x for x in ruleset(openings(["10.1.0.0/16"])).splitlines() if "daddr" in x
+        x for x in ruleset(allowed_addresses(["10.1.0.0/16"])).splitlines() if "daddr" in x
     )
 
     assert opened.split() == ["ip", "daddr", "10.1.0.0/16", "accept"]

@@ -39,7 +39,7 @@ def _is_wrapped(before: Reading, after: Reading) -> bool:
 
 
 def _is_glued(before: Reading, after: Reading, diff: Diff) -> bool:
-    """Whether digits were put before a bare number. Only a new print without a newline shows it."""
+    """Whether the diff prints digits with no newline, which then join a bare score."""
     lines = [line for new in diff.added.values() for line in new.split("\n")]
     if not (unended := list(filter(NO_NEWLINE.search, lines))):
         return False

@@ -31,7 +31,7 @@ from ...workspace.views import View
 from ...workspace.workspace import Workspace
 
 SOURCES = ".tenet/checks"
-GROUP_SECONDS = 300  # a hang must not cost the hour that a builder may take
+GROUP_SECONDS = 300  # so that a hanging test does not use up the builder's whole time budget
 
 NOT_RUN, SKIPPED = "It did not run", "It was skipped"
 COUNT = re.compile(r" \(\d+\)$")
@@ -83,7 +83,7 @@ class GroupEval(Eval):
     ) -> tuple[Reading, float]:
         began, project = time.monotonic(), workspace.project(view)
         groups = [group for group in self.suite.groups if group.held_out == self.held_out]
-        with workspace.open(view, None, None, files.protected) as session:
+        with workspace.open(view, readonly=files.protected) as session:
             checks = [check for group in groups for check in self._checks(group, session, project)]
         if not checks:
             raise Refusal(f"the {self.name} has no checks; list some under [[eval.groups]]")
@@ -153,7 +153,7 @@ class ChecksBuiltin(Builtin):
 
 
 def names_in(path: str, source: str) -> list[str]:
-    """From the source, so that a file that can't be imported yet already has all its checks.
+    """The names of a file's tests, read from its source, since it may not be importable yet.
 
     Raises SyntaxError for broken Python.
     """

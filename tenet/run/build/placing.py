@@ -5,11 +5,12 @@ from dataclasses import replace
 from ...config.models import Agent
 from ...errors import ConfigError
 from ...workspace.files import is_under
+from ...workspace.git.commits import commits
 from ...workspace.git.mirror import FIXED_DATE, Mirror
-from ...workspace.git.repository import EMAIL, Entry
+from ...workspace.git.repository import Entry
 from .builtin import SOURCES, CheckSuite
 
-TRAILER = "Tenet-Checks:"
+CHECKS_TRAILER = "Tenet-Checks:"
 
 
 def suite_of(agent: Agent) -> CheckSuite:
@@ -17,7 +18,7 @@ def suite_of(agent: Agent) -> CheckSuite:
     return CheckSuite.model_validate(agent.eval.options if agent.eval.builtin == "checks" else {})
 
 
-def placed(mirror: Mirror, agent: Agent, base: str, eval_commit: str) -> str:
+def with_checks_in_place(mirror: Mirror, agent: Agent, base: str, eval_commit: str) -> str:
     """`eval_commit` with each check at its place, and `.tenet/checks` as the base has it."""
     if not (checks := _checks(mirror, agent, eval_commit)):
         return eval_commit
@@ -35,17 +36,14 @@ def with_checks(mirror: Mirror, agent: Agent, eval_commit: str, head: str) -> st
     if tree == mirror.tree_of(head):
         return head
     # Dated as its parent, so that delivering the same work again gives the same commit.
-    message = f"Add tests for the new behaviour\n\n{TRAILER} {agent.name}\n"
+    message = f"Add tests for the new behaviour\n\n{CHECKS_TRAILER} {agent.name}\n"
     return mirror.commit(tree, head, message, mirror.date_of(head))
 
 
 def without_checks(mirror: Mirror, base: str, start: str) -> str:
     """`start` without the commit that added the checks, so that today's can be added."""
-    if start == base:
-        return start
-    email, _, message = mirror.git("log", "-1", "--format=%ce%n%B", start).partition("\n")
-    ours = email == EMAIL and f"\n{TRAILER} " in message
-    return mirror.git("rev-parse", f"{start}^") if ours else start
+    tip = commits(mirror, base, start, "-1")
+    return tip[0].parents[0] if tip and tip[0].trailer.startswith(CHECKS_TRAILER) else start
 
 
 def commit_files(mirror: Mirror, base: str, files: dict[str, str]) -> str:

@@ -84,7 +84,7 @@ def _with_checks(judge: Judge, head: str) -> tuple[GuardReport, ...]:
     Doubts about dropped tests carry over, since the checks do not replace those.
     """
     reports = []
-    for without, guard in zip(judge.guards, judge.last_guards, strict=False):
+    for without, guard in zip(judge.guards, judge.final_guards, strict=False):
         report, answered = guard.check(head), NO_TEST_PASSES.format(guard.command)
         earlier = [doubt for doubt in without.check(head).doubts if doubt != answered]
         reports.append(report.replace(doubts=tuple(dict.fromkeys([*earlier, *report.doubts]))))

@@ -1,6 +1,5 @@
 """From a spec to an agent file with its checks, within the run that will build it."""
 
-import hashlib
 import json
 import posixpath
 import re
@@ -18,6 +17,7 @@ from ...store.ledger import Ledger, OverBudget
 from ...store.memos import Memos
 from ...store.runs import RunLog
 from ...text import counted, render
+from ...workspace.files import digest
 from ...workspace.git.mirror import Mirror
 from ...workspace.git.repository import GitError
 from ..assemble import JudgeInputs, open_judge
@@ -50,7 +50,7 @@ class SpecPlanner:
     model: str | None = None  # an admin's choice, which wins over the file's
 
     def prepare(self, listener: Listener, stop: Stop, deadline: float | None) -> SpecAgent | Result:
-        """A Result ends the run: the spec raises questions, or no checks came of it."""
+        """The agent, or the run's Result if the spec raised questions or gave no checks."""
         try:
             with until_deadline(stop, deadline):
                 written = self._written(listener, stop)
@@ -91,15 +91,15 @@ class SpecPlanner:
         spec, memos = self.request.spec, Memos(self.log.lease)
         if len(spec) > LONGEST_SPEC:
             raise ConfigError(f"The spec is over the limit of {LONGEST_SPEC} characters. Split it.")
-        facts = json.dumps(["checks", self.request.agent, spec, self.base, self.defaults.hex()])
-        key = f"checks/{hashlib.sha256(facts.encode()).hexdigest()}"
+        facts = digest("checks", self.request.agent, spec, self.base, self.defaults.hex())
+        key = f"checks/{facts}"
         if saved := memos.durable.get(key):
             return WrittenChecks.model_validate(saved)
         agent = self._load(self._files(WrittenChecks())).agent
-        model, subject = self._model(agent), JudgeInputs(agent, self.base, self.base)
+        model, inputs = self._model(agent), JudgeInputs(agent, self.base, self.base)
         model.afford()
         with open_judge(
-            subject, self.mirror, self.host, memos, lambda text: listener(Progress(text))
+            inputs, self.mirror, self.host, memos, lambda text: listener(Progress(text))
         ) as (workspace, judge):
             with stop.allowed():
                 _require_testable(judge, self.base, spec)
@@ -152,7 +152,7 @@ def slug(text: str) -> str:
 
 
 def _with_source(agent: str, number: int, group: Group) -> Group:
-    """Kept under a name that the project's own test runner passes over."""
+    """Add the path where the group is stored, under a name that test runners ignore."""
     name = f"{number}-{'held-out' if group.held_out else slug(group.name)}"
     source = f"{SOURCES}/{agent}/{name}.check{posixpath.splitext(group.file)[1]}"
     return group.model_copy(update={"source": source})

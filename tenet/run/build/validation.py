@@ -50,7 +50,7 @@ class Submission(BaseModel):
 def faults_of(
     submission: Submission, written: Mapping[str, Entry], workspace: Workspace
 ) -> list[str]:
-    """What the writer must mend. `written` has the files that it changed, by path."""
+    """What the writer must fix. `written` has the files that it changed, by path."""
     groups = submission.groups
     if {group.held_out for group in groups} != {True, False}:
         return ["Give at least one group for the builder, and one that is held out."]
@@ -110,7 +110,7 @@ def _in_results(
     if passing := [name for name, case in cases.items() if case.status is Status.PASSED]:
         return [
             f"these pass already: {listing(passing, 10)}. Remove them, or make them need the "
-            "new behaviour. If they are not from this file, mend `run`."
+            "new behaviour. If they are not from this file, fix `run`."
         ]
     wrong: dict[str, list[str]] = {}  # the checks that share each fault
     for name, detail in failures(names, cases, output).items():

@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from ...errors import TenetError
+from ...judge.file_kinds import TEST_FILE
 from ...judge.judge import Judge
 from ...judge.rules import Rules
-from ...judge.testfiles import TEST_FILE
 from ...model.client import Model
 from ...model.conversation import Conversation, End, Finish, Tool, ToolError
 from ...model.tools import bash_tool, editor_tool
@@ -102,7 +102,7 @@ class _Writer:
         files = {entry.path: entry for entry in found.entries}
         if faults := faults_of(submission, files, workspace):
             self.last_fault = self.rules.redact("\n\n".join(faults))
-            raise ToolError(f"Not accepted. Mend these and submit again.\n\n{self.last_fault}")
+            raise ToolError(f"Not accepted. Fix these and submit again.\n\n{self.last_fault}")
         self.written = WrittenChecks(
             run=submission.run,
             groups=tuple(
@@ -145,6 +145,7 @@ def _brief(workspace: Workspace, judge: Judge, spec: str) -> str:
     tests = [*picker.named_tests(spec), *tests]
     settings = [project.path(name) for name in project.matching(SETTINGS) if "/" not in name]
     heads = {path: file_text(workspace, view, path)[:3000] for path in [*settings, *tests[:1]]}
+    shown = picker.shown(view, spec, (), unfolded=True)
     return render(
         "prompts/writer_brief.md",
         spec=spec,
@@ -155,5 +156,5 @@ def _brief(workspace: Workspace, judge: Judge, spec: str) -> str:
         files=sorted(files[:MOST_LISTED]),
         more_files=max(0, len(files) - MOST_LISTED),
         heads=heads,
-        shown={name: text for name, text in picker.shown(view, spec).items() if name not in heads},
+        shown={name: text for name, text in shown.items() if name not in heads},
     )

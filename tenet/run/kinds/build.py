@@ -29,7 +29,7 @@ class Build(Improve):
             return Ended(reason=StopReason.COMPLETE, message="") if built else at_ceiling
         reading = self.run.judge.reading(best.commit)
         if reading.failing and not open_checks(reading, rounds):
-            message = "The builder holds the remaining checks to be wrong."
+            message = "The builder disputes all the remaining checks."
             return Ended(reason=StopReason.GAVE_UP, message=message)
         return None
 
@@ -40,7 +40,8 @@ class Build(Improve):
         groups = suite_of(self.run.plan.agent).groups
         files = {group.name: group.file for group in groups if not group.held_out}
         tests = [files[name] for name in failing if name in files][:TESTS_SHOWN]
-        brief = self.briefing.brief(best, rounds, planned, feedback, Focus(checks, tests))
+        about = Focus(checks, tests, unfolded=True)
+        brief = self.briefing.brief(best, rounds, planned, feedback, about)
         return self.advise(replace(brief, wants_ideas=False), best, rounds)
 
     def supervised(

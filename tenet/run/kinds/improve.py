@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...judge.judge import ScoredCommit, Verdict
-from ...judge.preflight import ceiling, inherited, preflight
+from ...judge.preflight import ceiling, measure_branch, preflight
 from ...model.client import Model
 from ...records import Result, Round, StopReason
 from ..brief import Brief, Briefing
@@ -32,7 +32,7 @@ class Improve:
     def resume_at(self, head: str, start: Start) -> ScoredCommit:
         if head == start.base.commit or start.at_ceiling:
             return start.base
-        return inherited(self.run.judge, head, self.run.plan.branch)
+        return measure_branch(self.run.judge, head, self.run.plan.branch)
 
     def ending(self, best: ScoredCommit, rounds: list[Round]) -> Ended | None:
         if top := ceiling(self.run.plan.agent, best.score, self.run.judge.reading(best.commit)):
@@ -52,7 +52,7 @@ class Improve:
         return round.replace(findings=supervise([*earlier, round], Evidence()))
 
     def report_progress(self, best: ScoredCommit) -> None:
-        """The rounds say it all."""
+        """There is nothing to report besides the rounds."""
 
     def result(self, outcome: Outcome) -> Result:
         return self.confirmation(self.briefing.task).result(outcome)

@@ -6,11 +6,11 @@ A result that is a draft and has no branch is pushed as asked, though its gain i
 
 from dataclasses import dataclass, replace
 
-from ...judge.diff import TRAILER
+from ...judge.diff import REVISION_TRAILER
 from ...judge.expectations import weakened_expectations
+from ...judge.file_kinds import test_side
 from ...judge.judge import REFUSALS, ScoredCommit, Verdict
 from ...judge.preflight import baseline
-from ...judge.testfiles import test_side
 from ...records import Action, RequestDetails, Result, Round, StopReason
 from ...text import change, render
 from ..brief import Brief
@@ -56,7 +56,7 @@ class Revise:
         diff = self.run.judge.diff(best.commit, commit)
         listed = any(guard.changed_tests or guard.removed_tests for guard in verdict.guards)
         if verdict.kept and (listed or test_side(diff) or weakened_expectations(diff)):
-            return replace(verdict, trailer=TRAILER)
+            return replace(verdict, trailer=REVISION_TRAILER)
         return verdict
 
     def supervised(
@@ -79,7 +79,7 @@ class Revise:
         return self._compared(result)
 
     def _measured(self, outcome: Outcome) -> Outcome:
-        """With the base's score only where there is something to publish."""
+        """Measure the base if there is something to publish, and clear its score otherwise."""
         base = self.run.plan.base
         if self.steer.action is Action.REVISE and not any(round.kept for round in outcome.rounds):
             message = f"The pull request is as it was. {outcome.message}".strip()

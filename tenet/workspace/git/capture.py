@@ -1,4 +1,4 @@
-"""What a coder changed, read from outside its sandbox, from the overlay's upper folder alone."""
+"""Reading a coder's changes from the overlay's upper folder, from outside the sandbox."""
 
 import os
 import posixpath
@@ -52,7 +52,7 @@ def capture(mirror: Mirror, view: View, work: Path, whole: bool, installed: list
 
 
 def _walk(view: View, work: Path, installed: list[str]) -> Iterator[tuple[str, bool]]:
-    """Paths that are now a file (True), or under which nothing of the layers below is left."""
+    """Each path that was written as a file (True), or deleted or replaced whole (False)."""
     for top, folders, files, descriptor in os.fwalk(work):
         here = "" if top == str(work) else os.path.relpath(top, work)
         with suppress(OSError):

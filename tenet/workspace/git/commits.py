@@ -31,8 +31,13 @@ class Commit:
         return one_line(self.message.partition("\n")[0])
 
     @property
+    def trailer(self) -> str:
+        """The last line of a message of Tenet's. A coder writes other lines, but never this one."""
+        return self.message.rstrip().rpartition("\n")[2] if self.own else ""
+
+    @property
     def fingerprint(self) -> str:
-        """Survives a rebase, which keeps the message and the round's figures in it."""
+        """A hash of the message, which identifies a round's commit even after a rebase."""
         return hashlib.sha256(self.message.strip().encode()).hexdigest()[:16]
 
 

@@ -35,7 +35,7 @@ FIXED_DATE = "1700000000 +0000"  # for a commit that must be the same each time
 TRANSFER_SECONDS = 1800
 # What is measured is what is committed, byte for byte, whatever .gitattributes asks for.
 EXACT_BYTES = "* -text -filter -ident -working-tree-encoding\n"
-# Left to itself, git would tidy up in a process that outlives the fetch and its lock.
+# By default git runs gc in the background, where it would outlive the fetch and its lock.
 NO_DETACHING = "[gc]\nautoDetach = false\n[maintenance]\nautoDetach = false\n"
 
 
@@ -47,7 +47,7 @@ class Remote:
 
     @property
     def env(self) -> dict[str, str | None]:
-        """The token travels in the environment: never on disk, in a URL or among arguments."""
+        """Pass the token in the environment, so it is never on disk, in a URL or in arguments."""
         if not self.token:
             return {name: os.environ.get(name) for name in ISOLATED} if self.personal else {}
         basic = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
@@ -84,29 +84,16 @@ class Mirror(Repository):
         wanted = refspecs or ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
         options = ("-q", "--prune", "--update-shallow", "--no-tags", "--no-write-fetch-head")
         with locked(self.folder / "fetch.lock"):
-            self.git(
-                "fetch",
-                *options,
-                "--",
-                remote.url,
-                *wanted,
-                env=remote.env,
-                timeout=TRANSFER_SECONDS,
-            )
+            self._transfer(remote, "fetch", *options, "--", remote.url, *wanted)
 
     def push(self, remote: Remote, commit: str, branch: str, expected: str | None) -> None:
-        """Move the remote's branch, if it still stands at `expected` or is already at `commit`."""
+        """Move the remote's branch, if it is still at `expected` or is already at `commit`."""
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{expected or ''}"
-        self.git(
-            "push",
-            lease,
-            "--",
-            remote.url,
-            f"{commit}:{ref}",
-            env=remote.env,
-            timeout=TRANSFER_SECONDS,
-        )
+        self._transfer(remote, "push", lease, "--", remote.url, f"{commit}:{ref}")
+
+    def _transfer(self, remote: Remote, *args: str) -> None:
+        self.git(*args, env=remote.env, timeout=TRANSFER_SECONDS)
 
     def entries(self, commit: str, *under: str) -> Mapping[str, Entry]:
         """The last full listing is kept, because callers ask for it once for each changed file."""
@@ -173,10 +160,6 @@ class Mirror(Repository):
     def is_ancestor(self, old: str, new: str) -> bool:
         with self.objects() as repo:
             return repo.is_ancestor(old, new)  # type: ignore[arg-type]
-
-    def subjects(self, old: str, new: str) -> list[str]:
-        log = self.raw("log", "-z", "--reverse", "--format=%s", f"{old}..{new}")
-        return nul_split(log.decode(errors="replace"))
 
     @contextmanager
     def index_of(self, commit: str) -> Iterator[dict[str, str]]:

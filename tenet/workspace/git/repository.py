@@ -39,7 +39,7 @@ ISOLATED = {
 }
 _open = threading.local()  # each thread's OpenRepo: see `Repository.objects`
 
-LONGEST_HOLD = 3  # seconds; only a fetch holds one for longer
+LONGEST_HOLD = 3  # seconds that git may hold a lock file; only a fetch takes longer
 PATTERNS = ("*.lock", "packed-refs.new", "refs/**/*.lock", "objects/*.lock", "objects/info/*.lock")
 
 
@@ -164,7 +164,7 @@ class Repository:
         try:
             yield _open.current.repo
         except BaseException as error:
-            close_objects()  # an unread answer would be taken for the next object
+            close_objects()  # unread output of `cat-file` would corrupt the next read
             if isinstance(error, GitCommandError | ValueError | BrokenPipeError):
                 raise GitError(f"git could not read {self.path}: {error}") from None
             raise
@@ -176,7 +176,7 @@ def close_objects() -> None:
 
 
 def _bounded(seconds: float) -> list[str]:
-    """`timeout` ends git with all its helpers: when the time is up, and when this process dies."""
+    """A prefix that kills git and its helpers after `seconds`, or when this process dies."""
     return ["setpriv", "--pdeathsig=TERM", "timeout", "--kill-after=3", str(seconds)]
 
 
@@ -189,7 +189,7 @@ def nul_split(output: str) -> list[str]:
 
 
 def clear_stale_locks(repository: Path) -> None:
-    """Call it while no fetch can run."""
+    """Remove the lock files of a killed git, which block later commands. No fetch may run."""
     for pattern in PATTERNS:
         with suppress(FileNotFoundError):  # a folder was removed during the search
             for lock in list(repository.glob(pattern)):

@@ -14,7 +14,7 @@ from .toolchain import Toolchain
 
 @dataclass(frozen=True)
 class SandboxSpec:
-    """What one sandbox holds."""
+    """The files, environment and network access of one sandbox."""
 
     layers: tuple[Path, ...]  # the topmost first; each has `work` and `home`
     env: Mapping[str, str] = field(repr=False)
@@ -32,12 +32,12 @@ class Sandbox(Protocol):
     folder: Path  # on this machine; holds the layers and the sessions
     toolchain: Toolchain
     limits: Limits
-    whole: bool  # whether a session's `upper` is the whole tree, and not only what changed
+    copies_tree: bool  # whether a session's `upper` is the whole tree, and not only what changed
 
     # Paths as a command in the sandbox sees them.
     work: str  # the repository's root
     home: str
-    run: str  # holds `Box.mounts`
+    run: str  # holds `SandboxSpec.mounts`
     io: str  # for files that pass between Tenet and a command
     tmp: str
     temporary: tuple[str, ...]  # temporary folders that hold only this session's files
@@ -48,11 +48,11 @@ class Sandbox(Protocol):
     def hide(self, path: Path) -> None:
         """Mark in a layer that the layers below have no such path."""
 
-    def prepared(self, box: SandboxSpec) -> AbstractContextManager[Path]:
+    def prepared(self, spec: SandboxSpec) -> AbstractContextManager[Path]:
         """A `session_folder` that is ready for `start`."""
 
     def start(
-        self, box: SandboxSpec, session: Path, argv: list[str], watchdog: Watchdog
+        self, spec: SandboxSpec, session: Path, argv: list[str], watchdog: Watchdog
     ) -> AbstractContextManager[Process]:
         """Start a process. It and its children are ended when the block ends."""
 

@@ -15,7 +15,7 @@ from ..files import remove_tree, scratch
 from ..git.repository import nul_joined
 from .base import Sandbox, SandboxSpec, session_folder
 from .limits import Limits, Watchdog
-from .network import NoNetwork, filtered_network, openings
+from .network import NoNetwork, allowed_addresses, filtered_network
 from .process import Process
 from .toolchain import Toolchain
 
@@ -37,7 +37,7 @@ class Bubblewrap(Sandbox):
     work, home, run, io = "/tenet/work", "/tenet/home", "/run/tenet", "/run/tenet/io"
     tmp = "/tmp"
     temporary: tuple[str, ...] = (tmp, "/var/tmp", "/dev/shm", io)
-    whole = False
+    copies_tree = False
 
     def __init__(self, folder: Path, toolchain: Toolchain, personal: bool = False) -> None:
         self.folder, self.toolchain, self.limits = folder, toolchain, Limits.load()
@@ -49,80 +49,80 @@ class Bubblewrap(Sandbox):
     def hide(self, path: Path) -> None:
         os.mknod(path, stat.S_IFCHR, 0)
 
-    def prepared(self, box: SandboxSpec) -> AbstractContextManager[Path]:
+    def prepared(self, spec: SandboxSpec) -> AbstractContextManager[Path]:
         return session_folder(self.folder)
 
     @contextmanager
     def start(
-        self, box: SandboxSpec, session: Path, argv: list[str], watchdog: Watchdog
+        self, spec: SandboxSpec, session: Path, argv: list[str], watchdog: Watchdog
     ) -> Iterator[Process]:
         remove_tree(session / "overlay")
         (session / "overlay").mkdir()
         with ExitStack() as stack:
             stack.callback(_unlock, session / "overlay/work")
-            enter, etc = self._namespaces(box, stack)
+            enter, etc = self._namespaces(spec, stack)
             # Through a file, since the environment may hold secrets, and may hold LD_PRELOAD.
             file = stack.enter_context(tempfile.TemporaryFile())
-            file.write(nul_joined([str(word) for word in self._arguments(box, session, etc)]))
+            file.write(nul_joined([str(word) for word in self._arguments(spec, session, etc)]))
             file.seek(0)
             script = ["bash", "--norc", "-c", f"{JOIN}; {MOUNT}", "tenet"]
-            script += [*self._overlay(box, session), str(file.fileno())]
+            script += [*self._overlay(spec, session), str(file.fileno())]
             env = {f"CGROUP_{n}": group for n, group in enumerate(watchdog.cgroups())}
             env["PATH"] = os.environ["PATH"]
             command = [*enter, *script, *self.limits.rlimits, *argv]
             with closing(Process(command, self.folder, env, watchdog, [file.fileno()])) as process:
                 yield process
 
-    def _overlay(self, box: SandboxSpec, session: Path) -> tuple[str, str]:
+    def _overlay(self, spec: SandboxSpec, session: Path) -> tuple[str, str]:
         """The mount's options and its mount point. It is mounted over its own work folder."""
         # Relative paths: mount options can't hold a comma or a colon, and TENET_HOME might.
-        here, *layers = (str(path.relative_to(self.folder)) for path in (session, *box.layers))
+        here, *layers = (str(path.relative_to(self.folder)) for path in (session, *spec.layers))
         folders = f"lowerdir={':'.join(layers)},upperdir={here}/upper,workdir={here}/overlay"
         return f"{folders},userxattr,volatile", f"{here}/overlay"
 
-    def _namespaces(self, box: SandboxSpec, stack: ExitStack) -> tuple[list[str], tuple[str, ...]]:
+    def _namespaces(self, spec: SandboxSpec, stack: ExitStack) -> tuple[list[str], tuple[str, ...]]:
         """The command that enters the namespaces, and the files of /etc that they need."""
-        if not box.network:
+        if not spec.network:
             return ["unshare", "-Urm"], ()
         try:
-            allowed = openings([*self.limits.sandbox_allow, *box.reach])
+            allowed = allowed_addresses([*self.limits.sandbox_allow, *spec.reach])
             holder = str(stack.enter_context(filtered_network(allowed)))
         except NoNetwork:
             # On a developer's machine, running their committed setup is as safe as typing it.
-            if not (self._personal and box.trusted):
+            if not (self._personal and spec.trusted):
                 raise
             return ["unshare", "-Urm"], ("hosts", "resolv.conf")
         join = ["nsenter", "-U", "-n", "--preserve-credentials", "-t", holder]
         return [*join, "unshare", "-m"], ("hosts",)
 
     def _arguments(
-        self, box: SandboxSpec, session: Path, etc: tuple[str, ...]
+        self, spec: SandboxSpec, session: Path, etc: tuple[str, ...]
     ) -> Iterator[str | Path]:
         yield from ISOLATION
         # Temporary folders are on disk, not in memory, so that the disk limit counts them.
         yield from ("--bind", session / "tmp", "/tmp", "--bind", session / "tmp", "/var/tmp")
         yield from ("--bind", session / "shm", "/dev/shm", "--bind", session / "io", self.io)
-        yield from self._machine(box, etc)
+        yield from self._machine(spec, etc)
         tree = session / "overlay/work"
         yield from ("--bind", tree, self.work, "--bind", session / "overlay/home", self.home)
-        for path in box.readonly:
+        for path in spec.readonly:
             yield from ("--ro-bind", tree / path, f"{self.work}/{path}")
-        for name, source in box.mounts.items():
+        for name, source in spec.mounts.items():
             yield from ("--ro-bind", source, f"{self.run}/{name}")
-        for name, value in box.env.items():
+        for name, value in spec.env.items():
             yield from ("--setenv", name, value)
         yield from ("--remount-ro", "/dev", "--remount-ro", "/")
-        yield from ("--chdir", f"{self.work}/{box.workdir}")
+        yield from ("--chdir", f"{self.work}/{spec.workdir}")
 
-    def _machine(self, box: SandboxSpec, etc: tuple[str, ...]) -> Iterator[str | Path]:
+    def _machine(self, spec: SandboxSpec, etc: tuple[str, ...]) -> Iterator[str | Path]:
         yield from self._programs
-        for path in box.shared:
+        for path in spec.shared:
             if not any(path.is_relative_to(visible) for visible in self.toolchain.visible):
                 yield from ("--ro-bind", path, path)
         for name in ETC:
             source = Path("/etc") if name in etc else resource("templates") / "sandbox"
             yield from ("--ro-bind", source / name, f"/etc/{name}")
-        if not box.network:
+        if not spec.network:
             yield "--unshare-net"
 
     @cached_property
@@ -137,7 +137,7 @@ class Bubblewrap(Sandbox):
 
 
 def _unlock(folder: Path) -> None:
-    """The overlay leaves its work folder closed even to its owner."""
+    """Make the overlay's work folder removable: the kernel creates it with mode 000."""
     with suppress(FileNotFoundError):
         folder.chmod(0o700)
 
@@ -156,8 +156,8 @@ def check_sandbox(home: Path) -> None:
 def _trial(home: Path) -> str:
     sandbox = Bubblewrap(home, Toolchain.find(home))
     with scratch(home / "scratch") as layer:
-        box = SandboxSpec((layer,), {})
-        with sandbox.prepared(box) as session:
+        spec = SandboxSpec((layer,), {})
+        with sandbox.prepared(spec) as session:
             watchdog = Watchdog(sandbox.limits, session)
-            with sandbox.start(box, session, ["/bin/true"], watchdog) as process:
+            with sandbox.start(spec, session, ["/bin/true"], watchdog) as process:
                 return process.take(process.wait(30)).failure

@@ -1,4 +1,4 @@
-"""Sharing the machine: evals take turns at the cores, and a timing eval has them all."""
+"""Sharing the CPUs between runs: each command gets a core, and a timing eval runs alone."""
 
 import fcntl
 import os
@@ -15,11 +15,11 @@ import psutil
 from ..files import locked
 
 POLL_SECONDS = 0.005
-POLLS_A_LOOK = 200
+POLLS_PER_CHECK = 200
 
 
 @contextmanager
-def core() -> Iterator[None]:
+def reserve_core() -> Iterator[None]:
     """Wait for a free core. Runs mostly wait for the model, so they outnumber the cores."""
     cores = max(2, len(os.sched_getaffinity(0)))
     with ExitStack() as held:
@@ -32,13 +32,14 @@ def core() -> Iterator[None]:
 
 
 @contextmanager
-def machine(alone: bool = False) -> Iterator[None]:
+def reserve_machine(alone: bool = False) -> Iterator[None]:
+    """Take the machine's lock: exclusively for a timing eval (`alone`), otherwise shared."""
     with ExitStack() as held:
-        # Whoever waits holds the turnstile, so a stream of sharers can't starve a timing eval.
+        # A waiter holds the turnstile, so that new shared holders can't starve a timing eval.
         with ExitStack() as turnstile:
             _wait(turnstile, _lock("turnstile"), fcntl.LOCK_EX)
             if not _wait(held, _lock("machine"), fcntl.LOCK_EX if alone else fcntl.LOCK_SH):
-                held.enter_context(turnstile.pop_all())  # it stands in for the lock
+                held.enter_context(turnstile.pop_all())  # the holders are paused, so keep this
         yield
 
 
@@ -46,7 +47,7 @@ def wait_for_timing_eval() -> None:
     """Hold back a run's own work while another's timing eval is being measured."""
     with ExitStack() as held:
         if not _try(held, _lock("machine"), fcntl.LOCK_SH):
-            held.enter_context(machine())
+            held.enter_context(reserve_machine())
 
 
 def _lock(name: str) -> Path:
@@ -65,7 +66,7 @@ def _wait(held: ExitStack, lock: Path, mode: int) -> bool:
     """Wait for the lock. Returns False, without it, if every holder is a stopped process."""
     polls = count()
     while not _try(held, lock, mode):
-        if next(polls) % POLLS_A_LOOK == 0 and _all_paused(lock):
+        if next(polls) % POLLS_PER_CHECK == 0 and _all_paused(lock):
             return False
         time.sleep(POLL_SECONDS)
     return True

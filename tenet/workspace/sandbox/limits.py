@@ -19,7 +19,7 @@ from ..files import disk_usage
 MB = 1024 * 1024
 CGROUPS = Path("/sys/fs/cgroup")
 TICK_SECONDS = 0.25
-IDLE_SHARE = 50  # the watchdog rests this many times as long as it looked, to spare timing evals
+IDLE_SHARE = 50  # the pause between checks, as a multiple of their duration, to spare timing evals
 
 
 def _half_the_memory() -> int:
@@ -47,7 +47,7 @@ class Limits(Environment):
 
 
 class Watchdog:
-    """Names the limit that a session has passed. Where there are cgroups, they enforce it too."""
+    """Checks a session against its limits. Where cgroups are available, they enforce them too."""
 
     def __init__(self, limits: Limits, folder: Path) -> None:
         self._limits, self._folder = limits, folder
@@ -71,7 +71,7 @@ class Watchdog:
             str(g / ("tasks" if (g / "tasks").exists() else "cgroup.procs")) for g in self._groups
         ]
 
-    def look(self, members: list[psutil.Process]) -> str:
+    def check(self, members: list[psutil.Process]) -> str:
         began, limits = time.monotonic(), self._limits
         threads, memory = _usage(members, limits.sandbox_memory_mb * MB)
         found = ""
@@ -96,7 +96,7 @@ class Watchdog:
         return any(re.search(rf"(?m)^{event} [1-9]", f.read_text()) for f in files if f.exists())
 
     def _over_disk(self) -> bool:
-        # Adding up a tree is slow, so it waits until the whole disk has lost half that much.
+        # `du` is slow, so it runs only once the disk's free space has fallen by half the limit.
         most = self._limits.sandbox_disk_mb * MB
         self._free = max(self._free, free := self._free_bytes())
         return self._free - free > most / 2 and disk_usage(self._folder) > most
@@ -110,7 +110,7 @@ def _usage(members: list[psutil.Process], most: int) -> tuple[int, int]:
     for member in members:
         with suppress(psutil.Error):
             threads, memory = threads + member.num_threads(), memory + member.memory_info().rss
-    if memory > most:  # forks share pages, and counting each once is slow
+    if memory > most:  # RSS counts shared pages twice, so confirm with the slower PSS
         memory = 0
         for member in members:
             with suppress(psutil.Error):

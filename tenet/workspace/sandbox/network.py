@@ -1,4 +1,4 @@
-"""A sandbox's way out: slirp4netns to public hosts, and nftables in front of everything nearer.
+"""A sandbox's network: slirp4netns reaches public hosts, and nftables blocks private addresses.
 
 The rules live in a namespace above the sandbox's own, so nothing inside it can change them.
 """
@@ -19,9 +19,9 @@ import psutil
 
 from ...errors import ConfigError, TenetError
 from ...text import one_line, render
-from .registries import Access
+from .registries import RegistryAccess
 
-NEAR = (
+PRIVATE_NETWORKS = (
     *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16"),
     *("172.16.0.0/12", "192.0.0.0/24", "192.168.0.0/16", "198.18.0.0/15", "224.0.0.0/3"),
     "168.63.129.16",  # Azure's host services, on a public address
@@ -43,33 +43,33 @@ class NoNetwork(TenetError):
 
 
 @dataclass(frozen=True, order=True)
-class Opening:
+class AllowedAddress:
     network: ipaddress.IPv4Network
     port: int  # 0 for all
 
 
-def openings(places: Iterable[str]) -> list[Opening]:
+def allowed_addresses(places: Iterable[str]) -> list[AllowedAddress]:
     """From URLs, HOST[:PORT] and networks such as 10.1.0.0/16."""
     found = set()
     for place in places:
         try:
             if "/" in place and "://" not in place:
-                found.add(Opening(ipaddress.IPv4Network(place, strict=False), 0))
+                found.add(AllowedAddress(ipaddress.IPv4Network(place, strict=False), 0))
                 continue
             url = urlsplit(place if "://" in place else f"//{place}")
             port = url.port or PORTS.get(url.scheme, 0)
             addresses = socket.gethostbyname_ex(url.hostname or "")[2]
         except OSError:
-            continue  # a name that leads nowhere needs no opening
+            continue  # a name that does not resolve needs no rule
         except ValueError:
             raise ConfigError(
                 f"TENET_SANDBOX_ALLOW: {place} is not HOST, HOST:PORT or an IPv4 network."
             ) from None
-        found |= {Opening(ipaddress.IPv4Network(address), port) for address in addresses}
+        found |= {AllowedAddress(ipaddress.IPv4Network(address), port) for address in addresses}
     return sorted(found)
 
 
-def places_in(access: Access) -> tuple[str, ...]:
+def registry_urls(access: RegistryAccess) -> tuple[str, ...]:
     """The registries and proxies that this machine is set up to use."""
     settings = [path for path in access.files if SETTINGS_FILE.search(path.name)]
     proxies = [
@@ -79,15 +79,15 @@ def places_in(access: Access) -> tuple[str, ...]:
     return tuple({"".join(found) for found in URL.findall("\n".join(texts))})
 
 
-def ruleset(allowed: list[Opening]) -> str:
+def ruleset(allowed: list[AllowedAddress]) -> str:
     cards = psutil.net_if_addrs().values()
     own = [each.address for card in cards for each in card if each.family == socket.AF_INET]
-    closed = ipaddress.collapse_addresses(map(ipaddress.IPv4Network, (*NEAR, *own)))
+    closed = ipaddress.collapse_addresses(map(ipaddress.IPv4Network, (*PRIVATE_NETWORKS, *own)))
     return render("sandbox/rules.nft", allowed=allowed, closed=list(closed))
 
 
 @contextmanager
-def filtered_network(allowed: list[Opening]) -> Iterator[int]:
+def filtered_network(allowed: list[AllowedAddress]) -> Iterator[int]:
     """Yields a process whose namespaces a sandbox can join. All of it ends with this process."""
     path = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])
     for program in ("slirp4netns", "nft"):
@@ -104,7 +104,7 @@ def filtered_network(allowed: list[Opening]) -> Iterator[int]:
 
 
 def _started(stack: ExitStack, argv: list[str], path: str) -> int:
-    """The program's last argument is a descriptor, to which it writes once it is ready."""
+    """Start a program, and wait until it writes to the descriptor given as its last argument."""
     reading, writing = os.pipe()
     said = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     with os.fdopen(reading, "rb") as ready:

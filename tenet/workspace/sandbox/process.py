@@ -1,4 +1,4 @@
-"""A sandbox's processes, seen from outside: their output, their time, and their end."""
+"""Starting a sandbox's process, collecting its output, and stopping it at a limit."""
 
 import os
 import re
@@ -94,7 +94,7 @@ class Process:
             if (left := deadline - time.monotonic()) <= 0:
                 return f"timed out after {timeout:.0f} s"
             rest = self._watchdog.due - time.monotonic()
-            if rest <= 0 and (passed := self._watchdog.look(self.members())):
+            if rest <= 0 and (passed := self._watchdog.check(self.members())):
                 return passed
             ready = [key for key, _ in self._selector.select(min(left, rest))]
             if [key.fd for key in ready] == [self._exit]:
@@ -103,7 +103,7 @@ class Process:
             for key in ready:
                 if key.fd != self._exit:
                     self._read(key)
-        return self._watchdog.look([])
+        return self._watchdog.check([])
 
     def take(self, limit: str = "", seconds: float = 0) -> Output:
         """The output since it was last taken."""
@@ -123,7 +123,7 @@ class Process:
                 member.send_signal(number)
 
     def close(self) -> None:
-        # The sandbox's first process takes all others with it, and only then does bwrap exit.
+        # Killing the sandbox's first process kills the rest, and bwrap exits only after that.
         self.signal(signal.SIGKILL)
         with suppress(subprocess.TimeoutExpired):
             self._popen.wait(1)

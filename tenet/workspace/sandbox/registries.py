@@ -44,18 +44,18 @@ CREDENTIAL = re.compile(
 
 
 @dataclass(frozen=True)
-class Access:
+class RegistryAccess:
     env: dict[str, str] = field(repr=False)
     files: tuple[Path, ...]
     credentials: tuple[str, ...] = field(default=(), repr=False)
 
 
-def network_access() -> Access:
+def network_access() -> RegistryAccess:
     """Proxies and certificates alone, for a coder that may use the network."""
     return _access({k: v for k, v in os.environ.items() if NETWORK.fullmatch(k)}, [])
 
 
-def registry_access() -> Access:
+def registry_access() -> RegistryAccess:
     env = {k: v for k, v in os.environ.items() if NETWORK.fullmatch(k) or REGISTRY.fullmatch(k)}
     found = {}
     for variable, places in FILES.items():
@@ -67,7 +67,7 @@ def registry_access() -> Access:
     return _access(env, [path for paths in found.values() for path in paths])
 
 
-def _access(env: dict[str, str], files: list[Path]) -> Access:
+def _access(env: dict[str, str], files: list[Path]) -> RegistryAccess:
     lines = [f"{name}={value}" for name, value in env.items()]
     text = "\n".join([*lines, *(path.read_text(errors="replace") for path in files)])
     named = _existing("".join(match) for match in NAMED_PATH.findall(text))
@@ -75,7 +75,7 @@ def _access(env: dict[str, str], files: list[Path]) -> Access:
     beside = {path.parent for path in named if path.name == "simple"}
     named += [folder for folder in beside if not Path.home().is_relative_to(folder)]
     credentials = {unquote("".join(match)) for match in CREDENTIAL.findall(text)}
-    return Access(env, tuple(sorted({*files, *named})), tuple(credentials))
+    return RegistryAccess(env, tuple(sorted({*files, *named})), tuple(credentials))
 
 
 def _for_uv(files: list[Path], env: dict[str, str]) -> dict[str, str]:

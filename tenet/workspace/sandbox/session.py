@@ -14,13 +14,13 @@ from ...errors import TenetError
 from ...text import clip
 from ..files import read_inside
 from .base import Sandbox, SandboxSpec
-from .cpu import core, machine, wait_for_timing_eval
+from .cpu import reserve_core, reserve_machine, wait_for_timing_eval
 from .limits import Watchdog
 from .process import Output, Process
 
 START_SECONDS = 60
 # The sandbox's first process. It waits for a line before each service, and before the command.
-# Its `echo` fails if Tenet died before the kernel could promise to end the sandbox with it.
+# Its `echo` fails if Tenet died before --die-with-parent took effect.
 LAUNCH = """
 echo || exit
 io=$1 command=$2 n=0; shift 2
@@ -34,7 +34,7 @@ exit
 """
 
 SERVICE_SECONDS = 120
-IDLE_SECONDS = 5  # after which a service that opens no socket is taken to be up
+IDLE_SECONDS = 5  # a service that opens no socket counts as started after this long idle
 SETTLE_SECONDS = 0.25  # a database listens a moment before it answers
 BUSY_SECONDS = 5  # the longest wait for a listening service to settle
 TCP_LISTEN, UNIX_LISTEN = "0A", "00010000"
@@ -49,15 +49,15 @@ class Session:
     """One throwaway tree. Its commands see each other's files, but no process outlives one."""
 
     sandbox: Sandbox
-    box: SandboxSpec
+    spec: SandboxSpec
     folder: Path
     watchdog: Watchdog
 
     @classmethod
     @contextmanager
-    def open(cls, sandbox: Sandbox, box: SandboxSpec) -> Iterator[Self]:
-        with sandbox.prepared(box) as folder:
-            yield cls(sandbox, box, folder, Watchdog(sandbox.limits, folder))
+    def open(cls, sandbox: Sandbox, spec: SandboxSpec) -> Iterator[Self]:
+        with sandbox.prepared(spec) as folder:
+            yield cls(sandbox, spec, folder, Watchdog(sandbox.limits, folder))
             wait_for_timing_eval()
 
     @property
@@ -65,12 +65,12 @@ class Session:
         return self.folder / "upper"
 
     def run(self, command: str, timeout: float, alone: bool = False) -> Output:
-        """On a core of its own, so that other runs don't bring it nearer to its timeout."""
-        with core():
+        """Run a command on a reserved core, so that other runs can't make it time out."""
+        with reserve_core():
             return self.run_at_once(command, timeout, alone)
 
     def run_at_once(self, command: str, timeout: float, alone: bool = False) -> Output:
-        with machine(alone), self.started(command) as process:
+        with reserve_machine(alone), self.started(command) as process:
             began = time.monotonic()
             process.send("", last=True)
             return process.take(process.wait(timeout), time.monotonic() - began)
@@ -80,13 +80,13 @@ class Session:
         for stale in self.folder.glob("io/service-*.status"):
             stale.unlink()
         argv = ["bash", "--norc", "-c", LAUNCH, "tenet", self.sandbox.io, command]
-        argv += self.box.services
-        with self.sandbox.start(self.box, self.folder, argv, self.watchdog) as process:
+        argv += self.spec.services
+        with self.sandbox.start(self.spec, self.folder, argv, self.watchdog) as process:
             process.wait(START_SECONDS, lambda: bool(process.stdout))
             if not process.stdout:  # report a broken sandbox as such, not as a failed command
                 self.sandbox.check()
             del process.stdout[:1]
-            for number, service in enumerate(self.box.services, 1):
+            for number, service in enumerate(self.spec.services, 1):
                 if fault := await_service(process, partial(self.left_by_service, number)):
                     raise ServiceFailed(f"The service `{service}` did not start: {fault}")
             process.send("\n")

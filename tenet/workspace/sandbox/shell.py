@@ -1,4 +1,4 @@
-"""The model's shell: one bash that keeps its state, frozen while the model thinks."""
+"""The model's shell: one bash that keeps its state, and is paused between commands."""
 
 import secrets
 import shlex
@@ -6,7 +6,7 @@ import signal
 from contextlib import ExitStack
 from pathlib import Path
 
-from .cpu import machine
+from .cpu import reserve_machine
 from .process import Output, Process
 from .session import Session
 
@@ -29,9 +29,10 @@ class Shell:
     restart = close
 
     def run(self, command: str, timeout: float) -> Output:
+        """At a limit, the shell is restarted and the output's status is None."""
         name = self._hand_in(command.encode(errors="replace"))
         marker = f"\n{secrets.token_hex(8)} "
-        with machine():
+        with reserve_machine():
             process = self._process or self._start()
             process.signal(signal.SIGCONT)
             process.send(f'. {name} </dev/null >&9 2>&9; printf "{marker}%03d" $? >&9; set +eux\n')
@@ -72,7 +73,7 @@ class Shell:
 
     def _quoted(self, path: str) -> str:
         """A relative path starts in the working folder, whatever the shell's current folder."""
-        return shlex.quote(str(Path(self._session.sandbox.work, self._session.box.workdir, path)))
+        return shlex.quote(str(Path(self._session.sandbox.work, self._session.spec.workdir, path)))
 
     def _hand_in(self, content: bytes) -> str:
         name = secrets.token_hex(8)

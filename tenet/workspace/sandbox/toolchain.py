@@ -1,4 +1,4 @@
-"""The part of this machine that a sandbox may read: its programs, and nothing of its people."""
+"""The part of this machine that a sandbox may read: installed programs, and no user's data."""
 
 import hashlib
 import os
@@ -65,7 +65,7 @@ class Toolchain:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when an interpreter is replaced, and with it what was installed for it."""
+        """A hash that changes when an interpreter is replaced, to invalidate cached installs."""
         found = [path.resolve() for name in PROGRAMS if (path := self.which(name))]
         facts = [(str(path), path.stat().st_size) for path in found]
         return hashlib.sha256(

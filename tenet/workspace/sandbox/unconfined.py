@@ -1,4 +1,4 @@
-"""`--no-sandbox`: the same fresh tree at one path, made by copying, with nothing walled off."""
+"""`--no-sandbox`: commands run without isolation, in a fresh copy of the tree."""
 
 import os
 import shutil
@@ -15,7 +15,7 @@ from .toolchain import Toolchain
 
 
 class Unconfined(Sandbox):
-    whole = True
+    copies_tree = True
 
     def __init__(self, folder: Path, toolchain: Toolchain, name: str) -> None:
         self.folder, self.toolchain, self.limits = folder, toolchain, Limits.load()
@@ -36,12 +36,12 @@ class Unconfined(Sandbox):
         os.mkfifo(path)  # a container's own overlay refuses real whiteouts
 
     @contextmanager
-    def prepared(self, box: SandboxSpec) -> Iterator[Path]:
+    def prepared(self, spec: SandboxSpec) -> Iterator[Path]:
         with session_folder(self.folder) as session:
-            for layer in reversed(box.layers):
+            for layer in reversed(spec.layers):
                 _copy_layer(layer, session / "upper")
             (session / "run/bin").mkdir(parents=True)
-            for name, source in box.mounts.items():
+            for name, source in spec.mounts.items():
                 (session / "run" / name).symlink_to(source)
             # Installers record absolute paths, so every session is moved to the same path.
             aside = session.with_suffix(".aside")
@@ -57,9 +57,9 @@ class Unconfined(Sandbox):
 
     @contextmanager
     def start(
-        self, box: SandboxSpec, session: Path, argv: list[str], watchdog: Watchdog
+        self, spec: SandboxSpec, session: Path, argv: list[str], watchdog: Watchdog
     ) -> Iterator[Process]:
-        with closing(Process(argv, Path(self.work, box.workdir), box.env, watchdog)) as process:
+        with closing(Process(argv, Path(self.work, spec.workdir), spec.env, watchdog)) as process:
             yield process
 
 

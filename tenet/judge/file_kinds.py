@@ -1,4 +1,4 @@
-"""Telling a project's tests, and what they rest on, from its source."""
+"""The kinds of file in a project: source, tests, test data and the test runner's settings."""
 
 import re
 
@@ -10,6 +10,8 @@ TEST_FILE = re.compile(
     r"(^|/)((tests?|__tests__|specs?|__snapshots__)/|(tests?([-_][^/]*)?|[^/]*[-_.](tests?|spec))"
     r"\.(py|go|rb|sh|[cm]?[jt]sx?)$)"
 )
+NODE_TEST = re.compile(r"((^|/)(tests?|__tests__)/.*|(^|[/._-])(test|spec))\.[cm]?[jt]sx?$")
+NAMED_AS_TEST = re.compile(r"(^|/)test_[^/]*\.py$|[._](test|spec)\.\w+$")
 RUNNER_FILE = re.compile(
     r"(^|/)(conftest\.py|\.?pytest\.(ini|toml|py)|pytest/.*|(site|user)customize\.py|tox\.ini"
     r"|setup\.cfg|pyproject\.toml|package\.json|Makefile|(jest|vitest|vite|eslint)\.[^/]*"
@@ -17,13 +19,31 @@ RUNNER_FILE = re.compile(
     r"|tsconfig[^/]*\.json|unittest\.py|unittest/.*)$"
 )
 CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|sh|go|rs|rb|java|kt|c|cc|cpp|h|php|cs)$")
+SOURCE = re.compile(
+    r"(?i)(?<!\.d)\.(pyw?|pyx|[cm]?[jt]sx?|vue|svelte|sh|bash|go|rs|rb|java|kt|scala|swift"
+    r"|c|cc|cpp|cxx|h|hpp|php|cs|lua|pl|pm|exs?|dart|zig)$"
+)
+# Documentation, and what only the project's own tools read.
+NOT_SHIPPED = re.compile(
+    r"^(docs?|examples?|bench(marks?)?|perf(ormance)?)/|(^|/)(setup|noxfile)\.py$"
+    r"|(^|/)(\.[^/]*|[^/]*\.(config|test-d|tst|bench)\.\w+)$"
+)
 DATA_PLACE = re.compile(
     r"(?i)(^|/)_*(tests?|test[-_]?(data|cases|files)|fixtures?|(image_)?snapshots?|goldens?"
     r"|expected|cassettes|baselines?)_*/"
 )
 RECORDED = re.compile(r"(?i)\.(snap|snapshot|ambr|golden|expected|approved|verified)(\.\w+)?$")
 NOT_DATA = re.compile(r"(?i)(^|/)(readme[^/]*|\.[^/]*)$")
-MOST_SEARCHED = 50  # changed files for which git is asked who names them
+MOST_SEARCHED = 50  # changed files whose names are searched for in the code
+
+
+def is_source(path: str) -> bool:
+    others = (NOT_SHIPPED, TEST_FILE, RUNNER_FILE)
+    return bool(SOURCE.search(path)) and not any(kind.search(path) for kind in others)
+
+
+def is_test_code(path: str) -> bool:
+    return bool(CODE.search(path) and TEST_FILE.search(path)) or path.endswith("conftest.py")
 
 
 def is_test_data(path: str) -> bool:
@@ -49,5 +69,5 @@ def _only_tests_name(diff: Diff, path: str) -> bool:
         found = diff.mirror.git("grep", "-IlzE", "-e", quoted, diff.old, ok=(0, 1))
         users = [each.partition(":")[2] for each in nul_split(found)]
         if code := [user for user in users if CODE.search(user) and not user.startswith(".tenet/")]:
-            return all(TEST_FILE.search(user) or user.endswith("conftest.py") for user in code)
+            return all(map(is_test_code, code))
     return False
