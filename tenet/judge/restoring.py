@@ -77,7 +77,7 @@ class EditedTestsCheck:
         if hidden := hidden - edited if moved else hidden:
             what = self.head.describe(hidden)
             raise Refusal(
-                f"the guard `{self.command}` {what}: a test may be removed only by an edit of its file",
+                f"the guard `{self.command}` {what}: a test may go only by an edit of its file",
                 self.head.run.output,
             )
 

@@ -168,7 +168,7 @@ def _finite(value: Any) -> float:
         return float(value)
     shown = one_line(json.dumps(value), 40)
     quoted = isinstance(value, str) and NUMBER.fullmatch(value.strip())
-    raise NoScore(f"gave {shown}, which is not a finite number{' replace text' if quoted else ''}")
+    raise NoScore(f"gave {shown}, which is not a finite number{' but text' if quoted else ''}")
 
 
 def _secondary(score: _Score, printed: list[Fields]) -> dict[str, float]:
