@@ -1,11 +1,12 @@
 """A built-in whose eval is a script in the sandbox: how the judge starts it and asks for detail."""
 
 import json
+import posixpath
 import re
 import shlex
 import tomllib
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 from pydantic import TypeAdapter
 
 from tenet.judge.builtin import Builtin, Proposal
-from tenet.judge.diff import Refusal
+from tenet.judge.diff import Diff, Refusal
 from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.evals import Eval
 from tenet.text import clip
@@ -31,8 +32,10 @@ START = (
     f"from {PACKAGE}.sandbox.script import main; main(*sys.argv[2:])"
 )
 OBSERVATION, MOST_OBSERVED = "observation.json", 512 * 1024 * 1024
+NEWLINE = re.compile(r"\r\n?")
 
 T = TypeVar("T")
+Texts = Mapping[str, tuple[str, str]]  # each changed file, before and after
 
 
 class ScriptBuiltin(Builtin):
@@ -93,6 +96,15 @@ def not_applicable(project: Project, why_not: str, remedy: str) -> Proposal:
             fault = f"{project.path(name)} can't be read: {error}."
             return Proposal(why_not=fault, remedy="Mend it and commit it.")
     return Proposal(why_not=why_not, remedy=remedy)
+
+
+def changed_texts(diff: Diff, workdir: str = ".") -> Texts:
+    """The keys are paths from `workdir`. A file that does not exist has an empty text."""
+    texts = {}
+    for path in diff.paths:
+        old, new = (it.decode("utf-8-sig", "replace") for it in diff.contents(path))
+        texts[posixpath.relpath(path, workdir)] = (NEWLINE.sub("\n", old), NEWLINE.sub("\n", new))
+    return texts
 
 
 def all_files(project: Project) -> list[str]:

@@ -7,8 +7,8 @@ from itertools import chain
 from tenet.judge.diff import Refusal
 from tenet.text import listing
 
+from ..builtin import Texts
 from ..sandbox.paths import NODE, PYTHON
-from ..texts import Texts
 from .sandbox.report import LOOSE, QualityReport, Scan
 from .sandbox.sources import TEST
 from .surface import Others, lost_surface

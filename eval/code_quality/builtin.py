@@ -16,14 +16,12 @@ from tenet.workspace.git.repository import nul_split
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
 
-from ..builtin import ScriptBuiltin, all_files, observing
+from ..builtin import ScriptBuiltin, all_files, changed_texts, observing
 from ..commands.programs import programs_of
 from ..sandbox.paths import NODE, PYTHON
-from ..texts import changed_texts
 from . import install, suppression
 from .audit import audit
-from .sandbox.job import QualityJob
-from .sandbox.report import QualityReport
+from .sandbox.report import QualityJob, QualityReport
 from .sandbox.sources import TEST, sources
 from .surface import Others
 
@@ -73,7 +71,7 @@ class Quality(ScriptBuiltin):
         return [*python, install.node_tools(self.project)] if self._has_node else python
 
     def admit(self, diff: Diff) -> None:
-        suppression.admit(diff)
+        suppression.refuse_silencing(diff)
 
     def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
         before, after = self._report(eval_runner, diff.old), self._report(eval_runner, diff.new)

@@ -14,7 +14,7 @@ import yaml
 from tenet.languages import MANIFEST
 from tenet.workspace.project import Project
 
-from .sandbox.job import MypySettings
+from .sandbox.report import MypySettings
 
 OURS = {"ruff": "<0.18", "mypy": "<3"}
 PARSER = ["typescript@5.9"]  # the last line that has its compiler in JavaScript

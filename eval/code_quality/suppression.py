@@ -10,8 +10,8 @@ from tenet.judge.diff import Diff, Refusal
 from tenet.text import one_line
 from tenet.workspace.git.repository import ABSENT, LINK
 
+from ..builtin import Texts, changed_texts
 from ..sandbox.paths import JAVASCRIPT, NODE, PYTHON, TYPESCRIPT
-from ..texts import Texts, changed_texts
 
 CONFIGURATION = re.compile(
     r"(?i)(^|/)(\.[^/]+|[^/]*\.config\.\w+|py\.typed)$|\.(toml|ini|cfg|jsonc?|ya?ml)$"
@@ -38,7 +38,7 @@ class Suppression(NamedTuple):
     code: str  # the line that it stands at; empty if it is for the whole file
 
 
-def admit(diff: Diff) -> None:
+def refuse_silencing(diff: Diff) -> None:
     typed_gone = any(e.mode == ABSENT and e.path.endswith(TYPESCRIPT) for e in diff.entries)
     for entry in diff.entries:
         added = entry.old_mode == ABSENT

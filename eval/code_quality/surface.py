@@ -13,8 +13,8 @@ from tree_sitter import Node
 from tenet.judge.grammars import parse_tree, text_of
 from tenet.text import listing
 
+from ..builtin import Texts
 from ..sandbox.paths import NODE, PYTHON
-from ..texts import Texts
 from .sandbox.sources import TEST
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)

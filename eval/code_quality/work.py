@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tenet.judge.syntax import MODULE, Functions, Statement, parse
 
-from ..texts import Texts
+from ..builtin import Texts
 from .effects import RAISES, calls, declared, effects, enclosing, is_dead, own_nodes
 from .sandbox.report import QualityFinding
 from .sandbox.sources import TEST

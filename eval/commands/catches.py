@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tenet.judge.diff import Diff, Refusal
 
-from ..texts import changed_texts
+from ..builtin import changed_texts
 
 TEST = re.compile(r"(^|/)(tests?|__tests__|docs?)/|(^|/)test_|[._](test|spec)\.|\.(md|rst|txt)$")
 ANYTHING = re.compile(r"\b(Base)?Exception\b")

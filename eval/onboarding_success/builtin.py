@@ -26,8 +26,7 @@ from ..commands.catches import refuse_blanket_catches
 from ..commands.programs import main_programs, programs_of, readme_commands
 from ..commands.sandbox.job import CommandResult, CommandsJob, MeasuredCommand
 from ..commands.sandbox.results import succeeded, swallowed
-from .sandbox.conditions import CONDITIONS
-from .sandbox.expected import shortfall
+from .sandbox.expected import CONDITIONS, shortfall
 
 NEEDS_PROJECT = re.compile(r"\b(npm|pnpm|yarn|make|poetry|uv run|python[\d.]* -m)\b")
 EXPECT = AliasChoices("expect", "expected", "output", "expect_output", "stdout", "contains")

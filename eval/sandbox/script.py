@@ -1,8 +1,6 @@
-"""Starts a built-in's script, its `sandbox/measure.py`, which defines three names:
+"""Starts a built-in's script, its `sandbox/measure.py`, which defines two functions of a job.
 
-parse_job  reads what the built-in planned outside the sandbox
-measure    gives the job's Score
-observe    gives the detail that an audit needs
+`measure` returns the Score, and `observe` returns the detail that an audit needs.
 """
 
 from __future__ import annotations
@@ -14,6 +12,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
@@ -36,7 +35,8 @@ def uncoloured(text: str) -> str:
 def main(folder: str, metric: str, planned: str, observation: str = "") -> None:
     """Print the score, or write an observation to the file of that name."""
     script = import_module(f"...{folder}.sandbox.measure", __name__)
-    job = script.parse_job(json.loads(planned))
+    # Jobs are dataclasses without methods, so an object with the same fields serves as one.
+    job = json.loads(planned, object_hook=lambda fields: SimpleNamespace(**fields))
     try:
         if observation:
             Path(observation).write_text(json.dumps(script.observe(job), default=asdict))

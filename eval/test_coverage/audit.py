@@ -9,9 +9,8 @@ from tenet.judge.diff import Refusal
 from tenet.languages.results import Status
 from tenet.text import listing, one_line, render
 
-from .change import NO_SUITE, Change
+from .change import NO_SUITE, Change, Edit, Rerun
 from .mutants import Mutant, mutants
-from .reruns import Edit, Rerun
 
 SEEDS = (1, 2, 3, 4)  # one for each rerun
 ENOUGH = 3  # mutants caught; one more than this missed is a refusal

@@ -19,7 +19,7 @@ from ..sandbox.paths import TEST_MODULE
 from .audit import audit
 from .change import Change
 from .plan import MOUNTS, CoverageOptions, CoveragePlan
-from .sandbox.job import CoverageJob
+from .sandbox.suite import CoverageJob
 
 NO_RUNNER = "No Python project, and no test script that runs jest, vitest, mocha or node:test."
 REMEDY = (

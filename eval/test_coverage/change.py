@@ -1,18 +1,69 @@
-"""A change to the tests: what it newly covers, and how to run just its tests."""
+"""A change to the tests: what it newly covers, and running its tests again for the audit."""
 
 import posixpath
+import re
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 from tenet.judge.diff import Diff
-from tenet.judge.eval_runner import EvalRunner
+from tenet.judge.eval_runner import EvalRunner, memo_key
+from tenet.judge.regression import GuardRun
+from tenet.languages.base import Suite
+from tenet.languages.reports import read_report
+from tenet.languages.results import Case, Status
+from tenet.languages.suites import REPORT, run_suite
+from tenet.records import Record
+from tenet.text import clip
 from tenet.workspace.project import Project
+from tenet.workspace.sandbox.process import Output
+from tenet.workspace.sandbox.session import Session
 
+from ..builtin import observing
 from ..sandbox.paths import TEST_MODULE
 from .plan import CoveragePlan
-from .reruns import Edit, FileCoverage, Measured, Rerun, measure, rerun
 
+ASSERTION = re.compile(
+    r"(?i)\bassert|\bexpect(ed|\()|DID NOT RAISE|DID NOT WARN|^Failed:|snapshot|promise (re\w+) "
+)
+CHAINED_ASSERTION = re.compile(r"(?m)^(AssertionError\b|Failed:|assert )")
+# For a runner's whole output, which also quotes the tests' source, and for stack traces.
+PRINTED_ASSERTION = re.compile(
+    r"(?m)Assertion\w*(Error|Exception)|ERR_ASSERTION|[Aa]ssertion\b.*\bfailed|^\s*Expected\b"
+    r"|\bexpected\b.*\b(got|but|to)\b|^\s+\w+_test\.go:\d+: |^\s*(operator|Difference\b.*):"
+    r"|test did not panic|/ava/lib/assert\.js|^\s*Value is not "
+)
 NO_SUITE = -1
+
+
+class FileCoverage(Record):
+    lines: dict[int, bool]
+    taken: dict[int, int]  # how many of each line's branches
+
+
+class Measured(Record):
+    files: dict[str, FileCoverage]
+    rewritten: tuple[str, ...]  # source that was changed while the tests ran
+    tests: list[dict[str, Status]]  # for each suite
+
+
+class Rerun(GuardRun):
+    asserted: frozenset[str]  # tests that an assertion failed, and no crash; "" if it has no name
+
+    @property
+    def broke(self) -> bool:
+        """It failed without naming a test. A partial run may fail only a coverage threshold."""
+        return bool(self.failure and not self.tests)
+
+
+class Edit(NamedTuple):
+    """A text that a file has in place of its own."""
+
+    path: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -25,11 +76,11 @@ class Change:
 
     @cached_property
     def before(self) -> Measured:
-        return measure(self.eval_runner, self.plan, self.diff.old)
+        return self._measure(self.diff.old)
 
     @cached_property
     def after(self) -> Measured:
-        return measure(self.eval_runner, self.plan, self.diff.new)
+        return self._measure(self.diff.new)
 
     @cached_property
     def paths(self) -> list[str]:
@@ -67,15 +118,74 @@ class Change:
         return bool(self.after.tests[index].keys() - self.before.tests[index].keys())
 
     def rerun(self, index: int, commit: str, seed: int, edit: Edit | None = None) -> Rerun:
-        """The changed test files that the commit has, or the whole suite if a helper changed."""
+        """Run a suite's changed tests in a fresh tree, without coverage."""
+        runner, workspace = self.eval_runner, self.eval_runner.workspace
+        suite, files = self.plan.suites[index], shlex.join(self._test_files(index, commit))
+        command = f"{suite.before}{suite.language.plain_command(suite)} {files}".strip()
+        with TemporaryDirectory(dir=workspace.folder) as folder:
+            if edit:
+                Path(folder, "text").write_bytes(edit.text.encode(errors="surrogateescape"))
+                copy = shlex.join(["cp", f"{workspace.sandbox.run}/edit/text", f"./{edit.path}"])
+                command = f"{copy} && {{ {command}\n}}"
+            env, mounts = {"PYTHONHASHSEED": str(seed)}, {"edit": Path(folder)}
+            with workspace.open(workspace.view(commit), env, mounts, runner.files.protected) as it:
+                return _read_rerun(suite, *run_suite(command, it, 3 * runner.seconds + 10))
+
+    def _test_files(self, index: int, commit: str) -> list[str]:
+        """The changed test files that the commit has. Empty if the whole suite must run."""
         suite = self.plan.suites[index]
         changed = [path for path in self.paths if not path.endswith(("/__init__.py", ".snap"))]
-        files = []
-        if suite.takes_files and all(map(TEST_MODULE.search, changed)):
-            old, new = self._project(commit), self._project(self.diff.new)
-            mine = (p for p in changed if self.suite_of(p) == index and old.has(p) and new.has(p))
-            files = [posixpath.relpath(path, suite.folder) for path in mine]
-        return rerun(self.eval_runner, commit, suite, files, seed, edit)
+        if not (suite.takes_files and all(map(TEST_MODULE.search, changed))):
+            return []
+        old, new = self._project(commit), self._project(self.diff.new)
+        mine = (p for p in changed if self.suite_of(p) == index and old.has(p) and new.has(p))
+        return [posixpath.relpath(path, suite.folder) for path in mine]
+
+    def _measure(self, commit: str) -> Measured:
+        runner, workspace = self.eval_runner, self.eval_runner.workspace
+        facts = (runner.eval.command, runner.reading(commit).score)
+        key = memo_key(
+            workspace, workspace.view(commit), "covered lines and reported tests", *facts
+        )
+        if memo := runner.memos.get(key):
+            return Measured.model_validate(memo)
+        subject = "is flaky: on another run the eval"
+        with observing(runner, commit, dict[str, Any], subject) as (observed, session):
+            tests = [_results(session, number) for number in range(len(self.plan.suites))]
+        found = Measured(**observed, tests=tests)
+        runner.memos.put(key, found.model_dump(mode="json"))
+        return found
 
     def _project(self, commit: str) -> Project:
         return self.eval_runner.workspace.project(self.eval_runner.workspace.view(commit))
+
+
+def _read_rerun(suite: Suite, output: Output, cases: dict[str, Case]) -> Rerun:
+    errors = {name: case.detail for name, case in cases.items() if case.status is Status.FAILED}
+    if suite.takes_files and cases:
+        asserted = [name for name, error in errors.items() if _is_assertion(error)]
+    elif output.status and any(map(PRINTED_ASSERTION.search, [output.text, *errors.values()])):
+        asserted = list(errors) or [""]
+    else:
+        asserted = []
+    return Rerun(
+        failure=output.failure,
+        tests=_statuses(cases),
+        output=clip(output.text, 4000),
+        seconds=output.seconds,
+        asserted=frozenset(asserted),
+    )
+
+
+def _is_assertion(error: str) -> bool:
+    """In a chain of Python exceptions, the assertion comes after the exception that it tests."""
+    return bool(ASSERTION.search(error.partition("\n")[0]) or CHAINED_ASSERTION.search(error))
+
+
+def _results(session: Session, suite: int) -> dict[str, Status]:
+    output, report = (session.left(f"{suite}/{name}") for name in ("output", REPORT))
+    return _statuses(read_report(output.decode(errors="replace"), report))
+
+
+def _statuses(cases: dict[str, Case]) -> dict[str, Status]:
+    return {name: case.status for name, case in cases.items()}

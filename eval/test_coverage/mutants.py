@@ -1,11 +1,12 @@
 """Small faults to put into a file: each changes a value or an effect, and breaks no syntax."""
 
-import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..sandbox.paths import NODE
+from tree_sitter import Node
+
+from tenet.judge.grammars import parse_tree, text_of
 
 # Another value of the same type, which a test of the type alone does not notice.
 OTHER_PYTHON = (
@@ -26,7 +27,6 @@ OTHER_NODE = (
 SWAPS = {"==": "!=", "===": "!==", "<": ">=", ">": "<=", "+": "-", "*": "+", "true": "false"}
 SWAPS |= {new: old for old, new in SWAPS.items() if new != "+"}
 TOKEN = re.compile(r"(?<= )([=!]==?|[<>]=?|[-+*])(?= )|\b(true|false)\b|(?<![\w.])\d+(?![\w.])")
-NODE_PLACE = re.compile(rf"\b(?:return|throw) +(?=[^\s;])|\bif *\(|=> *(?=[^\s{{])|{TOKEN.pattern}")
 NOT_CODE = re.compile(
     r"""(?s)//[^\n]*|/\*.*?\*/|(?<!\S)#[ !][^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`"""
 )
@@ -35,27 +35,30 @@ INCIDENTAL = re.compile(
     r"\s*((self\.|this\.)?_*(?i:log|logger|logging|console|debug)\b|__\w+__\s*=|(time\.)?sleep\("
     r"|(export\s+)?(import|type|interface)\b|assert\b)"
 )
-GOES_ON = re.compile(r"[-+*/|&?:.,=]|=>")
+DROPPABLE = ("call", "await", "augmented_assignment")  # Python expressions used as statements
+
+Replacement = tuple[Node, str, str]  # a node, its new text, and what that changes
 
 
 @dataclass(frozen=True)
 class Mutant:
     line: int
-    start: int
+    start: int  # in bytes, like `end`
     end: int
     replacement: str
     what: str
 
     def applied_to(self, text: str) -> str:
-        return text[: self.start] + self.replacement + text[self.end :]
+        source = text.encode()
+        return source[: self.start].decode() + self.replacement + source[self.end :].decode()
 
 
 def mutants(path: str, text: str) -> dict[int, list[Mutant]]:
-    """By line, the most telling first."""
-    try:
-        found = list(_python(text) if path.endswith(".py") else _braced(text, path.endswith(NODE)))
-    except (SyntaxError, ValueError, RecursionError):  # a Python newer than ours
-        found = list(_braced(text, False))
+    """The mutants of each line, with those of whole statements first."""
+    source, is_python = text.encode(), path.endswith(".py")
+    root = parse_tree(path, source)
+    found = [*_of_statements(root, is_python)] if root else []
+    found += [] if is_python else _of_tokens(source)
     lines, by_line = text.split("\n"), dict[int, list[Mutant]]()
     for mutant in found:
         if not INCIDENTAL.match(lines[mutant.line - 1]):
@@ -63,75 +66,67 @@ def mutants(path: str, text: str) -> dict[int, list[Mutant]]:
     return by_line
 
 
-def _python(text: str) -> Iterator[Mutant]:
-    lines, starts = text.split("\n"), [0, *(found.end() for found in re.finditer("\n", text))]
-
-    def offset(line: int | None, column: int | None) -> int:
-        index = (line or 1) - 1
-        return starts[index] + len(lines[index].encode()[:column].decode())
-
-    for statement in ast.walk(ast.parse(text)):
-        for node, form, what in _python_faults(statement):
-            start = offset(node.lineno, node.col_offset)
-            end = offset(node.end_lineno, node.end_col_offset)
-            new = form.format(f"({text[start:end]})")
-            yield Mutant(getattr(statement, "lineno", 1), start, end, new, what)
+def _of_statements(root: Node, is_python: bool) -> Iterator[Mutant]:
+    nodes = [root]
+    for node in nodes:
+        nodes += node.named_children
+        if found := (_in_python if is_python else _in_javascript)(node):
+            part, new, what = found
+            yield Mutant(node.start_point.row + 1, part.start_byte, part.end_byte, new, what)
 
 
-def _python_faults(node: ast.AST) -> Iterator[tuple[ast.expr | ast.stmt, str, str]]:
-    match node:
-        case (
-            ast.Return(value=ast.expr() as value)
-            | ast.Expr(value=ast.Yield(value=ast.expr() as value))
-        ):
-            if not (isinstance(value, ast.Constant) and value.value is None):
-                yield value, OTHER_PYTHON, "gives another value"
-        case ast.If(test=test) if not re.search("__name__|TYPE_CHECKING", ast.unparse(test)):
-            yield test, "(not {})", "has its condition reversed"
-        case (
-            ast.Raise() | ast.Expr(value=ast.Call() | ast.Await()) | ast.AugAssign() | ast.Delete()
-        ):
-            yield node, "pass", "is left out"
-        case ast.Assign(value=ast.expr() as value) | ast.AnnAssign(value=ast.expr() as value):
-            yield value, OTHER_PYTHON, "assigns another value"
-        case ast.For(iter=items):
-            yield items, "{} and ()", "loops over nothing"
+def _in_python(node: Node) -> Replacement | None:
+    field, value = node.child_by_field_name, _operand(node)
+    match node.type:
+        case "return_statement" | "yield" if value and value.type != "none":
+            if node.children[1].type != "from":
+                return _wrapped(value, OTHER_PYTHON, "gives another value")
+        case "if_statement" | "elif_clause":
+            if not re.search("__name__|TYPE_CHECKING", text_of(field("condition"))):
+                return _wrapped(field("condition"), "(not {})", "has its condition reversed")
+        case "raise_statement" | "delete_statement":
+            return node, "pass", "is left out"
+        case "expression_statement" if value and value.type in DROPPABLE:
+            return node, "pass", "is left out"
+        case "assignment" if (right := field("right")) and right.type != "assignment":
+            return _wrapped(right, OTHER_PYTHON, "assigns another value")
+        case "for_statement" if node.children[0].type != "async":
+            return _wrapped(field("right"), "{} and ()", "loops over nothing")
+    return None
 
 
-def _braced(text: str, node: bool) -> Iterator[Mutant]:
-    """JavaScript, and any other language by its operators."""
-    code, line, counted = NOT_CODE.sub(_blanked, text), 1, 0
-    for found in (NODE_PLACE if node else TOKEN).finditer(code):
+def _in_javascript(node: Node) -> Replacement | None:
+    field = node.child_by_field_name
+    match node.type:
+        case "return_statement":
+            return _wrapped(_operand(node), OTHER_NODE, "gives another value")
+        case "arrow_function" if (body := field("body")) and body.type != "statement_block":
+            return _wrapped(body, OTHER_NODE, "gives another value")
+        case "if_statement":
+            return _wrapped(field("condition"), "(!{})", "has its condition reversed")
+        case "throw_statement":
+            return node.children[0], "void", "does not throw"
+    return None
+
+
+def _operand(node: Node) -> Node | None:
+    return next((child for child in node.named_children if child.type != "comment"), None)
+
+
+def _wrapped(node: Node | None, form: str, what: str) -> Replacement | None:
+    return (node, form.format(f"({text_of(node)})"), what) if node else None
+
+
+def _of_tokens(source: bytes) -> Iterator[Mutant]:
+    """Swapped operators, numbers and booleans, which need no grammar."""
+    # Latin-1 has one character for each byte, so offsets in the text are offsets in the source.
+    code, line, counted = NOT_CODE.sub(_blanked, source.decode("latin-1")), 1, 0
+    for found in TOKEN.finditer(code):
         line, counted = line + code.count("\n", counted, found.start()), found.start()
-        word, start = found[0].strip(), found.end()
-        if word in SWAPS or word.isdigit():
-            new = SWAPS.get(word) or str(int(word[:18]) + 1)
-            yield Mutant(line, *found.span(), new, f"has {new} for {word}")
-        elif word == "throw":
-            yield Mutant(line, *found.span(), "void ", "does not throw")
-        elif word.startswith("if"):
-            end = _end(code, start, "")
-            yield Mutant(line, start, end, f"!({text[start:end]})", "has its condition reversed")
-        else:
-            end = _end(code, start, ";,\n")
-            new = OTHER_NODE.format(f"{text[start:end]}\n")
-            yield Mutant(line, start, end, new, "gives another value")
+        new = SWAPS.get(found[0]) or str(int(found[0][:18]) + 1)
+        yield Mutant(line, *found.span(), new, f"has {new} for {found[0]}")
 
 
 def _blanked(found: re.Match[str]) -> str:
-    """Spaces for a comment and underscores for a string, so that every offset stays."""
+    """Spaces for a comment and underscores for a string, so that no offset changes."""
     return re.sub(r"[^\n]", " " if found[0][0] in "/#" else "_", found[0])
-
-
-def _end(code: str, start: int, stops: str) -> int:
-    """Where the expression that begins at `start` ends."""
-    depth = 0
-    for index in range(start, len(code)):
-        depth += (code[index] in "([{") - (code[index] in ")]}")
-        if depth < 0:
-            return index
-        if not depth and code[index] in stops:
-            around = code[start:index].rstrip()[-1:], code[index : index + 200].lstrip()[:1]
-            if code[index] != "\n" or not any(map(GOES_ON.fullmatch, around)):
-                return index
-    return len(code)

@@ -14,8 +14,8 @@ from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
 
 from ..builtin import all_files
-from .sandbox.job import CoverageJob, SuiteRun
 from .sandbox.sources import is_test, sources
+from .sandbox.suite import CoverageJob, SuiteRun
 
 # What the script needs in the sandbox: the reporters, and each language's coverage script.
 SCRIPTS = {f"tenet_{it.name}.py": it.coverage_script for it in LANGUAGES if it.coverage_script}

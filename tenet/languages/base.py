@@ -1,10 +1,9 @@
 """What Tenet needs to know about a language. A subclass overrides what applies to it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import MappingProxyType
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ..config.models import Agent
 from ..workspace.project import Project
@@ -71,9 +70,9 @@ class Language:
     # Installing
 
     dependency_folders: tuple[str, ...] = ()  # endings of paths that setup installs, not builds
-    installing_env: Mapping[str, str] = MappingProxyType({})
-    offline_env: Mapping[str, str] = MappingProxyType({})
-    home_folders: Mapping[str, str] = MappingProxyType({})  # see `Variables`
+    installing_env: ClassVar[dict[str, str]] = {}
+    offline_env: ClassVar[dict[str, str]] = {}
+    home_folders: ClassVar[dict[str, str]] = {}  # see `Variables`
 
     def environment(self, sandbox: Sandbox, agent: Agent, workdir: str) -> dict[str, str]:
         """Variables for every command. A `PATH` here is added to the others."""

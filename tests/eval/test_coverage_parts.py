@@ -4,8 +4,8 @@ import subprocess
 import pytest
 from tenet.eval.sandbox.paths import NODE, PYTHON
 from tenet.eval.sandbox.script import Failure
+from tenet.eval.test_coverage.change import _read_rerun
 from tenet.eval.test_coverage.mutants import mutants
-from tenet.eval.test_coverage.reruns import _read_rerun
 from tenet.eval.test_coverage.sandbox.reports import read_report
 from tenet.eval.test_coverage.sandbox.sources import is_test, sources
 

@@ -6,14 +6,11 @@ import time
 from statistics import mean, median, quantiles
 
 from ...commands.sandbox.job import CommandResult, CommandsJob, MeasuredCommand
-from ...commands.sandbox.profile import profile
 from ...commands.sandbox.results import crashed
-from ...commands.sandbox.runner import CommandRunner
+from ...commands.sandbox.runner import CommandRunner, profile
 from ...sandbox.script import Failure, Score
 
 SECONDS, FEWEST_RUNS, MOST_RUNS = 0.8, 3, 15
-
-parse_job = CommandsJob.parse
 
 
 def measure(job: CommandsJob) -> Score:

@@ -12,8 +12,7 @@ from ...sandbox.paths import NODE, PYTHON, git_paths
 from ...sandbox.script import Failure, Score
 from . import node_tools, python_tools
 from .comments import read_comments
-from .job import QualityJob
-from .report import QualityFinding, QualityReport
+from .report import QualityFinding, QualityJob, QualityReport
 from .scan import scan_python
 from .sources import sources
 
@@ -27,8 +26,6 @@ PRINT_RULES = (
 )
 HALF = 50  # the score is 50 at HALF squared findings
 LISTED, LISTED_IN_FILE = 6000, 50  # characters, and findings
-
-parse_job = QualityJob.parse
 
 
 def score(findings: int) -> float:

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...sandbox.script import Failure
-from .job import MypySettings
-from .report import QualityFinding, QualityReport
+from .report import MypySettings, QualityFinding, QualityReport
 from .tools import SCANNED, find_tool, run, type_error
 
 MYPY_LINE = re.compile(r"(?m)^(.+?):(\d+)(?::\d+)*: error: (.*?)(?:  \[([\w-]+)\])?$")

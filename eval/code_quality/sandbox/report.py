@@ -1,10 +1,30 @@
-"""What the sandbox found. `scan.mjs` writes the same shapes as JSON."""
+"""What the script is given, and what it finds. `scan.mjs` writes a `Scan` as JSON."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 LOOSE = ("any", "alias", "untyped", "generic")  # the kinds that leave a type open
+
+
+@dataclass(frozen=True)
+class MypySettings:
+    file: str = ""
+    exclude: Sequence[str] = ()
+    names_files: bool = False  # whether the file says what to check
+
+
+@dataclass(frozen=True)
+class QualityJob:
+    paths: Sequence[str]
+    exclude: Sequence[str]
+    header: str
+    python: bool
+    node: bool
+    linter: str | None  # the project's own for JavaScript: "eslint" or "biome"
+    program: bool  # whether the project is a command-line program, and so has reason to print
+    mypy: MypySettings
 
 
 @dataclass(frozen=True, order=True)

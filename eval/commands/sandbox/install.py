@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ...sandbox.script import Failure
 from .disk import BULKY
-from .job import CommandsJob, Program
+from .job import CommandsJob, Program, scratch
 
 TOOLCHAINS = ("venv", "node", ".local", ".cache", ".npm", ".cargo", ".rustup", "go")
 ENTRY = """#!{python}
@@ -24,7 +24,7 @@ sys.exit({function}())
 
 def install(job: CommandsJob) -> None:
     """Put this tree's programs first on PATH, and build them."""
-    folder = job.scratch / "bin"
+    folder = scratch(job) / "bin"
     folder.mkdir(parents=True)
     for program in job.programs:
         (folder / program.name).write_text(_launcher(program), encoding="utf-8")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 
 @dataclass(frozen=True)
@@ -39,16 +38,9 @@ class CommandsJob:
     note: str = ""  # telemetry-rl: what was read from the log
     temporary: Sequence[str] = ()  # the session's own folders, which are put back after a command
 
-    @property
-    def scratch(self) -> Path:
-        return Path(self.temporary[0], "tenet-eval")
 
-    @classmethod
-    def parse(cls, fields: dict[str, Any]) -> CommandsJob:
-        fields["programs"] = [Program(**it) for it in fields["programs"]]
-        for key in ("commands", "probes"):
-            fields[key] = [MeasuredCommand(**it) for it in fields[key]]
-        return cls(**fields)
+def scratch(job: CommandsJob) -> Path:
+    return Path(job.temporary[0], "tenet-eval")
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,28 @@
-"""Running commands in the project's folder, so that each run is a first run."""
+"""Running and profiling commands in the project's folder, with the disk restored after each."""
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from .disk import FOLDER, STRAY, Snapshot, StrayWatch, beginning
 from .install import install, new_home
-from .job import CommandResult, CommandsJob, MeasuredCommand
+from .job import CommandResult, CommandsJob, MeasuredCommand, scratch
 from .launch import launch
+
+PYTHON_PROFILE = re.compile(r"(?m)^import time: +(\d+) \| +(\d+) \| ( *)(\S+)$")
+NODE_PROFILE = re.compile(r"(?m)^node profile: (.*)$")
+PROFILER = Path(__file__).with_name("profile.cjs")
+SHOWN = 15
 
 
 class CommandRunner:
     def __init__(self, job: CommandsJob, find_strays: bool = False) -> None:
         install(job)
-        self._home = job.scratch / "home"
+        self._home = scratch(job) / "home"
         self._timeout, self._env = job.timeout, new_home(self._home)
         self._snapshot = Snapshot(job.temporary)
         self._strays = StrayWatch(job.temporary) if find_strays else None
@@ -42,3 +49,34 @@ class CommandRunner:
 
     def _shown(self, path: str) -> str:
         return path.replace(f"{self._home}/", "~/").replace(f"{Path.cwd()}/", "")
+
+
+def profile(runner: CommandRunner, command: MeasuredCommand) -> list[str]:
+    """Where a command's start-up time goes. This run is not timed."""
+    preload = f"{os.environ.get('NODE_OPTIONS', '')} --require {PROFILER}"
+    outcome = runner.run(command, {"PYTHONPROFILEIMPORTTIME": "1", "NODE_OPTIONS": preload})
+    lines = NODE_PROFILE.findall(outcome.stderr)[:SHOWN] or _imports(outcome.stderr)
+    return [f"Import profile of `{command.name}`:", *lines] if lines else []
+
+
+def _imports(report: str) -> list[str]:
+    """The project's own modules, and what they import, with all that each brings along."""
+    costs: list[tuple[int, str]] = []
+    above: list[str] = []  # Python lists a module after those that it imports
+    for own, total, indent, module in reversed(PYTHON_PROFILE.findall(report)):
+        above[len(indent) // 2 :] = [_file_of(module)]
+        importer = above[-2] if above[1:] else ""
+        if above[-1]:
+            costs.append((int(own), f"{above[-1]}: its own top-level code"))
+        elif importer:
+            costs.append((int(total), f"import {module}, in {importer}"))
+        elif len(above) == 1 and module not in ("site", "encodings"):
+            costs.append((int(total), f"import {module}"))
+    dearest = sorted(costs, reverse=True)[:SHOWN]
+    return [f"{micros / 1000:8.1f} ms  {text}" for micros, text in dearest]
+
+
+def _file_of(module: str) -> str:
+    stem = module.replace(".", "/")
+    paths = (root + stem + end for root in ("", "src/", "lib/") for end in (".py", "/__init__.py"))
+    return next((path for path in paths if Path(path).is_file()), "")

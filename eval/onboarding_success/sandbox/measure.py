@@ -11,18 +11,15 @@ from pathlib import Path
 
 from ...commands.sandbox.disk import BULKY, FOLDER, beginning, scan
 from ...commands.sandbox.install import install, new_home
-from ...commands.sandbox.job import CommandResult, CommandsJob
+from ...commands.sandbox.job import CommandResult, CommandsJob, scratch
 from ...commands.sandbox.launch import launch
 from ...sandbox.script import Score
-from .conditions import CONDITIONS, ORDINARY, Condition
-from .expected import shortfall
+from .expected import CONDITIONS, ORDINARY, Condition, shortfall
 
 IDENTITY = "[user]\nname = Newcomer\nemail = newcomer@example.com\n"
 NO_IDENTITY = "[user]\nuseConfigOnly = true\n"
 MOST_FILES = 200
 NO_RESULT = ("__pycache__", ".cache", ".npm", ".config", ".local", "share", "state")
-
-parse_job = CommandsJob.parse
 
 
 def measure(job: CommandsJob) -> Score:
@@ -49,7 +46,7 @@ def observe(job: CommandsJob) -> dict[str, list[CommandResult]]:
 
 
 def _attempt(job: CommandsJob, condition: Condition) -> list[CommandResult]:
-    root = job.scratch / condition.folder
+    root = scratch(job) / condition.folder
     folder, env = root / "project", _environment(job, root, condition)
     _make_folder(folder, job.in_project)
     try:
@@ -67,7 +64,7 @@ def _attempt(job: CommandsJob, condition: Condition) -> list[CommandResult]:
 
 def _environment(job: CommandsJob, root: Path, condition: Condition) -> dict[str, str]:
     env = new_home(root / "home", condition.empty_home)
-    settings = job.scratch / "gitconfig"
+    settings = scratch(job) / "gitconfig"
     settings.write_text(IDENTITY if condition.identity else NO_IDENTITY)
     env.update(condition.env, GIT_CONFIG_GLOBAL=str(settings), GIT_CONFIG_NOSYSTEM="1")
     return {**env, "TERM": "xterm"} if condition.terminal else env

@@ -5,16 +5,13 @@ from __future__ import annotations
 import time
 
 from ...commands.sandbox.job import CommandResult, CommandsJob, MeasuredCommand
-from ...commands.sandbox.profile import profile
 from ...commands.sandbox.results import succeeded
-from ...commands.sandbox.runner import CommandRunner
+from ...commands.sandbox.runner import CommandRunner, profile
 from ...sandbox.script import Score
 
 LATENCY = 0.2  # the share of a working command's health that depends on its speed
 HALF_MS = 500  # where half of that is lost
 SECONDS, MOST_RUNS = 1.0, 4
-
-parse_job = CommandsJob.parse
 
 
 def measure(job: CommandsJob) -> Score:

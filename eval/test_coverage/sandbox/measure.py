@@ -9,14 +9,11 @@ from itertools import groupby
 
 from ...sandbox.paths import git_paths, matches
 from ...sandbox.script import Failure, Score
-from .job import CoverageJob, SuiteRun
 from .reports import Covered
 from .sources import is_test, sources
-from .suite import cover
+from .suite import CoverageJob, SuiteRun, cover
 
 MOST_FILES, IN_FULL, MOST_RANGES = 15, 3, 24
-
-parse_job = CoverageJob.parse
 
 
 def measure(job: CoverageJob) -> Score:

@@ -1,4 +1,4 @@
-"""Running one suite under its coverage tool."""
+"""The suites that the script is given, and running one under its coverage tool."""
 
 from __future__ import annotations
 
@@ -6,15 +6,36 @@ import json
 import os
 import re
 import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
 from ...sandbox.script import Failure, uncoloured
-from .job import SuiteRun
 from .reports import Covered, read_report
 
 NO_TESTS = re.compile(r"(?i)no test(s| files) found")
 FAILED = re.compile(r"(?m)^ *(?:FAILED|ERROR|FAIL|--- FAIL:|not ok \d+(?: -)?) +(.+)")
+
+
+@dataclass(frozen=True)
+class SuiteRun:
+    script: str  # the module that measures its language: see `Language.coverage_script`
+    suffixes: Sequence[str]  # of its language's source
+    runner: str
+    folder: str
+    before: str  # the start of its shell line
+    command: str
+    out: str  # a folder for its results
+    report: str  # the file that the command writes by itself, if it does
+
+
+@dataclass(frozen=True)
+class CoverageJob:
+    suites: Sequence[SuiteRun]
+    source: Sequence[str]
+    exclude: Sequence[str]
+    tests: Sequence[str]
 
 
 class Execution:

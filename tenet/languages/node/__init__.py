@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from types import MappingProxyType
+from typing import ClassVar
 
 from ...config.models import Agent
 from ...workspace.project import Project
@@ -49,10 +49,12 @@ class Node(Language):
     )
     test_globs = ("**/*.{test,spec}.*", "**/__{tests,snapshots}__/**")
     dependency_folders = ("node_modules", ".yarn", ".husky")
-    installing_env = MappingProxyType(
-        {"npm_config_fund": "false", "npm_config_audit": "false", "YARN_ENABLE_GLOBAL_CACHE": "0"}
-    )
-    offline_env = MappingProxyType({"npm_config_offline": "true"})
+    installing_env: ClassVar = {
+        "npm_config_fund": "false",
+        "npm_config_audit": "false",
+        "YARN_ENABLE_GLOBAL_CACHE": "0",
+    }
+    offline_env: ClassVar = {"npm_config_offline": "true"}
     reporter = SANDBOX / "reporter"
     coverage_script = SANDBOX / "cover.py"
 

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from types import MappingProxyType
+from typing import ClassVar
 
 from ...config.models import Agent
 from ...workspace.project import Project
@@ -51,17 +51,15 @@ class Python(Language):
     )
     test_globs = ("**/test_*.py", "**/*_test.py", "**/conftest.py")
     dependency_folders = (".venv", "venv", ".egg-info")
-    installing_env = MappingProxyType(
-        {
-            "UV_LINK_MODE": "copy",
-            "UV_COMPILE_BYTECODE": "1",
-            "UV_VENV_CLEAR": "1",
-            "PIP_NO_CACHE_DIR": "1",
-            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-        }
-    )
-    offline_env = MappingProxyType({"UV_NO_SYNC": "1", "UV_OFFLINE": "1"})
-    home_folders = MappingProxyType({"VIRTUAL_ENV": "venv"})
+    installing_env: ClassVar = {
+        "UV_LINK_MODE": "copy",
+        "UV_COMPILE_BYTECODE": "1",
+        "UV_VENV_CLEAR": "1",
+        "PIP_NO_CACHE_DIR": "1",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    }
+    offline_env: ClassVar = {"UV_NO_SYNC": "1", "UV_OFFLINE": "1"}
+    home_folders: ClassVar = {"VIRTUAL_ENV": "venv"}
     builds_first = True
     reporter = SANDBOX / "reporter"
     coverage_script = SANDBOX / "cover.py"

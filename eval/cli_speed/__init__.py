@@ -1,1 +1,0 @@
-"""cli-speed: how long the project's commands take to start."""

@@ -1,1 +1,0 @@
-"""code-quality: fewer lint and type errors, debug prints, uses of Any and TODOs."""

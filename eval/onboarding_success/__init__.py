@@ -1,1 +1,0 @@
-"""onboarding-success: the first-run commands, under conditions that trip newcomers."""

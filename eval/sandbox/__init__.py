@@ -1,1 +1,0 @@
-"""What every built-in's script shares. Python 3.8, standard library only."""

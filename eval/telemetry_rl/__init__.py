@@ -1,1 +1,0 @@
-"""telemetry-rl: replays what users ran, for success and latency."""

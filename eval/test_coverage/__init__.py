@@ -1,1 +1,0 @@
-"""test-coverage: more lines and branches, under tests that would notice a fault."""
