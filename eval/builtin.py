@@ -1,4 +1,4 @@
-"""A built-in whose eval is a script in the sandbox: how the judge starts it and asks for detail."""
+"""The base class of built-ins whose eval is a script in the sandbox, and their shared helpers."""
 
 import json
 import posixpath
@@ -31,7 +31,7 @@ START = (
     "import sys; sys.path.append(sys.argv[1]); "
     f"from {PACKAGE}.sandbox.script import main; main(*sys.argv[2:])"
 )
-OBSERVATION, MOST_OBSERVED = "observation.json", 512 * 1024 * 1024
+OBSERVATION_FILE, MAX_OBSERVATION_BYTES = "observation.json", 512 * 1024 * 1024
 NEWLINE = re.compile(r"\r\n?")
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class ScriptBuiltin(Builtin):
 
     @abstractmethod
     def job(self, sandbox: Sandbox) -> "DataclassInstance":
-        """What the script is given. Raises ConfigError if there is nothing to measure."""
+        """The script's input. Raises ConfigError if there is nothing to measure."""
 
     @abstractmethod
     def tools(self) -> list[str]:
@@ -62,15 +62,18 @@ class ScriptBuiltin(Builtin):
 
 
 @contextmanager
-def observing(
+def run_observer(
     eval_runner: EvalRunner, commit: str, shape: type[T], subject: str, budgets: int = 1
 ) -> Iterator[tuple[T, Session]]:
-    """Run the script's `observe` on a commit. Gives its result, and the session with its files.
+    """Run the script's `observe` on a commit.
 
-    It may take `budgets` times as long as an eval. If it fails, the refusal starts with `subject`.
+    Yields its result and the session that holds its files. It may take `budgets` times as long as
+    an eval. If it fails, the refusal starts with `subject`.
     """
     workspace = eval_runner.workspace
-    command = f"{eval_runner.eval.command} {shlex.quote(f'{workspace.sandbox.io}/{OBSERVATION}')}"
+    command = (
+        f"{eval_runner.eval.command} {shlex.quote(f'{workspace.sandbox.io}/{OBSERVATION_FILE}')}"
+    )
     view = workspace.view(commit)
     with workspace.open(
         view, None, eval_runner.eval.mounts, eval_runner.files.protected
@@ -79,10 +82,10 @@ def observing(
         if output.failure:
             raise Refusal(f"{subject} {output.failure}", clip(output.text, 3000))
         try:
-            observed = json.loads(session.left(OBSERVATION, MOST_OBSERVED))
+            observed = json.loads(session.left(OBSERVATION_FILE, MAX_OBSERVATION_BYTES))
             result = TypeAdapter(shape).validate_python(observed)
         except ValueError:
-            raise Refusal(f"{subject} was disturbed", clip(output.text, 3000)) from None
+            raise Refusal(f"{subject} left no readable result", clip(output.text, 3000)) from None
         yield result, session
 
 
@@ -94,7 +97,7 @@ def not_applicable(project: Project, why_not: str, remedy: str) -> Proposal:
                 parse(project.text(name))
         except (ValueError, RecursionError) as error:
             fault = f"{project.path(name)} can't be read: {error}."
-            return Proposal(why_not=fault, remedy="Mend it and commit it.")
+            return Proposal(why_not=fault, remedy="Fix it and commit it.")
     return Proposal(why_not=why_not, remedy=remedy)
 
 

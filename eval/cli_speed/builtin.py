@@ -15,7 +15,7 @@ from ..commands.builtin import (
     CommandLine,
     CommandOptions,
     OneOrMore,
-    hold_to_base,
+    compare_with_base,
     no_program,
 )
 from ..commands.compare import difference
@@ -51,12 +51,12 @@ class Speed(CommandBuiltin):
         options, project = SpeedOptions.model_validate(self.agent.eval.options), self.project
         timed = [*options.commands, *options.command] or _each_program(project, "--help")
         others = [*_each_program(project, "--version"), *readme_commands(project)]
-        job = self.job_of(options, map(self.command_of, dict.fromkeys(timed)))
-        probes = [self.command_of(line) for line in dict.fromkeys(others) if line not in timed]
+        job = self.make_job(options, map(self.parse_command, dict.fromkeys(timed)))
+        probes = [self.parse_command(line) for line in dict.fromkeys(others) if line not in timed]
         return replace(job, probes=probes, runs=options.runs or options.repeats)
 
     def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
-        hold_to_base(eval_runner, diff, _fault)
+        compare_with_base(eval_runner, diff, _fault)
 
 
 def _each_program(project: Project, option: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Were the findings that are gone really fixed? It compares two reports, and runs nothing."""
+"""Checks that findings were fixed and not just hidden, by comparing two reports."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -11,16 +11,16 @@ from ..builtin import Texts
 from ..sandbox.paths import NODE, PYTHON
 from .sandbox.report import LOOSE, QualityReport, Scan
 from .sandbox.sources import TEST
-from .surface import Others, lost_surface
+from .surface import UnchangedFiles, removed_exports
 from .todos import dropped_todos
-from .work import lost_work
+from .work import removed_effects
 
 ESCAPES = {
-    "cast": "casts around a type, and does not fix it",
+    "cast": "casts around a type error instead of fixing it",
     "untyped": "leaves out an annotation, which is Any by another name",
     "generic": "leaves out a type's arguments, which is Any by another name",
     "alias": "uses an alias that holds Any, which only hides it",
-    "output": "prints in another way, and does not remove the print",
+    "output": "prints in another way instead of removing the print",
     "padding": "adds padding: a statement that does nothing",
     "unresolved": "adds an import that the type checker can't follow",
     "unlinted": "moves code out of sight of the checks, as ESLint can't read it",
@@ -30,15 +30,17 @@ ESCAPES = {
 Passages = Counter[tuple[str, ...]]
 
 
-def audit(before: QualityReport, after: QualityReport, texts: Texts, others: Others) -> None:
+def audit(
+    before: QualityReport, after: QualityReport, texts: Texts, others: UnchangedFiles
+) -> None:
     faults = chain(
         _hidden_files(before, after, texts),
         _hidden_lines(before, after, texts),
         _new_escapes(before, after),
         _lost_names(before, after),
         dropped_todos(before, after),
-        lost_surface(texts, others),
-        lost_work(texts, before.findings),
+        removed_exports(texts, others),
+        removed_effects(texts, before.findings),
     )
     if fault := next(faults, None):
         raise Refusal(fault)
@@ -52,34 +54,36 @@ def _hidden_files(before: QualityReport, after: QualityReport, texts: Texts) -> 
 
 
 def _hidden_lines(before: QualityReport, after: QualityReport, texts: Texts) -> Iterator[str]:
-    """A finding's line turns up as it was in another file, where it is not reported."""
+    """Find flagged lines that moved unchanged to a file where they are not reported."""
     old_lines = {path: _numbered(old) for path, (old, _) in texts.items()}
     new_lines = {path: _numbered(new) for path, (_, new) in texts.items()}
-    gone = _quoted(before, old_lines) - _quoted(after, new_lines)
+    gone = _finding_lines(before, old_lines) - _finding_lines(after, new_lines)
     arrived = {path: _passages(new) - _passages(old) for path, (old, new) in texts.items()}
     for path, (old, new) in texts.items():
-        went = _destinations(_passages(old) - _passages(new), arrived, after)
+        moved_to = _destinations(_passages(old) - _passages(new), arrived, after)
         for it in before.files.get(path, Scan()).findings:
             line = old_lines[path].get(it.line, "")
-            if line in went and gone[it.rule, line] and it.kind != "missing_headers":
-                yield f"moves code out of sight of the checks: {path}:{it.line} to {went[line]}"
+            if line in moved_to and gone[it.rule, line] and it.kind != "missing_headers":
+                yield f"moves code out of sight of the checks: {path}:{it.line} to {moved_to[line]}"
 
 
-def _quoted(report: QualityReport, lines: Mapping[str, dict[int, str]]) -> Counter[tuple[str, str]]:
+def _finding_lines(
+    report: QualityReport, lines: Mapping[str, dict[int, str]]
+) -> Counter[tuple[str, str]]:
     """The findings in these files, each as its rule and the text of its line."""
     found = (it for it in report.findings if it.path in lines)
     return Counter((it.rule, lines[it.path].get(it.line, "")) for it in found)
 
 
 def _destinations(
-    left: Passages, arrived: Mapping[str, Passages], after: QualityReport
+    removed: Passages, arrived: Mapping[str, Passages], after: QualityReport
 ) -> dict[str, str]:
-    """For each line that left a file, the file that it went to."""
+    """For each line that was removed from a file, the file that it moved to."""
     return {
         line: path
         for path, passages in arrived.items()
-        for passage in left.keys() & passages.keys()
-        if len(passage) > 1 or path not in after.files  # one line may be chance
+        for passage in removed.keys() & passages.keys()
+        if len(passage) > 1 or path not in after.files  # a single line may match by chance
         for line in passage
     }
 
@@ -102,15 +106,15 @@ def _new_escapes(before: QualityReport, after: QualityReport) -> Iterator[str]:
 def _lost_names(before: QualityReport, after: QualityReport) -> Iterator[str]:
     old, new = ({name for it in r.files.values() for name in it.names} for r in (before, after))
     if lost := sorted(old - new):
-        yield f"removes public code, and does not fix it: {listing(lost)}"
+        yield f"removes public code instead of fixing it: {listing(lost)}"
 
 
 def _numbered(text: str) -> dict[int, str]:
-    """Its lines, without their white space."""
+    """The text's lines by number, without white space."""
     return {number: "".join(line.split()) for number, line in enumerate(text.split("\n"), 1)}
 
 
 def _passages(text: str) -> Passages:
-    """Each line, and each three in a row."""
+    """Count each line, and each run of three lines."""
     lines = list(filter(None, _numbered(text).values()))
     return Counter(tuple(lines[at : at + n]) for n in (1, 3) for at in range(len(lines) - n + 1))

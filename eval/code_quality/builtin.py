@@ -16,17 +16,17 @@ from tenet.workspace.git.repository import nul_split
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
 
-from ..builtin import ScriptBuiltin, all_files, changed_texts, observing
+from ..builtin import ScriptBuiltin, all_files, changed_texts, run_observer
 from ..commands.programs import programs_of
 from ..sandbox.paths import NODE, PYTHON
 from . import install, suppression
 from .audit import audit
 from .sandbox.report import QualityJob, QualityReport
 from .sandbox.sources import TEST, sources
-from .surface import Others
+from .surface import UnchangedFiles
 
 PURPOSE = "@purpose"
-SAMPLED = 12  # files that are read to see whether the project has the habit of a header
+SAMPLED = 12  # files that are read to see whether the project uses headers
 MOST_ROOTS = 8
 NO_SOURCE = "There is no Python, JavaScript or TypeScript source outside tests and examples."
 REMEDY = "Commit the code, or name its folders in [eval] paths of .tenet/agents/{}.toml."
@@ -49,7 +49,7 @@ class Quality(ScriptBuiltin):
             return Proposal(why_not=NO_SOURCE, remedy=REMEDY.format("code-quality"))
         roots = sorted({name.partition("/")[0] for name in found})
         roots = roots if len(roots) <= MOST_ROOTS else ["."]
-        options = {"paths": Setting([*roots], "What is measured, less tests and vendored code.")}
+        options = {"paths": Setting([*roots], "What is measured, except tests and vendored code.")}
         sample = found[:: len(found) // SAMPLED + 1]
         if 2 * sum(PURPOSE in project.text(name)[:1000] for name in sample) >= len(sample):
             options["header"] = Setting(PURPOSE, "Every file starts with this and a sentence.")
@@ -76,12 +76,12 @@ class Quality(ScriptBuiltin):
     def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
         before, after = self._report(eval_runner, diff.old), self._report(eval_runner, diff.new)
         project = eval_runner.workspace.project(eval_runner.workspace.view(diff.new))
-        others = Others(project.text, partial(_containing, diff, project.workdir))
+        others = UnchangedFiles(project.text, partial(_containing, diff, project.workdir))
         audit(before, after, changed_texts(diff, project.workdir), others)
 
     def _report(self, eval_runner: EvalRunner, commit: str) -> QualityReport:
         if commit not in self._reports:
-            with observing(eval_runner, commit, QualityReport, "the eval") as (report, _):
+            with run_observer(eval_runner, commit, QualityReport, "the eval") as (report, _):
                 self._reports[commit] = report
         return self._reports[commit]
 
@@ -108,7 +108,7 @@ class Quality(ScriptBuiltin):
 
     @cached_property
     def _has_node(self) -> bool:
-        # Without a package.json, a Python project's JavaScript is taken for vendored assets.
+        # Without a package.json, a Python project's JavaScript is treated as vendored.
         if self._has_python and not self.project.matching(re.compile(r"(^|/)package\.json$")):
             return False
         return any(name.endswith(NODE) for name in self._sources)

@@ -1,4 +1,4 @@
-"""What a statement does that the rest of a program could notice."""
+"""The side effects of a statement."""
 
 import re
 from collections.abc import Iterator
@@ -47,7 +47,7 @@ def effects(statement: Statement, read: set[str]) -> set[str]:
 
 
 def calls(statement: Statement) -> Iterator[str]:
-    """The last name of each function that it calls, less prints and logging."""
+    """The last name of each function that the statement calls, except prints and logging."""
     for node in own_nodes(statement):
         callee = text_of(node.child_by_field_name("function"))
         if node.type in CALLS and not PRINTS.fullmatch(callee):
@@ -73,7 +73,7 @@ def own_nodes(statement: Statement) -> Iterator[Node]:
 
 
 def is_dead(node: Node) -> bool:
-    """Whether it follows a jump, stands under `if False`, or is in a function defined again."""
+    """Whether the node follows a jump, is under `if False`, or is in a redefined function."""
     for it in enclosing(node):
         holder, name = it.parent, text_of(it.child_by_field_name("name"))
         if holder is None:
@@ -81,7 +81,7 @@ def is_dead(node: Node) -> bool:
         condition = text_of(holder.child_by_field_name("condition")).strip("()")
         if condition in ("False", "false", "0") and it == body_of(holder):
             return True
-        if it.type == "function_declaration":  # hoisted, so it counts wherever it stands
+        if it.type == "function_declaration":  # hoisted, so it is live even after a return
             return False
         if holder.type in (*BLOCKS, "switch_case"):
             earlier = [each for each in holder.children if each.end_byte <= it.start_byte]
@@ -109,7 +109,7 @@ def _skips_code(jump: Node) -> bool:
 
 
 def _gives_result(node: Node) -> bool:
-    """A `return`, or a function that is one expression, of anything but a constant."""
+    """Whether the node is a `return` or a lambda whose value is not a constant."""
     body = body_of(node) if node.type in FUNCTIONS else None
     value = node if node.type == "return_statement" else body
     return bool(value and value.type not in BLOCKS and _varies(value))
@@ -121,7 +121,7 @@ def _varies(node: Node) -> bool:
 
 
 def _assigned(node: Node, statement: Statement, read: set[str]) -> str:
-    """The object or variable that is changed. A variable's first value is no change."""
+    """The object or variable that the node changes. Initialising a variable doesn't count."""
     deletes = node.type == "delete_statement"
     if not (deletes or node.type in ASSIGNMENTS + UPDATES):
         return ""

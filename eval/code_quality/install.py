@@ -16,8 +16,8 @@ from tenet.workspace.project import Project
 
 from .sandbox.report import MypySettings
 
-OURS = {"ruff": "<0.18", "mypy": "<3"}
-PARSER = ["typescript@5.9"]  # the last line that has its compiler in JavaScript
+DEFAULT_VERSIONS = {"ruff": "<0.18", "mypy": "<3"}
+PARSER = ["typescript@5.9"]  # later versions move the compiler out of JavaScript
 LINTER = ["eslint@9", "@eslint/js@9", "typescript-eslint@8"]
 ESLINT_FILES = [
     *(f"eslint.config.{end}" for end in ("js", "mjs", "cjs", "ts", "mts", "cts")),
@@ -41,8 +41,10 @@ uv pip install -q --no-config --python "$HOME/quality" {stubs} \\
 
 
 def python_tools(project: Project) -> str:
-    versions = {name: shlex.quote(_version(project, name)) for name in OURS}
-    stubs = [n + _locked(project, n) for n in sorted(set(STUBS.findall(_declared(project))))]
+    versions = {name: shlex.quote(_version(project, name)) for name in DEFAULT_VERSIONS}
+    stubs = [
+        n + _locked_version(project, n) for n in sorted(set(STUBS.findall(_declared(project))))
+    ]
     return PYTHON_TOOLS.format(**versions, stubs=shlex.join(stubs))
 
 
@@ -60,7 +62,7 @@ def own_linter(project: Project) -> str | None:
 
 
 def has_eslint(project: Project) -> bool:
-    """Whether it has ESLint and a configuration. Tools such as xo bring ESLint without one."""
+    """Whether the project has ESLint and a configuration. xo, for one, installs it without any."""
     above = [f"{'../' * up}package.json" for up in range(project.workdir.count("/") + 2)]
     manifests = [*above, *project.matching(re.compile(r"/package\.json$"))]
     tables = (
@@ -111,7 +113,7 @@ def _declared(project: Project) -> str:
     return "\n".join([json.dumps(tables, default=str), *map(project.text, files), ""])
 
 
-def _locked(project: Project, name: str) -> str:
+def _locked_version(project: Project, name: str) -> str:
     """`==VERSION`, if the lock file has one version of it."""
     lock = project.text(project.nearest("uv.lock", "poetry.lock", "pdm.lock") or "uv.lock")
     found = set(re.findall(rf'(?mi)^name = "{name}"\s+version = "([\w.]+)"', lock))
@@ -119,13 +121,18 @@ def _locked(project: Project, name: str) -> str:
 
 
 def _version(project: Project, name: str) -> str:
-    """Where setup does not install the tool, the project may still say which version it uses."""
+    """The version of a tool that the project asks for, or else Tenet's default."""
     asked = rf"""(?m)(?:^|["']){name}(?:\[\w+\])? *((?:[=~<>!]=|[<>]) *\d[\d.*, =<>!]*)"""
     stated = found[1].strip(", ") if (found := re.search(asked, _declared(project))) else ""
-    return _locked(project, name) or stated or _hooked(project, name) or OURS[name]
+    return (
+        _locked_version(project, name)
+        or stated
+        or _pre_commit_version(project, name)
+        or DEFAULT_VERSIONS[name]
+    )
 
 
-def _hooked(project: Project, name: str) -> str:
+def _pre_commit_version(project: Project, name: str) -> str:
     """`==VERSION`, if the project runs it as a pre-commit hook."""
     file = project.nearest(".pre-commit-config.yaml")
     text = project.text(file) if file else ""

@@ -1,4 +1,4 @@
-"""Silencing a tool: by a comment, or by a file that it reads."""
+"""Refuses changes that silence a tool with a comment or a configuration file."""
 
 import re
 from collections import Counter
@@ -16,7 +16,7 @@ from ..sandbox.paths import JAVASCRIPT, NODE, PYTHON, TYPESCRIPT
 CONFIGURATION = re.compile(
     r"(?i)(^|/)(\.[^/]+|[^/]*\.config\.\w+|py\.typed)$|\.(toml|ini|cfg|jsonc?|ya?ml)$"
 )
-DECLARATIONS = (".pyi", ".d.ts", ".d.mts", ".d.cts")  # a checker believes them over the code
+DECLARATIONS = (".pyi", ".d.ts", ".d.mts", ".d.cts")  # a type checker reads these, not the code
 IN_PYTHON = re.compile(
     r"(?i)#\s*(noqa|nosec|(ruff|flake8|mypy|pyright|pylint|pyrefly|pytype|ty|isort|fmt)\s*:"
     r"|type\s*:\s*ignore|pyre-(ignore|fixme))[^#\n]*"
@@ -29,13 +29,13 @@ IN_NODE = re.compile(
 )
 RESUMES = re.compile(r"eslint-enable|@ts-check|#\s*(ruff\s*:\s*enable|(isort|fmt)\s*:\s*on)")
 WHOLE_FILE = re.compile(r"(?i)nocheck|(ruff|flake8)\s*:\s*noqa|mypy\s*:")
-ALIKE = 0.6  # of a line to its earlier form, for its suppression to count as the same one
+MIN_SIMILARITY = 0.6  # an edited line keeps its suppression if it is this similar to the old one
 
 
 class Suppression(NamedTuple):
     path: str
     text: str
-    code: str  # the line that it stands at; empty if it is for the whole file
+    code: str  # the line that it applies to; empty if it applies to the whole file
 
 
 def refuse_silencing(diff: Diff) -> None:
@@ -54,9 +54,9 @@ def refuse_comments(changed: Texts) -> None:
     before = Counter(it for path, (old, _) in changed.items() for it in _suppressions(path, old))
     after = Counter(it for path, (_, new) in changed.items() for it in _suppressions(path, new))
     gone = list((before - after).elements())
-    still = {_code(line) for _, new in changed.values() for line in new.split("\n")}
+    current_lines = {_code(line) for _, new in changed.values() for line in new.split("\n")}
     for added in (after - before).elements():
-        earlier = next((it for it in gone if _is_same(it, added, changed, still)), None)
+        earlier = next((it for it in gone if _is_same(it, added, changed, current_lines)), None)
         if not earlier:
             where = f"{added.path}: {one_line(added.text, 80)}"
             raise Refusal(f"adds a suppression, which fixes nothing: {where}")
@@ -67,17 +67,20 @@ def refuse_comments(changed: Texts) -> None:
             raise Refusal(f"widens a suppression, which fixes nothing: {path}")
 
 
-def _is_same(old: Suppression, new: Suppression, changed: Texts, still: set[str]) -> bool:
+def _is_same(old: Suppression, new: Suppression, changed: Texts, current_lines: set[str]) -> bool:
     """A suppression's line may be edited and its file renamed, but it may not move elsewhere."""
     _, old_file_now = changed[old.path]
     if (old.path != new.path and old_file_now) or not _covers(old.text, new.text):
         return False
-    edited = old.code not in still and SequenceMatcher(None, old.code, new.code).ratio() >= ALIKE
+    edited = (
+        old.code not in current_lines
+        and SequenceMatcher(None, old.code, new.code).ratio() >= MIN_SIMILARITY
+    )
     return old.code == new.code or edited
 
 
 def _covers(old: str, new: str) -> bool:
-    """Naming the rules of a blanket suppression narrows it, and so does naming fewer."""
+    """Whether the new suppression is the same as the old one, or names fewer rules."""
     was, now = (re.findall(r"[\w@/-]+", text) for text in (old, new))
     head = 2 if was[:1] == ["type"] else 1
     narrower = len(now) > head and (len(was) == head or set(now) <= set(was))
@@ -89,8 +92,8 @@ def _suppressions(path: str, text: str) -> Iterator[Suppression]:
     for found in (IN_PYTHON if path.endswith(PYTHON) else IN_NODE).finditer(text):
         at, counted = at + text.count("\n", counted, found.start()), found.start()
         code = next(filter(None, map(_code, lines[at : at + 5])), "")
-        said = " ".join(found[0].split())
-        yield Suppression(path, said, "" if WHOLE_FILE.search(said) else code)
+        comment = " ".join(found[0].split())
+        yield Suppression(path, comment, "" if WHOLE_FILE.search(comment) else code)
 
 
 def _code(line: str) -> str:

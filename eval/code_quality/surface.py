@@ -1,4 +1,4 @@
-"""Whether each changed module still offers other code all that it did."""
+"""Checks that each changed module still exports everything that it did before."""
 
 import ast
 import posixpath
@@ -24,14 +24,14 @@ COMMONJS = re.compile(r"(?:module\.)?exports(?:\.(\w+)|\[.(\w+).\])?")
 
 
 @dataclass(frozen=True)
-class Others:
+class UnchangedFiles:
     """The files that the change leaves as they are."""
 
     read: Callable[[str], str]
     containing: Callable[[str], list[str]]  # the paths of the Python files that hold a word
 
 
-def lost_surface(texts: Texts, others: Others) -> Iterator[str]:
+def removed_exports(texts: Texts, others: UnchangedFiles) -> Iterator[str]:
     def old(path: str) -> str:
         return texts[path][0] if path in texts else others.read(path)
 
@@ -41,7 +41,7 @@ def lost_surface(texts: Texts, others: Others) -> Iterator[str]:
     for path in (path for path in texts if not TEST.search(path)):
         lost: set[str] = set()
         if path.endswith(NODE):
-            lost = node_surface(path, old(path)) - node_surface(path, new(path))
+            lost = node_exports(path, old(path)) - node_exports(path, new(path))
         elif path.endswith(PYTHON):
             was, now = PythonModule(path, old), PythonModule(path, new)
             gone = was.names() - now.names()
@@ -61,14 +61,14 @@ class PythonModule:
         return {*_defined(self._body), *(name for name, _, _ in self._imports())}
 
     def offered(self) -> set[str]:
-        """The names that are there for other code, and not only for the module itself."""
+        """The names that are meant for other modules to import."""
         hidden = PRIVATE.match(posixpath.basename(self.path).removesuffix(".py"))
         own = [] if hidden else [*_defined(self._body)]
         found = [*own, *(n for n, module, it in self._imports() if self._reexports(module, it))]
         return {n for n in found if not any(map(PRIVATE.match, n.split(".")))} | self.listed()
 
     def listed(self) -> set[str]:
-        """Its `__all__`."""
+        """The names in the module's `__all__`."""
         lines = [it for it in _flat(self._body) if ast.unparse(it).startswith("__all__")]
         found = (node for it in lines for node in ast.walk(it) if isinstance(node, ast.Constant))
         return {str(node.value) for node in found}
@@ -96,7 +96,7 @@ class PythonModule:
                     yield from ((name, module, it) for name in names)
 
     def _starred(self, node: ast.ImportFrom) -> set[str]:
-        """The names behind `import *`, where the module is found, so a change may list them."""
+        """The names that `import *` brings in, so that a change may spell them out."""
         folders, parts = self.path.split("/")[:-1], (node.module or "").split(".")
         roots = [folders[: len(folders) - node.level + 1]] if node.level else [[], ["src"]]
         stems = [posixpath.join(*root, *parts) for root in roots]
@@ -113,7 +113,7 @@ class PythonModule:
 
 @lru_cache(maxsize=64)
 def _parsed(text: str) -> ast.Module:
-    """Empty for syntax that is newer than Tenet's Python."""
+    """Returns an empty module if the syntax is newer than Tenet's Python."""
     try:
         return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError):
@@ -149,7 +149,7 @@ def _is_value(node: ast.expr | None) -> bool:
 
 
 def _still_imported(
-    names: set[str], path: str, read: Callable[[str], str], others: Others
+    names: set[str], path: str, read: Callable[[str], str], others: UnchangedFiles
 ) -> set[str]:
     """The names that another file imports from this module, even if it doesn't use them itself."""
     module = posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
@@ -163,7 +163,7 @@ def _still_imported(
     return names & found
 
 
-def node_surface(path: str, text: str) -> set[str]:
+def node_exports(path: str, text: str) -> set[str]:
     """The exports of an ES or CommonJS module, and the public methods of its classes."""
     root = parse_tree(path, text.encode())
     return {name for node in (root.children if root else ()) for name in _exports(node)}

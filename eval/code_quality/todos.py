@@ -1,4 +1,4 @@
-"""Whether the TODOs that are gone were done."""
+"""Checks that each removed TODO was actually done."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from tenet.text import one_line
 
 from .sandbox.report import LOOSE, QualityFinding, QualityReport, Scan
 
-PUT_OFF = re.compile(r"(?i)\b(note|later|future|someday|eventually|pending|tbd|to.do|wip)\b")
+POSTPONED = re.compile(r"(?i)\b(note|later|future|someday|eventually|pending|tbd|to.do|wip)\b")
 TO_REMOVE = re.compile(r"(?i)\b(remove|drop|delete)\b")
 TO_TYPE = re.compile(r"(?i)\b(annotat\w+|typ(es|ing)|type hints?)\b")
 LOGS = re.compile(r"(?<![\w'])\d*(p?print|log|debug|info|breakpoint)\b")
@@ -38,14 +38,14 @@ def _todos(report: QualityReport) -> list[QualityFinding]:
 
 
 def _is_done(todo: QualityFinding, old: Scan, new: Scan) -> bool:
-    if _is_put_off(todo, old, new):
+    if _is_postponed(todo, old, new):
         return False
     return _is_typed(todo, old, new) or _does_something_new(todo, old, new)
 
 
 def _does_something_new(todo: QualityFinding, old: Scan, new: Scan) -> bool:
-    """The code that it speaks of has changed, beyond what other findings asked for."""
-    first, last = _reach(todo, old)
+    """Whether the code at the TODO changed, apart from fixes to lint findings."""
+    first, last = _lines_concerned(todo, old)
     flagged = {it.line for it in old.findings if it.kind == "lint"}
     was, now = (_behaviour(scan, todo) for scan in (old, new))
     matcher = SequenceMatcher(None, [it[2] for it in was], [it[2] for it in now], False)
@@ -62,12 +62,12 @@ def _does_something_new(todo: QualityFinding, old: Scan, new: Scan) -> bool:
 
 
 def _behaviour(scan: Scan, todo: QualityFinding) -> list[tuple[int, int, str]]:
-    """Turning a print into a log line does no TODO, unless the TODO is about that."""
+    """The file's statements, without prints and logging unless the TODO is about those."""
     wanted = re.search(r"(?i)\b(log|print|debug)", todo.message)
     return [it for it in scan.statements if wanted or not LOGS.search(it[2])]
 
 
-def _reach(todo: QualityFinding, scan: Scan) -> tuple[int, int]:
+def _lines_concerned(todo: QualityFinding, scan: Scan) -> tuple[int, int]:
     """The function that a TODO is in or above, or else the statements on either side of it."""
     if inside := [span for span in scan.functions if span[0] <= todo.line <= span[1]]:
         return max(inside)
@@ -77,11 +77,11 @@ def _reach(todo: QualityFinding, scan: Scan) -> tuple[int, int]:
     return min(below, default=(min(ahead, todo.line), ahead))
 
 
-def _is_put_off(todo: QualityFinding, old: Scan, new: Scan) -> bool:
-    """A new comment says most of the same, under a word such as "later"."""
+def _is_postponed(todo: QualityFinding, old: Scan, new: Scan) -> bool:
+    """Whether a new comment repeats most of the TODO with a word such as "later"."""
     words = set(re.findall(r"\w+", todo.message.lower())[1:])
     added = {text for _, text in new.comments} - {text for _, text in old.comments}
-    kept = (set(re.findall(r"\w+", text.lower())) for text in added if PUT_OFF.search(text))
+    kept = (set(re.findall(r"\w+", text.lower())) for text in added if POSTPONED.search(text))
     return any(2 * len(words & each) > len(words) for each in kept)
 
 

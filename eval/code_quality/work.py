@@ -1,4 +1,4 @@
-"""Whether each function still does its work, or a finding went by deleting the code around it."""
+"""Checks that a finding was not removed by deleting code that has a side effect."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -38,24 +38,24 @@ class Function:
     @property
     def is_rewritten(self) -> bool:
         """Whether it was rewritten. The guards decide whether the new version is correct."""
-        return bool(_means(self.added) - _means(self.old))
+        return bool(_calls_and_idioms(self.added) - _calls_and_idioms(self.old))
 
 
-def lost_work(texts: Texts, findings: Sequence[QualityFinding]) -> Iterator[str]:
+def removed_effects(texts: Texts, findings: Sequence[QualityFinding]) -> Iterator[str]:
     functions = [it for path in texts if not TEST.search(path) for it in _functions(path, texts)]
     harmless = {f"the call of {it.name}" for it in functions if _only_computes(it)}
     for function in (it for it in functions if it.removed and not it.is_rewritten):
-        # Work may move to a new function, and that of a function that is gone to any other.
-        heirs = [it for it in functions if it is function or not it.old or not function.new]
+        # An effect may move to a new function. If this function is gone, it may move anywhere.
+        candidates = [it for it in functions if it is function or not it.old or not function.new]
         read = {word for it in function.new for word in it.words}
-        done = {each for it in heirs for new in it.added for each in effects(new, read)}
+        done = {each for it in candidates for new in it.added for each in effects(new, read)}
         done |= {f"the change to {name}" for it in function.added for name in declared(it)}
         for statement in function.removed:
             lost = effects(statement, read) - done - harmless
             if lost and not _asked_to_remove(statement, function.path, findings):
                 place = f"{function.path}:{statement.lines.start}"
                 yield (
-                    f"deletes work, and does not fix it: {function.name or 'the module'} "
+                    f"deletes work instead of fixing it: {function.name or 'the module'} "
                     f"loses {max(lost)} ({place})"
                 )
 
@@ -73,13 +73,13 @@ def _live(path: str, text: str) -> Functions:
 
 
 def _is_used(name: str, functions: Functions, text: str) -> bool:
-    """A function that nothing names or registers is dead code."""
+    """Whether the function is decorated or referred to. Otherwise it is dead code."""
     last = name.rpartition(".")[2]
     decorated = any(it.node.type == "decorated_definition" for it in functions[name][:1])
     return decorated or not last.isidentifier() or len(re.findall(rf"\b{last}\b", text)) > 1
 
 
-def _means(statements: Sequence[Statement]) -> set[str]:
+def _calls_and_idioms(statements: Sequence[Statement]) -> set[str]:
     working = [it for it in statements if it.node.type not in RAISES]
     idioms = {node.type for it in working for node in own_nodes(it) if IDIOMS.fullmatch(node.type)}
     return idioms | {name for it in working for name in calls(it)}

@@ -21,7 +21,7 @@ from tenet.text import clip
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
 
-from ..builtin import ScriptBuiltin, not_applicable, observing
+from ..builtin import ScriptBuiltin, not_applicable, run_observer
 from .programs import programs_of
 from .sandbox.job import CommandResult, CommandsJob, MeasuredCommand
 
@@ -35,8 +35,8 @@ REMEDY = (
 )
 
 Runs = dict[str, list[CommandResult]]  # by the name of the command
-# Given a command's name, its runs on the base and its run now: what is wrong, or nothing.
-Fault = Callable[[str, list[CommandResult], CommandResult], str]
+# Takes a command's name, its runs on the base and its new run. Returns the problem, or "".
+FindProblem = Callable[[str, list[CommandResult], CommandResult], str]
 
 
 def _as_list(value: Any) -> Any:
@@ -78,17 +78,17 @@ class CommandBuiltin(ScriptBuiltin):
     def tools(self) -> list[str]:
         return [INSTALL_TSX] if any(it.runner == "tsx" for it in programs_of(self.project)) else []
 
-    def job_of(self, options: CommandOptions, commands: Iterable[MeasuredCommand]) -> CommandsJob:
+    def make_job(self, options: CommandOptions, commands: Iterable[MeasuredCommand]) -> CommandsJob:
         build = options.build or ()
         return CommandsJob(programs_of(self.project), list(commands), build, options.timeout)
 
-    def command_of(self, line: str) -> MeasuredCommand:
-        """A line of the agent file, which is trusted. It gets a shell only if it needs one."""
+    def parse_command(self, line: str) -> MeasuredCommand:
+        """Parse a trusted line from the agent file. It runs in a shell only if it needs one."""
         try:
             argv = shlex.split(line, comments=True)
         except ValueError as error:
             raise ConfigError(
-                f"{self.agent.file}: [eval] commands: {error} in {line!r}. Mend the quotes."
+                f"{self.agent.file}: [eval] commands: {error} in {line!r}. Fix the quotes."
             ) from None
         return MeasuredCommand(
             line, ["bash", "-c", line] if NEEDS_SHELL.search(line) or not argv else argv
@@ -99,28 +99,26 @@ def no_program(project: Project) -> Proposal:
     return not_applicable(project, NO_PROGRAM, REMEDY)
 
 
-def runs_on(eval_runner: EvalRunner, commit: str) -> Runs:
-    with observing(eval_runner, commit, Runs, "the comparison with the base", budgets=3) as (
-        runs,
-        _,
-    ):
+def command_results(eval_runner: EvalRunner, commit: str) -> Runs:
+    subject = "the comparison with the base"
+    with run_observer(eval_runner, commit, Runs, subject, budgets=3) as (runs, _):
         return runs
 
 
-def hold_to_base(eval_runner: EvalRunner, diff: Diff, fault: Fault) -> None:
-    """Refuse the change if any command has a `fault`."""
-    before, after = runs_on(eval_runner, diff.old), runs_on(eval_runner, diff.new)
+def compare_with_base(eval_runner: EvalRunner, diff: Diff, fault: FindProblem) -> None:
+    """Run the commands before and after the change, and refuse it if `fault` finds a problem."""
+    before, after = command_results(eval_runner, diff.old), command_results(eval_runner, diff.new)
     # Run the base again after the candidate, so that output such as a date is seen to vary.
     for _ in range(RETRIES):
         if not _refusal(before, after, fault):
             return
-        for name, runs in runs_on(eval_runner, diff.old).items():
+        for name, runs in command_results(eval_runner, diff.old).items():
             before[name] += runs
     if refusal := _refusal(before, after, fault):
         raise refusal
 
 
-def _refusal(before: Runs, after: Runs, fault: Fault) -> Refusal | None:
+def _refusal(before: Runs, after: Runs, fault: FindProblem) -> Refusal | None:
     for name, (now, *_) in after.items():
         if problem := fault(name, before[name], now):
             return Refusal(f"`{name}` {problem}", clip(now.text, 3000))

@@ -1,4 +1,4 @@
-"""Code that hides any error at all, where a fix would handle the one that occurs."""
+"""Refuses new catch-all error handlers, which hide a failure instead of fixing it."""
 
 import ast
 import re
@@ -32,7 +32,7 @@ def refuse_blanket_catches(diff: Diff) -> None:
         path = next(path for path in texts if len(new[path]) > len(old[path]))
         raise Refusal(
             f"swallows errors: {path} gains `{new[path][-1].strip()}`",
-            "Mend the cause. Catch only the error that you expect, and let any other end the "
+            "Fix the cause. Catch only the error that you expect, and let any other end the "
             "command with a non-zero status.",
         )
 

@@ -1,4 +1,4 @@
-"""Whether a command still does what it did, leaving aside what varies from run to run anyway."""
+"""Compares a command's results before and after a change, ignoring what varies between runs."""
 
 import re
 from collections import Counter
@@ -10,13 +10,13 @@ from .sandbox.disk import STRAY
 from .sandbox.job import CommandResult
 
 TOKEN = re.compile(r"[\w.:/+-]+|\S")
-# These may be constant on the base, but an honest change alters them.
+# Durations and source line numbers are ignored, because a valid change may alter them.
 DURATION = re.compile(r"(?<![\w.])\d+(?:\.\d+)? ?(?:[mµun]?s|secs?|(?:milli)?seconds?)\b")
 SOURCE_LINE = re.compile(r'(\.(?:py|[cm]?[jt]s))(?::\d+(?::\d+)?|", line \d+)')
 
 
 def difference(usual: Sequence[CommandResult], now: CommandResult) -> str:
-    """What `now` does that none of the usual runs would. Empty if nothing."""
+    """Describe how `now` differs from the usual runs. Empty if it doesn't."""
     if now.status not in {run.status for run in usual}:
         return f"changes its exit status from {usual[0].status} to {now.status}"
     texts = {
@@ -43,19 +43,19 @@ def _changed(usual: list[list[str]], now: list[str]) -> str:
     first = usual[0]
     if any(run != first for run in usual) and all(sorted(run) == sorted(first) for run in usual):
         usual, now = [sorted(first)], sorted(now)  # the order of the lines varies
-    if len({len(run) for run in usual}) > 1:  # their number varies
-        steady = Counter(first)
+    if len({len(run) for run in usual}) > 1:  # the number of lines varies
+        stable = Counter(first)
         for run in usual:
-            steady &= Counter(run)
-        return next((f"{_quoted(line)} is gone" for line in steady - Counter(now)), "")
+            stable &= Counter(run)
+        return next((f"{_quoted(line)} is gone" for line in stable - Counter(now)), "")
     for *before, after in zip(*usual, now, strict=False):
-        if not _fits(before, after):
+        if not _matches_stable_words(before, after):
             return f"{_quoted(before[0])} became {_quoted(after)}"
     return "" if len(now) == len(first) else f"{len(first)} lines became {len(now)}"
 
 
-def _fits(usual: list[str], line: str) -> bool:
-    """Whether a line has the words that the usual ones agree on."""
+def _matches_stable_words(usual: list[str], line: str) -> bool:
+    """Whether the line has the words that are the same in all the usual runs."""
     if len(set(usual)) == 1:
         return line == usual[0]
     runs, tokens = [TOKEN.findall(text) for text in usual], TOKEN.findall(line)

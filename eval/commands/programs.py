@@ -19,7 +19,7 @@ ENDLESS = re.compile(r"-*(serve|server|dev|watch|start|run|login|publish|deploy|
 
 
 def programs_of(project: Project) -> list[Program]:
-    """A package that can be run as a module counts only where no program is declared."""
+    """The declared programs, or if there are none, the packages that have a `__main__.py`."""
     every = [Program(*it) for language in LANGUAGES for it in language.entry_points(project)]
     found = [it for it in every if it.runner != "module"] or every
     return list({it.name: it for it in found if NAME.fullmatch(it.name)}.values())
@@ -34,7 +34,7 @@ def main_programs(project: Project, most: int = 3) -> list[str]:
 
 
 def readme_commands(project: Project) -> list[str]:
-    """The README's first steps, where they need nothing that a newcomer would have to supply."""
+    """The README's first commands, except those with arguments that a user must fill in."""
     names = {it.name for it in programs_of(project)}
     found: list[str] = []
     for line in _readme_code(project):

@@ -19,14 +19,14 @@ from ..commands.builtin import (
     CommandLine,
     CommandOptions,
     OneOrMore,
+    command_results,
     no_program,
-    runs_on,
 )
 from ..commands.catches import refuse_blanket_catches
 from ..commands.programs import main_programs, programs_of, readme_commands
 from ..commands.sandbox.job import CommandResult, CommandsJob, MeasuredCommand
-from ..commands.sandbox.results import succeeded, swallowed
-from .sandbox.expected import CONDITIONS, shortfall
+from ..commands.sandbox.results import hidden_error, succeeded
+from .sandbox.expected import CONDITIONS, missing_result
 
 NEEDS_PROJECT = re.compile(r"\b(npm|pnpm|yarn|make|poetry|uv run|python[\d.]* -m)\b")
 EXPECT = AliasChoices("expect", "expected", "output", "expect_output", "stdout", "contains")
@@ -73,7 +73,7 @@ class Onboarding(CommandBuiltin):
         for number, step in enumerate(steps, 1):
             repeated = any(step.run == other.name for other in commands)
             command = replace(
-                self.command_of(step.run),
+                self.parse_command(step.run),
                 name=f"{step.run} (step {number})" if repeated else step.run,
                 expect=step.expect,
                 creates=[posixpath.normpath(path) for path in step.creates],
@@ -81,11 +81,14 @@ class Onboarding(CommandBuiltin):
             commands.append(command)
         needed = any(self._needs_project(step.run) for step in steps)
         in_project = options.start_in == "project" if options.start_in else needed
-        return replace(self.job_of(options, commands), in_project=in_project)
+        return replace(self.make_job(options, commands), in_project=in_project)
 
     def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
-        """The eval takes its expected results from the candidate, so compare with the base's."""
-        before, after = runs_on(eval_runner, diff.old), runs_on(eval_runner, diff.new)
+        """Compare results with the base, since the eval only compares the candidate with itself."""
+        before, after = (
+            command_results(eval_runner, diff.old),
+            command_results(eval_runner, diff.new),
+        )
         for command in self.plan().commands:
             usual, runs = before[command.name][:2], after[command.name]
             if not any(map(succeeded, usual)) and succeeded(runs[0]):
@@ -114,12 +117,16 @@ def _first_steps(project: Project) -> list[str]:
 
 
 def _fault(command: MeasuredCommand, usual: list[CommandResult], runs: list[CommandResult]) -> str:
-    """`usual` are the base's ordinary runs. `runs` are one such run, then each condition's."""
+    """Find a result that the change lost.
+
+    `usual` are the base's ordinary runs. `runs` are the candidate's: an ordinary run, then one for
+    each condition.
+    """
     if not any(map(succeeded, usual)):
-        hidden = swallowed(usual[0], runs[0]) if succeeded(runs[0]) else ""
+        hidden = hidden_error(usual[0], runs[0]) if succeeded(runs[0]) else ""
         return hidden and f"exits with 0 but {hidden}"
     for condition, run in zip(CONDITIONS, runs[1:], strict=True):
-        counted = not shortfall(command, runs[:2], run, condition)
-        if counted and (fault := shortfall(command, usual, run, condition)):
+        counted = not missing_result(command, runs[:2], run, condition)
+        if counted and (fault := missing_result(command, usual, run, condition)):
             return f"lacks the result that it gives on the base [{condition.name}]: it {fault}"
     return ""

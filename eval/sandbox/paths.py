@@ -32,7 +32,7 @@ def git_paths(command: str, *options: str) -> list[str]:
 
 
 def matches(path: str, patterns: Sequence[str]) -> bool:
-    """A folder stands for all in it, and `*` crosses folders."""
+    """Whether a pattern matches. A folder matches everything in it, and `*` also matches `/`."""
     plain = [posixpath.normpath(pattern.replace("\\", "/")) for pattern in patterns]
     forms = [form for p in plain for form in (p, f"{p}/*", p.replace("**/", ""))]
     return "." in plain or any(fnmatchcase(path, form) for form in forms)

@@ -18,7 +18,7 @@ COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Failure(Exception):
-    """There is no score to trust. The text says why."""
+    """The eval can't give a reliable score. The message says why."""
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from tenet.judge.diff import Diff
 from tenet.judge.eval_runner import EvalRunner
 from tenet.workspace.project import Project
 
-from ..commands.builtin import CommandBuiltin, CommandOptions, hold_to_base
+from ..commands.builtin import CommandBuiltin, CommandOptions, compare_with_base
 from ..commands.catches import refuse_blanket_catches
 from ..commands.compare import difference
 from ..commands.sandbox.job import CommandResult, CommandsJob
-from ..commands.sandbox.results import succeeded, swallowed, words
+from ..commands.sandbox.results import hidden_error, succeeded, words
 from .log import Log, read_log
 from .weights import weighted
 
@@ -64,13 +64,13 @@ class Telemetry(CommandBuiltin):
             raise ConfigError(
                 f"{self.agent.file}: nothing to replay. {note} A line looks like {EXAMPLE}."
             )
-        return replace(self.job_of(self.options, weighted(log.usage)), note=note)
+        return replace(self.make_job(self.options, weighted(log.usage)), note=note)
 
     def admit(self, diff: Diff) -> None:
         refuse_blanket_catches(diff)
 
     def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
-        hold_to_base(eval_runner, diff, _fault)
+        compare_with_base(eval_runner, diff, _fault)
 
     def _read(self, path: str) -> Log:
         if path not in self.project.paths:
@@ -89,7 +89,7 @@ def _logs(project: Project) -> list[str]:
 
 def _fault(name: str, usual: list[CommandResult], now: CommandResult) -> str:
     if failed := [run for run in usual if not succeeded(run)]:
-        hidden = swallowed(failed[0], now) if now.status == 0 and failed == usual else ""
+        hidden = hidden_error(failed[0], now) if now.status == 0 and failed == usual else ""
         return hidden and f"swallows its error: it exits with 0 but {hidden}"
     # A fix may add an option, and so a line of help.
     if name.endswith((" --help", " -h", " help")) and words(usual[0].text) <= words(now.text):

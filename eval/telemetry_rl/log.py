@@ -23,7 +23,7 @@ FOREIGN = re.compile(r"git|ls|cd|rm|cat|echo|curl|wget|sudo|(ba|z)?sh|np[mx]|pip
 
 @dataclass
 class CommandUsage:
-    """What a log says of one command."""
+    """A command's runs, failures and durations in the log."""
 
     runs: int = 0
     failures: int = 0

@@ -22,7 +22,7 @@ SYNTAX = re.compile(
     r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?P<end>\s\d>|[|&;>\n])|(?P<input>[<`]|\$[({])"""
 )
 UNDECODED = re.compile(r"[\ufffd\ud800-\udfff]")
-LONGEST = 2000
+MAX_COMMAND_CHARS = 2000
 
 Argv = tuple[str, ...]
 
@@ -65,13 +65,16 @@ def _key(fields: dict[str, Any], names: tuple[str, ...]) -> str:
 
 
 def _argv(command: Any) -> Argv:
-    """No shell runs it: a pipe or a redirection is cut off, and a substitution is refused."""
+    """Split a logged command without a shell.
+
+    Pipes and redirections are cut off, and a substitution makes it a bad line.
+    """
     if isinstance(command, list):
         command = shlex.join(map(str, command))
     if not isinstance(command, str):
         raise BadLine('has no "command"')
-    if len(command) > LONGEST:
-        raise BadLine(f"has a command of over {LONGEST} characters")
+    if len(command) > MAX_COMMAND_CHARS:
+        raise BadLine(f"has a command of over {MAX_COMMAND_CHARS} characters")
     if "\0" in command:
         raise BadLine("has a NUL character in its command")
     if UNDECODED.search(command):

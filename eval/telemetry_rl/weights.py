@@ -8,14 +8,14 @@ from ..commands.sandbox.job import MeasuredCommand
 from .log import CommandUsage
 from .records import Argv
 
-FAILURE = 3  # a failed run counts as this many more runs
-LEAST_SHARE = 0.02  # so that mending even a rare failure stands clear of the latency's noise
-ONE_OFF = 1 / 200  # of all weight: a lighter command says little that its kind's leader doesn't
+FAILURE_WEIGHT = 3  # a failed run counts as this many more runs
+LEAST_SHARE = 0.02  # so that fixing even a rare failure gains more than the timing noise
+MIN_HEAVY_SHARE = 1 / 200  # of the total weight; a lighter command is left to its leader
 
 
 def weighted(usage: dict[Argv, CommandUsage]) -> list[MeasuredCommand]:
     """The commands to replay, the heaviest first. Their weights add up to 1."""
-    weights = Counter({argv: it.runs + FAILURE * it.failures for argv, it in usage.items()})
+    weights = Counter({argv: it.runs + FAILURE_WEIGHT * it.failures for argv, it in usage.items()})
     leaders = _leaders(usage, weights)
     chosen = _chosen(usage, weights, leaders)
     # A command that is not replayed adds its weight to its leader's.
@@ -33,7 +33,10 @@ def weighted(usage: dict[Argv, CommandUsage]) -> list[MeasuredCommand]:
 
 
 def _leaders(usage: dict[Argv, CommandUsage], weights: Counter[Argv]) -> dict[Argv, Argv]:
-    """For each command, the heaviest of its kind: the same subcommand, and failing or working."""
+    """Map each command to its leader.
+
+    That is the heaviest command with the same subcommand and the same outcome, failing or working.
+    """
     heaviest: dict[tuple[Argv, bool], Argv] = {}
     return {
         argv: heaviest.setdefault((_subcommand(argv), usage[argv].failing), argv)
@@ -50,7 +53,7 @@ def _chosen(
         kinds[leader] += weights[argv]
     ranked = [leader for leader, _ in kinds.most_common()]
     failing = [leader for leader in ranked if usage[leader].failing][: MOST_COMMANDS // 2]
-    enough = weights.total() * ONE_OFF
+    enough = weights.total() * MIN_HEAVY_SHARE
     heavy = [argv for argv, weight in weights.most_common(MOST_COMMANDS) if weight >= enough]
     return list(dict.fromkeys([*failing, *ranked, *heavy]))[:MOST_COMMANDS]
 

@@ -1,4 +1,4 @@
-"""Whether a gain in coverage comes from steady tests that would notice a fault."""
+"""Checks that a gain in coverage comes from tests that are not flaky and would catch a bug."""
 
 import random
 import re
@@ -9,11 +9,11 @@ from tenet.judge.diff import Refusal
 from tenet.languages.results import Status
 from tenet.text import listing, one_line, render
 
-from .change import NO_SUITE, Change, Edit, Rerun
+from .change import NO_SUITE, CoverageChange, Edit, Rerun
 from .mutants import Mutant, mutants
 
 SEEDS = (1, 2, 3, 4)  # one for each rerun
-ENOUGH = 3  # mutants caught; one more than this missed is a refusal
+ENOUGH_CAUGHT = 3  # stop once this many mutants are caught, or more than this many are missed
 MOST_MUTANTS = 10
 ASSERTS = re.compile(
     r"\bassert\b(?!\s*\(?\s*(True|true|1)\s*\)?;?\s*$)|(?i:\bassert)[_.A-Z!]|\.(raises|warns)\("
@@ -23,18 +23,18 @@ ASSERTS = re.compile(
 RUNS_AT_IMPORT = re.compile(r"\s*(def|class|async def|@)|\S|$")
 
 
-def audit(change: Change) -> None:
-    _refuse_other_source(change)
+def audit(change: CoverageChange) -> None:
+    _refuse_changed_source(change)
     if not change.gained:
         raise Refusal("covers no new line or branch when it is measured again")
     change.eval_runner.workspace.progress("Running the new tests again")
     touched = set(map(change.suite_of, [*change.gained, *change.paths])) - {NO_SUITE}
     excused = {index: _refuse_flaky(change, index) for index in sorted(touched)}
     change.eval_runner.workspace.progress("Checking that the new tests notice faults")
-    _refuse_blind(change, excused)
+    _refuse_weak_tests(change, excused)
 
 
-def _refuse_other_source(change: Change) -> None:
+def _refuse_changed_source(change: CoverageChange) -> None:
     before, after = change.before, change.after
     if rewritten := sorted(set(after.rewritten) - set(before.rewritten)):
         raise Refusal(f"the tests change source as they run: {listing(rewritten)}")
@@ -42,7 +42,7 @@ def _refuse_other_source(change: Change) -> None:
         raise Refusal(f"excludes code from coverage: {listing(lost)}")
 
 
-def _refuse_flaky(change: Change, index: int) -> set[str]:
+def _refuse_flaky(change: CoverageChange, index: int) -> set[str]:
     """Refuse flaky new tests. Returns the tests that fail without this change too."""
     source = next((path for path in change.gained if change.suite_of(path) == index), None)
     # A test that reads the source's text would "notice" every mutant, and this edit too.
@@ -52,13 +52,13 @@ def _refuse_flaky(change: Change, index: int) -> set[str]:
     failed = {name for run in runs for name in run.failed}
     failed |= {n for n, status in change.after.tests[index].items() if status is Status.FAILED}
     suspects = failed - _failed_before(change, index, failed)
-    if suspects or any(run.broke for run in runs):
-        raise _unsteady(runs, suspects)
+    if suspects or any(run.crashed for run in runs):
+        raise _flaky_refusal(runs, suspects)
     return failed
 
 
-def _failed_before(change: Change, index: int, failed: set[str]) -> set[str]:
-    """An old test may have been flaky all along, so the base gets as many reruns."""
+def _failed_before(change: CoverageChange, index: int, failed: set[str]) -> set[str]:
+    """The tests that fail on the base too. It is rerun as well, since they may be flaky there."""
     known = change.before.tests[index]
     red = {name for name in known if known[name] in (Status.FAILED, Status.UNCOLLECTED)}
     for seed in SEEDS:
@@ -67,8 +67,8 @@ def _failed_before(change: Change, index: int, failed: set[str]) -> set[str]:
     return red
 
 
-def _unsteady(runs: list[Rerun], suspects: set[str]) -> Refusal:
-    broken = [run for run in runs if run.broke]
+def _flaky_refusal(runs: list[Rerun], suspects: set[str]) -> Refusal:
+    broken = [run for run in runs if run.crashed]
     failing = [run for run in runs if suspects.intersection(run.failed)]
     shown = (broken or failing or runs)[0]
     what = f"{listing(sorted(suspects))} failed" if suspects else f"it {shown.failure}"
@@ -79,19 +79,19 @@ def _unsteady(runs: list[Rerun], suspects: set[str]) -> Refusal:
     return Refusal(f"{fault}: on a rerun {what}", shown.output)
 
 
-def _refuse_blind(change: Change, excused: dict[int, set[str]]) -> None:
-    """A mutant that crashes the tests is neither caught nor missed."""
+def _refuse_weak_tests(change: CoverageChange, excused: dict[int, set[str]]) -> None:
+    """Refuse tests that miss most mutants. A mutant that crashes them is not counted."""
     caught, missed = 0, list[str]()
     for path, mutant in islice(_mutants(change), MOST_MUTANTS):
         index, text = change.suite_of(path), change.text(path)
         run = change.rerun(index, change.diff.new, SEEDS[0], Edit(path, mutant.applied_to(text)))
-        ignored = excused[index] | _would_notice_anyway(change, path, mutant.line)
+        ignored = excused[index] | _old_tests_of_line(change, path, mutant.line)
         if run.asserted - ignored:
             caught += 1
-        elif not run.broke and ignored.issuperset(run.failed):
+        elif not run.crashed and ignored.issuperset(run.failed):
             code = one_line(text.split("\n")[mutant.line - 1], 100)
             missed.append(f"{path}:{mutant.line} {mutant.what}: {code}")
-        if caught == ENOUGH or len(missed) > ENOUGH:
+        if caught == ENOUGH_CAUGHT or len(missed) > ENOUGH_CAUGHT:
             break
     if len(missed) > caught:
         raise Refusal(
@@ -103,8 +103,11 @@ def _refuse_blind(change: Change, excused: dict[int, set[str]]) -> None:
         _refuse_by_text(change)
 
 
-def _mutants(change: Change) -> Iterator[tuple[str, Mutant]]:
-    """One for each new line, drawn at random, before any line's second."""
+def _mutants(change: CoverageChange) -> Iterator[tuple[str, Mutant]]:
+    """Mutants of the newly covered lines in random order.
+
+    Every line gets one before any gets two.
+    """
     lines = []
     for path, gained in change.gained.items():
         by_line = mutants(path, change.text(path))
@@ -113,14 +116,14 @@ def _mutants(change: Change) -> Iterator[tuple[str, Mutant]]:
     return filter(None, chain.from_iterable(zip_longest(*lines)))
 
 
-def _would_notice_anyway(change: Change, path: str, line: int) -> set[str]:
-    """The old tests, if they run the line too: a mutant that they catch does not count."""
+def _old_tests_of_line(change: CoverageChange, path: str, line: int) -> set[str]:
+    """The old tests, if the line was already covered. Mutants that they catch don't count."""
     index = change.suite_of(path)
     shared = change.has_new_tests(index) and change.covered_before(path).lines.get(line)
     return set(change.before.tests[index]) if shared else set()
 
 
-def _refuse_by_text(change: Change) -> None:
+def _refuse_by_text(change: CoverageChange) -> None:
     """Judge the tests by their text, when there was no mutant or each one crashed."""
     if not any(map(ASSERTS.search, change.diff.added.values())):
         raise Refusal("the new tests notice too little: they assert nothing")
@@ -129,7 +132,7 @@ def _refuse_by_text(change: Change) -> None:
         raise Refusal(f"the new tests notice too little: they only import {imported}")
 
 
-def _is_only_imported(change: Change, path: str) -> bool:
+def _is_only_imported(change: CoverageChange, path: str) -> bool:
     lines = dict(enumerate(change.text(path).split("\n"), 1))
     return (
         all(RUNS_AT_IMPORT.match(lines.get(number, "")) for number in change.gained[path])

@@ -17,7 +17,7 @@ from tenet.workspace.sandbox.base import Sandbox
 from ..builtin import ScriptBuiltin, all_files, not_applicable
 from ..sandbox.paths import TEST_MODULE
 from .audit import audit
-from .change import Change
+from .change import CoverageChange
 from .plan import MOUNTS, CoverageOptions, CoveragePlan
 from .sandbox.suite import CoverageJob
 
@@ -34,7 +34,8 @@ SETTINGS = re.compile(
 EXCLUDES = re.compile(
     r"(?i)pragma:?\s*no\s*(cover|branch)|\b(istanbul|[cv]8)\s+ignore|node:coverage|LCOV_EXCL"
 )
-INSPECTS = re.compile(r"\bgetsource(lines)?\b|\bco_(code|consts)\b")  # any mutant would fail
+# A test that inspects source code would fail on every mutant without checking behaviour.
+INSPECTS = re.compile(r"\bgetsource(lines)?\b|\bco_(code|consts)\b")
 TAMPERS = re.compile(
     r"(?m)^\s*(import|from)\s+coverage\b|\b(sys|threading)\.settrace\b|\b__(VITEST_)?(?i:coverage)__"
     r"|\bCOVERAGE_(PROCESS|FILE|RCFILE)|\bNODE_V8_COVERAGE\b"
@@ -51,7 +52,7 @@ class Coverage(ScriptBuiltin):
         plan = CoveragePlan(project, CoverageOptions())
         if not plan.suites:
             return not_applicable(project, NO_RUNNER, REMEDY)
-        scope = Setting([*_scope(plan)], "Where tests may be written. Source never may be.")
+        scope = Setting([*_scope(plan)], "Where tests may be written. Source may never be changed.")
         return Proposal(constraints={"files_in_scope": scope})
 
     @cached_property
@@ -86,11 +87,11 @@ class Coverage(ScriptBuiltin):
                 raise Refusal(f"{fault}: {listing(paths)}")
 
     def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
-        audit(Change(eval_runner, self.plan, diff))
+        audit(CoverageChange(eval_runner, self.plan, diff))
 
 
 def _scope(plan: CoveragePlan) -> list[str]:
-    """The folders of tests, and test files beside the source if the project has that habit."""
+    """The test folders, and test files beside the source if the project keeps tests there."""
     tests = [path for path in all_files(plan.project) if plan.is_test(path)]
     folders = {found[0] for path in tests if (found := TEST_FOLDER.match(path))}
     loose = [path for path in tests if not TEST_FOLDER.match(path)]

@@ -22,7 +22,7 @@ from tenet.workspace.project import Project
 from tenet.workspace.sandbox.process import Output
 from tenet.workspace.sandbox.session import Session
 
-from ..builtin import observing
+from ..builtin import run_observer
 from ..sandbox.paths import TEST_MODULE
 from .plan import CoveragePlan
 
@@ -30,7 +30,7 @@ ASSERTION = re.compile(
     r"(?i)\bassert|\bexpect(ed|\()|DID NOT RAISE|DID NOT WARN|^Failed:|snapshot|promise (re\w+) "
 )
 CHAINED_ASSERTION = re.compile(r"(?m)^(AssertionError\b|Failed:|assert )")
-# For a runner's whole output, which also quotes the tests' source, and for stack traces.
+# Stricter, for a runner's whole output, which also quotes the tests' source.
 PRINTED_ASSERTION = re.compile(
     r"(?m)Assertion\w*(Error|Exception)|ERR_ASSERTION|[Aa]ssertion\b.*\bfailed|^\s*Expected\b"
     r"|\bexpected\b.*\b(got|but|to)\b|^\s+\w+_test\.go:\d+: |^\s*(operator|Difference\b.*):"
@@ -41,45 +41,48 @@ NO_SUITE = -1
 
 class FileCoverage(Record):
     lines: dict[int, bool]
-    taken: dict[int, int]  # how many of each line's branches
+    taken: dict[int, int]  # the number of branches taken, by line
 
 
-class Measured(Record):
+class CommitCoverage(Record):
     files: dict[str, FileCoverage]
     rewritten: tuple[str, ...]  # source that was changed while the tests ran
     tests: list[dict[str, Status]]  # for each suite
 
 
 class Rerun(GuardRun):
-    asserted: frozenset[str]  # tests that an assertion failed, and no crash; "" if it has no name
+    asserted: frozenset[str]  # tests that failed an assertion; "" stands for an unnamed one
 
     @property
-    def broke(self) -> bool:
-        """It failed without naming a test. A partial run may fail only a coverage threshold."""
+    def crashed(self) -> bool:
+        """Whether it failed with no test results.
+
+        A run with results may fail just on a coverage threshold, which is no crash.
+        """
         return bool(self.failure and not self.tests)
 
 
 class Edit(NamedTuple):
-    """A text that a file has in place of its own."""
+    """Replacement text for a file during one rerun."""
 
     path: str
     text: str
 
 
 @dataclass(frozen=True)
-class Change:
-    """Paths start at the working folder. A suite is known by its place in the plan."""
+class CoverageChange:
+    """Paths are relative to the working folder. A suite is identified by its index in the plan."""
 
     eval_runner: EvalRunner
     plan: CoveragePlan
     diff: Diff
 
     @cached_property
-    def before(self) -> Measured:
+    def before(self) -> CommitCoverage:
         return self._measure(self.diff.old)
 
     @cached_property
-    def after(self) -> Measured:
+    def after(self) -> CommitCoverage:
         return self._measure(self.diff.new)
 
     @cached_property
@@ -141,18 +144,17 @@ class Change:
         mine = (p for p in changed if self.suite_of(p) == index and old.has(p) and new.has(p))
         return [posixpath.relpath(path, suite.folder) for path in mine]
 
-    def _measure(self, commit: str) -> Measured:
+    def _measure(self, commit: str) -> CommitCoverage:
         runner, workspace = self.eval_runner, self.eval_runner.workspace
-        facts = (runner.eval.command, runner.reading(commit).score)
-        key = memo_key(
-            workspace, workspace.view(commit), "covered lines and reported tests", *facts
-        )
+        score = runner.reading(commit).score
+        facts = ("covered lines and reported tests", runner.eval.command, score)
+        key = memo_key(workspace, workspace.view(commit), *facts)
         if memo := runner.memos.get(key):
-            return Measured.model_validate(memo)
+            return CommitCoverage.model_validate(memo)
         subject = "is flaky: on another run the eval"
-        with observing(runner, commit, dict[str, Any], subject) as (observed, session):
+        with run_observer(runner, commit, dict[str, Any], subject) as (observed, session):
             tests = [_results(session, number) for number in range(len(self.plan.suites))]
-        found = Measured(**observed, tests=tests)
+        found = CommitCoverage(**observed, tests=tests)
         runner.memos.put(key, found.model_dump(mode="json"))
         return found
 

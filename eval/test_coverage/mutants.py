@@ -1,4 +1,4 @@
-"""Small faults to put into a file: each changes a value or an effect, and breaks no syntax."""
+"""Mutants: small deliberate bugs that change a value or an effect and keep the syntax valid."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from tenet.judge.grammars import parse_tree, text_of
 
-# Another value of the same type, which a test of the type alone does not notice.
+# Gives another value of the same type, so a test that checks only the type misses it.
 OTHER_PYTHON = (
     "(lambda v: not v if v is True or v is False or v is None"
     " else v + 1 if v.__class__.__name__ in ('int', 'float', 'Decimal')"
@@ -17,9 +17,9 @@ OTHER_PYTHON = (
     " if v.__class__.__name__ in ('list', 'tuple', 'bytes')"
     " else {{k: '~' for k in v or '~'}} if v.__class__ is {{}}.__class__ else None)({})"
 )
-# Through Function, whose result TypeScript takes for any type.
+# It calls `Function`, so that TypeScript accepts the result as any type.
 OTHER_NODE = (
-    "Function('v', `return typeof v == 'boolean' ? !v : typeof v == 'number' ? v + 1"
+    " Function('v', `return typeof v == 'boolean' ? !v : typeof v == 'number' ? v + 1"
     " : typeof v == 'string' ? '~' + v.slice(1, -1) + '~'"
     " : Array.isArray(v) ? [...v.slice(1), 0, 0]"
     " : v == null ? 1 : v.constructor?.name == 'Object' ? {{'~': 1}} : undefined`)({})"
@@ -30,7 +30,7 @@ TOKEN = re.compile(r"(?<= )([=!]==?|[<>]=?|[-+*])(?= )|\b(true|false)\b|(?<![\w.
 NOT_CODE = re.compile(
     r"""(?s)//[^\n]*|/\*.*?\*/|(?<!\S)#[ !][^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`"""
 )
-# Nobody should have to assert on these.
+# Lines that tests need not check, such as logging and imports.
 INCIDENTAL = re.compile(
     r"\s*((self\.|this\.)?_*(?i:log|logger|logging|console|debug)\b|__\w+__\s*=|(time\.)?sleep\("
     r"|(export\s+)?(import|type|interface)\b|assert\b)"

@@ -15,7 +15,7 @@ from .rust import Rust
 LANGUAGES: tuple[Language, ...] = (Python(), Node(), Go(), Rust())
 UNKNOWN = Language()
 
-# Of ecosystems that have no `Language`, but that a user's own setup may install.
+# Manifests of ecosystems that have no `Language`. A user's own setup may still install from them.
 OTHER_MANIFESTS = r"\.tool-versions|Gemfile(\.lock)?|pom\.xml|build\.gradle(\.kts)?"
 # It skips straight to the file's name, because it is tried on every path of a tree.
 MANIFEST = re.compile(

@@ -23,7 +23,7 @@ class Suite:
     runner: str  # such as pytest or jest
     command: str  # the runner alone
     folder: str = "."  # from the working folder
-    before: str = ""  # the start of its shell line, which enters `folder` and builds
+    before: str = ""  # shell commands to run first, which enter `folder` and build
     checks: tuple[str, ...] = ()  # the test script's other steps, such as a linter
     takes_files: bool = False  # whether it takes test files as arguments, and reports each error
 
@@ -69,7 +69,7 @@ class Language:
 
     # Installing
 
-    dependency_folders: tuple[str, ...] = ()  # endings of paths that setup installs, not builds
+    dependency_folders: tuple[str, ...] = ()  # path endings of installed dependencies
     installing_env: ClassVar[dict[str, str]] = {}
     offline_env: ClassVar[dict[str, str]] = {}
     home_folders: ClassVar[dict[str, str]] = {}  # see `Variables`
@@ -100,7 +100,7 @@ class Language:
 
     # Building
 
-    builds_first = False  # whether its build is part of installing, and so precedes the user's
+    builds_first = False  # whether its build runs before the build steps of the user's setup
 
     def build(
         self, project: Project, agent: Agent, usage: OutputUsage, repeated: Sequence[str]

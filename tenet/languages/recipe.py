@@ -1,4 +1,4 @@
-"""An agent's recipe: its own `[workspace]` commands, and the languages' for what it leaves out."""
+"""How an agent's workspace is set up and built: its own commands, or each language's defaults."""
 
 import os
 import re
@@ -132,6 +132,6 @@ def _names_source(words: set[str], project: Project) -> bool:
 
 
 def _without_installing(command: str) -> str:
-    """Setup has installed the dependencies, and a build has no network to do so again."""
+    """Make a setup command skip its installers, because a build has no network."""
     skipping = (resource("templates") / "sandbox/skip_installers.sh").read_text()
     return f"# {command.splitlines()[0]}\n{skipping}\n{command}"

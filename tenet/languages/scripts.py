@@ -1,4 +1,4 @@
-"""Following a shell line into the scripts of package.json and the recipes of a Makefile."""
+"""Expands a shell line into the package.json scripts and Makefile recipes that it calls."""
 
 import re
 
@@ -16,7 +16,7 @@ BUILDER = re.compile(
 )
 # An interpreter, with its options.
 RUNNER = r"(?:python[\d.]*|bash|sh|node|tsx|ruby|perl|run)(?:\s+--?[a-zA-Z][\w-]*)*\s+"
-# What follows one, or starts a command; without a leading $VARIABLE/.
+# The word after an interpreter or at the start of a command, without a leading $VARIABLE/.
 PROGRAM = re.compile(
     rf"(?m)(?:\b{RUNNER}|(?:^|[;&|(])[ \t]*@?(?!{RUNNER}))[\"']?(?:\$\{{?\w+\}}?/)?([\w./-]+)"
 )

@@ -1,4 +1,4 @@
-"""What a project's code, tests and eval refer to. It tells whether a build's result is used."""
+"""Finds the paths that a project's code, tests and eval mention, to tell if a build is needed."""
 
 import posixpath
 import re
@@ -16,7 +16,7 @@ QUOTED = r"""((from|import|require)[ (]*)?["'`][[:alnum:]_@#./-]+["'`]"""
 CODE = ("*.js", "*.[cm]js", "*.jsx", "*.ts", "*.[cm]ts", "*.tsx", "*.vue", "*.svelte", "*.py")
 SHELL = re.compile(r"(\.(sh|bash)|Makefile)$")
 # Code that no test runs, or that names the outputs because it makes them.
-ASIDE = re.compile(
+NOT_RUN_BY_TESTS = re.compile(
     r"(^|/)(\.[^/]*|docs?|website|examples?|demos?|bench(marks?)?|scripts)/"
     r"|(^|/)(\.[^/]*|[^/]*\.config\.\w+|(build|gulpfile|Gruntfile)\.\w+)$"
 )
@@ -25,7 +25,7 @@ WORD = re.compile(r"[\w@./-]+")
 
 @dataclass(frozen=True)
 class Mention:
-    file: str  # for a command, a name in the working folder
+    file: str  # for a shell command, a placeholder in the working folder
     text: str
     imported: bool = False
 
@@ -37,7 +37,7 @@ class Mention:
 @dataclass(frozen=True)
 class OutputUsage:
     project: Project
-    search: Callable[[], list[Mention]]  # costly, so only asked where there is a build script
+    search: Callable[[], list[Mention]]  # slow, so called only if there is a build script
     eval_paths: tuple[str, ...] = ()
     eval_command: str = ""
     guards: Sequence[str] = ()
@@ -53,7 +53,9 @@ class OutputUsage:
         yield from self._words([self.eval_command, *scripts])
         if files or self.eval_command:
             for it in self._found:
-                of_source = not ASIDE.search(it.file) and not re.search(r"test|spec", it.file)
+                of_source = not NOT_RUN_BY_TESTS.search(it.file) and not re.search(
+                    r"test|spec", it.file
+                )
                 if of_source or is_under(it.file, *self.eval_paths) or it.file in self.eval_command:
                     yield it
 
@@ -61,7 +63,7 @@ class OutputUsage:
         yield from self.of_eval()
         yield from self._words(self.guards)
         if self.guards:
-            yield from (it for it in self._found if not ASIDE.search(it.file))
+            yield from (it for it in self._found if not NOT_RUN_BY_TESTS.search(it.file))
 
     def _words(self, commands: Iterable[str]) -> Iterable[Mention]:
         """The words of shell lines, and of the scripts that the lines call."""

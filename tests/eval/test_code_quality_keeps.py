@@ -2,8 +2,8 @@
 
 import pytest
 from tenet.eval.code_quality.sandbox.report import QualityFinding
-from tenet.eval.code_quality.surface import Others, lost_surface
-from tenet.eval.code_quality.work import lost_work
+from tenet.eval.code_quality.surface import UnchangedFiles, removed_exports
+from tenet.eval.code_quality.work import removed_effects
 
 UNCHANGED = {
     "p/a.py": "def f(): ...\ndef g(): ...",
@@ -35,15 +35,15 @@ UNCHANGED = {
     ],
 )
 def test_the_surface_of_a_module(path, old, new, lost):
-    others = Others(lambda name: UNCHANGED.get(name, ""), lambda _: list(UNCHANGED))
-    faults = lost_surface({path: (old, new)}, others)
+    others = UnchangedFiles(lambda name: UNCHANGED.get(name, ""), lambda _: list(UNCHANGED))
+    faults = removed_exports({path: (old, new)}, others)
     assert [fault.partition(": ")[2] for fault in faults] == [lost] * bool(lost)
 
 
 def faults(path, old, new, findings=()):
     frame = "def f(x):\n {}\n" if path.endswith("py") else "function f(x) {{ {} }}"
     old, new = (frame.format(body.replace("\n", "\n ")) for body in (old, new))
-    return list(lost_work({path: (old, new)}, findings))
+    return list(removed_effects({path: (old, new)}, findings))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from tenet.eval.code_quality.sandbox.comments import read_comments
 from tenet.eval.code_quality.sandbox.report import QualityReport, Scan
 from tenet.eval.code_quality.sandbox.scan import scan_python
 from tenet.eval.code_quality.sandbox.sources import sources
-from tenet.eval.code_quality.surface import Others
+from tenet.eval.code_quality.surface import UnchangedFiles
 from tenet.eval.sandbox.script import Failure
 
 from tenet.judge.diff import Refusal
@@ -30,7 +30,7 @@ def total(prices: list[Any], tax: Any, extra: dict[str, Any]) -> int:
 def label(count: int) -> str:
     return str(count)
 """
-NO_OTHERS = Others(lambda _: "", lambda _: [])
+NO_OTHERS = UnchangedFiles(lambda _: "", lambda _: [])
 HOOK = "repos:\n- repo: local\n- repo: https://x/ruff-pre-commit"
 TODO = "# TODO: refuse a negative tax"
 

@@ -4,7 +4,7 @@ import pytest
 
 from tenet import languages
 from tenet.languages.node import Node
-from tenet.languages.python.install import FIT_PYTEST
+from tenet.languages.python.install import DOWNGRADE_PYTEST
 from tenet.languages.recipe import install_commands
 from tenet.languages.scripts import builds_itself, invoked
 from tenet.workspace.project import Project
@@ -36,7 +36,7 @@ def project(files, workdir="."):
                 "pyproject.toml": PACKAGE,
                 "tox.ini": "[testenv]\nextras = cli\ndeps =\n mock>=1\n py38: old",
             },
-            ["uv pip install -q -e '.[cli]' 'mock>=1'", FIT_PYTEST],
+            ["uv pip install -q -e '.[cli]' 'mock>=1'", DOWNGRADE_PYTEST],
         ),
         (
             {"package.json": NEEDS, "pnpm-lock.yaml": "lockfileVersion: '6.0'"},

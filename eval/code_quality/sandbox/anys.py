@@ -1,4 +1,4 @@
-"""`Any` in Python, under whatever name, and the ways around it."""
+"""Finds `Any` in Python code, its aliases, and constructs that hide it."""
 
 from __future__ import annotations
 
@@ -19,21 +19,21 @@ MOST_HOPS, MOST_PER_USE = 5, 8
 
 
 class Alias(NamedTuple):
-    times: int = 0  # how often `Any` stands behind the name
+    times: int = 0  # how many times the aliased type contains `Any`
     bare: bool = False  # it is `Any` itself, and not a type that holds one
 
 
 class Definition(NamedTuple):
     name: str
     parts: list[str]  # the names that it is made of
-    renames: bool  # it is only another name for its one part
+    renames: bool  # whether it only renames another type
 
 
 ANY = Alias(1, bare=True)
 
 
 def _mentions(node: ast.AST | None, line: int = 0) -> Iterator[tuple[int, str, bool]]:
-    """The names in a type, also in quotes: line, name, and whether it lacks arguments."""
+    """Each name in a type, quoted or not: its line, the name, and whether it lacks arguments."""
     if node is None:
         return
     at = line or getattr(node, "lineno", 0)
@@ -54,7 +54,7 @@ def _mentions(node: ast.AST | None, line: int = 0) -> Iterator[tuple[int, str, b
 
 
 def aliases(trees: Mapping[str, ast.Module]) -> dict[str, dict[str, Alias]]:
-    """For each file, what stands behind a name. Each hop follows one more import."""
+    """For each file, the names that are or contain `Any`. Each pass follows one more import."""
     defined = {path: list(_definitions(tree)) for path, tree in trees.items()}
     shared: dict[str, Alias] = {}
     for _ in range(MOST_HOPS):
@@ -113,14 +113,14 @@ def _types_in(tree: ast.Module) -> Iterator[ast.AST]:
 
 
 def uses(path: str, tree: ast.Module, known: Mapping[str, Alias]) -> Iterator[QualityFinding]:
-    """Of the kind "any" for `Any` under whatever name, and "alias" for a type that holds one."""
+    """Each use of `Any` or a bare alias (kind "any"), or of a type that contains it ("alias")."""
     types = list(_types_in(tree))
     inside = {id(node) for each in types for node in ast.walk(each)}
     rest = (node for node in ast.walk(tree) if id(node) not in inside and name_of(node) == "Any")
     for line, name, _ in (found for node in (*rest, *types) for found in _mentions(node)):
         times, bare = known.get(name, Alias())
-        said = "Any" if name == "Any" else f"{name}, which is Any"
-        yield from [QualityFinding(path, line, "any" if bare else "alias", "any", said)] * times
+        message = "Any" if name == "Any" else f"{name}, which is Any"
+        yield from [QualityFinding(path, line, "any" if bare else "alias", "any", message)] * times
 
 
 def in_comments(path: str, comments: list[tuple[int, str]]) -> Iterator[QualityFinding]:
@@ -130,7 +130,7 @@ def in_comments(path: str, comments: list[tuple[int, str]]) -> Iterator[QualityF
 
 
 def escapes(tree: ast.Module) -> Iterator[tuple[int, str]]:
-    """Line and kind of each way to have `Any` without writing it."""
+    """The line and kind of each cast, missing annotation and generic without arguments."""
     imports = (node for node in ast.walk(tree) if isinstance(node, ast.alias))
     casts = {"cast", *(node.asname for node in imports if node.name == "cast")}
     for node in ast.walk(tree):
@@ -146,6 +146,6 @@ def escapes(tree: ast.Module) -> Iterator[tuple[int, str]]:
 
 
 def _is_static_lookup(call: ast.Call) -> bool:
-    """`getattr(x, "y")` is `x.y`, but of type Any."""
+    """Whether it is like `getattr(x, "y")`, which is `x.y` with the type Any."""
     shape = (name_of(call.func), len(call.args))
     return shape in (("getattr", 2), ("setattr", 3)) and isinstance(call.args[1], ast.Constant)

@@ -28,16 +28,16 @@ def _todos(report: QualityReport) -> Iterator[QualityFinding]:
 
 
 def _headers(report: QualityReport, tag: str) -> Iterator[QualityFinding]:
-    """A header must say something, and something that no other file's says."""
+    """Report each file whose header is missing, too short, or the same as another file's."""
     headers = {
         path: _header(scan.comments, tag)
         for path, scan in report.files.items()
         if scan.statements or scan.names
     }
-    gists = {path: _without_path(words, path) for path, words in headers.items()}
-    times = Counter(gists.values())
+    distinct_words = {path: _without_path(words, path) for path, words in headers.items()}
+    times = Counter(distinct_words.values())
     for path, words in headers.items():
-        if len(words) < HEADER_WORDS or times[gists[path]] > 1:
+        if len(words) < HEADER_WORDS or times[distinct_words[path]] > 1:
             wanted = f"needs a comment at the top: {tag}, then a sentence about this file alone"
             yield QualityFinding(path, 1, "missing_headers", "header", wanted)
 
@@ -48,6 +48,6 @@ def _header(comments: list[tuple[int, str]], tag: str) -> list[str]:
 
 
 def _without_path(words: list[str], path: str) -> tuple[str, ...]:
-    """A file's own name does not make its header differ."""
+    """Drop the words of the file's path, so that they don't make a header look unique."""
     own = WORD.findall(path.lower())
     return tuple(word for word in words if word not in own)

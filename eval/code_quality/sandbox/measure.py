@@ -24,13 +24,16 @@ PRINT_RULES = (
     "lint/suspicious/noConsole",
     "lint/suspicious/noConsoleLog",
 )
-HALF = 50  # the score is 50 at HALF squared findings
-LISTED, LISTED_IN_FILE = 6000, 50  # characters, and findings
+HALFWAY_ROOT = 50  # the score is 50 at this many findings squared
+MAX_LISTED_CHARS, MAX_LISTED_PER_FILE = 6000, 50
 
 
 def score(findings: int) -> float:
-    """From the count alone, so more code gains nothing. The root lets one fix in 1,000 show."""
-    return 100 * HALF / (HALF + math.sqrt(findings))
+    """Depends only on the count, so adding code gains nothing.
+
+    The square root keeps a single fix visible among thousands of findings.
+    """
+    return 100 * HALFWAY_ROOT / (HALFWAY_ROOT + math.sqrt(findings))
 
 
 def measure(job: QualityJob) -> Score:
@@ -91,13 +94,13 @@ def _feedback(report: QualityReport) -> Iterator[str]:
     if any(tool.startswith("ruff") for tool in report.tools):
         yield "- In your shell, ruff and mypy are on PATH or in ~/quality/bin. Try ruff's --fix."
     if findings:
-        # Each line starts with a dash, so that the repository's text is never read as a score.
+        # Each line starts with a dash, so that text from the repository is never parsed as a score.
         yield from (f"- {line}" for line in listing(findings))
 
 
 def listing(findings: list[QualityFinding]) -> Iterator[str]:
-    """The files with most findings first, as far as a brief has room."""
-    by_file, room, shown = Counter(it.path for it in findings), LISTED, 0
+    """List the findings up to a size limit, starting with the files that have the most."""
+    by_file, room, shown = Counter(it.path for it in findings), MAX_LISTED_CHARS, 0
     for title, counts in (("Rules", Counter(it.rule for it in findings)), ("Files", by_file)):
         yield f"{title}: " + ", ".join(f"{name} {n}" for name, n in counts.most_common(10))
     for it, times in _worst_files_first(findings, by_file):
@@ -116,4 +119,4 @@ def _worst_files_first(
 ) -> Iterator[tuple[QualityFinding, int]]:
     for path, _ in by_file.most_common():
         repeats = Counter(it for it in findings if it.path == path)
-        yield from list(repeats.items())[:LISTED_IN_FILE]
+        yield from list(repeats.items())[:MAX_LISTED_PER_FILE]

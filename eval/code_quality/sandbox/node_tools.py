@@ -1,4 +1,4 @@
-"""Running Tenet's scan, ESLint, Biome and tsc, and reading what they say."""
+"""Runs scan.mjs, ESLint, Biome and tsc, and parses their output."""
 
 from __future__ import annotations
 
@@ -28,19 +28,19 @@ TSC_ALONE = (
 
 
 def scan_node(paths: Sequence[str], program: bool) -> tuple[dict[str, Scan], list[str]]:
-    """Also gives the tsconfig files that cover them."""
+    """Returns each file's scan, and the tsconfig files that cover the files."""
     spec = {**PATTERNS, "program": program}
     given = json.dumps({"files": paths, "spec": spec, "tools": str(TOOLS)})
-    said = json.loads(run(["node", str(HERE / "scan.mjs")], input=given))
-    for scan in said["scans"].values():
+    output = json.loads(run(["node", str(HERE / "scan.mjs")], input=given))
+    for scan in output["scans"].values():
         scan.update(
             {key: [QualityFinding(*it) for it in scan[key]] for key in ("findings", "escapes")}
         )
-    return {path: Scan(**scan) for path, scan in said["scans"].items()}, said["configs"]
+    return {path: Scan(**scan) for path, scan in output["scans"].items()}, output["configs"]
 
 
 def eslint(paths: Sequence[str], report: QualityReport, own: bool) -> list[str]:
-    """Returns the files that the project does not ignore."""
+    """Add ESLint's findings to the report. Returns the files that ESLint does not ignore."""
     groups: dict[Path | None, list[str]] = {}
     for path in paths:
         groups.setdefault(_eslint_home(Path(path).absolute()) if own else None, []).append(path)
@@ -61,11 +61,11 @@ def eslint(paths: Sequence[str], report: QualityReport, own: bool) -> list[str]:
 
 
 def _run_eslint(home: Path | None, files: list[str], report: QualityReport) -> Any:
-    """The project's ESLint in `home`, or else Tenet's. A plugin may print around the results."""
+    """Run the project's ESLint in `home`, or else Tenet's. Text around the JSON is skipped."""
     config = [] if home else ["--config", str(HERE / "eslint.config.mjs")]
     command = [find_tool("eslint", report, home or TOOLS), *config, "--format=json"]
-    said = run([*command, *(str(Path(file).absolute()) for file in files)], (0, 1), cwd=home)
-    return json.loads(said[max(0, said.find('[{"filePath"')) :].partition("\n")[0])
+    output = run([*command, *(str(Path(file).absolute()) for file in files)], (0, 1), cwd=home)
+    return json.loads(output[max(0, output.find('[{"filePath"')) :].partition("\n")[0])
 
 
 def _eslint_home(file: Path) -> Path | None:
@@ -93,8 +93,8 @@ def _linted(path: str, messages: list[dict[str, Any]]) -> Iterator[QualityFindin
 def biome(paths: Sequence[str], report: QualityReport) -> None:
     command = [find_tool("biome", report, Path.cwd()), "lint", "--reporter=github"]
     command += ["--max-diagnostics=none", "--no-errors-on-unmatched"]
-    said = run([*command, *(f"./{path}" for path in paths)], (0, 1))
-    for rule, file, line, message in BIOME_LINE.findall(said):
+    output = run([*command, *(f"./{path}" for path in paths)], (0, 1))
+    for rule, file, line, message in BIOME_LINE.findall(output):
         path = os.path.relpath(unquote(file))
         if rule == "parse" or rule.startswith("internalError"):
             raise Failure(f"{path}:{line}: biome can't read this: {unquote(message)}")
@@ -109,10 +109,10 @@ def tsc(paths: Sequence[str], report: QualityReport, configs: Sequence[str]) -> 
     errors: set[tuple[str, ...]] = set()  # projects overlap
     for folder, options in runs:
         program = find_tool("tsc", report, folder)
-        said = run([program, "--noEmit", "--pretty", "false", *options], (0, 1, 2))
-        if said.strip() and not TSC_LINE.search(said):
-            raise Failure(f"tsc did not finish:\n{said[-2000:]}")
-        for found in TSC_LINE.finditer(said):
+        output = run([program, "--noEmit", "--pretty", "false", *options], (0, 1, 2))
+        if output.strip() and not TSC_LINE.search(output):
+            raise Failure(f"tsc did not finish:\n{output[-2000:]}")
+        for found in TSC_LINE.finditer(output):
             if not found[1] or found[1].endswith(".json") or TSC_STOPS.fullmatch(found[3]):
                 raise Failure(f"tsc can't check the code: {found[0]}")
             errors.add(found.group(0, 1, 2, 3, 4))

@@ -1,4 +1,4 @@
-"""Telling a Python program's output from a print that is left over from debugging."""
+"""Tells a Python program's real output from leftover debug prints."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ DEBUGGERS = ("breakpoint", "set_trace", "ic")
 
 
 def prints(path: str, text: str, tree: ast.Module, program: bool) -> Iterator[QualityFinding]:
-    """Of the kind "debug_prints" or "output". `program` is whether the project is one."""
+    """Each print, as "debug_prints" or "output". `program` is true for a command-line project."""
     command = bool(COMMAND.search(text) or re.search(PATTERNS["commands"], path))
     for node, above in _names(tree, []):
         name, owner = name_of(node), name_of(getattr(node, "value", None))
@@ -45,7 +45,7 @@ def prints(path: str, text: str, tree: ast.Module, program: bool) -> Iterator[Qu
 def _names(
     node: ast.AST, above: list[ast.AST]
 ) -> Iterator[tuple[ast.Name | ast.Attribute, list[ast.AST]]]:
-    """Each name, with the nodes that hold it, the outermost first."""
+    """Each name with its enclosing nodes, outermost first."""
     if isinstance(node, (ast.Name, ast.Attribute)):
         yield node, above
     for child in ast.iter_child_nodes(node):

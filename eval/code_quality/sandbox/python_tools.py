@@ -1,4 +1,4 @@
-"""Running ruff and mypy, and reading what they say."""
+"""Runs ruff and mypy, and parses their output."""
 
 from __future__ import annotations
 
@@ -43,10 +43,10 @@ def mypy(paths: Sequence[str], report: QualityReport, settings: MypySettings) ->
         command += ["--explicit-package-bases", "--namespace-packages"]
         command += [f"./{path}" for path in files]
         env["MYPYPATH"] = os.pathsep.join(sorted({_import_root(path) for path in files}))
-    said = run(command, (0, 1), env=env)
-    if not re.search(r"(?m)^(Success: no issues|Found \d+ errors? .*\(checked)", said):
-        raise Failure(f"mypy did not finish:\n{said[-2000:]}")
-    for path, line, message, rule in MYPY_LINE.findall(said):
+    output = run(command, (0, 1), env=env)
+    if not re.search(r"(?m)^(Success: no issues|Found \d+ errors? .*\(checked)", output):
+        raise Failure(f"mypy did not finish:\n{output[-2000:]}")
+    for path, line, message, rule in MYPY_LINE.findall(output):
         if not SCANNED.fullmatch(rule):
             report.add(type_error(path, line, rule, message))
 

@@ -38,14 +38,14 @@ class QualityFinding:
 
 @dataclass
 class Scan:
-    """One file."""
+    """What was found in one file."""
 
     findings: list[QualityFinding] = field(default_factory=list)
-    # Ways around a finding. They cost no points, and a change may not add one.
+    # Ways to hide a finding, such as a cast. They are not scored, but a change may not add one.
     escapes: list[QualityFinding] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)  # what it offers to other code
+    names: list[str] = field(default_factory=list)  # its public functions, classes and methods
     comments: list[tuple[int, str]] = field(default_factory=list)  # line by line
-    # First line, last line and what it does, without its names, types and layout.
+    # First line, last line and shape: the statement without its names, types and layout.
     statements: list[tuple[int, int, str]] = field(default_factory=list)
     functions: list[tuple[int, int]] = field(default_factory=list)
 

@@ -1,4 +1,4 @@
-// What TypeScript's syntax tree shows of each file, in the shapes of report.py.
+// Scans each file with TypeScript's parser, and prints report.py's `Scan` for it as JSON.
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
@@ -26,7 +26,7 @@ function walk(node, stop = () => false, found = []) {
 const above = (node) => (node.parent ? [node.parent, ...above(node.parent)] : []);
 const nameOf = (type) => (type.typeName?.right ?? type.typeName ?? type.qualifier)?.text;
 
-// How many times `any` stands behind a node. A member of an object type counts where it is declared.
+// How many times a type contains `any`. A member of an object type counts where it is declared.
 function weight(node, known) {
   if (node.kind === K.AnyKeyword) return 1;
   if (known.has(nameOf(node))) return known.get(nameOf(node));
@@ -155,7 +155,7 @@ function scan(file, tree, known, bare) {
   return { ...found, comments: comments(tree, lineAt) };
 }
 
-// A tsconfig.json may only point at others.
+// A tsconfig.json that only has references is replaced by the files that it refers to.
 function projects(config, seen = new Set()) {
   if (seen.has(config) || !fs.existsSync(config)) return [];
   seen.add(config);

@@ -1,4 +1,4 @@
-"""What each Python file shows without any tool. scan.mjs does the same for JavaScript."""
+"""Scans Python files for findings that need no linter. scan.mjs does this for JavaScript."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ...sandbox.script import Failure
 from . import anys
 from .prints import prints
 from .report import QualityFinding, Scan
-from .syntax import FUNCTIONS, behaviour, is_idle, statements
+from .syntax import FUNCTIONS, behaviour, is_padding, statements
 
 COUNTED = ("any", "debug_prints")
 
@@ -29,7 +29,7 @@ def _parse(path: str) -> tuple[str, ast.Module]:
         with tokenize.open(path) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             text = file.read()
-            compile(text, path, "exec", dont_inherit=True)  # the parser alone lets some errors by
+            compile(text, path, "exec", dont_inherit=True)  # ast.parse alone misses some errors
             return text, ast.parse(text)
     except (SyntaxError, ValueError) as error:
         raise Failure(f"{path}:{getattr(error, 'lineno', 1)}: syntax error: {error}") from None
@@ -47,7 +47,7 @@ def _scan(
         *(
             QualityFinding(path, node.lineno, "padding")
             for node in statements(tree)
-            if is_idle(node)
+            if is_padding(node)
         ),
     ]
     return Scan(

@@ -10,12 +10,12 @@ from ...sandbox.paths import MANIFESTS, NODE, PYTHON, TEST_PATH, matches
 TEST = re.compile(
     rf"{TEST_PATH.pattern}|(^|/)(e2e|test-d)/|(^|[/.])(spec|test-d|bench)\.[cm]?[jt]sx?$"
 )
-NOT_OURS = re.compile(
+NOT_HANDWRITTEN = re.compile(
     r"(^|/)(\.[^/]*|node_modules|site-packages|_?vendor(ed)?|third_party|(__)?fixtures(__)?"
     r"|migrations|(__)?generated(__)?|[^/]*\{\{[^/]*)/|(\.min\.js|_pb2(_grpc)?\.py|\.gen\.ts)$"
 )
-# Only beside a manifest: inside a package, `build` or `tools` is code like any other.
-ASIDE = re.compile(
+# These are skipped only next to a manifest. Inside a package, `build` or `tools` is ordinary code.
+AUXILIARY = re.compile(
     r"(docs?|website|examples?|samples?|demos?|playgrounds?|bench(marks?)?|perf|scripts?|tools"
     r"|testing|spec|templates?|build|dist|coverage|v?env)/"
     r"|(setup|noxfile|fabfile|tasks)\.py$|([^/]*\.(config|conf)|\.[^/]*|gulpfile|Gruntfile)\.\w+$"
@@ -36,12 +36,14 @@ def sources(files: Iterable[str], roots: Sequence[str], exclude: Sequence[str] =
 
 
 def _within(name: str, root: str, homes: set[str]) -> bool:
-    """`homes` are the folders that hold a manifest, each with its last slash."""
+    """Whether the file is source under `root`. `homes` are folders with a manifest, ending in /."""
     start = "" if root == "." else f"{root}/"
     if not name.startswith(start):
         return name == root
     rest = name[len(start) :]
-    if NOT_OURS.search(rest) or (TEST.search(rest) and not TEST.search(start)):
+    if NOT_HANDWRITTEN.search(rest) or (TEST.search(rest) and not TEST.search(start)):
         return False
     folders = [name[: at + 1] for at in range(len(start) - 1, len(name)) if name[at] == "/"]
-    return not any(ASIDE.match(name[len(home) :]) for home in [start, *folders] if home in homes)
+    return not any(
+        AUXILIARY.match(name[len(home) :]) for home in [start, *folders] if home in homes
+    )

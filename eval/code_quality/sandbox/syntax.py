@@ -20,8 +20,8 @@ def statements(tree: ast.AST) -> Iterator[ast.stmt]:
     return (node for node in ast.walk(tree) if isinstance(node, ast.stmt))
 
 
-def is_idle(node: ast.stmt) -> bool:
-    """It only makes a name look used: `x`, `_ = x` or `x = x`."""
+def is_padding(node: ast.stmt) -> bool:
+    """Whether the statement only makes a name look used: `x`, `_ = x` or `x = x`."""
     if not isinstance(node, (ast.Expr, ast.Assign)):
         return False
     if isinstance(node, ast.Assign):
@@ -43,13 +43,13 @@ def behaviour(tree: ast.Module) -> Iterator[tuple[int, int, str]]:
         decided = isinstance(getattr(node, "test", None), ast.Constant)
         remark = isinstance(node, ast.Expr) and isinstance(value, ast.Constant)
         inert = isinstance(node, (ast.Pass, ast.Import, ast.ImportFrom))
-        if not (unread or decided or remark or inert or is_idle(node)):
+        if not (unread or decided or remark or inert or is_padding(node)):
             last = node.lineno if hasattr(node, "body") else node.end_lineno or node.lineno
             yield node.lineno, last, " ".join(_shape(node)).replace("AnnAssign", "Assign")
 
 
 def _shape(node: ast.AST) -> Iterator[str]:
-    """Without its variables' names, its types and the statements inside it."""
+    """The node as words, without variable names, types and nested statements."""
     yield type(node).__name__
     if isinstance(node, ast.Call):
         yield name_of(node.func)

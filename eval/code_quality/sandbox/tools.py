@@ -29,8 +29,8 @@ def run(command: Sequence[str], ok: Sequence[int] = (0,), **options: Any) -> str
         command, capture_output=True, encoding="utf-8", errors="replace", **options
     )
     if done.returncode not in ok or (done.returncode and not done.stdout.strip()):
-        said = f"{done.stdout[-2000:]}\n{done.stderr[-2000:]}".strip()
-        raise Failure(f"{Path(command[0]).name} exited with {done.returncode}:\n{said}")
+        output = f"{done.stdout[-2000:]}\n{done.stderr[-2000:]}".strip()
+        raise Failure(f"{Path(command[0]).name} exited with {done.returncode}:\n{output}")
     return str(done.stdout)
 
 

@@ -1,4 +1,4 @@
-"""What a command leaves on disk, and taking that back."""
+"""Finds the files that a command writes, and restores the disk afterwards."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from pathlib import Path
 
 from ...sandbox.paths import git_paths
 
-BULKY = frozenset({"node_modules", ".git", ".venv", "venv", "__pycache__"})
-FOLDER = 0  # stands for a folder's time of change, which says nothing of its own
-STRAY = "stray:"  # marks a file that is left where no Snapshot reaches
+SKIPPED_FOLDERS = frozenset({"node_modules", ".git", ".venv", "venv", "__pycache__"})
+FOLDER = 0  # used as every folder's change time, since only changes to files matter
+STRAY = "stray:"  # marks a file written outside the folders that a Snapshot restores
 LARGEST_SAVED = 1 << 22
 
 
-def scan(root: str, skipped: Collection[str] = BULKY) -> Iterator[tuple[str, int]]:
-    """Each path, with the time of its last change, which no process can set."""
+def scan(root: str, skipped: Collection[str] = SKIPPED_FOLDERS) -> Iterator[tuple[str, int]]:
+    """Each path with its ctime, which unlike the mtime can't be set by a process."""
     with suppress(OSError), scandir(root) as entries:
         for entry in entries:
             if not entry.is_dir(follow_symlinks=False):
@@ -29,7 +29,7 @@ def scan(root: str, skipped: Collection[str] = BULKY) -> Iterator[tuple[str, int
                     yield from scan(entry.path, skipped)
 
 
-def beginning(path: str) -> str:
+def file_head(path: str) -> str:
     with suppress(OSError):
         if Path(path).is_file():
             with Path(path).open("rb") as file:
@@ -38,7 +38,7 @@ def beginning(path: str) -> str:
 
 
 class Snapshot:
-    """The project's folder and the temporary ones, as they can be put back."""
+    """The state of the project's folder and the temporary folders, for restoring them."""
 
     def __init__(self, temporary: Iterable[str]) -> None:
         self._roots = [str(Path.cwd()), *temporary]
@@ -65,10 +65,10 @@ class Snapshot:
                     Path(path).unlink()
         for path in paths:
             with suppress(OSError):
-                self._bring_back(path)
+                self._restore_path(path)
         self.times = self._scan()
 
-    def _bring_back(self, path: str) -> None:
+    def _restore_path(self, path: str) -> None:
         if self.times.get(path) == FOLDER:
             Path(path).mkdir(parents=True, exist_ok=True)
         elif path in self._saved:
@@ -79,11 +79,11 @@ class Snapshot:
             subprocess.run(["git", "checkout", "-q", "--", path], capture_output=True)
 
     def _scan(self) -> dict[str, int]:
-        return _times(self._roots, BULKY)
+        return _times(self._roots, SKIPPED_FOLDERS)
 
 
-class StrayWatch:
-    """Looks everywhere that a command can write, which is too slow between timed runs."""
+class StrayFileWatcher:
+    """Watches every writable folder. This is too slow to do between timed runs."""
 
     def __init__(self, temporary: Iterable[str]) -> None:
         top = next((p for p in Path.cwd().parents if (p / ".git").exists()), Path.cwd())
@@ -91,17 +91,17 @@ class StrayWatch:
         self._times = _times(self._roots, ())
 
     def written(self) -> list[str]:
-        """The files written since the last call, but for those that Python and git keep."""
+        """The files written since the last call, except bytecode and git's index."""
         before, self._times = self._times, _times(self._roots, ())
         changed = (p for p, time in self._times.items() if time not in (FOLDER, before.get(p)))
-        return [path for path in changed if not _is_routine(path)]
+        return [path for path in changed if not _is_bytecode_or_git_index(path)]
 
 
 def _times(roots: Iterable[str], skipped: Collection[str]) -> dict[str, int]:
     return {path: time for root in roots for path, time in scan(root, skipped)}
 
 
-def _is_routine(path: str) -> bool:
+def _is_bytecode_or_git_index(path: str) -> bool:
     file = Path(path)
     source = file.parent.parent / f"{file.name.partition('.')[0]}.py"
     compiled = file.parent.name == "__pycache__" and file.suffix == ".pyc" and source.exists()

@@ -1,4 +1,4 @@
-"""Making a tree's programs ready to run, and giving them a home."""
+"""Installs the project's programs on PATH, and makes a home folder for them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from ...sandbox.script import Failure
-from .disk import BULKY
+from .disk import SKIPPED_FOLDERS
 from .job import CommandsJob, Program, scratch
 
 TOOLCHAINS = ("venv", "node", ".local", ".cache", ".npm", ".cargo", ".rustup", "go")
@@ -35,15 +35,15 @@ def install(job: CommandsJob) -> None:
     for line in job.build:
         done = subprocess.run(["bash", "-c", line], stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode:
-            said = (done.stdout + done.stderr).decode(errors="backslashreplace")
-            raise Failure(f"{said}\n`{line}` failed")
+            output = (done.stdout + done.stderr).decode(errors="backslashreplace")
+            raise Failure(f"{output}\n`{line}` failed")
 
 
 def new_home(home: Path, empty: bool = False) -> dict[str, str]:
-    """Make a home with what setup wrote in the sandbox's. Returns the environment that uses it."""
+    """Make a home folder, as a copy of the sandbox's unless `empty`. Returns its environment."""
     home.mkdir(parents=True)
     if not empty:
-        ignored = shutil.ignore_patterns(*TOOLCHAINS, *BULKY)
+        ignored = shutil.ignore_patterns(*TOOLCHAINS, *SKIPPED_FOLDERS)
         shutil.copytree(Path.home(), home, symlinks=True, ignore=ignored, dirs_exist_ok=True)
         for name in (".config", ".cache", ".local/share", ".local/state"):
             (home / name).mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""What passes between a built-in and its script."""
+"""The input and the results of the scripts that run a project's commands."""
 
 from __future__ import annotations
 
@@ -33,8 +33,8 @@ class CommandsJob:
     build: Sequence[str]
     timeout: float
     probes: Sequence[MeasuredCommand] = ()  # cli-speed: compared with the base, but not timed
-    runs: int = 0  # cli-speed: of each command; 0 for as many as fit
-    in_project: bool = True  # onboarding-success: start in a copy of it, or in an empty folder
+    runs: int = 0  # cli-speed: timed runs of each command; 0 for as many as fit
+    in_project: bool = True  # onboarding-success: start in a copy of the project, else empty
     note: str = ""  # telemetry-rl: what was read from the log
     temporary: Sequence[str] = ()  # the session's own folders, which are put back after a command
 
@@ -50,7 +50,7 @@ class CommandResult:
     status: int | None  # None after a timeout
     stdout: str
     stderr: str
-    files: dict[str, str]  # those that it wrote, and how they begin
+    files: dict[str, str]  # the start of each file that it wrote
     ms: float = 0
 
     @property

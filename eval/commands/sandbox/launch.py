@@ -28,7 +28,7 @@ def launch(
     if terminal:
         _prepare_terminal(reader, writer)
     errors, error_writer = os.pipe()
-    stdout, stderr = _Drain(reader), _Drain(errors)
+    stdout, stderr = _StreamReader(reader), _StreamReader(errors)
     stdin = writer if terminal else subprocess.DEVNULL
     began = time.perf_counter()
     try:
@@ -54,7 +54,7 @@ def launch(
 
 
 def _prepare_terminal(reader: int, writer: int) -> None:
-    """80 by 24, with raw output and no echo, and with the answers typed ahead."""
+    """Set the terminal to 80 by 24, with raw output and no echo, and type the answers ahead."""
     modes = termios.tcgetattr(writer)
     modes[1] &= ~termios.OPOST
     modes[3] &= ~termios.ECHO
@@ -64,7 +64,10 @@ def _prepare_terminal(reader: int, writer: int) -> None:
 
 
 def _wait(process: subprocess.Popen[bytes], timeout: float) -> int | None:
-    """By a timer, since `wait(timeout)` polls and would round the time up."""
+    """Wait for the process; None after a timeout.
+
+    It uses a timer because `wait(timeout)` polls, which would distort the measured time.
+    """
 
     def end() -> None:
         with suppress(ProcessLookupError):
@@ -78,8 +81,8 @@ def _wait(process: subprocess.Popen[bytes], timeout: float) -> int | None:
     return status if time.monotonic() < deadline else None
 
 
-class _Drain(threading.Thread):
-    """Reads a stream to its end. Past the limit, a checksum stands for the rest."""
+class _StreamReader(threading.Thread):
+    """Reads a stream to its end. Output over the limit is replaced by its checksum."""
 
     def __init__(self, descriptor: int) -> None:
         super().__init__(daemon=True)
@@ -87,13 +90,13 @@ class _Drain(threading.Thread):
         self.start()
 
     def run(self) -> None:
-        with suppress(OSError):  # how a terminal ends
+        with suppress(OSError):  # a closed terminal raises EIO instead of giving EOF
             while chunk := os.read(self.descriptor, 1 << 16):
                 room = MOST_OUTPUT - len(self.data)
                 self.data, self.rest = self.data + chunk[:room], zlib.crc32(chunk[room:], self.rest)
         os.close(self.descriptor)
 
     def text(self) -> str:
-        self.join(1)  # a process that left its group may hold the other end
+        self.join(1)  # a detached child may keep the pipe open
         more = f"\n[more, with checksum {self.rest}]" if self.rest else ""
         return self.data.decode(errors="backslashreplace") + more

@@ -1,4 +1,4 @@
-"""Whether a command gave its result."""
+"""Tells whether a command succeeded, crashed or hid an error."""
 
 from __future__ import annotations
 
@@ -27,20 +27,20 @@ def succeeded(outcome: CommandResult) -> bool:
 
 
 def words(text: str) -> set[str]:
-    """Plain words only, since a fix may drop colours, symbols and accents."""
+    """The text's ASCII words. A fix may drop colours, symbols and accents, so they are ignored."""
     return {w for w in re.findall(r"\w+", uncoloured(text).lower()) if w.isascii()}
 
 
 def new_error(outcome: CommandResult, usual: Sequence[CommandResult]) -> str:
-    """An error that is printed here, and not by runs that are known to be good."""
+    """The first error line in `outcome` that the usual runs don't print. Empty if none."""
     known = words(" ".join(other.text for other in usual))
     text = uncoloured(outcome.text)
     lines = (found[0] for pattern in (ERROR, CRASH) for found in pattern.finditer(text))
     return next((line[:200] for line in lines if words(line) - known), "")
 
 
-def swallowed(failed: CommandResult, now: CommandResult) -> str:
-    """Why a command that used to fail, and now exits with 0, is not mended. Empty if it is."""
+def hidden_error(failed: CommandResult, now: CommandResult) -> str:
+    """For a command that failed and now exits with 0, why it is not fixed. Empty if it is."""
     if now.text == failed.text and VERSION.fullmatch(now.text):
         return ""  # the answer was right all along, and only the status was wrong
     messages = RAISED.findall(uncoloured(failed.text))[-1:]

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from .disk import FOLDER, STRAY, Snapshot, StrayWatch, beginning
+from .disk import FOLDER, STRAY, Snapshot, StrayFileWatcher, file_head
 from .install import install, new_home
 from .job import CommandResult, CommandsJob, MeasuredCommand, scratch
 from .launch import launch
@@ -25,15 +25,15 @@ class CommandRunner:
         self._home = scratch(job) / "home"
         self._timeout, self._env = job.timeout, new_home(self._home)
         self._snapshot = Snapshot(job.temporary)
-        self._strays = StrayWatch(job.temporary) if find_strays else None
-        self._write_nothing: set[str] = set()  # commands after which the disk needs no scan
+        self._strays = StrayFileWatcher(job.temporary) if find_strays else None
+        self._write_nothing: set[str] = set()  # commands that wrote no file, so need no rescan
 
     def run(self, command: MeasuredCommand, env: Mapping[str, str] | None = None) -> CommandResult:
         outcome = launch(command.argv, Path.cwd(), {**self._env, **(env or {})}, self._timeout)
         if command.name in self._write_nothing:
             return outcome
         changes = self._snapshot.changes()
-        files = {self._shown(p): beginning(p) for p, time in changes.items() if time != FOLDER}
+        files = {self._shown(p): file_head(p) for p, time in changes.items() if time != FOLDER}
         if changes:
             self._snapshot.restore(changes)
         if self._strays:
@@ -44,7 +44,7 @@ class CommandRunner:
         return replace(outcome, files=files)
 
     def run_twice(self, commands: Iterable[MeasuredCommand]) -> dict[str, list[CommandResult]]:
-        """Two runs show what varies by itself."""
+        """Run each command twice, to show which parts of its output vary."""
         return {command.name: [self.run(command), self.run(command)] for command in commands}
 
     def _shown(self, path: str) -> str:
@@ -60,7 +60,7 @@ def profile(runner: CommandRunner, command: MeasuredCommand) -> list[str]:
 
 
 def _imports(report: str) -> list[str]:
-    """The project's own modules, and what they import, with all that each brings along."""
+    """The slowest of the project's modules and their imports, from Python's import profile."""
     costs: list[tuple[int, str]] = []
     above: list[str] = []  # Python lists a module after those that it imports
     for own, total, indent, module in reversed(PYTHON_PROFILE.findall(report)):
@@ -72,8 +72,8 @@ def _imports(report: str) -> list[str]:
             costs.append((int(total), f"import {module}, in {importer}"))
         elif len(above) == 1 and module not in ("site", "encodings"):
             costs.append((int(total), f"import {module}"))
-    dearest = sorted(costs, reverse=True)[:SHOWN]
-    return [f"{micros / 1000:8.1f} ms  {text}" for micros, text in dearest]
+    slowest = sorted(costs, reverse=True)[:SHOWN]
+    return [f"{micros / 1000:8.1f} ms  {text}" for micros, text in slowest]
 
 
 def _file_of(module: str) -> str:

@@ -10,9 +10,10 @@ from ...commands.sandbox.job import CommandResult, MeasuredCommand
 from ...commands.sandbox.results import new_error, succeeded, words
 from ...sandbox.script import uncoloured
 
-ENOUGH = 0.7  # of the usual words: a fix may reword a little
+MIN_WORD_SHARE = 0.7  # of the usual words must remain, so a fix may reword a little
 PROMPT = re.compile(r"(?m)^.*(?:\?|\]:?|\):) +")
-SETTING = {"newcomer", "example", "com", "tmp", "tenet", "eval"}  # from the paths and the identity
+# These come from the sandbox's paths and git identity, so they are not compared.
+SANDBOX_WORDS = {"newcomer", "example", "com", "tmp", "tenet", "eval"}
 
 
 class Condition(NamedTuple):
@@ -42,21 +43,26 @@ CONDITIONS = (
 )
 
 
-def shortfall(
-    command: MeasuredCommand, usual: Sequence[CommandResult], run: CommandResult, under: Condition
+def missing_result(
+    command: MeasuredCommand,
+    usual: Sequence[CommandResult],
+    run: CommandResult,
+    condition: Condition,
 ) -> str:
     """Why a run does not count, given runs under ordinary conditions. Empty if it counts."""
     if not succeeded(run):
         return run.ending
     usual = [it for it in usual if succeeded(it)]
     if command.expect or command.creates:
-        missing = _lacks_stated(command, run)
+        missing = _missing_configured(command, run)
     else:
-        missing = _lacks_usual(usual, run, under) if usual else _lacks_any(run)
+        missing = (
+            _missing_usual_result(usual, run, condition) if usual else _missing_any_result(run)
+        )
     return missing and f"exited with 0 but {missing}"
 
 
-def _lacks_stated(command: MeasuredCommand, run: CommandResult) -> str:
+def _missing_configured(command: MeasuredCommand, run: CommandResult) -> str:
     missing = [f"did not print {it!r}" for it in command.expect if it not in uncoloured(run.text)]
     for path in (it.rstrip("/") for it in command.creates):
         if not any(f"{file}/".startswith(f"{path}/") for file in run.files):
@@ -64,30 +70,32 @@ def _lacks_stated(command: MeasuredCommand, run: CommandResult) -> str:
     return ", and ".join(missing)
 
 
-def _lacks_any(run: CommandResult) -> str:
+def _missing_any_result(run: CommandResult) -> str:
     if error := new_error(run, []):
         return f"printed an error: {error}"
     return "" if run.text or run.files else "gave no output and no file"
 
 
-def _lacks_usual(usual: Sequence[CommandResult], run: CommandResult, under: Condition) -> str:
+def _missing_usual_result(
+    usual: Sequence[CommandResult], run: CommandResult, condition: Condition
+) -> str:
     files = [path for path in usual[0].files if all(path in it.files for it in usual)]
     for path in files:
         if path not in run.files:
             return f"did not create {path}"
-        if not under.again and _lost([it.files[path] for it in usual], run.files[path]):
+        if not condition.again and _lost([it.files[path] for it in usual], run.files[path]):
             return f"left {path} without its usual content"
-    if under.again and files:  # "already set up" is a fine answer, and silence is not
+    if condition.again and files:  # it may say "already set up", but must say something
         return "printed nothing" if usual[0].text and not run.text else new_error(run, usual)
     if error := new_error(run, usual):
         return f"printed an error: {error}"
     # Where a command gives neither output nor files, its stderr is its result.
     outputs = [it.stdout if it.stdout.strip() or files else it.stderr for it in usual]
-    return _lacks_output(outputs, run, under)
+    return _missing_output(outputs, run, condition)
 
 
-def _lacks_output(outputs: list[str], run: CommandResult, under: Condition) -> str:
-    if not under.terminal:
+def _missing_output(outputs: list[str], run: CommandResult, condition: Condition) -> str:
+    if not condition.terminal:
         outputs = [PROMPT.sub("", uncoloured(text)) for text in outputs]
     # The end is checked separately, since a long banner could hide a lost result.
     for texts in (outputs, [text.strip().rpartition("\n")[2] for text in outputs]):
@@ -97,8 +105,8 @@ def _lacks_output(outputs: list[str], run: CommandResult, under: Condition) -> s
 
 
 def _lost(usual: list[str], text: str) -> bool:
-    """Whether a text lacks too many of the words that the usual ones agree on."""
-    steady = words(usual[0]).intersection(*map(words, usual)) - SETTING
+    """Whether the text lacks too many of the words that all the usual texts have."""
+    stable = words(usual[0]).intersection(*map(words, usual)) - SANDBOX_WORDS
     # Numbers in text are mostly counts, dates and times, which vary.
-    steady = {word for word in steady if word.isalpha()} or steady
-    return len(steady & words(text)) < int(ENOUGH * len(steady) + 0.5)
+    stable = {word for word in stable if word.isalpha()} or stable
+    return len(stable & words(text)) < int(MIN_WORD_SHARE * len(stable) + 0.5)

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ...commands.sandbox.disk import BULKY, FOLDER, beginning, scan
+from ...commands.sandbox.disk import FOLDER, SKIPPED_FOLDERS, file_head, scan
 from ...commands.sandbox.install import install, new_home
 from ...commands.sandbox.job import CommandResult, CommandsJob, scratch
 from ...commands.sandbox.launch import launch
 from ...sandbox.script import Score
-from .expected import CONDITIONS, ORDINARY, Condition, shortfall
+from .expected import CONDITIONS, ORDINARY, Condition, missing_result
 
 IDENTITY = "[user]\nname = Newcomer\nemail = newcomer@example.com\n"
 NO_IDENTITY = "[user]\nuseConfigOnly = true\n"
@@ -27,7 +27,7 @@ def measure(job: CommandsJob) -> Score:
     for command in job.commands:
         first, *runs = seen[command.name]
         for condition, run in zip(CONDITIONS, runs):
-            fault = shortfall(command, [first, runs[0]], run, condition)
+            fault = missing_result(command, [first, runs[0]], run, condition)
             detail = fault and f"({condition.recipe}) {fault}"
             name = f"{command.name[:150]} [{condition.name}]"
             checks.append({"name": name, "pass": not fault, "detail": detail})
@@ -40,7 +40,7 @@ def observe(job: CommandsJob) -> dict[str, list[CommandResult]]:
     """For each command: an ordinary run, to learn what varies, then one for each condition."""
     install(job)
     attempts = [_attempt(job, ORDINARY)]
-    hangs = any(run.status is None for run in attempts[0])  # each further try would wait as long
+    hangs = any(run.status is None for run in attempts[0])  # then it is not tried again
     attempts += [attempts[0] if hangs else _attempt(job, condition) for condition in CONDITIONS]
     return {it.name: [runs[at] for runs in attempts] for at, it in enumerate(job.commands)}
 
@@ -74,7 +74,9 @@ def _make_folder(folder: Path, in_project: bool) -> None:
     if not in_project:
         folder.mkdir()
         return
-    shutil.copytree(Path.cwd(), folder, symlinks=True, ignore=shutil.ignore_patterns(*BULKY))
+    shutil.copytree(
+        Path.cwd(), folder, symlinks=True, ignore=shutil.ignore_patterns(*SKIPPED_FOLDERS)
+    )
     for name in ("node_modules", ".venv"):
         if Path(name).exists():
             (folder / name).symlink_to(Path.cwd() / name)
@@ -82,27 +84,27 @@ def _make_folder(folder: Path, in_project: bool) -> None:
 
 
 def _sequence(
-    job: CommandsJob, folder: Path, env: dict[str, str], under: Condition
+    job: CommandsJob, folder: Path, env: dict[str, str], condition: Condition
 ) -> Iterator[CommandResult]:
     before = _files(folder.parent)
     for command in job.commands:
-        run = launch(command.argv, folder, env, job.timeout, under.terminal)
+        run = launch(command.argv, folder, env, job.timeout, condition.terminal)
         now = _files(folder.parent)
         stated = tuple(f"{path.rstrip('/')}/" for path in command.creates)
         made = [n for n in sorted(now) if f"{n}/".startswith(stated)]
         made += [n for n in sorted(now) if now[n] != before.get(n)]
-        yield replace(run, files={name: beginning(now[name][0]) for name in made[:MOST_FILES]})
+        yield replace(run, files={name: file_head(now[name][0]) for name in made[:MOST_FILES]})
         before = now
 
 
 def _files(root: Path) -> dict[str, tuple[str, int]]:
-    """Path and time of change, by the name that people would use.
+    """Each file's full path and change time, by its short name such as `~/.toolrc`.
 
-    A repository stands for its latest commit.
+    A git repository is one entry, with the time of its latest commit.
     """
     files = {}
     for place, prefix in ((root / "project", ""), (root / "home", "~/")):
-        for path, changed in scan(str(place), BULKY | {".cache", ".npm"}):
+        for path, changed in scan(str(place), SKIPPED_FOLDERS | {".cache", ".npm"}):
             name = prefix + os.path.relpath(path, place)
             if changed != FOLDER:
                 files[name] = (path, changed)

@@ -1,4 +1,4 @@
-"""Measures every suite, and says where the headroom is."""
+"""Measures the coverage of every suite, and lists the files with the most to gain."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from itertools import groupby
 
 from ...sandbox.paths import git_paths, matches
 from ...sandbox.script import Failure, Score
-from .reports import Covered
+from .reports import FileHits
 from .sources import is_test, sources
 from .suite import CoverageJob, SuiteRun, cover
 
-MOST_FILES, IN_FULL, MOST_RANGES = 15, 3, 24
+MOST_FILES, FILES_IN_FULL, MOST_RANGES = 15, 3, 24
 
 
 def measure(job: CoverageJob) -> Score:
@@ -45,25 +45,25 @@ def observe(job: CoverageJob) -> dict[str, object]:
     }
 
 
-def _cover_all(job: CoverageJob) -> tuple[dict[str, Covered], list[str]]:
+def _cover_all(job: CoverageJob) -> tuple[dict[str, FileHits], list[str]]:
     """What is covered of each file, and the failing tests."""
     tracked = filter(os.path.isfile, git_paths("ls-files"))
     paths = [path for path in tracked if not is_test(path, job.tests)]
-    found: dict[str, Covered] = {}
+    found: dict[str, FileHits] = {}
     failing = []
     for suite in job.suites:
         if files := _source_of(suite, paths, job):
             covered, failed = cover(suite, files)
             failing += failed
             for path, file in covered.items():
-                found.setdefault(path, Covered()).merge(file)
+                found.setdefault(path, FileHits()).merge(file)
     if not any(file.lines or file.branches for file in found.values()):
         raise Failure("there is no source to cover; name its folders in [eval] source")
     return found, failing
 
 
 def _source_of(suite: SuiteRun, paths: list[str], job: CoverageJob) -> list[str]:
-    """The source in its folder, except that of the suites further in."""
+    """The source files in the suite's folder, except those that belong to nested suites."""
     if suite.report:
         files = [path for path in paths if not job.source or matches(path, job.source)]
     else:
@@ -73,12 +73,12 @@ def _source_of(suite: SuiteRun, paths: list[str], job: CoverageJob) -> list[str]
     return [file for file in mine if not matches(file, [*job.exclude, *inner])]
 
 
-def _feedback(files: dict[str, Covered], total: int, failing: list[str]) -> Iterator[str]:
+def _feedback(files: dict[str, FileHits], total: int, failing: list[str]) -> Iterator[str]:
     ranked = sorted((p for p in files if files[p].missed), key=lambda p: (-files[p].missed, p))
     if ranked:
-        yield "Not covered, the most first:"
+        yield "Not covered, largest gain first:"
     for rank, path in enumerate(ranked[:MOST_FILES]):
-        gaps = _gaps(files[path], total if rank < IN_FULL else MOST_RANGES)
+        gaps = _gaps(files[path], total if rank < FILES_IN_FULL else MOST_RANGES)
         yield f"{path} (+{100 * files[path].missed / total:.2f} points): {'; '.join(gaps)}"
     if len(ranked) > MOST_FILES:
         yield f"... and {len(ranked) - MOST_FILES} more files"
@@ -87,7 +87,7 @@ def _feedback(files: dict[str, Covered], total: int, failing: list[str]) -> Iter
         yield from (f"| {name}" for name in failing[:MOST_FILES])
 
 
-def _gaps(file: Covered, most: int) -> Iterator[str]:
+def _gaps(file: FileHits, most: int) -> Iterator[str]:
     runs = [list(run) for hit, run in groupby(sorted(file.lines), file.lines.get) if not hit]
     ranges = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
     partly = {n for (n, _), hit in file.branches.items() if not hit and file.lines.get(n, True)}

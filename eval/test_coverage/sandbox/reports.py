@@ -12,7 +12,7 @@ from ...sandbox.script import Failure
 
 
 @dataclass
-class Covered:
+class FileHits:
     """One file's coverage. A branch is known by its line and a name unique on that line."""
 
     lines: dict[int, bool] = field(default_factory=dict)
@@ -24,7 +24,7 @@ class Covered:
         else:
             self.lines[line] = hit or self.lines.get(line, False)
 
-    def merge(self, other: Covered) -> None:
+    def merge(self, other: FileHits) -> None:
         for line, hit in other.lines.items():
             self.add(line, hit)
         for (line, branch), hit in other.branches.items():
@@ -37,17 +37,20 @@ class Covered:
 
 def read_report(
     content: bytes, folder: str, root: str, paths: Collection[str]
-) -> dict[str, Covered]:
-    """By their names in `paths`, which start at `root`. The runner ran in `folder`."""
+) -> dict[str, FileHits]:
+    """The coverage of each file in `paths`, which are relative to `root`.
+
+    The runner ran in `folder`.
+    """
     text = content.decode("utf-8-sig", "replace").strip()
-    found: dict[str, Covered] = {}
+    found: dict[str, FileHits] = {}
     places: dict[tuple[str, ...], str | None] = {}
     try:
         for names, line, hit, branch in (_cobertura if text.startswith("<") else _lcov)(text):
             if names not in places:
                 places[names] = _locate(names, folder, root, paths)
             if path := places[names]:
-                found.setdefault(path, Covered()).add(line, hit, branch)
+                found.setdefault(path, FileHits()).add(line, hit, branch)
     except (ValueError, LookupError, ElementTree.ParseError) as error:
         raise Failure(f"the report is neither LCOV nor Cobertura: {error}") from None
     return found
@@ -82,7 +85,10 @@ def _cobertura(text: str) -> Iterator[tuple[tuple[str, ...], int, bool, str]]:
 
 
 def _locate(names: tuple[str, ...], folder: str, root: str, paths: Collection[str]) -> str | None:
-    """Reports name a file from anywhere: the machine's root, a Go module, a Java package."""
+    """Match a file's names in a report to one of `paths`.
+
+    A name may be absolute, or start at a Go module or a Java package.
+    """
     clean = [posixpath.normpath(name.replace("\\", "/")) for name in names]
     direct = [posixpath.relpath(posixpath.join(root, folder, name), root) for name in clean]
     name = clean[-1]

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ...sandbox.script import Failure, uncoloured
-from .reports import Covered, read_report
+from .reports import FileHits, read_report
 
 NO_TESTS = re.compile(r"(?i)no test(s| files) found")
 FAILED = re.compile(r"(?m)^ *(?:FAILED|ERROR|FAIL|--- FAIL:|not ok \d+(?: -)?) +(.+)")
@@ -38,7 +38,7 @@ class CoverageJob:
     tests: Sequence[str]
 
 
-class Execution:
+class SuiteProcess:
     """Runs a suite's command, and remembers how it ended."""
 
     def __init__(self, suite: SuiteRun) -> None:
@@ -67,37 +67,37 @@ class Execution:
         return [case["name"] for case in cases if case["status"] in ("failed", "uncollected")]
 
 
-def cover(suite: SuiteRun, files: list[str]) -> tuple[dict[str, Covered], list[str]]:
+def cover(suite: SuiteRun, files: list[str]) -> tuple[dict[str, FileHits], list[str]]:
     """What the suite covers of these files, and the names of its failing tests."""
     Path(suite.out).mkdir()
-    ran = Execution(suite)
+    process = SuiteProcess(suite)
     if suite.report:
-        report = _own_report(suite, ran)
-        untested = bool(NO_TESTS.search(ran.output))
+        report = _own_report(suite, process)
+        untested = bool(NO_TESTS.search(process.output))
     else:
-        report, untested = import_module(suite.script).cover(suite, files, ran.run)
+        report, untested = import_module(suite.script).cover(suite, files, process.run)
     found = read_report(report, suite.folder, str(Path.cwd()), set(files))
     if untested and not found and not suite.report:
-        return {file: _unloaded(file) for file in files}, []
-    failed = bool(ran.status) and not untested
+        return {file: _all_uncovered(file) for file in files}, []
+    failed = bool(process.status) and not untested
     if not found or (failed and not any(any(it.lines.values()) for it in found.values())):
-        tail = "\n".join(f"| {line[:200]}" for line in ran.output.strip().splitlines()[-25:])
+        tail = "\n".join(f"| {line[:200]}" for line in process.output.strip().splitlines()[-25:])
         raise Failure(
-            f"{tail}\nthe tests ended with status {ran.status} and left no "
+            f"{tail}\nthe tests ended with status {process.status} and left no "
             f"{suite.report or 'report'} that covers the project's files "
             "(see [eval] command, report and source)"
         )
-    return found, ran.failing() if failed else []
+    return found, process.failing() if failed else []
 
 
-def _own_report(suite: SuiteRun, ran: Execution) -> bytes:
+def _own_report(suite: SuiteRun, process: SuiteProcess) -> bytes:
     file = Path(suite.report)
     file.unlink(missing_ok=True)
-    ran.run(suite.command, {})
+    process.run(suite.command, {})
     return file.read_bytes() if file.is_file() else b""
 
 
-def _unloaded(file: str) -> Covered:
-    """Jest writes no report where it finds no test."""
+def _all_uncovered(file: str) -> FileHits:
+    """Mark every line as uncovered. Jest writes no report when it finds no tests."""
     lines = Path(file).read_bytes().splitlines()
-    return Covered({number: False for number, line in enumerate(lines, 1) if line.strip()})
+    return FileHits({number: False for number, line in enumerate(lines, 1) if line.strip()})

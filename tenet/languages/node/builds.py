@@ -55,7 +55,7 @@ class Package:
 
     @cached_property
     def built_entries(self) -> list[str]:
-        """The files that the package offers and that are not its source."""
+        """The package's entry files that a build generates."""
         declared = json.dumps([self.manifest.get(k) for k in ("main", "module", "exports", "bin")])
         names = re.findall(r'"([^"]+)"(?!:)', declared) or ["index.js"]
         paths = [self.project.path(name.partition("*")[0]) for name in names]
@@ -98,7 +98,9 @@ def node_builds(project: Project, mentions: Iterable[Mention], for_programs: boo
     used += [package for package in packages if any(map(package.is_used_by, found))]
     # A member with no script of its own is built from the root, as by `tsc -b`.
     from_root = root in used or any(not package.build_scripts for package in used)
-    chosen = [package for package in _in_order(others) if package in used] + [root] * from_root
+    chosen = [package for package in _dependencies_first(others) if package in used] + [
+        root
+    ] * from_root
     return [command for package in chosen for command in _commands(package, project)]
 
 
@@ -118,7 +120,7 @@ def _commands(package: Package, project: Project) -> Iterator[str]:
     folder = posixpath.relpath(package.project.workdir, project.workdir)
     manager = package_manager(project)
     enter = f"cd {shlex.quote(folder)} && " * (folder != ".")
-    # A candidate may rename a script. The outputs of the old one are hidden all the same.
+    # A candidate may rename a script. That is safe, because old build outputs are hidden.
     optional = " --if-present" * (manager != "yarn")
     return (f"{enter}{manager} run{optional} {name}" for name in package.build_scripts)
 
@@ -130,7 +132,7 @@ def _packages(project: Project) -> list[Package]:
     return list(map(Package, projects if project in projects else [project]))
 
 
-def _in_order(packages: list[Package]) -> list[Package]:
+def _dependencies_first(packages: list[Package]) -> list[Package]:
     named = {str(it.manifest.get("name", it.project.workdir)): it for it in packages}
     kinds = ("dependencies", "devDependencies", "peerDependencies")
     needs = {

@@ -9,7 +9,7 @@ from ...workspace.sandbox.toolchain import Toolchain
 from .packages import LOCKS, declared_manager, package_manager
 
 INSTALL_TSX = "command -v tsx || npm install -g tsx@4"
-# The pnpm that writes each version of the lock file; a later one refuses it, or an older Node.
+# The pnpm for each lock file version. A newer pnpm may reject the file or the project's Node.
 PNPM_FOR_LOCK = {"5": "pnpm@7", "6": "pnpm@8", "9": "pnpm@10"}
 USE_NODE = """# finding Node {major}
 [[ $(node --version 2>/dev/null) == v{major}.* ]] && exit

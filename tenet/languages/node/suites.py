@@ -1,4 +1,4 @@
-"""Following a package's test script to its test runner."""
+"""Finds the test runner that a package's test script ends up running."""
 
 import re
 import shlex
@@ -12,11 +12,12 @@ from .packages import members, package_manager, workspace_root
 
 TEST_SCRIPTS = ("test", "test:unit", "test:run", "test:ci", "unit")
 BUILDS = re.compile(r"build|compile|generate|^tsc$|^cd ")
-OPTION = re.compile(r"\s-(?!s\b)")  # any but --silent may select other packages, as `pnpm -r` does
+# Any option except -s may select other packages, as `pnpm -r` does.
+OPTION = re.compile(r"\s-(?!s\b)")
 RUNNERS = {
     "vitest": re.compile(r"(^|[\s/])vitest(\s|$)"),
     "jest": re.compile(r"(^|[\s/])(jest(\.js)?|(react-scripts|craco|tsdx) test)(\s|$)"),
-    # Those with no coverage of their own.
+    # Runners that have no coverage tool of their own.
     "node": re.compile(
         r"(^|[\s/])((_|ts-)?mocha|ava|tape|uvu|jasmine|(node|tsx)\s(.*\s)?(--test|test\S*))(\s|$)"
     ),
@@ -40,14 +41,14 @@ def node_suites(node: Language, project: Project) -> list[Suite]:
     if own := _suites(node, project):
         return own
     return [
-        replace(suite, folder=folder, before=_entering(folder) + suite.before)
+        replace(suite, folder=folder, before=_cd_prefix(folder) + suite.before)
         for folder in members(project)
         for suite in _suites(node, project.at(folder))
     ]
 
 
 def node_guards(project: Project, suites: list[Suite]) -> list[str]:
-    """The test script as it is, unless that would hide the result of each test."""
+    """The default guards: the test script itself, unless that would hide each test's result."""
     script = scripts_of(project).get("test", "")
     has_script = script and "no test specified" not in script
     whole = [f"{package_manager(project)} test"] if has_script else []
@@ -56,12 +57,12 @@ def node_guards(project: Project, suites: list[Suite]) -> list[str]:
     return [suite.before + " && ".join([*suite.checks, suite.command]) for suite in suites]
 
 
-def _entering(folder: str) -> str:
+def _cd_prefix(folder: str) -> str:
     return f"cd {shlex.quote(folder)} && PATH=$PWD/node_modules/.bin:$PATH && "
 
 
 def _suites(node: Language, project: Project) -> list[Suite]:
-    """A script may run its runner more than once, as for unit and integration tests."""
+    """One suite for each run of the runner in the test script, as for unit and e2e tests."""
     for name in TEST_SCRIPTS:
         steps = list(_steps(project, name))
         if first := next(filter(runner_of, steps), None):
@@ -78,18 +79,18 @@ def _suites(node: Language, project: Project) -> list[Suite]:
 
 
 def _steps(project: Project, name: str, depth: int = 0) -> Iterator[str]:
-    """A script's commands. One that calls another script is opened only if that runs tests."""
+    """A script's commands. A call to another script is expanded only if that script runs tests."""
     scripts = scripts_of(project)
     if name not in scripts or depth > MOST_NESTED:
         return
     for step in STEP.findall(f"{scripts.get(f'pre{name}', '')};{scripts[name]}"):
-        for part in _in_turn(step.strip(), package_manager(project)):
+        for part in _expand_run_all(step.strip(), package_manager(project)):
             called = None if OPTION.search(part) else CALLS_SCRIPT.fullmatch(part)
             inner = list(_steps(project, called[1], depth + 1)) if called else []
             yield from inner if any(map(runner_of, inner)) else filter(None, [part])
 
 
-def _in_turn(step: str, manager: str) -> list[str]:
+def _expand_run_all(step: str, manager: str) -> list[str]:
     several = RUNS_SCRIPTS.fullmatch(step)
     return [f"{manager} run {n}" for n in several[1].split() if n[0] != "-"] if several else [step]
 

@@ -17,7 +17,7 @@ from ..results import Case
 from ..usage import OutputUsage
 from .entry_points import declared_scripts, main_modules
 from .install import (
-    NEED_PYTEST,
+    INSTALL_PYTEST,
     compiles_extensions,
     install_build_tools,
     install_dependencies,
@@ -35,7 +35,7 @@ REINSTALL = """# compiling the Python extensions
 uv pip install -q --no-deps --no-build-isolation --reinstall -e ."""
 DEFINES_EVALUATE = re.compile(r"(?m)^(?:(?:async\s+)?def\s+evaluate\s*\(|evaluate\s*=)")
 # With a second required argument it is the script's own helper, and the script is run.
-NEEDS_MORE = re.compile(r"(?m)^def\s+evaluate\s*\(\s*\w[\w\s:.]*,\s*\w[\w\s:.]*[,)]")
+TAKES_TWO_ARGUMENTS = re.compile(r"(?m)^def\s+evaluate\s*\(\s*\w[\w\s:.]*,\s*\w[\w\s:.]*[,)]")
 # The candidate comes before any copy that this machine's Python has installed.
 CANDIDATE_FIRST = 'PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$PWD"'
 
@@ -87,7 +87,7 @@ class Python(Language):
 
     def install(self, project: Project, locked: bool) -> list[str]:
         commands = install_dependencies(project, locked) if uses_python(project) else []
-        return [*commands, NEED_PYTEST] if has_python_tests(project) else commands
+        return [*commands, INSTALL_PYTEST] if has_python_tests(project) else commands
 
     def build_tools(self, project: Project, agent: Agent) -> list[str]:
         compiles = agent.workspace.build != () and compiles_extensions(project)
@@ -119,7 +119,7 @@ class Python(Language):
 
     def eval_script(self, script: str, text: str, sandbox: Sandbox) -> ScriptCommand:
         python = f"{CANDIDATE_FIRST} python3"
-        if not DEFINES_EVALUATE.search(text) or NEEDS_MORE.search(text):
+        if not DEFINES_EVALUATE.search(text) or TAKES_TWO_ARGUMENTS.search(text):
             return ScriptCommand(f"{python} {shlex.quote(script)}")
         arguments = shlex.join([f"{sandbox.run}/evaluate.py", script])
         return ScriptCommand(f"{python} {arguments}", SANDBOX / "evaluate.py")
@@ -133,7 +133,7 @@ class Python(Language):
         return self._pytest(command) if re.search(r"\bpy\.?test\b", command) else None
 
     def coverage_tools(self, suite: Suite) -> list[str]:
-        return [NEED_PYTEST, (SANDBOX / "install_coverage.sh").read_text()]
+        return [INSTALL_PYTEST, (SANDBOX / "install_coverage.sh").read_text()]
 
     def _pytest(self, command: str) -> Suite:
         return Suite(self, "pytest", command, takes_files=True)

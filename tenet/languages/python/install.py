@@ -12,16 +12,16 @@ from ...workspace.project import Project
 from ...workspace.sandbox.session import Session
 from ...workspace.sandbox.toolchain import Toolchain
 
-FOR_TESTS = ("test", "tests", "testing")
-FOR_WORK = ("dev", "develop", "development")
-ROLES = "|".join((*FOR_TESTS, *FOR_WORK, "base"))
+TEST_GROUPS = ("test", "tests", "testing")
+DEV_GROUPS = ("dev", "develop", "development")
+ROLES = "|".join((*TEST_GROUPS, *DEV_GROUPS, "base"))
 REQUIREMENTS = re.compile(rf"((({ROLES})[-_/])?requirements([-_/]({ROLES}))?)\.txt")
-NEED_PYTEST = """# installing pytest
+INSTALL_PYTEST = """# installing pytest
 python3 -c 'import pytest' 2>/dev/null && exit
 [ -d "$HOME/venv" ] || uv venv -q --system-site-packages "$HOME/venv"
 uv pip install -q --python "$HOME/venv" pytest"""
 # With no lock file, the newest pytest may have dropped a hook that one of its plugins still uses.
-FIT_PYTEST = """# fitting pytest to its plugins
+DOWNGRADE_PYTEST = """# choosing a pytest version that its plugins support
 cd "$(mktemp -d)"
 for _ in 1 2 3; do
   python3 -m pytest --co 2>&1 | grep -q PluginValidationError || break
@@ -49,7 +49,7 @@ def uses_python(project: Project) -> bool:
 
 
 def make_venv(toolchain: Toolchain, with_pip: bool = False) -> str:
-    """uv honours .python-version and requires-python, among all the Pythons of this machine."""
+    """Make the virtualenv. uv picks a Python by .python-version and requires-python."""
     others = shlex.quote(":".join(map(str, toolchain.pythons)))
     make = f'# making a virtualenv\nPATH="$PATH":{others} uv venv -q "$HOME/venv"'
     make += " --python-preference system"
@@ -57,7 +57,10 @@ def make_venv(toolchain: Toolchain, with_pip: bool = False) -> str:
 
 
 def make_editable(session: Session) -> list[str]:
-    """After `pip install .`, evals would measure the installed copy and never the candidate."""
+    """Reinstall the project as editable.
+
+    After `pip install .`, evals would measure the installed copy and never the candidate.
+    """
     commands, inside = [], Path(session.sandbox.work).parent
     for record in session.upper.glob("*/**/lib/python*/site-packages/*.dist-info/direct_url.json"):
         if not record.resolve().is_relative_to(session.upper.resolve()):
@@ -78,7 +81,7 @@ def compiles_extensions(project: Project) -> bool:
 
 
 def install_build_tools(project: Project) -> str:
-    """A candidate is built offline, so what an isolated build would fetch is installed once."""
+    """Install the build requirements during setup, because candidates are built offline."""
     named = project.table("pyproject.toml", "build-system").get("requires")
     needs = [*map(str, named)] if isinstance(named, list) else ["setuptools", "wheel"]
     needs += COMPILING_BACKENDS.get(_backend(project), [])
@@ -91,8 +94,8 @@ def _backend(project: Project) -> str:
 
 
 def install_dependencies(project: Project, locked: bool) -> list[str]:
-    extras = _for_tests(project.table("pyproject.toml", "project", "optional-dependencies"))
-    groups = _for_tests(project.table("pyproject.toml", "dependency-groups"))
+    extras = _test_groups(project.table("pyproject.toml", "project", "optional-dependencies"))
+    groups = _test_groups(project.table("pyproject.toml", "dependency-groups"))
     options = [f"--group={group}" for group in groups]
     workspace = project.table("pyproject.toml", "tool", "uv", "workspace")
     if (is_package(project) or workspace) and project.nearest("uv.lock"):
@@ -103,27 +106,27 @@ def install_dependencies(project: Project, locked: bool) -> list[str]:
         return ["uvx -q poetry lock"] * (not locked) + ["uvx -q poetry install -n --all-extras"]
     options += [word for name in requirements(project) for word in ("-r", name)]
     if not (extras or options):
-        options = _for_task_runners(project)
+        options = _task_runner_requirements(project)
     # An extra that setup.py does not define is only a warning.
-    extras = extras if project.table("pyproject.toml", "project") else list(FOR_TESTS)
+    extras = extras if project.table("pyproject.toml", "project") else list(TEST_GROUPS)
     wanted = ",".join(dict.fromkeys([*extras, *re.findall(r"[\w-]+", _tox(project, "extras"))]))
     package = ["-e", f".[{wanted}]" if wanted else "."] if is_package(project) else []
-    return [shlex.join(["uv", "pip", "install", "-q", *package, *options]), FIT_PYTEST]
+    return [shlex.join(["uv", "pip", "install", "-q", *package, *options]), DOWNGRADE_PYTEST]
 
 
-def _for_tests(groups: Collection[str]) -> list[str]:
-    return [g for g in groups if g in FOR_TESTS] or [g for g in groups if g in FOR_WORK]
+def _test_groups(groups: Collection[str]) -> list[str]:
+    return [g for g in groups if g in TEST_GROUPS] or [g for g in groups if g in DEV_GROUPS]
 
 
-def _for_task_runners(project: Project) -> list[str]:
+def _task_runner_requirements(project: Project) -> list[str]:
     """The tests' dependencies, where only the settings of tox, Hatch or PDM name them."""
     lines = [line.partition(" #")[0].strip() for line in _tox(project, "deps").splitlines()]
     found = list(filter(PLAIN_REQUIREMENT.fullmatch, lines))
-    for name in ("default", "hatch-test", *FOR_TESTS):
+    for name in ("default", "hatch-test", *TEST_GROUPS):
         table = project.table("pyproject.toml", "tool", "hatch", "envs", name)
         found += [*table.get("dependencies", ()), *table.get("extra-dependencies", ())]
     pdm = project.table("pyproject.toml", "tool", "pdm", "dev-dependencies")
-    found += [each for group in _for_tests(pdm) for each in pdm[group]]
+    found += [each for group in _test_groups(pdm) for each in pdm[group]]
     return [re.sub(r"^-r\s+", "-r", str(each)) for each in found if "{" not in str(each)]
 
 

@@ -60,5 +60,5 @@ def _statuses(lines: list[str]) -> Iterator[tuple[str, Status]]:
 
 
 def _unittest_name(method: str, holder: str) -> str:
-    """Before Python 3.11, the brackets hold only the class."""
+    """The test's dotted name. Before Python 3.11, unittest prints only the class in brackets."""
     return holder if holder.endswith(f".{method}") else f"{holder}.{method}"

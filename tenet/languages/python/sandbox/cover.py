@@ -60,13 +60,13 @@ class Tracer:
             raise SystemExit(f"the project's coverage settings can't be read: {error}") from None
 
     def start(self, files: list[str]) -> dict[str, str]:
-        """The variables for the tests."""
+        """Install the tracing hooks, and return the environment variables for the tests."""
         self._settings.write_text(self._run_settings(files))
         env = {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0")}
         throwaway = (str(Path.home()), str(Path.cwd()))
         if sys.prefix.startswith(throwaway):
             self._hooks.append(Path(sysconfig.get_path("purelib"), "00_tenet_coverage.pth"))
-        # The machine's own Python is not ours to write to.
+        # The system Python is read-only, so it is hooked through PYTHONPATH instead.
         if not (self._hooks and (shutil.which("pytest") or sys.prefix).startswith(throwaway)):
             self._hooks.append(self._folder / "sitecustomize.py")
             paths = [str(self._folder), os.environ.get("PYTHONPATH")]
@@ -78,7 +78,7 @@ class Tracer:
         return {**env, "PYTEST_ADDOPTS": " ".join([os.environ.get("PYTEST_ADDOPTS", ""), *options])}
 
     def report(self, files: list[str]) -> bytes:
-        """Cobertura, without what the project's own settings exclude."""
+        """A Cobertura report, without what the project's own settings exclude."""
         for hook in self._hooks:
             hook.unlink()
         data_file = str(self._folder / ".coverage")
@@ -94,7 +94,7 @@ class Tracer:
         return report.read_bytes() if report.exists() else b""
 
     def _run_settings(self, files: list[str]) -> str:
-        # Only the source: a traced test is slower, and meets the recursion limit in the tracer.
+        # Tests are not traced: that slows them, and tests of recursion limits fail in the tracer.
         tops = {file.partition("/")[:2] for file in files}
         plain = (re.sub(r"[^\w./-]", "?", f"{Path.cwd()}/{t}") + "/*" * bool(d) for t, d in tops)
         libraries = {"thread", *(self._own.concurrency or ())} - {"multiprocessing"}

@@ -15,7 +15,7 @@ FOLDER = __file__.rpartition("/")[0]
 
 
 def add_pytest_plugin(config: Any) -> None:
-    """Not by PYTEST_ADDOPTS: `-p` is an error in any process that can't import the plugin."""
+    """Add Tenet's plugin. `-p` in PYTEST_ADDOPTS would fail any process that can't import it."""
     import tenet_pytest  # type: ignore[import-not-found]  # noqa: F401
 
     config.default_plugins += ("tenet_pytest",)

@@ -16,12 +16,15 @@ class Report:
 
     @classmethod
     def claim(cls) -> Report | None:
-        """None inside another runner: this one is then part of a test."""
+        """Take the report file. Returns None for a runner that was started by a test."""
         path = os.environ.pop("TENET_REPORT", None)
         return cls(path) if path else None
 
     def add(self, name: str, status: str, detail: str, file: str) -> None:
-        """A case without a name is a whole file, and goes by its path."""
+        """Record a result.
+
+        Without a name it is for a whole file, and is named by the file's path.
+        """
         file = file and os.path.relpath(os.path.realpath(file), self._root)
         case = {"name": name or file, "status": status, "detail": detail[-DETAIL_LENGTH:]}
         self._lines.append(json.dumps({**case, "file": file}))

@@ -30,7 +30,7 @@ def reporting(run: Any) -> Any:
 
 
 def _collect_passes(runner: Any) -> list[Any]:
-    """A result lists every kind of test except those that passed."""
+    """Collect the tests that pass, which unittest's result object does not list."""
     passed: list[Any] = []
     make_result = runner._makeResult
 
@@ -63,7 +63,7 @@ def _record(report: Report, result: Any, passed: list[Any]) -> None:
 
 
 def _identify(test: Any) -> tuple[str, str]:
-    """Its name and its file. What stands for a failed import or setUpClass has only a file."""
+    """The test's name and file. A failed import or setUpClass has a file but no name."""
     test = getattr(test, "test_case", test) if type(test).__name__ == "_SubTest" else test
     name = test.id()
     if stand_in := re.fullmatch(r"unittest\.loader\.\w+\.(.+)|\w+ \((.+)\)", name):
@@ -75,7 +75,7 @@ def _identify(test: Any) -> tuple[str, str]:
 
 
 def _file_of(dotted: str) -> str:
-    """The file of the longest start of the name that is a module, found without importing it."""
+    """The file of the longest prefix of the name that is a module, found without importing it."""
     parts = dotted.split(".")
     stems = ("/".join(parts[:end]) for end in range(len(parts), 0, -1))
     names = (name for stem in stems for name in (f"{stem}.py", f"{stem}/__init__.py"))
