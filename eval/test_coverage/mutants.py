@@ -54,13 +54,13 @@ class Mutant:
 
 
 def mutants(path: str, text: str) -> dict[int, list[Mutant]]:
-    """The mutants of each line, with those of whole statements first."""
+    """The mutants of each line, from left to right."""
     source, is_python = text.encode(), path.endswith(".py")
     root = parse_tree(path, source)
     found = [*_of_statements(root, is_python)] if root else []
     found += [] if is_python else _of_tokens(source)
     lines, by_line = text.split("\n"), dict[int, list[Mutant]]()
-    for mutant in found:
+    for mutant in sorted(found, key=lambda it: it.start):
         if not INCIDENTAL.match(lines[mutant.line - 1]):
             by_line.setdefault(mutant.line, []).append(mutant)
     return by_line
