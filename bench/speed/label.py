@@ -1,4 +1,4 @@
-"""From a label to the answer on its issue and to the first model request, on 20,000 files."""
+"""From a label to the answer on its issue, and to the first model request."""
 
 import queue
 import time
