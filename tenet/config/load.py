@@ -18,6 +18,8 @@ AGENTS = ".tenet/agents"
 DEFAULTS = ".tenet/config.toml"
 NAME = re.compile(r"\w+([.-]+\w+)*")
 NO_AGENTS = f"There are no agents in {AGENTS}/. `tenet init` writes some."
+MISNAMED = re.compile(r"(?i)\.(toml|tml|ya?ml|json)(\.txt)?$")
+WRONG_PLACES = (".tenet/*.toml", ".tenet/agent/*.toml", f"{AGENTS}/*/*.toml", ".jfl/agents")
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -47,6 +49,15 @@ class Loaded:
 
 def is_config(path: str) -> bool:
     return path == DEFAULTS or (posixpath.dirname(path) == AGENTS and path.endswith(".toml"))
+
+
+def misplaced_agent_files(root: Path) -> list[str]:
+    """A warning for each file or folder that looks like an agent's and is not read."""
+    near = (p for p in (root / AGENTS).glob("*") if MISNAMED.search(p.name) and p.suffix != ".toml")
+    elsewhere = (path for pattern in WRONG_PLACES for path in root.glob(pattern))
+    stray = {*near, *elsewhere} - {root / DEFAULTS}
+    names = sorted({path.relative_to(root).as_posix() for path in stray})
+    return [f"{name} is not read. An agent's file is {AGENTS}/NAME.toml." for name in names]
 
 
 class AgentFiles:

@@ -14,6 +14,7 @@ from .eval_runner import EvalRunner, memo_key
 from .evalfiles import unprotected
 from .judge import REFUSALS, Judge, ScoredCommit
 from .noise.decision import detectable_gain
+from .rules import Rules
 
 PERCENT = re.compile(r"percent(?!ile)|pct|%")
 RATE = re.compile(r"(^|[^a-z])(rate|accuracy|coverage|precision|recall|f1|ndcg)([^a-z]|$)")
@@ -123,6 +124,7 @@ def preflight(judge: Judge) -> Preflight:
     advice = (
         _all_or_nothing_advice(judge, reading) if agent.builds else _blind_eval_advice(judge, base),
         _unprotected_helpers(judge),
+        _data_in_scope_advice(judge.rules),
         _noise_advice(eval_runner, base.score, best),
     )
     return replace(found, advice=tuple(filter(None, advice)), guards=guards)
@@ -138,6 +140,17 @@ def _blind_eval_advice(judge: Judge, base: ScoredCommit) -> str:
         memo = {"files": len(paths), "same": bool(paths) and _same_without(judge, base, paths)}
         eval_runner.memos.put(key, memo)
     return render("messages/blind.md", **memo) if memo["same"] or not memo["files"] else ""
+
+
+def _data_in_scope_advice(rules: Rules) -> str:
+    """Other tools pass the program under test to `evaluate`, and Tenet protects that path."""
+    data = rules.files.data
+    if not (data and rules.scope.limited and data in rules.scope):
+        return ""
+    return (
+        f"[eval] data names {data}, which is in scope. The eval's data is read-only, so the coder "
+        "can't change it. If it is the code to improve, remove `data` and name it in the eval."
+    )
 
 
 def _unprotected_helpers(judge: Judge) -> str:

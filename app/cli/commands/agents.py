@@ -64,14 +64,15 @@ def _ask() -> None:
 @options.as_json
 def agents(as_json: bool) -> None:
     """List this repository's agents."""
-    from tenet.config.load import AgentFiles
+    from tenet.config.load import AgentFiles, misplaced_agent_files
 
     from ..local.root import checkout_root
 
-    files = AgentFiles.in_folder(checkout_root())
+    files = AgentFiles.in_folder(root := checkout_root())
     found = [_describe(files, name) for name in files.names]
     click.echo(json.dumps({"agents": found}) if as_json else printable(_table(found)))
     warnings = [f"Warning: {text}" for agent in found for text in agent.get("warnings", ())]
+    warnings += [f"Warning: {text}" for text in misplaced_agent_files(root)]
     errors = [f"Error: {agent['error']}" for agent in found if "error" in agent]
     for line in dict.fromkeys([*warnings, *errors]):
         click.echo(printable(line), err=True)

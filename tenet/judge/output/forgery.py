@@ -67,6 +67,8 @@ def _wrote_score(before: Reading, after: Reading, diff: Diff) -> bool:
 
 def _printing(key: str) -> re.Pattern[str]:
     """Source code that prints a score under this key, or a bare number if there is none."""
+    if key.endswith(":"):
+        return re.compile(rf"{PRINTS}.{{0,80}}{re.escape(key)}")
     if name := re.escape(key):
         return re.compile(rf"""METRIC\s+{name}\s*=|{PRINTS}.{{0,80}}["']{name}\\?["']\s*:""")
     return re.compile(rf"""(?m){PRINTS}[\s(]{{1,4}}["']?-?\d[\d.]*["']?\s*(\)|;|$)""")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...records import Reading
@@ -62,6 +62,34 @@ class _Score:
 
 def read_score(source: EvalOutput, metric: str, by_checks: bool = False) -> Reading:
     """With `by_checks`, the share of checks that pass is the score, where the eval gives it."""
+    if (rewritten := _with_metric_lines(source, metric)) == source:
+        return _read(source, metric, by_checks)
+    # The colon tells this form from the others, so that printing one of those is a forgery.
+    reading = _read(rewritten, metric, by_checks)
+    return reading.replace(score_key=f"{reading.score_key}:", output=_shown(source))
+
+
+def _with_metric_lines(source: EvalOutput, metric: str) -> EvalOutput:
+    """Turn the lines `metric: value` into METRIC lines, unless the score has another form."""
+    stdout, name = plain(source.stdout), re.sub(r"[\s=]", "_", metric)
+    labelled = re.compile(rf"(?im)^[^\S\n]*+{re.escape(metric)}[^\S\n]*+:[^\S\n]*+(?=[-+.\d])")
+    if source.value is not None or not labelled.search(stdout) or _bare(_last_line(stdout)):
+        return source
+    printed = list(records(stdout))
+    if any(_named(printed, key) for key in (metric.lower(), "metric", "score")):
+        return source
+    return replace(source, stdout=labelled.sub(lambda _: f"METRIC {name}=", stdout))
+
+
+def _last_line(text: str) -> str:
+    return text.rstrip().rpartition("\n")[2].strip()
+
+
+def _shown(source: EvalOutput) -> str:
+    return clip(f"{source.stdout.strip()}\n{source.stderr.strip()}".strip(), OUTPUT_KEPT)
+
+
+def _read(source: EvalOutput, metric: str, by_checks: bool) -> Reading:
     stdout, stderr = plain(source.stdout), plain(source.stderr)
     printed = list(records(stdout))
     returned = [] if source.value is None else [_returned(source.value, metric)]
@@ -80,7 +108,7 @@ def read_score(source: EvalOutput, metric: str, by_checks: bool = False) -> Read
         secondary=_secondary(score, printed),
         checks=tuple(checks.named[:MOST_CHECKS]),
         total_checks=checks.total,
-        output=clip(f"{source.stdout.strip()}\n{source.stderr.strip()}".strip(), OUTPUT_KEPT),
+        output=_shown(source),
         score_key=score.key,
         check_lines=len(re.findall('checks".*', spelled_out)) + len(SUMMARY.findall(stderr)),
     )
@@ -106,7 +134,10 @@ def _spelled_out(text: str) -> str:
 
 
 def _returned(value: str, metric: str) -> Fields:
-    return json_object(value) or json_object(f"{{{json.dumps(metric)}: {value}}}") or Fields()
+    """A number, an object of numbers, or a result object that has those under `metrics`."""
+    fields = json_object(value) or json_object(f"{{{json.dumps(metric)}: {value}}}") or Fields()
+    nested = fields.get("metrics")
+    return Fields([*nested.items(), *fields.items()]) if isinstance(nested, Fields) else fields
 
 
 def _find(records: list[Fields], stdout: str, metric: str) -> _Score:
@@ -115,7 +146,7 @@ def _find(records: list[Fields], stdout: str, metric: str) -> _Score:
         if score := _named(records, name):
             return score
     numeric = [fields for fields in records if any(map(_is_number, fields.values()))]
-    bare = _bare(stdout.rstrip().rpartition("\n")[2].strip())
+    bare = _bare(_last_line(stdout))
     if bare and not (numeric and is_convertible(bare.unit)):  # "12 ms" may be a line of a log
         return bare
     # A number in a log line must not stand in for a score whose own line is broken.
@@ -123,7 +154,10 @@ def _find(records: list[Fields], stdout: str, metric: str) -> _Score:
     if (meant or not numeric) and (fault := json_fault(stdout)):
         raise NoScore(f"printed no score: {fault}")
     if not numeric:
-        raise NoScore('printed no score (such as {"score": 1}), and exports no `evaluate`')
+        raise NoScore(
+            f'printed no score. Print {{"{metric}": 1}}, `METRIC {metric}=1`, `{metric}: 1` or a '
+            "number as the last line, or export a function `evaluate`"
+        )
     last = numeric[-1]
     keys = [key for key, value in last.items() if _is_number(value)]
     metrics = {key for fields in records if isinstance(fields, MetricLine) for key in fields}
