@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import astuple, dataclass, field, replace
 from statistics import fmean, geometric_mean
 
-from tenet.night.planning.planner import REMEMBERED, SHARE, CandidateAgent, PastRound, allocate
+from tenet.night.planner import REMEMBERED, SHARE, CandidateAgent, PastRound, allocate
 
 NIGHTS, BUDGET, SLOTS = 14, 15.0, 2
 COLUMNS = (

@@ -15,7 +15,7 @@ from tenet.service.repos.served import ServedRepo
 from tenet.stop import Stop
 from tenet.store import leases
 from tenet.store.leases import Lease
-from tenet.store.queue.work import QueuedWork
+from tenet.store.queued_work import QueuedWork
 
 Row = TypeVar("Row", bound=QueuedWork)
 Transaction = Callable[[], AbstractContextManager[Session]]

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from tenet.errors import TenetError
+from tenet.service import stopping
 from tenet.service.context import current
 from tenet.service.repos import dormancy, maintenance, onboarding
 from tenet.service.repos.served import ServedRepo
-from tenet.service.runs import stopping
 from tenet.stop import Stop
 from tenet.store.leases import Lease
 from tenet.store.queue.maintenance_tasks import MaintenanceKind

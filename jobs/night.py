@@ -8,12 +8,11 @@ from tenet.errors import TenetError
 from tenet.night import nights
 from tenet.night.config import OFF
 from tenet.night.runner import NightRunner
-from tenet.service import logs
+from tenet.service import logs, stopping
 from tenet.service.context import current
 from tenet.service.nights import schedules
 from tenet.service.nights.backend import ServiceBackend
 from tenet.service.repos.served import ServedRepo
-from tenet.service.runs import stopping
 from tenet.stop import Stop
 from tenet.store.leases import Lease
 from tenet.store.tables import NightRow

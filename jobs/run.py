@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from tenet.github.client import Unavailable
 from tenet.github.writes.replies import ReplyTarget
 from tenet.model.failures import Postponed
-from tenet.service import logs
+from tenet.service import logs, stopping
 from tenet.service.context import current
 from tenet.service.queues import RUN
 from tenet.service.repos.served import ServedRepo
-from tenet.service.runs import runner, stopping
+from tenet.service.runs import runner
 from tenet.service.runs.queued import QueuedRun
 from tenet.stop import Cancelled, Paused, Stop
 from tenet.store import leases

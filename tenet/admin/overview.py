@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from ..night.config import with_preferences
 from ..night.nights import Night
 from ..night.report import NightReport, Scorecard, last_night, scorecard, tonight
-from ..service.runs import stopping
+from ..service import stopping
 from ..store import browse, ledger, preferences
 from ..store.preferences import RepositoryPreferences
 from ..store.tables import RepositoryRow

@@ -9,9 +9,8 @@ from sqlalchemy.orm import Session
 from ..errors import TenetError
 from ..github.writes.replies import ReplyTarget
 from ..records import Plan, Request, Result, StopReason
-from ..service import options
+from ..service import options, stopping
 from ..service.context import Service
-from ..service.runs import stopping
 from ..store import leases
 from ..store.queue import outbox, tickets
 from ..store.runs import newest_run

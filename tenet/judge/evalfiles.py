@@ -7,7 +7,7 @@ the code that it measures, by the files that it names and by what they are calle
 import posixpath
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ..config.models import Agent
 from ..errors import ConfigError
@@ -17,9 +17,6 @@ from ..workspace.files import is_under, parents, paths_under
 from ..workspace.project import Project
 from .file_kinds import CODE
 from .scope import Scope
-
-if TYPE_CHECKING:
-    from .builtin import Builtin
 
 ALWAYS = (".tenet", ".github")
 EVAL_NAME = re.compile(r"(?i)(^|/)[._]?(evals?|evaluation|bench(marks?)?)([-_.][^/]*)?$")
@@ -50,7 +47,15 @@ class EvalFiles:
         return (*ALWAYS, *self.own, *self.hidden)
 
 
-def eval_files(agent: Agent, project: Project, builtin: "Builtin | None") -> EvalFiles:
+class OwnsFiles(Protocol):
+    """A built-in eval, which names its own files."""
+
+    def own(self) -> list[str]: ...
+
+    def hidden(self) -> list[str]: ...
+
+
+def eval_files(agent: Agent, project: Project, builtin: OwnsFiles | None) -> EvalFiles:
     layout = _Layout(project, Scope(agent))
     script = _existing(agent, layout, "script", agent.eval.script)
     holdout = _existing(agent, layout, "holdout", agent.eval.holdout)

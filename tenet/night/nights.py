@@ -13,7 +13,7 @@ from ..records import Cap, Record, Request
 from ..store.leases import is_held
 from ..store.tables import NightRow
 from .config import NightTable
-from .planning.planner import CandidateAgent, RoundAllocation
+from .planner import CandidateAgent, RoundAllocation
 
 LEASE = "a night"  # no agent can have this name
 

@@ -15,8 +15,8 @@ from ..text import columns, dollars, number
 from .config import NightTable, surveyed_table, with_preferences
 from .learning import queries
 from .nights import Night, NightRequest
+from .planner import PLATEAU
 from .planning.plan import TURNED_OFF, plan_night
-from .planning.planner import PLATEAU
 
 COLUMNS = ["Agent", "Rounds", "Kept", "Signal", "Gain", "Cost", "Cost per merged PR"]
 

@@ -11,7 +11,7 @@ from ..judge.judge import ScoredCommit
 from ..judge.rules import Rules
 from ..records import Dispute, Record
 from ..text import clip
-from ..workspace.git.capture import Uncommittable
+from ..workspace.capture import Uncommittable
 from ..workspace.git.mirror import FIXED_DATE
 from ..workspace.sandbox.process import Output
 from ..workspace.sandbox.session import Session

@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 from ..records import StopReason
 from ..store import ledger
 from ..store.queue import tickets
-from ..store.queue.work import QueuedWork
+from ..store.queued_work import QueuedWork
 from ..store.tables import (
     DeliveryRow,
     MaintenanceTaskRow,

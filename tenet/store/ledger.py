@@ -13,7 +13,7 @@ from ..settings import Settings
 from ..text import dollars
 from . import preferences
 from .leases import Lease
-from .queue.work import MAX_WAITS
+from .queued_work import MAX_WAITS
 from .tables import ChargeRow, Json, RepositoryRow, RunRow, SpendingRow, TicketRow
 
 # SQLite and PostgreSQL spell this alike.

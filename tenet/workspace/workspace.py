@@ -8,7 +8,7 @@ from pathlib import Path
 from ..config.models import Agent
 from .build_planner import BuildPlanner
 from .builder import Builder, BuildPlan
-from .git.capture import Capture, capture
+from .capture import Capture, capture
 from .git.mirror import Mirror
 from .git.repository import Entry
 from .installs import Installs, installed_paths

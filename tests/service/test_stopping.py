@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 from tenet.records import Request
-from tenet.service.runs import stopping
+from tenet.service import stopping
 from tenet.stop import Cancelled
 from tenet.store import leases, repositories
 from tenet.store.database import Store

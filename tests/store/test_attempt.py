@@ -7,7 +7,7 @@ from tenet.errors import TenetError
 from tenet.github.client import Unavailable
 from tenet.store.queue import maintenance_tasks
 from tenet.store.queue.maintenance_tasks import MaintenanceKind
-from tenet.store.queue.work import MAX_ATTEMPTS
+from tenet.store.queued_work import MAX_ATTEMPTS
 from tenet.store.tables import MaintenanceTaskRow
 
 

@@ -7,7 +7,8 @@ import pytest
 from tenet.github.writes.replies import Comment
 from tenet.records import Request
 from tenet.store import leases, runs
-from tenet.store.queue import deliveries, outbox, tickets, work
+from tenet.store import queued_work as work
+from tenet.store.queue import deliveries, outbox, tickets
 from tenet.store.tables import DeliveryRow, TicketRow
 
 

@@ -12,7 +12,7 @@ from tenet.errors import ConfigError
 from tenet.html_comments import visible
 from tenet.records import Request, Round
 from tenet.run.build.builtin import SOURCES
-from tenet.run.build.spec import LONGEST_SPEC, slug
+from tenet.run.spec.planner import LONGEST_SPEC, slug
 
 LEARNINGS = ".tenet/build-learnings.jsonl"
 log = logging.getLogger(__name__)

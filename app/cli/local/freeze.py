@@ -8,8 +8,8 @@ from tenet.config.models import Agent
 from tenet.judge.builtin import builtin_of
 from tenet.judge.evalfiles import eval_files
 from tenet.run.build.builtin import SOURCES
+from tenet.workspace.capture import TOOL_FOLDERS, store_files
 from tenet.workspace.files import is_under
-from tenet.workspace.git.capture import TOOL_FOLDERS, store_files
 from tenet.workspace.git.mirror import FIXED_DATE, Mirror
 from tenet.workspace.git.repository import Entry, nul_split
 from tenet.workspace.project import Project

@@ -18,8 +18,8 @@ from tenet.publish.publisher import Publisher
 from tenet.publish.pull_request import Publication, report
 from tenet.records import Request, Result, StopReason
 from tenet.run.build.placing import suite_of
-from tenet.run.build.spec import SpecPlanner
 from tenet.run.context import Event, Listener, Progress, RoundFinished
+from tenet.run.spec.planner import SpecPlanner
 from tenet.stop import Stop
 from tenet.store import leases, runs
 from tenet.store.ledger import cap_month

@@ -20,7 +20,7 @@ from ...workspace.git.mirror import Mirror
 from ...workspace.project import Project
 from ..learning import queries
 from ..learning.tuples import BranchStatus
-from .planner import REMEMBERED, CandidateAgent, PastRound
+from ..planner import REMEMBERED, CandidateAgent, PastRound
 
 LOOK_BACK = 20  # runs
 FilesChanged = Callable[[Agent, Plan], bool]  # since the run that had this plan

@@ -20,8 +20,8 @@ from ...text import counted, listing, render
 from ..config import night_table, with_preferences
 from ..learning.tuples import gain_of
 from ..nights import Night, NightKind, NightRequest, PlannedRun
+from ..planner import PRIOR_USD, CandidateAgent, PastRound, RoundAllocation, allocate
 from .candidates import CandidateAgents, FilesChanged
-from .planner import PRIOR_USD, CandidateAgent, PastRound, RoundAllocation, allocate
 
 TURNED_OFF = "it is turned off in the repository's settings"
 

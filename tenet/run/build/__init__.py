@@ -1,1 +1,1 @@
-"""Build agents: writing checks for a spec, running them, and steering the builder."""
+"""A build's checks: running them, placing them, and following progress on them."""

@@ -10,7 +10,7 @@ from ...store.queue import outbox, tickets
 from ...store.queue.maintenance_tasks import MaintenanceKind
 from ...store.tables import NightRow, RepositoryRow, ScheduleRow
 from ...workspace.files import remove_tree
-from ..runs import stopping
+from .. import stopping
 from .served import ServedRepo
 
 ARCHIVED = "The repository was archived. Once it is unarchived, ask again."

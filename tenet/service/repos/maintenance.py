@@ -24,7 +24,7 @@ from ...store.offers import Offer, OfferState
 from ...store.queue import outbox, tickets
 from ...store.runs import RunLog
 from ...workspace.git.commits import merge_base
-from ..runs import stopping
+from .. import stopping
 from .served import ServedRepo
 
 log = logging.getLogger(__name__)

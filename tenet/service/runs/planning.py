@@ -12,9 +12,9 @@ from ...publish.commits import last_work_commit, rebased, without_round
 from ...publish.lineage import with_base_merged
 from ...records import AMENDMENTS, Action, Plan, Result
 from ...run.build.placing import commit_files
-from ...run.build.spec import SpecAgent, SpecPlanner
 from ...run.checkpoints import store_plan
 from ...run.context import Host
+from ...run.spec.planner import SpecAgent, SpecPlanner
 from ...stop import Stop
 from ...store.ledger import cap_month
 from .progress import Reporter

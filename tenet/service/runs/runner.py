@@ -18,9 +18,10 @@ from ...stop import Stop
 from ...store import leases, offers, runs
 from ...store.queue import outbox
 from ...store.tables import RunRow, TicketRow
+from .. import stopping
 from ..repos import recheck
 from ..repos.served import SUBMODULES_NOTE
-from . import scoring, stopping
+from . import scoring
 from .planning import make_plan
 from .progress import Reporter
 from .queued import QueuedRun

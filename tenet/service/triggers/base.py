@@ -27,9 +27,9 @@ from ...github.writes.replies import ReplyTarget
 from ...records import Request
 from ...store import offers
 from ...store.queue import deliveries, outbox, tickets
+from .. import stopping
 from ..context import Service, register_repository
 from ..repos import dormancy
-from ..runs import stopping
 
 RECONCILED = "reconciled-"  # prefix of the id of a delivery that replaces a lost one
 REFUSAL_SECONDS = 3600

@@ -16,11 +16,10 @@ from ...github.writes.replies import Reaction
 from ...records import Action, Request, RequestDetails
 from ...store import runs
 from ...store.queue import tickets
-from .. import options
+from .. import options, stopping
 from ..commands import VERBS, Command, parse
 from ..issue_requests import build_request, builder_of, run_request
 from ..repos import recheck
-from ..runs import stopping
 from .base import Reply, RepositoryTrigger
 
 

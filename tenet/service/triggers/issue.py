@@ -3,10 +3,9 @@
 from ...github.issues import Issue, IssueLabel
 from ...github.writes.labels import BACKLOG, BUILD, Label, starts_run
 from ...records import Request
-from .. import options
+from .. import options, stopping
 from ..issue_requests import build_request, run_request
 from ..nights import backlog
-from ..runs import stopping
 from .base import Reply, RepositoryTrigger
 
 

@@ -14,8 +14,8 @@ from ...store import offers
 from ...store.offers import Offer, OfferState
 from ...store.queue import maintenance_tasks, outbox
 from ...store.queue.maintenance_tasks import MaintenanceKind
+from .. import stopping
 from ..repos import recheck
-from ..runs import stopping
 from .base import Reply, RepositoryTrigger
 
 

@@ -8,8 +8,8 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from ..leases import is_held
+from ..queued_work import MAX_WAITS
 from ..tables import Json, OutboxRow, TicketRow
-from .work import MAX_WAITS
 
 LEASE = "/outbox"  # no agent can have this name
 PARKED = "It waits until Tenet may write to the repository again."

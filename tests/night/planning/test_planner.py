@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.planner import KINDS, match
-from tenet.night.planning.planner import CandidateAgent, PastRound, allocate
+from tenet.night.planner import CandidateAgent, PastRound, allocate
 
 WIN, MISS = PastRound(0.02, 0.3), PastRound(0, 0.3)
 

@@ -13,7 +13,7 @@ from ...text import clip, listing
 from ...workspace.files import is_under
 from ...workspace.git.repository import Entry
 from ...workspace.workspace import Workspace
-from .builtin import NOT_RUN, SKIPPED, CheckSuite, failures, names_in
+from ..build.builtin import NOT_RUN, SKIPPED, CheckSuite, failures, names_in
 
 MOST_GROUPS, MOST_IN_GROUP = 16, 10
 READS = re.compile(r"\b(open|read_text|read_bytes|readFile\w*|exists\w*|is_file|grep)\b")

@@ -17,14 +17,14 @@ from ...model.conversation import Conversation, End, Finish, Tool, ToolError
 from ...model.tools import bash_tool, editor_tool
 from ...records import Record
 from ...text import one_line, render
+from ...workspace.capture import Uncommittable
 from ...workspace.files import is_under
-from ...workspace.git.capture import Uncommittable
 from ...workspace.sandbox.session import Session
 from ...workspace.sandbox.shell import Shell
 from ...workspace.workspace import Workspace
 from ..brief import house_rules
 from ..brief_files import FilePicker, file_text
-from .builtin import Group
+from ..build.builtin import Group
 from .validation import Submission, faults_of, source_of
 
 TURNS, SECONDS = 30, 3600

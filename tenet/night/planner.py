@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ...text import dollars
+from ..text import dollars
 
 MEMORY = 0.93  # the weight that a round keeps with each later one: agents run out of ideas
 PRIOR_KEEP, PRIOR_ROUNDS = 0.35, 4.0

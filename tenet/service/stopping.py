@@ -12,14 +12,14 @@ from contextlib import contextmanager
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from ...github.markdown import render
-from ...github.writes.replies import ReplyTarget
-from ...records import Request, StopReason
-from ...stop import Cancelled, Interruption, Stop
-from ...store import preferences, runs
-from ...store.leases import Lease
-from ...store.queue import outbox, tickets
-from ...store.tables import RepositoryRow, RunRow, TicketRow
+from ..github.markdown import render
+from ..github.writes.replies import ReplyTarget
+from ..records import Request, StopReason
+from ..stop import Cancelled, Interruption, Stop
+from ..store import preferences, runs
+from ..store.leases import Lease
+from ..store.queue import outbox, tickets
+from ..store.tables import RepositoryRow, RunRow, TicketRow
 
 WATCH_SECONDS = 0.5
 log = logging.getLogger(__name__)

@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...errors import TenetError
-from ..files import is_under, parents, read_inside, scratch
-from ..views import View
-from .mirror import Mirror
-from .repository import LINK, Entry, nul_joined, nul_split
+from ..errors import TenetError
+from .files import is_under, parents, read_inside, scratch
+from .git.mirror import Mirror
+from .git.repository import LINK, Entry, nul_joined, nul_split
+from .views import View
 
 MAX_FILE, MAX_TOTAL, MAX_FILES = 50 * 1024 * 1024, 200 * 1024 * 1024, 50_000
 TOOL_FOLDERS = {

@@ -21,8 +21,8 @@ from ...workspace.files import digest
 from ...workspace.git.mirror import Mirror
 from ...workspace.git.repository import GitError
 from ..assemble import JudgeInputs, open_judge
+from ..build.builtin import SOURCES, Group
 from ..context import Host, Listener, Progress
-from .builtin import SOURCES, Group
 from .writer import WrittenChecks, write
 
 LONGEST_SPEC = 60_000  # characters, which is what a brief holds
