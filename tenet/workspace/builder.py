@@ -54,6 +54,7 @@ class BuildLayers:
 def run_build(
     session: Session, commands: Iterable[str], view: View, protected: Sequence[str], folder: Path
 ) -> BuildLayers:
+    view = view.with_submodules
     built, before = BuildLayers(folder), _stamps(session.upper)
     for command in commands:
         if (output := session.run(command, SETUP_SECONDS)).failure:

@@ -9,7 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import TenetError
-from .files import is_under, parents, read_inside, scratch
+from ..text import listing
+from .files import is_under, parents, read_inside, same_inside, scratch
+from .git.attributes import is_attributes
+from .git.lfs import pointers
 from .git.mirror import Mirror
 from .git.repository import LINK, Entry, nul_joined, nul_split
 from .views import View
@@ -35,20 +38,46 @@ class Capture:
 
 def capture(mirror: Mirror, view: View, work: Path, whole: bool, installed: list[str]) -> Capture:
     """`installed` are the paths that setup made. With `whole`, what `work` lacks was deleted."""
+    view, submodules = view.with_submodules, view.contents.submodules
     try:
         found = list(_walk(view, work, installed))
         written = [path for path, is_file in found if is_file]
         cleared = {path for path, is_file in found if not is_file or path not in view.files}
         ignored = _ignored(mirror, view, work, written)
-        entries = store_files(mirror, work, sorted(set(written) - set(ignored)))
+        edited = [p for p in sorted(set(written) - set(ignored)) if not _untouched(view, work, p)]
+        entries = store_files(mirror, work, _outside_lfs(mirror, view, work, edited))
     except (OSError, RecursionError) as error:
         cause = getattr(error, "strerror", "folders are nested too deeply")
         raise Uncommittable(f"the change could not be read: {cause}") from None
     old = view.files.keys() if whole else _within(view, cleared)
     # A submodule is an empty folder in the tree, which the walk does not report.
     gone = [p for p in set(old) - set(written) if not (work / p).is_dir() or view.files[p].is_file]
-    changed = [e for e in entries if not e.same_as(view.files.get(e.path))]
-    return Capture([*map(Entry.absent, sorted(gone)), *changed], ignored)
+    deleted = list(map(Entry.absent, sorted(gone)))
+    changes = [
+        *deleted,
+        *view.attributes.after([*deleted, *entries]).normalized(entries, view.files),
+    ]
+    # Any edit in a submodule counts as its removal, which the judge refuses.
+    touched = [path for path in submodules if any(is_under(e.path, path) for e in changes)]
+    outside = [entry for entry in changes if not is_under(entry.path, *touched)]
+    return Capture([*map(Entry.absent, touched), *outside], ignored)
+
+
+def _untouched(view: View, work: Path, path: str) -> bool:
+    """Compared with the file as it was checked out, which need not be the blob's bytes."""
+    tracked = path in view.files and view.files[path].is_file
+    return tracked and same_inside(work, path, view.on_disk(path))
+
+
+def _outside_lfs(mirror: Mirror, view: View, work: Path, edited: list[str]) -> list[str]:
+    """Returns `edited`, or raises if one of them belongs in LFS, to which Tenet uploads nothing."""
+    own = [path for path in edited if not is_under(path, *view.contents.submodules)]
+    attributes = view.attributes.after(store_files(mirror, work, list(filter(is_attributes, own))))
+    new = [path for path in own if path not in view.files and not (work / path).is_symlink()]
+    old = {path: view.files[path] for path in own if path in view.files}
+    if stored := sorted([*attributes.in_lfs(new), *pointers(view.attributes, old)]):
+        raise Uncommittable(f"changes Git LFS files, which Tenet can't commit: {listing(stored)}")
+    return edited
 
 
 def _walk(view: View, work: Path, installed: list[str]) -> Iterator[tuple[str, bool]]:
@@ -88,10 +117,10 @@ def _matching(
     (tree := rules / "tree").mkdir()
     for folder in {"", *(folder for path in new for folder in parents(path))}:
         name = posixpath.join(folder, ".gitignore")
-        if name in changed or name in view.files:
+        if name in changed or (name in view.files and view.files[name].is_file):
             (tree / folder).mkdir(parents=True, exist_ok=True)
             own = read_inside(work, name, MAX_FILE)[0] if name in changed else None
-            (tree / name).write_bytes(mirror.read(view.files[name]) if own is None else own)
+            (tree / name).write_bytes(view.on_disk(name).read_bytes() if own is None else own)
     (rules / "scratch").write_text("\n".join(SCRATCH))
     options = ("-c", f"core.excludesFile={rules}/scratch", "--git-dir=.", f"--work-tree={tree}")
     paths = nul_joined([f"./{path}" for path in new])  # so that no name reads as pathspec magic

@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from io import BufferedReader
 from itertools import accumulate
 from pathlib import Path
 
@@ -59,8 +60,9 @@ def disk_usage(path: Path) -> int:
     return int(said.stdout.partition(b"\t")[0] or 0)
 
 
-def read_inside(root: Path, path: str, limit: int) -> tuple[bytes, int]:
-    """At most `limit` bytes of a file, or a link's target, and its mode.
+@contextmanager
+def _folder_inside(root: Path, path: str) -> Iterator[tuple[int | None, str]]:
+    """A descriptor of the folder that holds `path`, and the name in it.
 
     A sandbox wrote under `root` and may be writing still, so no link on the way is followed.
     """
@@ -70,12 +72,33 @@ def read_inside(root: Path, path: str, limit: int) -> tuple[bytes, int]:
         for folder in (str(root), *folders):
             parent = os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
             stack.callback(os.close, parent)
+        yield parent, name
+
+
+def _open_in(parent: int | None, name: str) -> BufferedReader:
+    return os.fdopen(os.open(name, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent), "rb")
+
+
+def read_inside(root: Path, path: str, limit: int) -> tuple[bytes, int]:
+    """At most `limit` bytes of a file, or a link's target, and its mode."""
+    with _folder_inside(root, path) as (parent, name):
         mode = os.lstat(name, dir_fd=parent).st_mode
         if stat.S_ISLNK(mode):
             return os.fsencode(os.readlink(name, dir_fd=parent)), mode
-        descriptor = os.open(name, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
-        stack.callback(os.close, descriptor)
-        return os.read(descriptor, min(limit, os.fstat(descriptor).st_size)), mode
+        with _open_in(parent, name) as file:
+            return file.read(min(limit, os.fstat(file.fileno()).st_size)), mode
+
+
+def same_inside(root: Path, path: str, original: Path) -> bool:
+    """Whether both are regular files with the same bytes and executable bit. They may be large."""
+    with _folder_inside(root, path) as (parent, name):
+        both = os.lstat(name, dir_fd=parent), original.lstat()
+        facts = {(stat.S_ISREG(it.st_mode), it.st_mode & 0o100, it.st_size) for it in both}
+        if len(facts) > 1 or not stat.S_ISREG(both[0].st_mode):
+            return False
+        with _open_in(parent, name) as file, original.open("rb") as other:
+            chunks = iter(lambda: other.read(1 << 20), b"")
+            return all(file.read(len(chunk)) == chunk for chunk in chunks)
 
 
 def is_under(path: str, *roots: str) -> bool:

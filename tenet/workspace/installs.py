@@ -16,7 +16,7 @@ from ..config.models import Agent
 from ..errors import TenetError
 from ..text import clip, one_line
 from .files import digest, locked, remove_tree, unlock_tree
-from .git.repository import Entry
+from .git.repository import SUBMODULE, Entry
 from .project import Project
 from .recipe import Recipe, Variables, environment
 from .sandbox.base import Sandbox, SandboxSpec
@@ -55,6 +55,7 @@ class Installer:
     def layer(self, setup: Setup, view: View, below: tuple[Path, ...]) -> Path:
         facts = [setup.commands, setup.inputs, sorted(setup.secrets), self.spec.workdir]
         facts += [self.sandbox.work, self.sandbox.toolchain.fingerprint, [p.name for p in below]]
+        facts += [view.contents.key] if view.contents.key else []
         layer = self.sandbox.folder / "setups" / digest(*facts)[:20]
         layer.parent.mkdir(exist_ok=True)
         with locked(layer.with_suffix(".lock")):
@@ -74,7 +75,7 @@ class Installer:
             unlock_tree(session.upper)
             for command in self.recipe.repair_setup(session):
                 self._run(session, command, secrets)
-            _prune(session.upper / "work", "", view)
+            _prune(session.upper / "work", "", view.with_submodules)
             secrets.scrub(session.upper)
             session.upper.rename(layer)
 
@@ -118,7 +119,7 @@ def installed_paths(layer: Path, view: View) -> list[str]:
     def within(folder: Path, prefix: str) -> list[str]:
         found = []
         for child in folder.iterdir():
-            tracked = prefix + child.name in view.folders and not child.is_symlink()
+            tracked = prefix + child.name in view.with_submodules.folders and not child.is_symlink()
             inner = tracked and child.is_dir()
             found += within(child, f"{prefix}{child.name}/") if inner else [prefix + child.name]
         return found
@@ -145,7 +146,11 @@ class Installs:
 
     def changed_manifests(self, view: View) -> list[Entry]:
         changes = view.changes_from(self.views.base)
-        return [entry for entry in changes if self.recipe.is_manifest(entry.path)]
+        return [
+            entry
+            for entry in changes
+            if entry.mode == SUBMODULE or self.recipe.is_manifest(entry.path)
+        ]
 
     def spec(self, view: View, network: bool = False) -> SandboxSpec:
         """A sandbox with the environment that a tree's installed tools need, and no layers yet."""

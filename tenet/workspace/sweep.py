@@ -45,7 +45,7 @@ def sweep_daily(home: Path, quota_bytes: float) -> bool:
 
 
 def _caches(folder: Path, now: float) -> list[Path]:
-    layers = [path for kind in ("trees", "setups") for path in folder.glob(f"{kind}/*/")]
+    layers = [path for kind in ("trees", "setups", "lfs") for path in folder.glob(f"{kind}/*/")]
     # A run uses its mirror before and after it has a scratch folder.
     return layers + [folder] * (now - _used(folder) > DAY)
 

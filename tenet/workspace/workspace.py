@@ -71,9 +71,8 @@ class Workspace:
         """
         source = installed_for or view
         spec = self._installs.spec(source, network)
-        real = (
-            p for p in readonly if p in view.folders or (p in view.files and view.files[p].is_file)
-        )
+        files, folders = view.with_submodules.files, view.with_submodules.folders
+        real = (p for p in readonly if p in folders or (p in files and files[p].is_file))
         with self._layers(view, source, editing=not readonly) as layers:
             spec = replace(
                 spec,
@@ -107,7 +106,14 @@ class Workspace:
         """Setup's layers for a tree, the topmost first, with what it built from source hidden."""
         plan = self._planner.plan(view)
         mask = [self._builder.mask(plan)] if plan != BuildPlan() else []
-        return (*mask, *self._installs.layers(view))
+        return (*mask, *self._installs.layers(view), *self._marker(view))
+
+    def _marker(self, view: View) -> list[Path]:
+        """An empty layer. Its name makes cache keys depend on what a tree's id doesn't show."""
+        if not (view.contents.key or view.attributes.files):
+            return []
+        (layer := self.folder / f"checkout-{view.contents.key}").mkdir(exist_ok=True)
+        return [layer]
 
     @contextmanager
     def _layers(self, view: View, source: View, editing: bool) -> Iterator[tuple[Path, ...]]:

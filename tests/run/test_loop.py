@@ -141,7 +141,7 @@ def test_odd_names_and_every_kind_of_change_are_committed_exactly(repo):
         "new\nline": "100644 1",
         "remade/new": "100644 2",
         "value.txt": "100644 2",
-        'é "q" :(x)*': "100644 3",
+        'é "q" :(x)*': "100644 2",  # `text=auto` stores its CRLF as LF
         "\udcff": "100644 1",
     }
 

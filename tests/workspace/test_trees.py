@@ -9,7 +9,7 @@ from tenet.workspace.sandbox.base import SandboxSpec
 from tenet.workspace.sandbox.bubblewrap import Bubblewrap
 from tenet.workspace.sandbox.session import Session
 from tenet.workspace.sandbox.toolchain import Toolchain
-from tenet.workspace.views import Trees
+from tenet.workspace.views import PinnedFiles, Trees
 
 # Plumbing, which takes a file that the index knows no time and size of for a changed one.
 CLEAN = "git diff-index --ignore-submodules --exit-code HEAD && git status -s && git write-tree"
@@ -34,7 +34,7 @@ def test_a_view_is_its_tree_to_tenet_and_to_git(tmp_path):
     for turn in range(4):
         mirror = Mirror(tmp_path, str(turn))
         sandbox = Bubblewrap(mirror.folder, Toolchain.find(tmp_path))
-        trees, last = Trees(mirror, any_tree(mirror, dice), (), "", sandbox.hide), None
+        trees, last = Trees(mirror, any_tree(mirror, dice), PinnedFiles(""), "", sandbox), None
         for number in range(5):
             view = trees.view(tree := any_tree(mirror, dice), mirror.folder / str(number))
             assert view.files == mirror.entries(tree)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -10,7 +11,7 @@ from tenet.errors import ConfigError
 from tenet.publish.branch import branch_names
 from tenet.publish.commits import without_hold
 from tenet.publish.destination import BaseCommit
-from tenet.workspace.git.mirror import Mirror, Remote
+from tenet.workspace.git.mirror import Mirror, Origin, Remote
 from tenet.workspace.git.repository import GitError, Repository
 
 ASK_SECONDS = 20
@@ -22,6 +23,11 @@ QUIET_FETCH = (
     "--no-recurse-submodules",
     "--no-auto-gc",
 )
+TAGS = "+refs/tags/*:refs/tags/*"
+
+
+def _kept_as_ref(commit: str) -> str:
+    return f"{commit}:refs/tenet/local/{commit}"
 
 
 class Checkout(Repository):
@@ -47,10 +53,40 @@ class Checkout(Repository):
         """Bring a commit into the mirror, with the tags that name versions."""
         commit = self.resolve(name)
         if commit and not mirror.resolve(f"refs/tenet/local/{commit}"):
-            mirror.fetch(
-                self._source, f"{commit}:refs/tenet/local/{commit}", "+refs/tags/*:refs/tags/*"
-            )
+            try:
+                mirror.fetch(self._source, _kept_as_ref(commit), TAGS)
+            except GitError:
+                if not (promisors := self._promisors()):
+                    raise
+                self._copy_partial(mirror, commit, promisors)
         return commit
+
+    def origin(self) -> Origin:
+        listed = self.git("rev-parse", "--git-dir", "--git-common-dir").splitlines()
+        folders = tuple(dict.fromkeys(self.path / folder for folder in listed))
+        return Origin(self._remote_at(self.remote).url if self.remote else "", self.path, folders)
+
+    def _promisors(self) -> list[str]:
+        """The remotes that hold what a partial clone lacks."""
+        marked = self.git(
+            "config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)
+        )
+        return [key.removeprefix("remote.").removesuffix(".promisor") for key in marked.split()]
+
+    def _copy_partial(self, mirror: Mirror, commit: str, promisors: list[str]) -> None:
+        """Take the history from the remote. If that fails, the commit alone will do."""
+        with suppress(GitError):
+            for name in promisors:
+                branches = f"+refs/heads/*:refs/tenet/remotes/{name}/*"
+                mirror.fetch(self._remote_at(name), branches, TAGS)
+        try:
+            mirror.fetch(self._source, _kept_as_ref(commit))
+        except GitError:
+            mirror.fetch(self._source, _kept_as_ref(commit), shallow=True)
+
+    def _remote_at(self, name: str) -> Remote:
+        url = self.git("remote", "get-url", name)
+        return Remote(str(self.path / url) if (self.path / url).exists() else url, personal=True)
 
     def head(self, mirror: Mirror) -> BaseCommit:
         if not (commit := self.copy(mirror, "HEAD")):
@@ -109,11 +145,7 @@ class Checkout(Repository):
             raise GitError(f"{self.remote} has no default branch. Push one first.")
         branch, commit = said[1].removeprefix("refs/heads/"), said[3]
         if not self.copy(mirror, commit) and not mirror.resolve(f"refs/tenet/local/{commit}"):
-            url = self.git("remote", "get-url", self.remote)
-            url = str(self.path / url) if (self.path / url).exists() else url
-            mirror.fetch(
-                remote or Remote(url, personal=True), f"{commit}:refs/tenet/local/{commit}"
-            )
+            mirror.fetch(remote or self._remote_at(self.remote), _kept_as_ref(commit))
         return BaseCommit(commit, branch)
 
     def _local_default(self) -> str | None:

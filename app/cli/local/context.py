@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from tenet.run.context import Host
 from tenet.settings import Settings
 from tenet.store import repositories, retention
 from tenet.store.database import Store
+from tenet.workspace.contents import ContentStore
 from tenet.workspace.git.mirror import Mirror
 from tenet.workspace.sandbox.bubblewrap import check_sandbox
 from tenet.workspace.sandbox.limits import Limits
@@ -38,6 +40,7 @@ class Local:
         secrets = {k: v for k, v in os.environ.items() if not TENETS_OWN.fullmatch(k)}
         self.host = Host(self.settings, secrets, sandboxed, self.checkout.path)
         self.github = PersonalGitHub(self.settings, self.checkout.remote_url()) if publish else None
+        self._contents_checked = False
 
     @cached_property
     def mirror(self) -> Mirror:
@@ -46,7 +49,9 @@ class Local:
             check_sandbox(self.settings.home)
         if sweep_daily(self.settings.home, Limits.load().cache_gb * 1e9):
             retention.prune(self.store, self.settings.transcripts_gb * 1e9)
-        return Mirror(self.settings.home, self.checkout.key)
+        mirror = Mirror(self.settings.home, self.checkout.key)
+        mirror.origin = self.checkout.origin
+        return mirror
 
     @cached_property
     def store(self) -> Store:
@@ -58,6 +63,15 @@ class Local:
             return repositories.register(session, self.checkout.key, str(self.checkout.path)).id
 
     def base_of(self, agent: Agent) -> BaseCommit:
+        """The first answer also names the submodules and LFS files that can't be had."""
+        base = self._newest(agent)
+        if self._contents_checked:
+            return base
+        self._contents_checked = True
+        contents = ContentStore(self.mirror, self.host.sandbox(self.mirror, agent))
+        return replace(base, notes=(*base.notes, *contents.notes(base.commit)))
+
+    def _newest(self, agent: Agent) -> BaseCommit:
         if agent.builds:
             return self.checkout.head(self.mirror)
         return self.checkout.default(self.mirror, self.github.remote if self.github else None)

@@ -10,6 +10,8 @@ from tenet.judge.evalfiles import eval_files
 from tenet.run.build.builtin import SOURCES
 from tenet.workspace.capture import TOOL_FOLDERS, store_files
 from tenet.workspace.files import is_under
+from tenet.workspace.git.attributes import Attributes
+from tenet.workspace.git.lfs import pointers
 from tenet.workspace.git.mirror import FIXED_DATE, Mirror
 from tenet.workspace.git.repository import Entry, nul_split
 from tenet.workspace.project import Project
@@ -33,7 +35,12 @@ def freeze_eval(checkout: Checkout, mirror: Mirror, agent: Agent, base: str) -> 
     own = sorted(path for path in names if is_under(path, *files.own, *files.hidden))
     here = [p for p in own if _is_file(root, p) and not TOOL_FOLDERS.intersection(p.split("/"))]
     gone = [p for p in own if p in listed and not os.path.lexists(root / p) and p in committed]
-    entries = store_files(mirror, root, here)
+    attributes = Attributes.of(mirror, committed)
+    lfs = pointers(attributes, {path: committed[path] for path in here if path in committed})
+    edited = [
+        p for p in here if not (p in lfs and (root / p).is_file() and lfs[p].describes(root / p))
+    ]
+    entries = attributes.normalized(store_files(mirror, root, edited), committed)
     tree = mirror.tree_with(base, [*entries, *map(Entry.absent, gone)])
     if tree == mirror.tree_of(base):
         return base

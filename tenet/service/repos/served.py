@@ -12,12 +12,12 @@ from ...publish.commits import evals_on
 from ...publish.destination import BaseCommit, Destination
 from ...records import Plan
 from ...store.tables import RepositoryRow
-from ...text import listing
-from ...workspace.git.mirror import Mirror, Remote
-from ...workspace.git.repository import SUBMODULE, GitError
+from ...workspace.contents import ContentStore
+from ...workspace.git.mirror import Mirror, Origin, Remote
+from ...workspace.git.repository import GitError
+from ...workspace.sandbox.bubblewrap import Bubblewrap
+from ...workspace.sandbox.toolchain import Toolchain
 from ..context import Service, installed
-
-SUBMODULES_NOTE = "Submodules are empty folders in Tenet's sandbox"
 
 
 class ServedRepo(Destination):
@@ -59,6 +59,7 @@ class ServedRepo(Destination):
     def mirror(self) -> Mirror:
         mirror = Mirror(self.service.settings.home, self.row.key)
         mirror.recover = self._recover
+        mirror.origin = self._origin
         return mirror
 
     @cached_property
@@ -112,12 +113,13 @@ class ServedRepo(Destination):
         return self.agent_files(base).load(name), base
 
     def submodule_notes(self, commit: str) -> tuple[str, ...]:
-        """One note that names the submodules, if there are any."""
-        if not self.mirror.entries(commit, ".gitmodules"):
-            return ()
-        paths = [e.path for e in self.mirror.entries(commit).values() if e.mode == SUBMODULE]
-        advice = "If an eval or a guard needs their code, install it in [workspace] setup."
-        return (f"{SUBMODULES_NOTE}: {listing(paths)}. {advice}",) if paths else ()
+        """Fetch a commit's submodules and LFS files, and name those that can't be had."""
+        sandbox = Bubblewrap(self.mirror.folder, Toolchain.find(self.service.settings.home))
+        return ContentStore(self.mirror, sandbox).notes(commit)
+
+    def _origin(self) -> Origin:
+        url = f"{self.app.web_url}/{self.row.name}.git"
+        return Origin(url, remote=lambda: self.remote("read"))
 
     def _recover(self, commits: list[str]) -> None:
         """Fetch commits that a force-push took off every branch. GitHub keeps them for a while."""

@@ -18,9 +18,9 @@ from ...stop import Stop
 from ...store import leases, offers, runs
 from ...store.queue import outbox
 from ...store.tables import RunRow, TicketRow
+from ...workspace.contents import MISSING_NOTE
 from .. import stopping
 from ..repos import recheck
-from ..repos.served import SUBMODULES_NOTE
 from . import scoring
 from .planning import make_plan
 from .progress import Reporter
@@ -50,7 +50,7 @@ def fail(run: QueuedRun, message: str) -> None:
         what, hints = f"publish {agent}", []
     else:
         what = f"run {agent}" if run.action is Action.RUN else f"do /tenet {run.action}"
-        hints = [note for note in plan.notes if note.startswith(SUBMODULES_NOTE)] if plan else []
+        hints = [note for note in plan.notes if note.startswith(MISSING_NOTE)] if plan else []
     with run.log.lease.write() as session:
         runs.abandon(session, run.log.run_id, message)
     writes = reply_to.failed(f"Tenet could not {what}", "\n".join([message, *hints]))

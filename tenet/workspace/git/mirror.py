@@ -27,13 +27,12 @@ from .repository import (
     GitError,
     Repository,
     clear_stale_locks,
-    nul_joined,
     nul_split,
 )
 
 FIXED_DATE = "1700000000 +0000"  # for a commit that must be the same each time
 TRANSFER_SECONDS = 1800
-# What is measured is what is committed, byte for byte, whatever .gitattributes asks for.
+# The mirror itself converts nothing. Line endings are converted in `attributes.py`.
 EXACT_BYTES = "* -text -filter -ident -working-tree-encoding\n"
 # By default git runs gc in the background, where it would outlive the fetch and its lock.
 NO_DETACHING = "[gc]\nautoDetach = false\n[maintenance]\nautoDetach = false\n"
@@ -60,12 +59,24 @@ class Remote:
         }
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where a repository's submodules and LFS contents can be found."""
+
+    url: str = ""  # what relative submodule URLs start from
+    work: Path | None = None  # in the user's checkout, as are `git_folders`
+    git_folders: tuple[Path, ...] = ()
+    remote: Callable[[], Remote] | None = None  # with a token for this repository alone
+
+
 class Mirror(Repository):
     def __init__(self, home: Path, key: str) -> None:
         self.folder = home / "repositories" / key
         super().__init__(self.folder / "mirror.git")
         # Called to fetch the commits that a bundle needs and the mirror lacks.
         self.recover: Callable[[list[str]], object] = lambda commits: None
+        self.origin: Callable[[], Origin] = Origin
+        self.unavailable: set[str] = set()  # submodule commits and LFS objects not to ask for again
         self._last_listing: tuple[str, Mapping[str, Entry]] = ("", {})
         self.path.mkdir(parents=True, exist_ok=True)
         with locked(lock := self.folder / "fetch.lock"):
@@ -79,12 +90,13 @@ class Mirror(Repository):
                 attributes.parent.mkdir(exist_ok=True)
                 attributes.write_text(EXACT_BYTES)
 
-    def fetch(self, remote: Remote, *refspecs: str) -> None:
+    def fetch(self, remote: Remote, *refspecs: str, shallow: bool = False) -> None:
         """Without refspecs, fetch every branch and tag. GitPython's Remote needs a saved URL."""
         wanted = refspecs or ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
         options = ("-q", "--prune", "--update-shallow", "--no-tags", "--no-write-fetch-head")
+        depth = ["--depth=1"] if shallow else []
         with locked(self.folder / "fetch.lock"):
-            self._transfer(remote, "fetch", *options, "--", remote.url, *wanted)
+            self._transfer(remote, "fetch", *options, *depth, "--", remote.url, *wanted)
 
     def push(self, remote: Remote, commit: str, branch: str, expected: str | None) -> None:
         """Move the remote's branch, if it is still at `expected` or is already at `commit`."""
@@ -168,11 +180,6 @@ class Mirror(Repository):
             env = {"GIT_INDEX_FILE": f"{folder}/index"}
             self.git("read-tree", commit, env=env)
             yield env
-
-    def stage(self, entries: list[Entry], env: dict[str, str]) -> None:
-        ordered = sorted(entries, key=lambda entry: entry.mode != ABSENT)
-        lines = nul_joined([f"{e.mode} {e.blob}\t{e.path}" for e in ordered])
-        self.git("update-index", "-z", "--index-info", stdin=lines, env=env)
 
     def tree_with(self, commit: str, entries: list[Entry]) -> str:
         """A commit's tree with these changes. Unlike an index, this reads only what they touch."""

@@ -150,6 +150,11 @@ class Repository:
     def resolve(self, name: str) -> str | None:
         return self.git("rev-parse", "-q", "--verify", f"{name}^{{commit}}", ok=(0, 1)) or None
 
+    def stage(self, entries: list[Entry], env: dict[str, str] | None = None) -> None:
+        ordered = sorted(entries, key=lambda entry: entry.mode != ABSENT)
+        lines = nul_joined([f"{e.mode} {e.blob}\t{e.path}" for e in ordered])
+        self.git("update-index", "-z", "--index-info", stdin=lines, env=env)
+
     @contextmanager
     def objects(self) -> Iterator[Repo]:
         """GitPython's view of a bare repository, which reads through long-lived `cat-file`s.
