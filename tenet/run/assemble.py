@@ -7,6 +7,7 @@ from functools import partial
 
 from ..config.load import require_paths
 from ..config.models import Agent
+from ..errors import TenetError
 from ..judge.builtin import Builtin, builtin_of
 from ..judge.eval_runner import EvalRunner
 from ..judge.evalfiles import EvalFiles, eval_files
@@ -17,6 +18,7 @@ from ..judge.rules import Rules
 from ..judge.scope import Scope
 from ..languages.recipe import AgentRecipe, guard_commands
 from ..store.memos import Memos
+from ..workspace.contents import ContentStore
 from ..workspace.files import scratch
 from ..workspace.git.mirror import Mirror
 from ..workspace.project import Project
@@ -58,7 +60,7 @@ def open_judge(
     tools = tuple(dict.fromkeys([*main.tools, *(holdout.tools if holdout else ())]))
     commands = guard_commands(agent, project)
     recipe = AgentRecipe(agent, files.own, main.runs_programs)
-    with scratch(mirror.folder / "scratch") as folder:
+    with scratch(mirror.folder / "scratch") as folder, _hinting(mirror, sandbox, host, inputs.base):
         workspace = Workspace(
             mirror, sandbox, agent, recipe, inputs.base, pinned, folder, for_setup, tools, progress
         )
@@ -69,6 +71,17 @@ def open_judge(
         guards = tuple(guard(command, bare) for command in commands)
         final_guards = tuple(guard(command, whole) for command in commands) if whole else ()
         yield workspace, Judge(workspace, rules, runner, held, guards, builtin, final_guards)
+
+
+@contextmanager
+def _hinting(mirror: Mirror, sandbox: Sandbox, host: Host, base: str) -> Iterator[None]:
+    """A local failure names missing submodules and LFS files. The service adds that itself."""
+    try:
+        yield
+    except TenetError as error:
+        if host.checkout and (notes := ContentStore(mirror, sandbox).notes(base)):
+            error.args = ("\n".join([str(error), *notes]),)
+        raise
 
 
 def _guarded(workspace: Workspace, inputs: JudgeInputs) -> tuple[Workspace, Workspace | None]:

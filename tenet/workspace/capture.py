@@ -45,7 +45,8 @@ def capture(mirror: Mirror, view: View, work: Path, whole: bool, installed: list
         cleared = {path for path, is_file in found if not is_file or path not in view.files}
         ignored = _ignored(mirror, view, work, written)
         edited = [p for p in sorted(set(written) - set(ignored)) if not _untouched(view, work, p)]
-        entries = store_files(mirror, work, _outside_lfs(mirror, view, work, edited))
+        _refuse_lfs(mirror, view, work, edited)
+        entries = store_files(mirror, work, edited)
     except (OSError, RecursionError) as error:
         cause = getattr(error, "strerror", "folders are nested too deeply")
         raise Uncommittable(f"the change could not be read: {cause}") from None
@@ -69,15 +70,14 @@ def _untouched(view: View, work: Path, path: str) -> bool:
     return tracked and same_inside(work, path, view.on_disk(path))
 
 
-def _outside_lfs(mirror: Mirror, view: View, work: Path, edited: list[str]) -> list[str]:
-    """Returns `edited`, or raises if one of them belongs in LFS, to which Tenet uploads nothing."""
+def _refuse_lfs(mirror: Mirror, view: View, work: Path, edited: list[str]) -> None:
+    """Tenet uploads nothing to LFS, and a raw blob in a pointer's place would be wrong."""
     own = [path for path in edited if not is_under(path, *view.contents.submodules)]
     attributes = view.attributes.after(store_files(mirror, work, list(filter(is_attributes, own))))
     new = [path for path in own if path not in view.files and not (work / path).is_symlink()]
     old = {path: view.files[path] for path in own if path in view.files}
     if stored := sorted([*attributes.in_lfs(new), *pointers(view.attributes, old)]):
         raise Uncommittable(f"changes Git LFS files, which Tenet can't commit: {listing(stored)}")
-    return edited
 
 
 def _walk(view: View, work: Path, installed: list[str]) -> Iterator[tuple[str, bool]]:

@@ -68,21 +68,29 @@ def test_a_submodules_url_has_no_credentials_and_no_local_transport(url, parent,
 
 def test_nested_submodules_are_built_but_never_committed(counter, tmp_path):
     inner = Repo(tmp_path / "inner", counter.home).commit({"n": "7\n"})
-    outer = Repo(tmp_path / "outer", counter.home).commit({"m": "m", ".gitignore": "*.o\n"})
+    outer = Repo(tmp_path / "outer", counter.home).commit(
+        {"m": "m", ".gitignore": "*.o\nset.txt\n"}
+    )
     submodule = ("-c", "protocol.file.allow=always", "submodule")
     outer.git(*submodule, "add", inner.path, "deep")
     counter.git(*submodule, "add", outer.commit().path, "src/lib")
     counter.git(*submodule, "update", "--init", "--recursive")
-    counter.commit().write({"src/lib/deep/n": "uncommitted"})
+    counter.commit().write({"src/lib/m": "uncommitted"})
     counter.agent(
-        f"{WIN}; echo 8 > src/lib/deep/n",
+        f"{WIN}; echo 8 > src/lib/deep/new",
         f"{WIN}; rm src/lib/m",
         f"{CLEAN} && touch src/lib/m src/lib/new.o && {WIN}",
+        eval={"data": "src/lib/deep/n"},
         workspace={
-            "setup": ["git submodule update --init --recursive", "cp src/lib/deep/n src/lib/set.o"],
+            "setup": [
+                "git submodule update --init --recursive",
+                "cp src/lib/deep/n src/lib/set.txt",
+            ],
             "build": ["cp src/lib/deep/n src/lib/built.o"],
         },
-        constraints={"guards": ["grep 7 src/lib/set.o && grep 7 src/lib/built.o"]},
+        constraints={
+            "guards": ["grep -x m src/lib/m", "grep 7 src/lib/set.txt && grep 7 src/lib/built.o"]
+        },
     )
 
     expect(counter.run(), "submodule: src/lib", "submodule: src/lib", None)
@@ -96,11 +104,11 @@ def test_a_submodule_is_fetched_only_from_where_the_network_rules_allow(counter,
     library.commit({"n": "8\n"}).git("update-server-info")
     with serving(partial(SimpleHTTPRequestHandler, directory=library.path)) as address:
         pin(counter, "lib", pinned, f"http://{address}/.git")
-        counter.agent(eval={"script": None, "command": "cat lib/n || echo 0"})
+        counter.agent(eval={"script": None, "command": "cat lib/n"})
         refused = counter.tenet("check", "bump").text
         allowed = counter.tenet("check", "bump", TENET_SANDBOX_ALLOW=address).text
 
-    assert "= 0" in refused and "empty folders in Tenet's sandbox: lib" in refused
+    assert "empty folders in Tenet's sandbox: lib" in refused
     assert "= 7" in allowed and "empty folders" not in allowed
 
 
