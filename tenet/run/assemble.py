@@ -49,7 +49,7 @@ def open_judge(
     project = Project.of(mirror, entries, agent.workspace.workdir)
     builtin = builtin_of(agent, project)
     agent = builtin.agent if builtin else agent
-    files, sandbox = eval_files(agent, project, builtin), host.sandbox(mirror, agent)
+    files, sandbox = eval_files(agent, project, builtin), host.sandbox(mirror, agent.name)
     main, holdout = _evals(agent, files, project, sandbox, builtin)
     for_setup = host.named(agent, "workspace", agent.workspace.secrets)
     for_coder = {name: host.secrets.get(name, "") for name in agent.coder.secrets}

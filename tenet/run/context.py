@@ -65,11 +65,11 @@ class Host:
     sandboxed: bool = True
     checkout: Path | None = None  # the user's own, on a local run
 
-    def sandbox(self, mirror: Mirror, agent: Agent) -> Sandbox:
+    def sandbox(self, mirror: Mirror, agent_name: str) -> Sandbox:
         toolchain = Toolchain.find(*filter(None, (self.settings.home, self.checkout)))
         if self.sandboxed:
             return Bubblewrap(mirror.folder, toolchain, personal=self.checkout is not None)
-        return Unconfined(mirror.folder, toolchain, agent.name)
+        return Unconfined(mirror.folder, toolchain, agent_name)
 
     def named(self, agent: Agent, table: str, names: Iterable[str]) -> dict[str, str]:
         for name in names:

@@ -52,9 +52,10 @@ def check(
     try:
         loaded = local.files.load(name)
         start = BaseCommit(_commit(local, base), base) if base else local.base_of(loaded.agent)
+        missing = local.missing_contents(loaded.agent.name, start.commit)
         with _judge(local, loaded.agent, start.commit, listener, stop) as judge, stop.allowed():
             found = preflight(judge)
-            checkup = _checkup(judge, found, start, (*loaded.warnings, *start.notes))
+            checkup = _checkup(judge, found, start, (*loaded.warnings, *start.notes, *missing))
             if not head:
                 return checkup
             verdict = judge.confirm(found.base, _commit(local, head))

@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -40,7 +39,6 @@ class Local:
         secrets = {k: v for k, v in os.environ.items() if not TENETS_OWN.fullmatch(k)}
         self.host = Host(self.settings, secrets, sandboxed, self.checkout.path)
         self.github = PersonalGitHub(self.settings, self.checkout.remote_url()) if publish else None
-        self._contents_checked = False
 
     @cached_property
     def mirror(self) -> Mirror:
@@ -62,16 +60,11 @@ class Local:
         with self.store.write() as session:
             return repositories.register(session, self.checkout.key, str(self.checkout.path)).id
 
-    def base_of(self, agent: Agent) -> BaseCommit:
-        """The first answer also names the submodules and LFS files that can't be had."""
-        base = self._newest(agent)
-        if self._contents_checked:
-            return base
-        self._contents_checked = True
-        contents = ContentStore(self.mirror, self.host.sandbox(self.mirror, agent))
-        return replace(base, notes=(*base.notes, *contents.notes(base.commit)))
+    def missing_contents(self, agent: str, commit: str) -> tuple[str, ...]:
+        """Notes that name the submodules and LFS files that can't be had."""
+        return ContentStore(self.mirror, self.host.sandbox(self.mirror, agent)).notes(commit)
 
-    def _newest(self, agent: Agent) -> BaseCommit:
+    def base_of(self, agent: Agent) -> BaseCommit:
         if agent.builds:
             return self.checkout.head(self.mirror)
         return self.checkout.default(self.mirror, self.github.remote if self.github else None)

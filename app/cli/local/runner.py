@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from tenet.config.load import AgentFiles, Loaded
@@ -18,7 +18,7 @@ from tenet.publish.publisher import Publisher
 from tenet.publish.pull_request import Publication, report
 from tenet.records import Request, Result, StopReason
 from tenet.run.build.placing import suite_of
-from tenet.run.context import Event, Listener, Progress, RoundFinished
+from tenet.run.context import Event, Listener, Note, Progress, RoundFinished
 from tenet.run.spec.planner import SpecPlanner
 from tenet.stop import Stop
 from tenet.store import leases, runs
@@ -81,6 +81,8 @@ class LocalRunner:
                 run.log, local.mirror, local.host, request, base.commit, local.files.defaults
             )
             if not written:
+                for note in run.base.notes:  # shown before the checks are paid for
+                    self.listener(Note(note))
                 spec = planner.prepare(self.listener, self.stop, guidance_for(run.log).deadline)
                 if isinstance(spec, Result):
                     return self._publish(run, spec)
@@ -108,6 +110,8 @@ class LocalRunner:
             with lease.write() as session:
                 run_id = self.run_id or runs.create(session, repository_id, request).id
                 cap_month(session, repository_id, month_usd)
+            missing = local.missing_contents(request.agent, base.commit)
+            base = replace(base, notes=(*base.notes, *missing))
             try:
                 yield Pipeline(self._destination, RunLog(lease, run_id), request, base)
             except TenetError as error:
