@@ -64,10 +64,18 @@ def test_side(diff: Diff) -> set[str]:
 
 def _only_tests_name(diff: Diff, path: str) -> bool:
     """Any file is a fixture if tests mention it or its folder, and no other code does."""
-    for name in reversed(path.split("/")[-2:]):
-        quoted = "[\"'`/]" + re.sub(r"[^\w-]", ".", name) + "[\"'`/]"
-        found = diff.mirror.git("grep", "-IlzE", "-e", quoted, diff.old, ok=(0, 1))
-        users = [each.partition(":")[2] for each in nul_split(found)]
-        if code := [user for user in users if CODE.search(user) and not user.startswith(".tenet/")]:
-            return all(map(is_test_code, code))
-    return False
+    names = path.split("/")[:-3:-1]
+    # Searching all of a large tree is slow, so start with the files that may be tests.
+    if not _code_naming(diff, names, ":(icase)*test*", ":(icase)*spec*"):
+        return False
+    users = next(filter(None, (_code_naming(diff, [name]) for name in names)), [])
+    return all(map(is_test_code, users))
+
+
+def _code_naming(diff: Diff, names: list[str], *pathspecs: str) -> list[str]:
+    """The code files of the old commit that have one of these names in a quoted path."""
+    either = "|".join(re.sub(r"[^\w-]", ".", name) for name in names)
+    pattern = f"[\"'`/]({either})[\"'`/]"
+    found = diff.mirror.git("grep", "-IlzE", "-e", pattern, diff.old, "--", *pathspecs, ok=(0, 1))
+    users = (each.partition(":")[2] for each in nul_split(found))
+    return [user for user in users if CODE.search(user) and not user.startswith(".tenet/")]

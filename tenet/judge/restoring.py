@@ -133,14 +133,18 @@ class EditedTestsCheck:
         return {t for t in tests if files.get(t) in paths or t.startswith(starts)}
 
     @cached_property
+    def _test_side(self) -> set[str]:
+        return test_side(self.diff)
+
+    @cached_property
     def _tests(self) -> list[Entry]:
-        paths = test_side(self.diff) - {entry.path for entry in self._settings}
+        paths = self._test_side - {entry.path for entry in self._settings}
         return [entry for entry in self.diff.undo if entry.path in paths]
 
     @cached_property
     def _settings(self) -> list[Entry]:
         """In `node test.js` the script is the test. A shell script picks the tests to run."""
-        tests = {path for path in test_side(self.diff) if not path.endswith(".sh")}
+        tests = {path for path in self._test_side if not path.endswith(".sh")}
         scripts = set(self.scripts) - tests
         return [e for e in self.diff.undo if RUNNER_FILE.search(e.path) or e.path in scripts]
 
