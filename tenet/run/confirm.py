@@ -154,8 +154,13 @@ def unmoved_holdout(judge: Judge, base: str, gain: Comparison, held: Comparison)
 
 def altered_tests(judge: Judge, base: str, head: str, guards: Iterable[GuardReport]) -> list[str]:
     """The existing tests that a branch changes or removes, a line each."""
-    lines = [f"edited: {test}" for test in weakened_expectations(judge.diff(base, head))]
+    lines = []
     for guard in guards:
         lines += [f"expects new behaviour: {test}" for test in guard.changed_tests]
         lines += [f"removed: {test}" for test in guard.removed_tests]
+    # A guard's id for a test ends in the name that the source gives it, and may add parameters.
+    listed = [line.partition("[")[0].replace(" ", ".") for line in lines]
+    for test in weakened_expectations(judge.diff(base, head)):
+        name = "." + test.partition(": ")[2].replace(" ", ".")
+        lines += [] if any(each.endswith(name) for each in listed) else [f"edited: {test}"]
     return list(dict.fromkeys(lines))
