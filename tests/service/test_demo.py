@@ -16,6 +16,7 @@ def test_the_demo_keeps_and_reverts_for_real_reasons(tmp_path):
 
     assert re.findall("KEPT|REVERTED", shown) == ["KEPT", "REVERTED"] * 2 + ["KEPT"]
     assert "test_american_units" in shown and "Tenet scorecard" in shown
+    assert "draft" not in shown.lower()
     [project] = (tmp_path / "home/demo").iterdir()
     count = ["git", "-C", project, "rev-list", "--count", "main..tenet/lint"]
     assert subprocess.check_output(count) == b"3\n" and str(project) in shown
