@@ -138,7 +138,7 @@ class Confirmation:
 
 def unmoved_holdout(judge: Judge, base: str, gain: Comparison, held: Comparison) -> list[str]:
     """A gain that shows on the eval's inputs alone may come from fitting to them."""
-    agent = judge.workspace.agent
+    agent = judge.rules.agent
     if not judge.holdout or held.outcome is Effect.BETTER or agent.builds:
         return []
     # With nothing else to go by, 1 and 100 are full scores, and 0 is the lowest.
