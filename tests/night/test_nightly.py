@@ -162,7 +162,7 @@ def test_history_is_mined_once_and_the_head_chooses_the_next_idea(counter, claud
     assert "training-buffer.jsonl: line 62: it is not one whole JSON object" in steps["tuples"]
     assert "is adopted" in steps["head"] and "too little for a round of bump" in steps["plan"]
     counter.tenet("tuples", "export", "out.jsonl")
-    assert "out.jsonl exists" in counter.tenet("tuples", "export", "out.jsonl").stderr
+    assert "out.jsonl already exists" in counter.tenet("tuples", "export", "out.jsonl").stderr
     assert night(counter, "tuples", "import", "out.jsonl") == {
         "added": 0,
         "duplicates": 61,

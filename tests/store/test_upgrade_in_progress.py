@@ -17,6 +17,7 @@ from tenet.night import nights
 from tenet.service.queues import Job, Lane, Queues, socket_url
 from tenet.store import preferences, runs
 from tenet.store.database import Store
+from tenet.store.tables import RunRow
 from tests.service.harness import Served, until
 from tests.standins.anthropic import FakeAnthropic, call, say, structured
 from tests.standins.github import FakeGitHub, bare
@@ -77,7 +78,11 @@ def settle(served):
 def test_unfinished_work_is_finished_without_paying_twice(url, tmp_path):
     restore("version-0.1-killed.sql", url, tmp_path)
     with (store := Store(url)).write() as session, nights.editing(session, 1) as night:
+        # The stored deadlines have passed: the night's, and the copy in its run's request.
         night.deadline = time.time() + 3600
+        run = session.get_one(RunRow, night.run_ids[0])
+        context = run.request["night_context"] | {"deadline": night.deadline}
+        run.request = run.request | {"night_context": context}
     with FakeGitHub() as github, FakeAnthropic() as claude:
         repo = repository_as_it_was(github)
         push_first_branch(repo, store, tmp_path)
