@@ -17,7 +17,7 @@ from tenet.night import nights
 from tenet.service.queues import Job, Lane, Queues, socket_url
 from tenet.store import preferences, runs
 from tenet.store.database import Store
-from tenet.store.tables import RunRow
+from tenet.store.tables import RunRow, ScheduleRow
 from tests.service.harness import Served, until
 from tests.standins.anthropic import FakeAnthropic, call, say, structured
 from tests.standins.github import FakeGitHub, bare
@@ -83,6 +83,7 @@ def test_unfinished_work_is_finished_without_paying_twice(url, tmp_path):
         run = session.get_one(RunRow, night.run_ids[0])
         context = run.request["night_context"] | {"deadline": night.deadline}
         run.request = run.request | {"night_context": context}
+        session.get_one(ScheduleRow, 1).next_at = night.deadline  # or a missed night is made up
     with FakeGitHub() as github, FakeAnthropic() as claude:
         repo = repository_as_it_was(github)
         push_first_branch(repo, store, tmp_path)
