@@ -138,6 +138,7 @@ class WorkspaceTable(Table):
     workdir: RepoPath = "."
     setup: Lines | None = None
     build: Lines | None = None
+    format: Lines | None = None
     secrets: Variables = ()
     env: dict[Variable, Annotated[str, BeforeValidator(_spelled)]] = {}
     services: Lines = ()

@@ -1,0 +1,1 @@
+"""Reads how a project checks its pull requests. Nothing here runs anything."""
