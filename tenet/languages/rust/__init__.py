@@ -2,9 +2,9 @@
 
 import re
 
-from ..workspace.project import Project
-from .base import Language, Suite
-from .results import Case, one_line_results
+from ...workspace.project import Project
+from ..base import Language, Suite
+from ..results import Case, one_line_results
 
 RESULT = re.compile(r"test (?P<name>\S+) \.\.\. (?P<result>ok|FAILED|ignored)")
 

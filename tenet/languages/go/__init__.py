@@ -2,9 +2,9 @@
 
 import re
 
-from ..workspace.project import Project
-from .base import Language, Suite
-from .results import Case, one_line_results
+from ...workspace.project import Project
+from ..base import Language, Suite
+from ..results import Case, one_line_results
 
 RESULT = re.compile(r"\s*--- (?P<result>PASS|FAIL|SKIP): (?P<name>\S+)")
 
