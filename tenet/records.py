@@ -202,8 +202,24 @@ class Review(Record):
     findings: tuple[str, ...] = ()
 
 
+class ChangeKind(StrEnum):
+    """What a spec asks for. The last four change no behaviour."""
+
+    FEATURE = "feature"
+    BUG = "bug"
+    DOCS = "docs"
+    REFACTOR = "refactor"  # a rename too
+    DEPENDENCY = "dependency"
+    SETTINGS = "settings"
+
+    @property
+    def changes_behaviour(self) -> bool:
+        return self in (ChangeKind.FEATURE, ChangeKind.BUG)
+
+
 class BuildReport(Record):
     checks: tuple[Check, ...]
+    kind: ChangeKind = ChangeKind.FEATURE
     held_out: tuple[Check, ...] = ()
     left: tuple[str, ...] = ()  # what keeps it from being complete
 
