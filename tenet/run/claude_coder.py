@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ..judge.diff import Refusal
@@ -18,6 +19,7 @@ from ..workspace.sandbox.shell import Shell
 from ..workspace.workspace import Workspace
 from .brief import Brief
 from .coder import Candidate, capture_candidate
+from .formatting import Formatter
 
 CUT_SHORT = {
     End.TURNS: "ran out of turns",
@@ -51,7 +53,12 @@ class ClaudeCoder:
         workspace = self.workspace
         view, network = workspace.view(best.commit), workspace.agent.coder.network
         with workspace.open(view, network=network) as session, closing(Shell(session)) as shell:
-            return _Round(workspace, self.judge, best, session, shell).work(self.model, brief)
+            round = _Round(workspace, self.judge, self._formatter, best, session, shell)
+            return round.work(self.model, brief)
+
+    @cached_property
+    def _formatter(self) -> Formatter:
+        return Formatter(self.workspace, self.judge.rules.may_write)
 
 
 @dataclass
@@ -60,6 +67,7 @@ class _Round:
 
     workspace: Workspace
     judge: Judge
+    formatter: Formatter
     best: ScoredCommit
     session: Session
     shell: Shell
@@ -131,7 +139,11 @@ class _Round:
             return Candidate(fault="the coder gave up")
         if ending.kind is End.REFUSED:
             return Candidate(fault="the model refused the task")
-        return capture_candidate(self.workspace, self.session, self.best.commit)
+        return self._formatted()
+
+    def _formatted(self) -> Candidate:
+        candidate = capture_candidate(self.workspace, self.session, self.best.commit)
+        return candidate.formatted(self.formatter, self.best.commit)
 
     def _give_up(self, arguments: dict[str, Any]) -> str:
         self.gave_up = True
@@ -147,8 +159,7 @@ class _Round:
         return "The maintainers will see that."
 
     def _try_eval(self, arguments: dict[str, Any]) -> str:
-        candidate = capture_candidate(self.workspace, self.session, self.best.commit)
-        promising, said = try_out(self.judge, self.best, candidate)
+        promising, said = try_out(self.judge, self.best, self._formatted())
         if promising and arguments.get("submit", "").strip():
             raise Finish(arguments["submit"])
         return said

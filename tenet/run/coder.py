@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 from pydantic import Field
@@ -17,6 +18,7 @@ from ..workspace.sandbox.process import Output
 from ..workspace.sandbox.session import Session
 from ..workspace.workspace import Workspace
 from .brief import Brief
+from .formatting import Formatter
 
 TRANSCRIPT_KEPT = 20_000  # characters
 NOT_FOUND = 127
@@ -38,6 +40,9 @@ class Candidate(Record):
     idea: str = ""  # the one that the brief suggested
     focus: tuple[str, ...] = ()  # the checks that the brief was about
     cost_usd: float = 0
+
+    def formatted(self, formatter: Formatter, parent: str) -> "Candidate":
+        return self.replace(commit=formatter.format(parent, self.commit)) if self.commit else self
 
 
 class Coder(Protocol):
@@ -71,11 +76,16 @@ class CommandCoder:
 
     def propose(self, number: int, best: ScoredCommit, brief: Brief) -> Candidate:
         candidate, output = self._run(number, best, brief)
+        candidate = candidate.formatted(self._formatter, best.commit)
         redact = self.rules.secrets.redact
         last_line = redact(output.stdout.strip() or output.stderr.strip()).rpartition("\n")[2]
         text = clip(redact(output.text), TRANSCRIPT_KEPT)
         transcript = [{"role": "assistant", "content": [{"type": "text", "text": text}]}]
         return candidate.replace(description=last_line, output=text, transcript=transcript)
+
+    @cached_property
+    def _formatter(self) -> Formatter:
+        return Formatter(self.workspace, self.rules.may_write)
 
     def _run(self, number: int, best: ScoredCommit, brief: Brief) -> tuple[Candidate, Output]:
         workspace, agent = self.workspace, self.workspace.agent
