@@ -1,4 +1,4 @@
-"""Commands that must go on passing. A test suite is compared with the base test by test."""
+"""Commands that must go on passing, compared with the base test by test or finding by finding."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -6,21 +6,21 @@ from functools import partial
 
 from ..errors import TenetError
 from ..languages.python.testing import has_python_tests
-from ..languages.results import Case, Status
+from ..languages.results import Status
 from ..languages.scripts import invoked
-from ..languages.suites import run_suite
 from ..records import GuardReport
 from ..store.memos import Memos
 from ..text import clip, counted, listing
-from ..workspace.git.repository import Entry
+from ..workspace.git.repository import Entry, nul_split
 from ..workspace.project import Project
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
 from .diff import Diff, Refusal
 from .eval_runner import VERDICT_BUDGETS, memo_key
 from .evalfiles import EvalFiles
-from .file_kinds import NODE_TEST
-from .pipes import PipeWatch, broken_stage
+from .file_kinds import NODE_TEST, RUNNER_FILE
+from .guard_runner import GuardRunner
+from .guard_steps import GuardStep
 from .regression import NO_PYTHON_TESTS, WHOLE, GuardComparison, GuardRun
 from .restoring import EditedTestsCheck, runner_hooks
 from .trial import BaseRuns, CandidateRuns
@@ -71,13 +71,22 @@ class Guard:
         return self._accepted[tree]
 
     def on_base(self) -> GuardRun:
-        """The base's run. Raises GuardBroken if it fails without naming the failing tests."""
+        """The base's run. Raises GuardBroken if it fails with no failing test or finding."""
         return self._base_runs.best
 
     def require_working_suite(self) -> None:
         """Raises GuardBroken for a suite with no passing test, which a build may otherwise have."""
         if self._cannot_fail(run := self.on_base()):
             raise self._broken(run)
+
+    @property
+    def test_command(self) -> str:
+        """The command without the checkers that are red on the base. Empty if it runs no tests."""
+        base, steps = self.on_base(), self._steps(self._base_view)
+        kept = [step for step in steps if step.command not in base.red_steps]
+        if not base.tests and all(step.is_checker for step in kept):
+            return ""
+        return self.command if kept == steps else " && ".join(f"({s.command})" for s in kept)
 
     @property
     def seconds(self) -> float:
@@ -92,14 +101,19 @@ class Guard:
         found = self._trial(head, []).settle(may_lose=may_change_tests)
         changes, run = found.changes, found.changes.run
         if found.regression:
-            raise Refusal(f"the guard `{self.command}` {found.regression}", run.output)
+            raise Refusal(f"the guard `{self.command}` {found.regression}", changes.output)
         _refuse_fix_by_hook(diff, changes)
         scripts = invoked(self.command, self._base_project)
         restoring = EditedTestsCheck(
             self.command, diff, scripts, changes, partial(self._trial, head)
         )
         report = GuardReport(command=self.command, summary=_summary(run, found.flaky))
-        if may_change_tests:
+        if not self.test_command:
+            if not may_change_tests and any(
+                RUNNER_FILE.search(p) or p in scripts for p in diff.paths
+            ):
+                restoring.require_base_tests()  # or a change could switch the checker off
+        elif may_change_tests:
             report = restoring.review_edits(report)
         else:
             restoring.require_base_tests()
@@ -112,14 +126,17 @@ class Guard:
         """The runs of `head` with the `undo` files restored. Only a first-try pass is cached."""
         installed_for = self.workspace.view(head)
         view = self.workspace.view_with(head, undo) if undo else installed_for
-        if (key := self._key(view, installed_for)) not in self._trials:
-            rerun = partial(self._run, view, installed_for)
+        key = self._key(view, installed_for, stepwise=bool(self.on_base().stepwise))
+        if key not in self._trials:
+            rerun, names = partial(self._run, view, installed_for), self._old_names(view)
             first = self._recall(key)
             if first is None or first.failure:
                 first = rerun()
                 if not first.failure:
                     self._remember(key, first)
-            self._trials[key] = CandidateRuns(self._base_runs, rerun, [first])
+            self._trials[key] = CandidateRuns(
+                self._base_runs, lambda: rerun().with_paths(names), [first.with_paths(names)]
+            )
         return self._trials[key]
 
     @property
@@ -136,15 +153,18 @@ class Guard:
         return self._baseline
 
     def _first_base_runs(self) -> list[GuardRun]:
-        runs: list[GuardRun] = []
+        """A guard that fails is tried again step by step, in case a checker in it is red."""
+        view, runs = self._base_view, list[GuardRun]()
+        may_check = not all(step.runs_tests for step in self._steps(view))
         for _ in range(BASE_TRIES):
-            runs.append(run := self._run(self._base_view, self._base_view))
+            runs.append(run := self._run(view, view, stepwise=may_check and bool(runs)))
             to_be_built = self.workspace.agent.builds and self._cannot_fail(run)
             if to_be_built or self._is_usable(run):
-                return runs
-            if run.seconds >= QUICK_SECONDS or not run.failure:
+                return [run] if run.findings else runs
+            slow = run.seconds >= QUICK_SECONDS and (run.stepwise or run.timed_out or not may_check)
+            if slow or not run.failure:
                 break
-        raise self._broken(runs[0])
+        raise self._broken(run if run.findings else runs[0])
 
     def _is_usable(self, run: GuardRun) -> bool:
         explained = run.failed or run.under_threshold or run.found_no_tests
@@ -166,8 +186,9 @@ class Guard:
             f"Fix it, or set [constraints] guards.\n{clip(shown, 2000)}"
         )
 
-    def _key(self, view: View, installed_for: View) -> str:
-        return memo_key(self.workspace, installed_for, "guard result", view.tree, self.command)
+    def _key(self, view: View, installed_for: View, stepwise: bool = False) -> str:
+        kind = "guard steps" if stepwise else "guard result"
+        return memo_key(self.workspace, installed_for, kind, view.tree, self.command)
 
     def _recall(self, key: str) -> GuardRun | None:
         return GuardRun.model_validate(memo) if (memo := self.memos.get(key)) else None
@@ -175,24 +196,27 @@ class Guard:
     def _remember(self, key: str, run: GuardRun) -> None:
         self.memos.put(key, run.model_dump(mode="json"))
 
-    def _run(self, view: View, installed_for: View) -> GuardRun:
+    def _run(self, view: View, installed_for: View, stepwise: bool = False) -> GuardRun:
         workspace, protected = self.workspace, self.files.protected
+        base = self._baseline.best if self._baseline else None
         workspace.progress(f"Running the guard {self.command}")
         with workspace.open(view, readonly=protected, installed_for=installed_for) as session:
-            pipes = PipeWatch.start(session)
-            command = pipes.command(self.command)
-            output, cases = run_suite(command, session, self.seconds)
-            stages = pipes.stages(output)
-        on_base = self._baseline.best.stages if self._baseline else {}
-        return GuardRun(
-            failure=output.failure or broken_stage(on_base, stages),
-            stages=stages,
-            tests={name: case.status for name, case in cases.items()},
-            files={name: case.file for name, case in cases.items() if case.file},
-            errors=_errors(cases),
-            output=clip(output.text, 6000),
-            seconds=output.seconds,
-        )
+            runner = GuardRunner(session, self.seconds, base)
+            if stepwise or (base and base.stepwise):
+                return runner.stepwise(self._steps(view))
+            return runner.whole(self.command)
+
+    def _steps(self, view: View) -> list[GuardStep]:
+        return GuardStep(self.command, self.workspace.project(view)).split()
+
+    def _old_names(self, view: View) -> dict[str, str]:
+        """The name on the base of each file that was renamed, where findings need it."""
+        if not self.on_base().findings:
+            return {}
+        options = ("-r", "-z", "-M", "--name-status", "--diff-filter=R")
+        trees = (self._base_view.tree, view.tree)
+        fields = nul_split(self.workspace.mirror.git("diff-tree", *options, *trees))
+        return dict(zip(fields[2::3], fields[1::3], strict=True))
 
     @property
     def _base(self) -> str:
@@ -213,12 +237,6 @@ def _refuse_fix_by_hook(diff: Diff, changes: GuardComparison) -> None:
         raise Refusal(f"tests pass only since a test runner's hook changed: {listing(hooks)}")
 
 
-def _errors(cases: dict[str, Case]) -> str:
-    """Each different error once: a missing dependency fails every file alike."""
-    names = {case.detail.strip(): name for name, case in reversed(cases.items()) if case.detail}
-    return "\n".join(f"{name}: {clip(error, 600)}" for error, name in list(names.items())[-3:])
-
-
 def _why_none_passes(run: GuardRun) -> str:
     counts = {status: len(run.named(status)) for status in (Status.FAILED, Status.SKIPPED)}
     parts = [f"{counted(count, 'test')} {status}" for status, count in counts.items() if count]
@@ -231,6 +249,9 @@ def _summary(run: GuardRun, flaky: frozenset[str] = frozenset()) -> str:
     count = len(run.passed)
     passing = "1 test passes" if count == 1 else f"{count} tests pass"
     parts = [passing if run.tests else "finds no tests" if run.found_no_tests else "passes"]
+    if run.findings:
+        found = f"{counted(len(run.findings), 'finding')}, none of them new"
+        parts = [*parts, found] if run.tests else [found]
     if failed := set(run.named(Status.FAILED)) - flaky:
         parts.append(f"{len(failed)} fail, as on the base")
     if run.unloaded:

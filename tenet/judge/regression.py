@@ -10,9 +10,11 @@ from pydantic import Field
 
 from ..languages.results import Status
 from ..records import Record
-from ..text import listing
+from ..text import counted, listing
+from .findings import CheckerFinding, alike, new_findings
 
 WHOLE = ""  # in place of a test's name: the command failed, and no test accounts for it
+FINDINGS = "\0findings"  # in place of a test's name: a checker finds more than on the base
 FAILING = (Status.FAILED, Status.UNCOLLECTED)
 UNDER_THRESHOLD = re.compile(
     r"Required test coverage of .* not reached|Coverage failure: total|[Cc]overage .*threshold"
@@ -32,13 +34,21 @@ WORD = re.compile(r"\w+")
 
 
 class GuardRun(Record):
-    failure: str  # empty if the command passed
+    failure: str  # empty if the command passed, or failed only for its `findings`
     tests: dict[str, Status]
     output: str
     seconds: float
     files: dict[str, str] = Field(default_factory=dict)  # each test's, where the runner says
     stages: dict[str, int] = Field(default_factory=dict)  # how often each stage of a pipe failed
     errors: str = ""  # why the first tests failed, where the runner says
+    findings: tuple[CheckerFinding, ...] = ()
+    stepwise: bool = False
+    red_steps: dict[str, int] = Field(default_factory=dict)  # the exit status of each with findings
+
+    def with_paths(self, names: Mapping[str, str]) -> "GuardRun":
+        """With the findings of renamed files under these names."""
+        moved = (each.replace(path=names.get(each.path, each.path)) for each in self.findings)
+        return self.replace(findings=tuple(moved))
 
     def named(self, *statuses: Status) -> list[str]:
         return [name for name, status in self.tests.items() if status in statuses]
@@ -125,6 +135,17 @@ class GuardComparison:
         absent = (test for test in self.lost if test not in self.pairs)
         return {t for t in absent if _holders(base, t) & unloaded or (anew and t not in base.files)}
 
+    @cached_property
+    def new_findings(self) -> list[CheckerFinding]:
+        return new_findings(self.base.findings, self.run.findings)
+
+    @property
+    def output(self) -> str:
+        """What explains the faults to a coder. The base's own findings would only mislead."""
+        shown = [each.text for each in alike(self.run.findings, self.new_findings)]
+        others = [self.run.output] if self.faults() != {FINDINGS} else []
+        return "\n".join([*shown, *others])
+
     @property
     def fails_as_whole(self) -> bool:
         return bool(self.run.failure and not self.run.failed and not self._red_as_on_base)
@@ -138,7 +159,8 @@ class GuardComparison:
     def faults(self, may_lose: bool = False) -> set[str]:
         """Every way in which the run is worse, under names that hold from run to run."""
         whole, lost = [WHOLE] * self.fails_as_whole, [] if may_lose else self.lost
-        return {*self.broken, *map(group_of, self.added_failing), *lost, *whole}
+        found = [FINDINGS] if self.new_findings else []
+        return {*self.broken, *map(group_of, self.added_failing), *lost, *whole, *found}
 
     def describe(self, faults: Collection[str]) -> str:
         """The faults as the rest of a sentence that starts with the guard's name."""
@@ -150,6 +172,9 @@ class GuardComparison:
             return f"fails {listing(failing)}"
         if self.fails_as_whole:
             return self.run.failure
+        if FINDINGS in faults:
+            new = [finding.text for finding in self.new_findings]
+            return f"has {counted(len(new), 'new finding')}: {listing(new)}"
         lost = [test for test in self.lost if test in faults]
         return f"no longer runs {listing(lost)} (deleted, skipped or deselected)"
 

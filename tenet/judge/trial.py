@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from .flaky import Decision, Tally, decide
-from .regression import GuardComparison, GuardRun, best_of
+from .regression import FINDINGS, GuardComparison, GuardRun, best_of
 
 # A failure on the base is confirmed before it excuses one: by a rerun, and more if they are quick.
 MOST_CONFIRMATIONS, CONFIRMATION_SECONDS = 4, 20
@@ -106,7 +106,7 @@ class CandidateRuns:
                 return GuardOutcome(best, flaky=frozenset(counts))
 
     def _decide(self, fault: str, failures: int) -> Decision:
-        if self.runs[0].timed_out:  # too slow to try again
+        if fault == FINDINGS or self.runs[0].timed_out:  # not by chance, or too slow to try again
             return Decision.BROKEN
         base = Tally(self.baseline.failures[fault], len(self.baseline.runs))
         return decide(base, Tally(failures, len(self.runs)))
