@@ -32,6 +32,8 @@ missing_packages() {
         have initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || echo postgresql
         have node || echo nodejs
         have npm || echo npm
+        have go || echo golang-go
+        have cargo || echo cargo
         have chromium || echo chromium
     fi
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from .files import disk_usage, locked, remove_tree
+from .files import disk_usage, locked, remove_tree, scratch
 from .sandbox.limits import cgroup_parents
 
 DAY = 86_400
@@ -29,6 +29,10 @@ def sweep(home: Path, quota_bytes: float, unwanted: Collection[str] = ()) -> Non
     for path, folder in sorted(caches, key=lambda cache: (cache[0] == cache[1], _used(cache[0]))):
         if used > quota_bytes or now - _used(path) > KEPT_DAYS * DAY:
             used -= _discard(path, folder)
+    for tool in home.glob("tools/*/[!.]*"):  # each run touches those that it uses
+        if now - _used(tool) > KEPT_DAYS * DAY:
+            with scratch(home / "scratch") as trash:
+                tool.rename(trash / tool.name)
     for group in (group for parent in cgroup_parents() for group in parent.glob("tenet-*-*")):
         with suppress(OSError, ValueError):
             if not psutil.pid_exists(int(group.name.split("-")[1])):

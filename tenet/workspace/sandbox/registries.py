@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
+import yaml
+
 from ...errors import ConfigError
 
 NETWORK = re.compile(
@@ -31,8 +33,9 @@ FILES = {
     ),
     "UV_CONFIG_FILE": ("/etc/uv/uv.toml", "~/.config/uv/uv.toml"),
     "NPM_CONFIG_USERCONFIG": ("~/.npmrc",),
-    "CONDARC": ("~/.condarc",),
+    "CONDARC": ("/etc/conda/.condarc", "~/.config/conda/.condarc", "~/.condarc"),
 }
+CONDA = "https://conda.anaconda.org"
 PIP_TO_UV = {"index-url": "UV_DEFAULT_INDEX", "extra-index-url": "UV_EXTRA_INDEX_URL"}
 NAMED_PATH = re.compile(
     r"(?im)(?:cert|cafile|ca_bundle|cainfo|links|constraint)\w*\s*=[\s\"'\[]*(/[^\s\"',]+)"
@@ -65,6 +68,20 @@ def registry_access() -> RegistryAccess:
     if not any("INDEX" in name for name in env if name.startswith("UV_")):
         env |= _for_uv(found["PIP_CONFIG_FILE"], env)
     return _access(env, [path for paths in found.values() for path in paths])
+
+
+def conda_channel(access: RegistryAccess) -> str:
+    """The address of conda-forge, or of the mirror that this machine's conda settings name."""
+    file = access.env.get("CONDARC")
+    try:
+        settings = (yaml.safe_load(Path(file).read_bytes()) if file else None) or {}
+        mirrors = settings.get("mirrored_channels", {}).get("conda-forge", [])
+        listed = [url for url in settings.get("channels", []) if url.endswith("/conda-forge")]
+        server = access.env.get("CONDA_CHANNEL_ALIAS") or settings.get("channel_alias", CONDA)
+        server = settings.get("custom_channels", {}).get("conda-forge", server)
+        return str([*mirrors, *listed, f"{server.rstrip('/')}/conda-forge"][0])
+    except (yaml.YAMLError, AttributeError, TypeError):
+        raise ConfigError(f"conda's configuration can't be read: check {file}.") from None
 
 
 def _access(env: dict[str, str], files: list[Path]) -> RegistryAccess:

@@ -35,11 +35,12 @@ class Toolchain:
     pythons: tuple[Path, ...]  # folders of other installed versions, for projects that pin one
     nodes: tuple[Path, ...]
     env: dict[str, str]
+    store: Path  # for the tools that Tenet fetches
 
     @classmethod
-    def find(cls, *private: Path) -> "Toolchain":
-        """`private` folders are hidden: a checkout's virtualenv would import the checkout."""
-        home = Path.home()
+    def find(cls, tenet_home: Path, *checkouts: Path) -> "Toolchain":
+        """Both are hidden: a checkout's virtualenv would import the checkout."""
+        home, private = Path.home(), (tenet_home, *checkouts)
 
         def public(folder: Path) -> bool:
             real = os.path.realpath(folder)
@@ -57,7 +58,13 @@ class Toolchain:
         masked = [p for p in private if any(p.is_relative_to(v) for v in visible)]
         env = {"RUSTUP_HOME": str(rustup)} if rustup in visible else {}
         env |= {k: os.environ[k] for k in ("JAVA_HOME", "PYENV_VERSION") if k in os.environ}
-        return cls(tuple(path), visible, tuple(masked), tuple(pythons), tuple(nodes), env)
+        store = tenet_home / "tools"
+        return cls(tuple(path), visible, tuple(masked), tuple(pythons), tuple(nodes), env, store)
+
+    def folders(self, pattern: str) -> list[Path]:
+        """The visible folders that match a pattern, which may start from the home folder."""
+        found = Path("/").glob(str((Path.home() / pattern).relative_to("/")))
+        return sorted(path for path in found if any(map(path.is_relative_to, self.visible)))
 
     def which(self, program: str) -> Path | None:
         found = shutil.which(program, path=os.pathsep.join(map(str, self.path)))

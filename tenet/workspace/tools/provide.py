@@ -1,0 +1,76 @@
+"""Putting the tools that a setup asks for first on its sandbox's PATH."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...errors import TenetError
+from ..sandbox.base import Sandbox
+from .catalog import COMMAND, ToolRequest, requested_tools
+from .machine import ToolCopy, on_machine
+from .store import FetchFailed, ToolStore
+
+TOOLS_BIN = ".tenet/tools"  # in the sandbox's home
+# Tools are in place before the first command runs, so that the virtualenv is made with them too.
+ALREADY_DONE = "#!/bin/sh\n"
+
+
+class ToolUnavailable(TenetError):
+    pass
+
+
+@dataclass(frozen=True)
+class ProvidedTools:
+    copies: Mapping[ToolRequest, ToolCopy]
+
+    @classmethod
+    def for_setup(
+        cls, commands: Iterable[str], sandbox: Sandbox, progress: Callable[[str], None]
+    ) -> "ProvidedTools":
+        return cls({each: _provide(each, sandbox, progress) for each in requested_tools(commands)})
+
+    @property
+    def facts(self) -> list[str]:
+        """For a cache key."""
+        return [repr(copy) for copy in self.copies.values()]
+
+    @property
+    def env(self) -> dict[str, str]:
+        """uv would otherwise choose a Python for itself, from .python-version."""
+        for request, copy in self.copies.items():
+            if request.name == "python" and (request.is_pin or copy.programs):
+                return {"UV_PYTHON": copy.version}
+        return {}
+
+    def link(self, home: Path) -> None:
+        """`home` is that of a session in which nothing has run yet."""
+        if not self.copies:
+            return
+        (folder := home / TOOLS_BIN).mkdir(parents=True, exist_ok=True)
+        (folder / COMMAND).write_text(ALREADY_DONE)
+        (folder / COMMAND).chmod(0o755)
+        for program in (program for copy in self.copies.values() for program in copy.programs):
+            (folder / program.name).unlink(missing_ok=True)
+            (folder / program.name).symlink_to(program)
+
+
+def _provide(request: ToolRequest, sandbox: Sandbox, progress: Callable[[str], None]) -> ToolCopy:
+    cause = "Only numbered versions can be fetched."
+    for attempt in dict.fromkeys([request, request.whole_series()]):
+        try:
+            copy = on_machine(attempt, sandbox.toolchain)
+            copy = copy or (
+                ToolStore(sandbox).get(attempt, progress) if attempt.specifier else None
+            )
+        except FetchFailed as failed:
+            cause = str(failed)
+            continue
+        if copy and attempt != request:
+            progress(f"Setting up: {request} can't be fetched, so {copy.version} is used")
+        if copy:
+            return copy
+    raise ToolUnavailable(
+        f"Setup needs {request}, which this machine lacks and which could not be fetched. "
+        f"Install it on this machine, or name another version with `{COMMAND} {request.name} "
+        f"VERSION` in [workspace] setup.\n{cause}"
+    )
