@@ -42,7 +42,7 @@ TOOLS = {
     ),
     "postgis": Tool(("postgresql", "postgis"), series=1),
     "pgvector": Tool(("postgresql", "pgvector"), series=1),
-    "mysql": Tool(("mysql-server", "mysql-client"), series=1, usual="8"),
+    "mysql": Tool(("mysql-server", "mysql-client"), series=1, usual="8.0"),
     "redis": Tool(("redis-server",), ("redis-server", "--version"), series=1),
     "valkey": Tool(("valkey-server",), ("valkey-server", "--version"), series=1),
     "mongodb": Tool(("mongodb",), ("mongod", "--version"), series=1),

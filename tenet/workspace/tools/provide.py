@@ -1,18 +1,19 @@
 """Putting the tools that a setup asks for first on its sandbox's PATH."""
 
+import shutil
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import TenetError
+from ...text import resource
 from ..sandbox.base import Sandbox
 from .catalog import COMMAND, ToolRequest, requested_tools
 from .machine import ToolCopy, on_machine
 from .store import FetchFailed, ToolStore
 
 TOOLS_BIN = ".tenet/tools"  # in the sandbox's home
-# Tools are in place before the first command runs, so that the virtualenv is made with them too.
-ALREADY_DONE = "#!/bin/sh\n"
+SCRIPTS = (COMMAND, "tenet-database")  # in templates/sandbox
 
 
 class ToolUnavailable(TenetError):
@@ -47,8 +48,8 @@ class ProvidedTools:
         if not self.copies:
             return
         (folder := home / TOOLS_BIN).mkdir(parents=True, exist_ok=True)
-        (folder / COMMAND).write_text(ALREADY_DONE)
-        (folder / COMMAND).chmod(0o755)
+        for name in SCRIPTS:
+            shutil.copyfile(resource("templates") / "sandbox" / name, folder / name).chmod(0o755)
         for program in (program for copy in self.copies.values() for program in copy.programs):
             (folder / program.name).unlink(missing_ok=True)
             (folder / program.name).symlink_to(program)
