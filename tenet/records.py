@@ -59,6 +59,29 @@ class RequestDetails(Record):
     outsider: bool = False  # someone without write access wrote part of the task
 
 
+class LinkedIssue(Record):
+    """An issue or a pull request that a task refers to."""
+
+    number: int
+    kind: str  # such as "closed pull request"
+    text: str
+
+
+class AttachedImage(Record):
+    source: str  # its address in the task
+    media_type: str
+    data: str  # in Base64
+
+
+class IssueContext(Record):
+    """What came with an issue beyond its text, as it was when the run was asked for."""
+
+    number: int | None = None
+    linked: tuple[LinkedIssue, ...] = ()
+    images: tuple[AttachedImage, ...] = ()
+    notes: tuple[str, ...] = ()  # what was left out, and why
+
+
 class Request(Record):
     """What a person asked for."""
 
@@ -72,6 +95,7 @@ class Request(Record):
     steer: RequestDetails = RequestDetails()
     from_spec: bool = False  # the agent and its checks are yet to be written
     discussion: str = ""  # what writers added to the task
+    context: IssueContext = IssueContext()
 
     @property
     def is_upkeep(self) -> bool:

@@ -1,12 +1,13 @@
 """The tool loop: ask the model, run what it calls, and stop at a limit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ..records import AttachedImage
 from ..text import clip, render
-from .client import Answer, Json, Model, encodable
+from .client import HIDDEN_TOKENS, Answer, Json, Model, encodable
 from .failures import OutOfTime, TooLong
 from .prices import most_tokens
 
@@ -23,6 +24,7 @@ JSON_TYPES: dict[str, tuple[type, ...]] = {
 
 OUTPUT_LIMIT = 12_000
 FRAMING_TOKENS = 100  # what the API puts around a message
+IMAGE_TOKENS = 3_400  # a token for 750 pixels, and attached images are scaled to fit 1568 by 1568
 THINKING = ("thinking", "redacted_thinking")
 
 
@@ -73,10 +75,11 @@ class Conversation:
         tools: list[Tool],
         max_turns: int,
         deadline: float,
+        images: Sequence[AttachedImage] = (),
     ) -> None:
         self._model, self._max_turns, self._deadline = model, max_turns, deadline
         self._tools = {tool.definition["name"]: tool for tool in tools}
-        self._history = MessageHistory(system, stable, [tool.definition for tool in tools])
+        self._history = MessageHistory(system, stable, [tool.definition for tool in tools], images)
         self._history.tell(opening)
         self._little_time = self._seconds_left() * LITTLE_TIME
         self._said = ""
@@ -88,7 +91,7 @@ class Conversation:
 
     @property
     def transcript(self) -> list[Json]:
-        return deepcopy(self._history.messages)
+        return deepcopy(self._history.without_images)
 
     def run(self, followup: str = "") -> ConversationEnd:
         self._history.tell(followup)
@@ -175,11 +178,25 @@ def tool_result(call: Json, text: str, *, failed: bool) -> Json:
 class MessageHistory:
     """A conversation's messages. Append-only, so the cache and thinking blocks stay valid."""
 
-    def __init__(self, system: str, stable: str, tools: list[Json]) -> None:
+    def __init__(
+        self, system: str, stable: str, tools: list[Json], images: Sequence[AttachedImage] = ()
+    ) -> None:
         self._system, self._tools = _text(system), tools
         self.messages: list[Json] = []
         self._counted: tuple[int, int] | None = None  # messages, and tokens, in the last request
+        self._images = len(images)
+        for image in images:
+            source = {"type": "base64", "media_type": image.media_type, "data": image.data}
+            self.tell(_note("image", source=image.source))
+            self.user_blocks().append({"type": "image", "source": source})
         self.tell(stable)
+
+    @property
+    def without_images(self) -> list[Json]:
+        return [
+            m | {"content": [block for block in m["content"] if block["type"] != "image"]}
+            for m in self.messages
+        ]
 
     @property
     def awaits_answer(self) -> bool:
@@ -212,10 +229,11 @@ class MessageHistory:
         self.messages += turn  # in one step, so that no interruption leaves a call unanswered
         return calls
 
-    def prompt_tokens(self) -> int | None:
+    def prompt_tokens(self) -> int:
         """An upper bound: what the API last counted, thinking included, and the bytes since."""
         if self._counted is None:
-            return None
+            text = most_tokens(self.request() | {"messages": self.without_images})
+            return text + HIDDEN_TOKENS + IMAGE_TOKENS * self._images
         start, tokens = self._counted
         added = [
             [b for b in m["content"] if b["type"] not in THINKING] for m in self.messages[start:]
@@ -227,7 +245,8 @@ class MessageHistory:
         messages = [m | {"content": list(m["content"])} for m in self.messages]
         # The cache looks only 20 blocks back, and one turn of parallel calls can add more.
         ends = [(message, -1) for message in messages if message["role"] == "user"][-2:]
-        for message, index in [(messages[0], 0), *ends]:
+        stable = 2 * self._images  # each image comes before it, after a line that names it
+        for message, index in [(messages[0], stable), *ends]:
             message["content"][index] = _cached(message["content"][index])
         request = {"system": [_cached(block) for block in self._system], "tools": self._tools}
         return {key: value for key, value in request.items() if value} | {"messages": messages}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from ..text import render
 from ..workspace.sandbox.shell import Shell
 from .client import Json
 from .conversation import OUTPUT_LIMIT, Tool, ToolError, check_argument
@@ -16,6 +17,17 @@ BOM = "\ufeff"
 COMMAND_SECONDS = 120  # or half of the time left, if that is more: a hang must not end the round
 LISTING_SECONDS = 20
 PAGE = OUTPUT_LIMIT - 200  # a view ends at a line, and is not clipped in its middle
+
+
+def text_tool(name: str, *arguments: str, required: bool = True) -> dict[str, Any]:
+    """A tool with text arguments. Its template has a paragraph for it, and one for each of them."""
+    about, *details = render(f"prompts/tools/{name}.md").split("\n\n")
+    properties = {
+        argument: {"type": "string", "description": detail}
+        for argument, detail in zip(arguments, details, strict=True)
+    }
+    schema = {"type": "object", "properties": properties, "required": [*arguments] * required}
+    return {"name": name, "description": about, "input_schema": schema}
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..judge.judge import Judge, ScoredCommit
-from ..records import Check, Plan, Round
+from ..records import AttachedImage, Check, IssueContext, Plan, Round
 from ..text import render
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
+from .background import background
 from .brief_files import FilePicker, by_folder, file_text
 from .build.placing import suite_of
 
@@ -17,6 +18,7 @@ HOUSE_RULES = ("agents.md", "claude.md")
 MOST_LISTED = 120
 HISTORY = 15
 LESSONS = 5
+MOST_CLUES = 10  # failing checks whose files may be shown
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Brief:
     idea: str = ""
     system: str = "prompts/coder.md"
     wants_ideas: bool = True  # not where failing checks say what to do
+    images: tuple[AttachedImage, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Briefing:
     judge: Judge
     earlier: list[Round]
     lessons: list[str]  # the supervisor's, from earlier runs
+    context: IssueContext
 
     def brief(
         self,
@@ -59,7 +63,11 @@ class Briefing:
     ) -> Brief:
         reading, view = self.judge.reading(best.commit), self.workspace.view(best.commit)
         checks = focus.checks
-        clues = "\n".join([self.task, reading.output, *(check.detail for check in checks)])
+        failing = checks or [check for check in reading.checks if not check.passed][:MOST_CLUES]
+        details = (f"{check.name} {check.detail}" for check in failing)
+        clues = "\n".join(
+            [self._picker.with_definitions(view, self.task), reading.output, *details]
+        )
         text = render(
             "prompts/round.md",
             focus=checks,
@@ -77,7 +85,14 @@ class Briefing:
             added=view.added_to(self._base)[:MOST_LISTED],
             shown=self._picker.shown(view, clues, focus.tests, focus.unfolded),
         )
-        return Brief(self.stable, text, tuple(check.name for check in checks))
+        names = tuple(check.name for check in checks)
+        return Brief(self.stable, text, names, images=self.context.images)
+
+    def revision(self, best: ScoredCommit, asked: str) -> Brief:
+        """For a change that a writer asked for."""
+        checks = render("prompts/checks.md", reading=self.judge.reading(best.commit))
+        text = f"{asked}\n\n{checks}".strip()
+        return Brief(self.stable, text, system="steer/coder.md", images=self.context.images)
 
     @cached_property
     def task(self) -> str:
@@ -104,7 +119,7 @@ class Briefing:
             eval_text=self._text(view, judge.rules.files.script or ""),
             run=(suite := suite_of(self.plan.agent)).run and suite.command("FILE", "."),
             guards=[guard.command for guard in judge.guards],
-            house_rules=house_rules(self.workspace, view),
+            background=background(self._picker, self.task, self.context),
             folders=by_folder(files[:MOST_LISTED]),
             more_files=max(0, len(files) - MOST_LISTED),
         )

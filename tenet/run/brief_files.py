@@ -12,6 +12,7 @@ from ..judge.file_kinds import CODE, NAMED_AS_TEST, TEST_FILE
 from ..workspace.files import parents
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
+from .definitions import places_of
 
 ROOM = 24_000  # characters
 MOST_NAMED, FEW_FILES, AMBIGUOUS = 6, 20, 3
@@ -83,6 +84,14 @@ class FilePicker:
         own = [found for name in names for found in self._by_name.get(name, ())][:1]
         fixtures = [f"{folder}/conftest.py" for test in own for folder in reversed(parents(test))]
         return [*own, *(found for found in fixtures if found in self._base.files)]
+
+    def with_definitions(self, view: View, task: str) -> str:
+        """The task as clues: followed by the places that define the names in it, and test them."""
+        places = places_of(self.workspace.mirror, view.tree, task)
+        return "\n".join([task, *(f"{path}:{n}" for path, lines in places.items() for n in lines)])
+
+    def named_paths(self, task: str) -> list[str]:
+        return list(self._named(self._base, self.with_definitions(self._base, task)))
 
     def named_tests(self, clues: str) -> list[str]:
         named = (path for path in self._named(self._base, clues) if not TEST_FILE.search(path))

@@ -10,7 +10,7 @@ from ..judge.judge import REFUSALS, Judge, ScoredCommit
 from ..judge.noise.models import Effect
 from ..model.client import Model
 from ..model.conversation import Conversation, ConversationEnd, End, Finish, Tool, ToolError
-from ..model.tools import bash_tool, editor_tool
+from ..model.tools import bash_tool, editor_tool, text_tool
 from ..records import Dispute
 from ..store.ledger import OverBudget
 from ..text import listing, one_line, render
@@ -20,6 +20,7 @@ from ..workspace.workspace import Workspace
 from .brief import Brief
 from .coder import Candidate, capture_candidate
 from .formatting import Formatter
+from .history import history_tool
 
 CUT_SHORT = {
     End.TURNS: "ran out of turns",
@@ -27,17 +28,6 @@ CUT_SHORT = {
     End.CONTEXT: "filled its context window",
     End.REFUSED: "was stopped by the model's refusal",
 }
-
-
-def text_tool(name: str, *arguments: str, required: bool = True) -> dict[str, Any]:
-    """A tool with text arguments. Its template has a paragraph for it, and one for each of them."""
-    about, *details = render(f"prompts/tools/{name}.md").split("\n\n")
-    properties = {
-        argument: {"type": "string", "description": detail}
-        for argument, detail in zip(arguments, details, strict=True)
-    }
-    schema = {"type": "object", "properties": properties, "required": [*arguments] * required}
-    return {"name": name, "description": about, "input_schema": schema}
 
 
 @dataclass(frozen=True)
@@ -100,6 +90,7 @@ class _Round:
         tools = [
             bash_tool(self.shell, lambda: model.seconds_until(deadline)),
             editor_tool(self.shell),
+            history_tool(self.workspace, self.judge.rules),
             Tool(text_tool("try_eval", "submit", required=False), self._try_eval),
             Tool(text_tool("give_up", "reason"), self._give_up),
         ]
@@ -107,7 +98,7 @@ class _Round:
             tools.append(Tool(text_tool("dispute_check", "check", "reason"), self._dispute))
         system = render(brief.system, agent=agent)
         return Conversation(
-            model, system, brief.stable, brief.round, tools, agent.max_turns, deadline
+            model, system, brief.stable, brief.round, tools, agent.max_turns, deadline, brief.images
         )
 
     def _converse(self, talk: Conversation) -> ConversationEnd:

@@ -1,8 +1,10 @@
 """What makes a round's change: the interface, and a shell command as the coder."""
 
+import base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Protocol
 
 from pydantic import Field
@@ -11,7 +13,7 @@ from ..errors import ConfigError
 from ..judge.judge import ScoredCommit
 from ..judge.rules import Rules
 from ..records import Dispute, Record
-from ..text import clip
+from ..text import clip, render
 from ..workspace.capture import Uncommittable
 from ..workspace.git.mirror import FIXED_DATE
 from ..workspace.sandbox.process import Output
@@ -87,14 +89,25 @@ class CommandCoder:
     def _formatter(self) -> Formatter:
         return Formatter(self.workspace, self.rules.may_write)
 
+    def _files(self, brief: Brief) -> dict[str, Path]:
+        """The brief and the task's images, by the names that they have in the sandbox."""
+        contents, parts = dict[str, bytes](), [brief.stable, brief.round]
+        for number, image in enumerate(brief.images, 1):
+            name = f"image-{number}.{image.media_type.removeprefix('image/')}"
+            contents[name] = base64.b64decode(image.data)
+            said = render("prompts/conversation/image.md", source=image.source)
+            parts.append(f"{said} {self.workspace.sandbox.run}/{name}")
+        contents["brief.md"] = "\n\n".join(parts).encode(errors="replace") + b"\n"
+        for name, content in contents.items():
+            (self.workspace.folder / name).write_bytes(content)
+        return {name: self.workspace.folder / name for name in contents}
+
     def _run(self, number: int, best: ScoredCommit, brief: Brief) -> tuple[Candidate, Output]:
         workspace, agent = self.workspace, self.workspace.agent
         env = {"TENET_ROUND": str(number), "TENET_BRIEF": f"{workspace.sandbox.run}/brief.md"}
-        file = workspace.folder / "brief.md"
-        file.write_text(f"{brief.stable}\n\n{brief.round}\n", "utf-8", "replace")
         view, network = workspace.view(best.commit), agent.coder.network
         env = {**self.secrets, **env}
-        with workspace.open(view, env, {file.name: file}, network=network) as session:
+        with workspace.open(view, env, self._files(brief), network=network) as session:
             output = session.run_at_once(self.command, agent.agent.time_budget_seconds)
             if output.status == NOT_FOUND and number == 1:
                 raise ConfigError(

@@ -59,7 +59,7 @@ def _kind(
 ) -> RunKind:
     plan, log = run.plan, run.log
     history = log.earlier_rounds(HISTORY), log.lessons(LESSONS)
-    briefing = Briefing(plan, run.workspace, run.judge, *history)
+    briefing = Briefing(plan, run.workspace, run.judge, *history, log.request().context)
     readers = reviewers(plan.agent, host.settings, run.ledger)
     kind = (Build if plan.agent.builds else Improve)(run, briefing, readers)
     if revises:

@@ -48,7 +48,7 @@ class Revise:
         patch = self.run.workspace.mirror.patch(plan.base, plan.start, "-M", "-U10")
         facts = {"text": self.steer.text, "patch": patch, "rounds": rounds, "output": feedback}
         asked = render("steer/revise.md", **facts)
-        return Brief(self.original.briefing.stable, asked, system="steer/coder.md")
+        return self.original.briefing.revision(best, asked)
 
     def judge(self, best: ScoredCommit, commit: str) -> Verdict:
         """A commit that changes tests gets a trailer, so that later runs do not refuse it."""
