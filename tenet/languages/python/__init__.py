@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -14,6 +15,7 @@ from ...workspace.sandbox.session import Session
 from ...workspace.sandbox.toolchain import Toolchain
 from ..base import EntryPoint, Language, ScriptCommand, Suite
 from ..results import Case
+from ..scripts import expanded
 from ..usage import OutputUsage
 from .entry_points import declared_scripts, main_modules
 from .install import (
@@ -25,7 +27,14 @@ from .install import (
     make_venv,
     uses_python,
 )
-from .testing import defined_tests, has_python_tests, pytest_command, unittest_results
+from .subprojects import install_subprojects, separately_tested, subprojects
+from .testing import (
+    defined_tests,
+    django_command,
+    has_python_tests,
+    pytest_command,
+    unittest_results,
+)
 
 SANDBOX = Path(__file__).with_name("sandbox")
 PACKAGE = re.compile(r"^(src/)?[^/]+/__init__\.py$")
@@ -86,7 +95,8 @@ class Python(Language):
         return [make_venv(toolchain, with_pip)] if _needs_venv(project, agent) else []
 
     def install(self, project: Project, locked: bool) -> list[str]:
-        commands = install_dependencies(project, locked) if uses_python(project) else []
+        commands = install_subprojects(project, locked)
+        commands += install_dependencies(project, locked) if uses_python(project) else []
         return [*commands, INSTALL_PYTEST] if has_python_tests(project) else commands
 
     def build_tools(self, project: Project, agent: Agent) -> list[str]:
@@ -103,13 +113,12 @@ class Python(Language):
     def build(
         self, project: Project, agent: Agent, usage: OutputUsage, repeated: Sequence[str]
     ) -> BuildCommands:
-        own = agent.workspace.setup
-        installed = own is None or any(map(INSTALLS_PROJECT.search, own))
-        needed = installed and compiles_extensions(project) and "build_ext" not in str(repeated)
-        return BuildCommands((REINSTALL,) if needed else ())
+        return BuildCommands(rebuild_extensions(project, agent.workspace.setup, repeated))
 
     def suites(self, project: Project) -> list[Suite]:
-        return [self._pytest(pytest_command(project))] if has_python_tests(project) else []
+        if folders := separately_tested(project):
+            return [self._suite_in(project, folder) for folder in folders]
+        return [self._suite(project)] if has_python_tests(project) else []
 
     def printed_results(self, lines: list[str]) -> Iterable[tuple[str, Case]]:
         return unittest_results(lines)
@@ -135,10 +144,29 @@ class Python(Language):
     def coverage_tools(self, suite: Suite) -> list[str]:
         return [INSTALL_PYTEST, (SANDBOX / "install_coverage.sh").read_text()]
 
+    def _suite(self, project: Project) -> Suite:
+        if command := django_command(project):
+            return Suite(self, "django", command)
+        return self._pytest(pytest_command(project))
+
+    def _suite_in(self, project: Project, folder: str) -> Suite:
+        suite = self._suite(project.at(folder))
+        return replace(suite, folder=folder, before=f"cd {shlex.quote(folder)} && ")
+
     def _pytest(self, command: str) -> Suite:
         return Suite(self, "pytest", command, takes_files=True)
 
 
+def rebuild_extensions(
+    project: Project, setup: Sequence[str] | None, builds: Sequence[str]
+) -> tuple[str, ...]:
+    """Compile the extensions that setup installed, unless one of `builds` does so already."""
+    installed = setup is None or any(INSTALLS_PROJECT.search(expanded(c, project)) for c in setup)
+    needed = installed and compiles_extensions(project) and "build_ext" not in str(builds)
+    return (REINSTALL,) if needed else ()
+
+
 def _needs_venv(project: Project, agent: Agent) -> bool:
-    own = agent.workspace.setup
-    return uses_python(project) if own is None else any(map(PYTHON_INSTALLER.search, own))
+    if (own := agent.workspace.setup) is None:
+        return uses_python(project) or bool(subprojects(project))
+    return any(PYTHON_INSTALLER.search(expanded(command, project)) for command in own)

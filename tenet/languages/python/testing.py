@@ -11,6 +11,10 @@ from ..results import Case, Status, failure_details, status_of
 PYTEST_FILE = re.compile(r"\A(?s:.*/)?+(test_[^/]*|[^/]*_test)\.py$")
 # Names that unittest finds, and pytest only when told.
 UNITTEST_FILE = re.compile(r"^test\.py$|(^|/)(tests|tests/test[^/]*)\.py$")
+PYTEST_SETTINGS = re.compile(
+    r"(^|/)(conftest\.py|pyproject\.toml|setup\.cfg|(pytest|tox)\.ini|requirements[\w/-]*\.txt)$"
+)
+PYTEST_DJANGO = re.compile(r"pytest[-_]django|django\.setup\(|(?m:^DJANGO_SETTINGS_MODULE\s*=)")
 DOTS = " ... "
 UNITTEST_START = re.compile(r"(\w+) \(([\w.]+)\)(?: \.\.\. |$)")
 UNITTEST_RESULT = re.compile(
@@ -27,6 +31,14 @@ def has_python_tests(project: Project) -> bool:
 def pytest_command(project: Project) -> str:
     only_unittest = has_python_tests(project) and not project.matching(PYTEST_FILE)
     return "python3 -m pytest -q" + " -o 'python_files=test*.py'" * only_unittest
+
+
+def django_command(project: Project) -> str:
+    """Django's own runner, for a Django project that has not set pytest up to run its tests."""
+    settings = "\n".join(map(project.text, project.matching(PYTEST_SETTINGS)))
+    if "django" not in project.text("manage.py") or PYTEST_DJANGO.search(settings):
+        return ""
+    return "python3 manage.py test --noinput"
 
 
 def defined_tests(path: str, source: str) -> list[str]:
