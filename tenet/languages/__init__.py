@@ -11,12 +11,13 @@ from .go import Go
 from .node import Node
 from .python import Python
 from .rust import Rust
+from .tools import PIN_FILES
 
 LANGUAGES: tuple[Language, ...] = (Python(), Node(), Go(), Rust())
 UNKNOWN = Language()
 
 # Manifests of ecosystems that have no `Language`. A user's own setup may still install from them.
-OTHER_MANIFESTS = r"\.tool-versions|Gemfile(\.lock)?|pom\.xml|build\.gradle(\.kts)?"
+OTHER_MANIFESTS = rf"{PIN_FILES}|Gemfile(\.lock)?|pom\.xml|build\.gradle(\.kts)?"
 # It skips straight to the file's name, because it is tried on every path of a tree.
 MANIFEST = re.compile(
     rf"\A(?:.*/)?+({'|'.join(each.manifests for each in LANGUAGES)}|{OTHER_MANIFESTS})$", re.DOTALL

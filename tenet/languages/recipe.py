@@ -18,11 +18,13 @@ from ..workspace.sandbox.toolchain import Toolchain
 from ..workspace.views import View
 from . import LANGUAGES, MANIFEST, test_commands
 from .scripts import STEP
+from .tools import pinned_tools
 from .usage import WORD, OutputUsage, search_mentions
 
 INSTALLER = re.compile(
     r"\s*(cd\s|(npm|pnpm|yarn)\s+(ci|i|install|add)\b|(pnpm|yarn)\s*(--|$)|go mod\b|cargo fetch\b"
-    r"|(python[\d.]* -m |uv )?(pip3?|venv)\b|(uv|poetry|pdm|pipenv) (sync|install|lock)\b)"
+    r"|(python[\d.]* -m |uv )?(pip3?|venv)\b|(uv|poetry|pdm|pipenv) (sync|install|lock)\b"
+    r"|tenet-(install|database)\s)"
 )
 COMPILER = re.compile(
     r"(?<![\w.-])(build(_ext)?|compile|c?make|ninja|tsc|g?cc|[gc]\+\+|clang|rustc|javac|cythonize"
@@ -59,6 +61,7 @@ class AgentRecipe:
     def setup(self, project: Project, toolchain: Toolchain, locked: bool) -> list[str]:
         agent, own = self.agent, self.agent.workspace.setup
         return [
+            *pinned_tools(project, toolchain, own or ()),
             *(line for each in LANGUAGES for line in each.prepare(project, agent, toolchain)),
             *(install_commands(project, locked) if own is None else own),
             *(line for each in LANGUAGES for line in each.build_tools(project, agent)),

@@ -24,6 +24,8 @@ from .sandbox.network import PUBLIC_REGISTRIES, registry_urls
 from .sandbox.registries import RegistryAccess, network_access, registry_access
 from .sandbox.session import Session
 from .secrets import Secrets
+from .tools.provide import ProvidedTools
+from .tools.store import ToolStore
 from .views import View, Views
 
 SETUP_SECONDS = 1800
@@ -56,20 +58,26 @@ class Installer:
         facts = [setup.commands, setup.inputs, sorted(setup.secrets), self.spec.workdir]
         facts += [self.sandbox.work, self.sandbox.toolchain.fingerprint, [p.name for p in below]]
         facts += [view.contents.key] if view.contents.key else []
+        tools = ProvidedTools.for_setup(setup.commands, self.sandbox, self.progress)
+        facts += tools.facts
         layer = self.sandbox.folder / "setups" / digest(*facts)[:20]
         layer.parent.mkdir(exist_ok=True)
         with locked(layer.with_suffix(".lock")):
             if not layer.exists():
-                self._build(setup, view, below, layer)
+                self._build(setup, tools, view, below, layer)
             layer.touch()
         return layer
 
-    def _build(self, setup: Setup, view: View, below: tuple[Path, ...], layer: Path) -> None:
+    def _build(
+        self, setup: Setup, tools: ProvidedTools, view: View, below: tuple[Path, ...], layer: Path
+    ) -> None:
         access = registry_access()
         secrets = Secrets([*setup.secrets.values(), *access.credentials])
-        env = {**self.variables.installing, **access.env, **self.spec.env, **setup.secrets}
+        env = {**self.variables.installing, **access.env, **tools.env}
+        env |= {**self.spec.env, **setup.secrets}
         spec = replace(self.spec, layers=(*view.layers, *below), env=env, shared=access.files)
         with Session.open(self.sandbox, replace(spec, network=True)) as session:
+            tools.link(session.upper / "home")
             for command in setup.commands:
                 self._run(session, command, secrets)
             unlock_tree(session.upper)
@@ -200,4 +208,5 @@ class Installs:
     def _spec(self) -> SandboxSpec:
         settings = self.agent.workspace
         env = environment(self.sandbox, self._workdir, self._variables.always, settings.env)
-        return SandboxSpec((), env, settings.workdir, mounts=UV)
+        mounts = UV | ToolStore(self.sandbox).mounts
+        return SandboxSpec((), env, settings.workdir, mounts=mounts)

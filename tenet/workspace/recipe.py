@@ -14,6 +14,7 @@ from .project import Project
 from .sandbox.base import Sandbox
 from .sandbox.session import Session
 from .sandbox.toolchain import Toolchain
+from .tools.provide import TOOLS_BIN
 from .views import View
 
 EXPANDED = re.compile(r"\$\{?(PATH|HOME|AGENT_WORKTREE)\b\}?")
@@ -33,7 +34,8 @@ def environment(
     sandbox: Sandbox, workdir: str, tools: Mapping[str, str], given: Mapping[str, str]
 ) -> dict[str, str]:
     """A sandbox's variables. `tools` is `Variables.always`; `given` is `[workspace] env`."""
-    path = [*tools["PATH"].split(":"), f"{sandbox.home}/.local/bin", f"{sandbox.run}/bin"]
+    path = [*tools["PATH"].split(":"), f"{sandbox.home}/.local/bin"]
+    path += [f"{sandbox.home}/{TOOLS_BIN}", f"{sandbox.run}/bin"]
     env = {
         **sandbox.toolchain.env,
         **tools,
