@@ -13,9 +13,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
 PROMPTS = ("prompts/", "steer/", "night/about", "night/failed", "night/idea")
-TAGS = ("about", "changed-tests", "diff", "file", "metric", "output", "spec", "task")
+TAGS = ("about", "changed-tests", "commits", "diff", "file", "metric", "output", "spec", "task")
 COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\ufeff")
 TAG_START = re.compile(rf"(?i)<(?=\s*+/?\s*+(?:{'|'.join(TAGS)})\b)")
+CLOSES = re.compile(r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b:?\s+(?=\S*#\d|https?:|GH-\d)")
+MENTION = re.compile(r"(?<![\w`])@(?=\w)")
+CI_ORDER = re.compile(r"(?i)\[((?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]|(skip-checks):")
 
 
 class Verbatim(str):
@@ -131,3 +134,9 @@ def numbered(names: Iterable[str]) -> Iterator[str]:
     for name in names:
         seen[name] += 1
         yield name if seen[name] == 1 else f"{name} ({seen[name]})"
+
+
+def harmless(text: str) -> str:
+    """Defuse text that GitHub acts on in a message: closing keywords, mentions and CI skips."""
+    text = CLOSES.sub(r"\1 issue ", text)
+    return CI_ORDER.sub(r"(\1\2)", MENTION.sub("@\u2060", text))

@@ -29,13 +29,18 @@ def reviewers(agent: Agent, settings: Settings, ledger: Ledger) -> list[Model]:
 
 
 def review(
-    models: Sequence[Model], task: str, metric: str, diff: str, changed_tests: Sequence[str] = ()
+    models: Sequence[Model],
+    task: str,
+    metric: str,
+    diff: str,
+    changed_tests: Sequence[str] = (),
+    context: str = "",
 ) -> Review:
     """Review the diff with the first model that gives a usable answer."""
     if len(diff) > LONGEST_DIFF:
         return Review(reviewed=False)
     facts = {"task": task, "metric": metric, "diff": diff, "changed_tests": changed_tests}
-    prompt = render("prompts/review_request.md", **facts)
+    prompt = render("prompts/review_request.md", context=context, **facts)
     for model in models:
         if answer := _ask(model, prompt):
             findings = [line for finding in answer.findings if (line := one_line(finding, 500))]

@@ -14,9 +14,8 @@ from ..github.writes.pull import PullRequest
 from ..github.writes.replies import CheckRun, ReplyTarget
 from ..records import Plan, Result, Round, StopReason
 from ..run.build.placing import suite_of
-from ..run.recording import harmless
 from ..store.offers import Offer
-from ..text import one_line
+from ..text import harmless, one_line
 from ..workspace.git.commits import Commit, commits
 from ..workspace.git.mirror import Mirror
 from .commits import last_work_commit, patch_id

@@ -2,22 +2,22 @@
 
 import hashlib
 import re
-import textwrap
 from collections.abc import Sequence
 
+from ..conventions.commit_style import commit_style
 from ..judge.judge import ScoredCommit, Verdict
 from ..records import Round
-from ..text import number, one_line
+from ..text import harmless, number, one_line, plain
 from ..workspace.views import View
 from .coder import Candidate
 from .context import RunContext
+from .conventions import change_type
 
 DIFF_KEPT, FILES_KEPT = 500_000, 1000
+SCORE_TRAILER = "Tenet-Score:"
 
-CLOSES = re.compile(r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b:?\s+(?=\S*#\d|https?:|GH-\d)")
-MENTION = re.compile(r"(?<![\w`])@(?=\w)")
-CI_ORDER = re.compile(r"(?i)\[((?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]|(skip-checks):")
-SUBJECT = 72
+# Git would take these for the end of the message, or for a person's word.
+NOT_THE_CODERS = re.compile(r"(?im)^(---.*|([\w-]+-by|Tenet-[\w-]+):.*)$\n?")
 
 
 def commit_candidate(
@@ -26,9 +26,12 @@ def commit_candidate(
     """The candidate's tree on top of `best`, with a message for people."""
     found, mirror = verdict.comparison, run.workspace.mirror
     assert found and candidate.commit, "only a measured commit is kept"
-    said, metric = run.judge.rules.redact(candidate.description), run.workspace.agent.agent.metric
-    message = commit_message(title_of(said, number), said, metric, found.before, found.after)
-    message += f"\n{verdict.trailer}\n" if verdict.trailer else ""
+    said, agent = run.judge.rules.redact(candidate.description), run.workspace.agent
+    title, paths = title_of(said, number), run.judge.diff(best.commit, candidate.commit).paths
+    trailers = [score_trailer(agent.agent.metric, found.before, found.after), verdict.trailer]
+    message = commit_style(mirror, run.plan.base).message(
+        title, change_type(agent, title, paths), body_of(said), [*filter(None, trailers)]
+    )
     commit = mirror.commit(mirror.tree_of(candidate.commit), best.commit, message)
     return ScoredCommit(commit, found.after)
 
@@ -86,15 +89,9 @@ def title_of(description: str, round_number: int) -> str:
     return one_line(plain) or f"Change of round {round_number}"
 
 
-def commit_message(title: str, description: str, metric: str, before: float, after: float) -> str:
-    rest = description.strip().partition("\n")[2].strip()[:2000]
-    paragraphs = [title if len(title) > SUBJECT else "", *rest.split("\n\n")]
-    body = ["\n".join(textwrap.fill(x, SUBJECT) for x in p.splitlines()) for p in paragraphs if p]
-    figures = f"{one_line(metric)}: {number(before)} -> {number(after)}"
-    return harmless("\n\n".join([one_line(title, SUBJECT), *body, figures])) + "\n"
+def body_of(description: str) -> str:
+    return NOT_THE_CODERS.sub("", plain(description).strip().partition("\n")[2]).strip()[:2000]
 
 
-def harmless(text: str) -> str:
-    """Defuse text that GitHub acts on in a message: closing keywords, mentions and CI skips."""
-    text = CLOSES.sub(r"\1 issue ", text)
-    return CI_ORDER.sub(r"(\1\2)", MENTION.sub("@\u2060", text))
+def score_trailer(metric: str, before: float, after: float) -> str:
+    return f"{SCORE_TRAILER} {harmless(one_line(metric, 40))} {number(before)} -> {number(after)}"

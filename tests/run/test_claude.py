@@ -46,7 +46,7 @@ def test_a_round_with_every_tool(run, counter, claude, flags):
     assert "Score: 0, against 1" in last_result(claude.requests[3])
     assert "yes src\\n[exit status 1]" in last_result(claude.requests[4])
     assert counter.git("log", "-1", "--format=%B", "tenet/bump") == (
-        "Raise the value\n\nIt was low.\n\nscore: 1 -> 2"
+        "Raise the value\n\nIt was low.\n\nTenet-Score: score 1 -> 2"
     )
     assert result["rounds"][0]["turns"] == 5
     assert 0 < result["rounds"][0]["cost_usd"] < result["cost_usd"]

@@ -1,0 +1,1 @@
+"""How a project wants its commits, changelog and pull requests written."""
