@@ -41,6 +41,15 @@ class Issue(BaseModel):
     updated_at: datetime | None = None
     closed_at: datetime | None = None
     pull_request: object = None  # set where the issue is a pull request
+    url: str = ""  # in the API
+    html_url: str = ""
+    repository_url: str = ""
+
+    @property
+    def kind(self) -> str:
+        if isinstance(self.pull_request, dict) and self.pull_request.get("merged_at"):
+            return "merged pull request"
+        return f"{self.state} {'pull request' if self.pull_request else 'issue'}"
 
     @property
     def is_open(self) -> bool:
@@ -66,6 +75,7 @@ class PostedComment(BaseModel):
     """A comment in a conversation, a review's body, or a comment on a line of the diff."""
 
     id: int
+    url: str = ""  # in the API
     body: str | None = None
     user: Account | None = None
     created_at: str | None = Field(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..languages.results import Case
+from ..languages.results import Case, Status
 from ..languages.suites import run_suite
 from ..text import clip
 from ..workspace.sandbox.process import Output
@@ -67,7 +67,7 @@ class GuardRunner:
 
 
 def _merged(runs: list[GuardRun]) -> GuardRun:
-    tests, files = {}, {}
+    tests, files = dict[str, Status](), dict[str, str]()
     for number, run in enumerate(runs, 1):
         for name, status in run.tests.items():
             unique = f"{name} ({number})" if name in tests else name  # a suite may be run twice

@@ -87,7 +87,14 @@ class Pipeline:
         rounds = request.rounds or loaded.agent.agent.rounds
         task = "" if request.from_spec else request.task
         closed = offer_sync.recently_closed(self.past_offers)
-        notes = (*loaded.warnings, *base.notes, *notes, *branch.notes, *carried)
+        notes = (
+            *loaded.warnings,
+            *base.notes,
+            *notes,
+            *branch.notes,
+            *carried,
+            *request.context.notes,
+        )
         plan = Plan(
             agent=self.with_chosen_model(loaded.agent),
             rounds=rounds,

@@ -7,12 +7,13 @@ from functools import cached_property
 
 from ..judge.judge import Judge, ScoredCommit
 from ..records import AttachedImage, Check, IssueContext, Plan, Round
-from ..text import render
+from ..text import Verbatim, render
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
 from .background import background
 from .brief_files import FilePicker, by_folder, file_text
 from .build.placing import suite_of
+from .conventions import conventions_for_coder
 
 HOUSE_RULES = ("agents.md", "claude.md")
 MOST_LISTED = 120
@@ -120,6 +121,7 @@ class Briefing:
             run=(suite := suite_of(self.plan.agent)).run and suite.command("FILE", "."),
             guards=[guard.command for guard in judge.guards],
             background=background(self._picker, self.task, self.context),
+            conventions=Verbatim(conventions_for_coder(self.workspace.mirror, self.plan.base)),
             folders=by_folder(files[:MOST_LISTED]),
             more_files=max(0, len(files) - MOST_LISTED),
         )

@@ -1,12 +1,15 @@
 """Turning an issue and its maintainers' comments into a request for a run."""
 
+from collections.abc import Sequence
+
 from ..errors import ConfigError
 from ..github import issues
 from ..github.client import Repo
-from ..github.issues import Issue
+from ..github.issues import Issue, PostedComment
 from ..github.markdown import render
 from ..records import Request, RequestDetails
 from .commands import without_command
+from .issue_context import IssueReader
 
 
 def builder_of(issue: Issue) -> str:
@@ -19,26 +22,32 @@ def build_request(repo: Repo, issue: Issue, sender: str) -> Request:
         raise ConfigError("This is a pull request. Ask for a build on an issue.")
     if not issue.is_open:
         raise ConfigError(f"Issue {issue.number} is closed. Reopen it first.")
-    request = run_request(repo, issue, sender, builder_of(issue))
-    return request.replace(from_spec=True, discussion=_discussion(repo, issue))
+    comments = issues.comments(repo, issue.number)
+    by_writers = [comment for comment in comments if comment.by_writer(repo)]
+    request = run_request(repo, issue, sender, builder_of(issue), by_writers)
+    return request.replace(from_spec=True, discussion=_discussion(repo, comments))
 
 
-def run_request(repo: Repo, issue: Issue, sender: str, agent: str) -> Request:
+def run_request(
+    repo: Repo, issue: Issue, sender: str, agent: str, comments: Sequence[PostedComment] = ()
+) -> Request:
     if issue.pull_request:
         raise ConfigError(
             "This is a pull request. Ask for a run on an issue, or add rounds to one of Tenet's "
             "pull requests with /tenet more."
         )
     trusted = issue.by_writer(repo) or (issue.user and issue.user.login == repo.login())
-    steer = RequestDetails(outsider=not trusted)
-    return Request(agent=agent, task=issue.text, issue=issue.number, sender=sender, steer=steer)
+    reader = IssueReader(repo, issue, comments)
+    steer = RequestDetails(outsider=not trusted or reader.links_an_outsider)
+    request = Request(agent=agent, task=issue.text, issue=issue.number, sender=sender, steer=steer)
+    return request.replace(context=reader.context())
 
 
-def _discussion(repo: Repo, issue: Issue) -> str:
+def _discussion(repo: Repo, comments: Sequence[PostedComment]) -> str:
     """Writers' comments, and the questions from Tenet that they answer."""
     heading = render("questions.md", questions=()).partition("\n")[0]
     said, unanswered = list[str](), list[str]()
-    for comment in issues.comments(repo, issue.number):
+    for comment in comments:
         if comment.text.startswith(heading) and comment.user and comment.user.login == repo.login():
             questions = comment.text.split("\n\n")[1:2]  # a maintainer may have edited them out
             unanswered = [f"Tenet asked:\n{each}" for each in questions]

@@ -35,6 +35,11 @@ def newest_run(session: Session, repository_id: int, agent: str) -> RunRow | Non
     return next(iter(newest_of(session, repository_id, agent, 1)), None)
 
 
+def request_of(session: Session, repository_id: int, run_id: int) -> Request:
+    same = (RunRow.repository_id == repository_id, RunRow.id == run_id)
+    return Request.model_validate(session.scalars(select(RunRow.request).where(*same)).one())
+
+
 def abandon(session: Session, run_id: int, message: str) -> None:
     """End a run that can't go on, unless it has its result."""
     run = session.get_one(RunRow, run_id)

@@ -1,7 +1,5 @@
 """What the model is told of the project, and what it can read of its history."""
 
-import os
-
 from tenet.run.background import supported_versions
 from tenet.run.definitions import names_in
 from tenet.workspace.project import Project
@@ -29,8 +27,8 @@ def test_the_brief_and_the_history_hold_what_a_colleague_sees_and_no_more(repo):
     secret = repo.git("rev-parse", "HEAD")
     repo.git("mv", "old.sh", "eval/holdout.sh")
     (repo.path.parent / "outside.md").write_text("WRONG-OUTSIDE")
-    os.symlink("../docs/shared.md", repo.path / "src/CLAUDE.md")
-    os.symlink("eval/holdout.sh", repo.path / "AGENTS.md")
+    (repo.path / "src/CLAUDE.md").symlink_to("../docs/shared.md")
+    (repo.path / "AGENTS.md").symlink_to("eval/holdout.sh")
     repo.commit().git("checkout", "-qb", "fix")
     later = repo.commit({"src/money.py": "WRONG-FIX"}, "WRONG-LATER").git("rev-parse", "HEAD")
     repo.git("checkout", "-q", "main")

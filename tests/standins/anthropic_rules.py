@@ -1,6 +1,8 @@
 """What the Messages API refuses, and how it counts and caches tokens."""
 
+import base64
 import hashlib
+import io
 import json
 import math
 import re
@@ -18,6 +20,8 @@ KEYWORDS |= {"format", "pattern", "minItems", "maxItems", "minimum", "maximum", 
 KEYWORDS |= {"maxLength"}
 LOOKBACK = 20
 BYTES_PER_TOKEN = 3.5
+IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
+PIXELS_PER_TOKEN = 750
 
 
 class Refused(Exception):
@@ -49,7 +53,20 @@ def canonical(block):
     return json.dumps(kept, sort_keys=True, ensure_ascii=False).encode()
 
 
+def picture(block):
+    from PIL import Image
+
+    try:
+        image = Image.open(io.BytesIO(base64.b64decode(block["source"]["data"], validate=True)))
+        image.load()
+    except (OSError, ValueError):
+        raise Refused("Could not process image") from None
+    return image
+
+
 def tokens(block):
+    if block.get("type") == "image":
+        return math.ceil(math.prod(picture(block).size) / PIXELS_PER_TOKEN)
     if block.get("type") in BUILT_IN:
         return 245 if block["name"] == "bash" else 700
     return math.ceil(len(canonical(block)) / BYTES_PER_TOKEN)
@@ -142,6 +159,13 @@ def _check_block(block):
         case "text":
             require(block["text"].strip(), "text content blocks must contain non-whitespace text")
             require(set(block) <= {"type", "text", "cache_control", "citations"}, "text: extra")
+        case "image":
+            source, image = block["source"], picture(block)
+            require(source["type"] == "base64", "image.source: the stand-in fetches nothing")
+            require(source["media_type"] in IMAGE_TYPES, "image.source.media_type: not supported")
+            require(source["media_type"] == image.get_format_mimetype(), "image: wrong media type")
+            require(len(source["data"]) <= 5 << 20, "image exceeds 5 MB maximum")
+            require(max(image.size) <= 8000, "image dimensions exceed 8000 pixels")
         case "thinking":
             require("cache_control" not in block, "thinking blocks cannot have cache_control")
         case "tool_use":

@@ -38,7 +38,7 @@ def run(
 
 
 @click.command()
-@click.argument("spec", type=click.Path(path_type=Path))
+@click.argument("spec", type=click.Path())
 @options.rounds
 @options.budget
 @click.option("--checks-only", is_flag=True, help="Stop after writing the checks and agent file.")
@@ -46,7 +46,7 @@ def run(
 @options.no_sandbox
 @options.as_json
 def build(
-    spec: Path,
+    spec: str,
     rounds: int | None,
     budget: float | None,
     checks_only: bool,
@@ -56,14 +56,18 @@ def build(
 ) -> None:
     """Write checks for a spec, then build until they pass.
 
+    SPEC is a file, or the number or address of an issue of this repository.
     The checks and the agent file are left under .tenet/, to edit and to run again.
     """
     from ..local.build import read_spec
     from ..local.context import Local
+    from ..local.issue import issue_request
     from ..local_run import run_and_exit
 
-    request = read_spec(spec).replace(rounds=rounds, budget_usd=budget)
-    run_and_exit(Local(sandboxed=not no_sandbox, publish=pr), request, as_json, checks_only)
+    local = Local(sandboxed=not no_sandbox, publish=pr)
+    issue = None if Path(spec).is_file() else issue_request(local, spec)
+    request = (issue or read_spec(Path(spec))).replace(rounds=rounds, budget_usd=budget)
+    run_and_exit(local, request, as_json, checks_only)
 
 
 @click.command()

@@ -16,11 +16,13 @@ from tenet.workspace.git.mirror import Remote
 
 
 class PersonalGitHub:
-    def __init__(self, settings: Settings, remote_url: str) -> None:
+    def __init__(self, settings: Settings, remote_url: str, purpose: str = "--pr") -> None:
         token = (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or "").strip()
         if not re.fullmatch(r"[!-~]+", token):
-            raise ConfigError("--pr needs a token in GH_TOKEN: export GH_TOKEN=$(gh auth token)")
-        name = repository_name(remote_url, settings.github_url)
+            raise ConfigError(
+                f"{purpose} needs a token in GH_TOKEN: export GH_TOKEN=$(gh auth token)"
+            )
+        name = repository_name(remote_url, settings.github_url, purpose)
         self.remote = Remote(f"{settings.github_url}/{name}.git", token)
         self.repo = Repo(Api(settings.github_api_url, token), name, self._login)
 
@@ -41,7 +43,7 @@ class PersonalGitHub:
             return "github-actions[bot]"
 
 
-def repository_name(remote_url: str, github_url: str) -> str:
+def repository_name(remote_url: str, github_url: str, purpose: str = "--pr") -> str:
     """OWNER/NAME, from a remote in any of git's spellings."""
     url, github = remote_url.strip(), urlsplit(github_url)
     remote = urlsplit(url if "://" in url else "ssh://" + url.replace(":", "/", 1))
@@ -50,7 +52,7 @@ def repository_name(remote_url: str, github_url: str) -> str:
     if host != github.hostname or not re.fullmatch(r"[\w.-]+/[\w.-]+", name):
         # The URL itself may hold a password.
         raise ConfigError(
-            f"--pr needs a remote on {github.hostname}, and this one is {host}{remote.path}. "
+            f"{purpose} needs a remote on {github.hostname}, and this one is {host}{remote.path}. "
             "For GitHub Enterprise, set TENET_GITHUB_URL and TENET_GITHUB_API_URL."
         )
     return name

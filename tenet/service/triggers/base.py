@@ -23,7 +23,7 @@ from ...github.issues import Account
 from ...github.markdown import render
 from ...github.pulls import Pull
 from ...github.writes.base import Write
-from ...github.writes.replies import ReplyTarget
+from ...github.writes.replies import Comment, ReplyTarget
 from ...records import Request
 from ...store import offers
 from ...store.queue import deliveries, outbox, tickets
@@ -102,6 +102,9 @@ class Reply:
         pull = request.steer.pull
         reply_to = self._reply_target(pull or request.issue, request.agent, on_pull=bool(pull))
         self.defer(tickets.add, request, reply_to.model_dump(mode="json"))
+        if request.issue and request.context.notes:
+            body = render("unread.md", notes=request.context.notes)
+            self.post(Comment(issue=request.issue, name=f"{reply_to.name}-unread", body=body))
         self.post(*reply_to.progress(render("progress.md", agent=request.agent, plan=None)))
 
     @contextmanager

@@ -172,7 +172,10 @@ def _request_on_pull(reply: Reply, issue: Issue, steer: RequestDetails) -> Reque
         raise ConfigError("This pull request is no longer open. Reopen it first.")
     if steer.action in (Action.MORE, Action.REVISE):  # the coder reads the task again
         steer = steer.replace(outsider=offer.outsider)
-    return Request(agent=offer.agent, task=offer.task, sender=reply.sender, steer=steer)
+    request = Request(agent=offer.agent, task=offer.task, sender=reply.sender, steer=steer)
+    if not offer.run_id:
+        return request
+    return request.replace(context=reply.query(runs.request_of, offer.run_id).context)
 
 
 def _stop(reply: Reply, issue: Issue) -> None:

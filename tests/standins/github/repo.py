@@ -1,6 +1,7 @@
 """A repository: its state, and what people do to it."""
 
 from . import check_runs, shapes
+from .attachments import Attachment
 from .bare import Bare
 from .issue import Issue
 from .pull import Pull
@@ -82,6 +83,12 @@ class Repo:
     @action
     def delete_branch(self, branch, by="alice"):
         self.move(branch, NOTHING, by)
+
+    def attach(self, content):
+        """Upload bytes, as by dropping a file on an issue. Returns the address for its text."""
+        attachment = Attachment(self, content)
+        self.github.attachments[attachment.id] = attachment
+        return attachment.url
 
     @action
     def open_issue(self, title, body="", labels=(), by="alice"):

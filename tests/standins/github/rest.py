@@ -2,7 +2,7 @@
 
 import json
 
-from . import auth, description
+from . import attachments, auth, description
 from .api import apps, checks, issues, pulls, repos  # noqa: F401  (they register operations)
 from .web import OPERATIONS, Call, Refusal, Response, found
 
@@ -24,6 +24,8 @@ def serve(github, request):
         return result
     if result is None:
         return Response(204)
+    if ".html+json" in request.headers.get("Accept", ""):
+        result = attachments.as_html(github, result)
     return Response(201 if request.method == "POST" else 200, result)
 
 

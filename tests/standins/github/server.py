@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from . import auth, browser, graphql, rest, shapes, smart_http, transport
+from . import attachments, auth, browser, graphql, rest, shapes, smart_http, transport
 from .faults import Faults
 from .repo import Repo
 from .web import Refusal, timestamp
@@ -31,6 +31,7 @@ class FakeGitHub:
         self.repos, self.installations, self.tokens, self.codes = [], {}, {}, {}
         self.requests, self.deliveries, self.violations = [], [], []
         self.changed, self.faults, self.courier = threading.Condition(), Faults(), Courier(self)
+        self.attachments = {}
         self.next_id = itertools.count(1001).__next__
 
     def __enter__(self):
@@ -179,6 +180,8 @@ class FakeGitHub:
         try:
             if not is_api and smart_http.ROUTE.fullmatch(request.path):
                 return smart_http.serve(self, request)
+            if not is_api and attachments.ROUTE.fullmatch(request.path):
+                return attachments.serve(self, request)
             area = rest if is_api else graphql if request.path == "/api/graphql" else browser
             with self.changed:
                 return area.serve(self, request)
