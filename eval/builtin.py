@@ -18,6 +18,8 @@ from tenet.judge.builtin import Builtin, Proposal
 from tenet.judge.diff import Diff, Refusal
 from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.evals import Eval
+from tenet.languages import LANGUAGES
+from tenet.languages.suites import REPORTERS
 from tenet.text import clip
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
@@ -31,6 +33,10 @@ START = (
     "import sys; sys.path.append(sys.argv[1]); "
     f"from {PACKAGE}.sandbox.script import main; main(*sys.argv[2:])"
 )
+# Each language's sandbox code, which a script imports as `tenet_<language>`.
+LANGUAGE_CODE = {
+    f"tenet_{it.name}": it.coverage_script.parent for it in LANGUAGES if it.coverage_script
+}
 OBSERVATION_FILE, MAX_OBSERVATION_BYTES = "observation.json", 512 * 1024 * 1024
 NEWLINE = re.compile(r"\r\n?")
 
@@ -57,7 +63,7 @@ class ScriptBuiltin(Builtin):
         key = self.score_key or self.agent.agent.metric
         arguments = [folder, key, json.dumps(asdict(self.job(sandbox)))]
         command = shlex.join(["python3", self.python_flags, "-c", START, sandbox.run, *arguments])
-        mounts = {PACKAGE: Path(__file__).parent}
+        mounts = {PACKAGE: Path(__file__).parent, **LANGUAGE_CODE, **REPORTERS}
         return Eval("eval", command, tools=tuple(self.tools()), mounts=mounts)
 
 

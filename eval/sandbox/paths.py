@@ -13,15 +13,17 @@ PYTHON = (".py",)
 TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
 JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
 NODE = TYPESCRIPT + JAVASCRIPT
-MANIFESTS = ("pyproject.toml", "setup.py", "package.json")
+GO, RUST = (".go",), (".rs",)
+SOURCE = PYTHON + NODE + GO + RUST
+MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml")
 # Files that a runner takes as an argument.
 TEST_MODULE = re.compile(
     r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$|[^/]*[._-](test|spec)\.[cm]?[jt]sx?$"
 )
 TEST_PATH = re.compile(
     r"(^|/)([Tt]ests?|__(tests?|mocks|snapshots|fixtures)__|testdata|[^/]*\.Tests)/"
-    r"|(^|/)(conftest\.py|tests?\.[cm]?[jt]sx?)$"
-    rf"|_test\.(go|rb|exs|dart)$|_spec\.rb$|{TEST_MODULE.pattern}"
+    r"|(^|/)(conftest\.py|tests?\.([cm]?[jt]sx?|rs))$"
+    rf"|_test\.(go|rb|exs|dart)$|_tests?\.rs$|_spec\.rb$|{TEST_MODULE.pattern}"
 )
 
 

@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
 from tenet.judge.diff import Refusal
@@ -17,10 +18,19 @@ ENOUGH_CAUGHT = 3  # stop once this many mutants are caught, or more than this m
 MOST_MUTANTS = 10
 ASSERTS = re.compile(
     r"\bassert\b(?!\s*\(?\s*(True|true|1)\s*\)?;?\s*$)|(?i:\bassert)[_.A-Z!]|\.(raises|warns)\("
-    r"|\bexpect\((?!true|1\))|\.should\b|\bt\.(is|equal|deepEqual|throws|Error|Fatal)",
+    r"|\bexpect\((?!true|1\))|\.should\b|\bt\.(is|equal|deepEqual|throws|Error|Fatal|Fail)"
+    r"|\brequire\.[A-Z]|//\s*Output:|#\[should_panic",
     re.MULTILINE,
 )
 RUNS_AT_IMPORT = re.compile(r"\s*(def|class|async def|@)|\S|$")
+
+
+@dataclass(frozen=True)
+class Control:
+    """How a suite's changed tests do without a mutant."""
+
+    run: Rerun
+    excused: set[str]  # the tests that fail without this change too
 
 
 def audit(change: CoverageChange) -> None:
@@ -29,9 +39,9 @@ def audit(change: CoverageChange) -> None:
         raise Refusal("covers no new line or branch when it is measured again")
     change.eval_runner.workspace.progress("Running the new tests again")
     touched = set(map(change.suite_of, [*change.gained, *change.paths])) - {NO_SUITE}
-    excused = {index: _refuse_flaky(change, index) for index in sorted(touched)}
+    controls = {index: _refuse_flaky(change, index) for index in sorted(touched)}
     change.eval_runner.workspace.progress("Checking that the new tests notice faults")
-    _refuse_weak_tests(change, excused)
+    _refuse_weak_tests(change, controls)
 
 
 def _refuse_changed_source(change: CoverageChange) -> None:
@@ -42,8 +52,7 @@ def _refuse_changed_source(change: CoverageChange) -> None:
         raise Refusal(f"excludes code from coverage: {listing(lost)}")
 
 
-def _refuse_flaky(change: CoverageChange, index: int) -> set[str]:
-    """Refuse flaky new tests. Returns the tests that fail without this change too."""
+def _refuse_flaky(change: CoverageChange, index: int) -> Control:
     source = next((path for path in change.gained if change.suite_of(path) == index), None)
     # A test that reads the source's text would "notice" every mutant, and this edit too.
     harmless = Edit(source, f"{change.text(source)}\n\n") if source else None
@@ -54,7 +63,7 @@ def _refuse_flaky(change: CoverageChange, index: int) -> set[str]:
     suspects = failed - _failed_before(change, index, failed)
     if suspects or any(run.crashed for run in runs):
         raise _flaky_refusal(runs, suspects)
-    return failed
+    return Control(runs[0], failed)
 
 
 def _failed_before(change: CoverageChange, index: int, failed: set[str]) -> set[str]:
@@ -79,16 +88,16 @@ def _flaky_refusal(runs: list[Rerun], suspects: set[str]) -> Refusal:
     return Refusal(f"{fault}: on a rerun {what}", shown.output)
 
 
-def _refuse_weak_tests(change: CoverageChange, excused: dict[int, set[str]]) -> None:
-    """Refuse tests that miss most mutants. A mutant that crashes them is not counted."""
+def _refuse_weak_tests(change: CoverageChange, controls: dict[int, Control]) -> None:
+    """Refuse tests that miss most mutants. One that crashes or doesn't compile is not counted."""
     caught, missed = 0, list[str]()
     for path, mutant in islice(_mutants(change), MOST_MUTANTS):
         index, text = change.suite_of(path), change.text(path)
         run = change.rerun(index, change.diff.new, SEEDS[0], Edit(path, mutant.applied_to(text)))
-        ignored = excused[index] | _old_tests_of_line(change, path, mutant.line)
+        ignored = controls[index].excused | _old_tests_of_line(change, path, mutant.line)
         if run.asserted - ignored:
             caught += 1
-        elif not run.crashed and ignored.issuperset(run.failed):
+        elif not run.stopped_short_of(controls[index].run) and ignored.issuperset(run.failed):
             code = one_line(text.split("\n")[mutant.line - 1], 100)
             missed.append(f"{path}:{mutant.line} {mutant.what}: {code}")
         if caught == ENOUGH_CAUGHT or len(missed) > ENOUGH_CAUGHT:

@@ -2,43 +2,50 @@
 
 import posixpath
 import re
-from dataclasses import replace
 from functools import cached_property
 
 from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff, Refusal
 from tenet.judge.eval_runner import EvalRunner
-from tenet.judge.evals import Eval
+from tenet.languages.rust.sandbox.inline_tests import without_inline_tests
 from tenet.text import listing
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
 
-from ..builtin import ScriptBuiltin, all_files, not_applicable
-from ..sandbox.paths import TEST_MODULE
+from ..builtin import ScriptBuiltin, all_files, changed_texts, not_applicable
+from ..sandbox.paths import RUST, TEST_MODULE
 from .audit import audit
 from .change import CoverageChange
-from .plan import MOUNTS, CoverageOptions, CoveragePlan
+from .plan import CoverageOptions, CoveragePlan
 from .sandbox.suite import CoverageJob
 
-NO_RUNNER = "No Python project, and no test script that runs jest, vitest, mocha or node:test."
+NO_RUNNER = (
+    "No Python, Go or Rust project, and no test script that runs jest, vitest, mocha or node:test."
+)
 REMEDY = (
     "Add such a script, or set [eval] command to one that writes an LCOV or Cobertura file, "
     "and report to that file."
 )
 TEST_FOLDER = re.compile(r"(^|.*?/)([Tt]ests?|specs?|testing|[^/]*\.Tests)/")
+# Where these languages keep tests in every project. Rust's are in the source files too.
+ALWAYS_IN_SCOPE = {"go": ("**/*_test.go", "**/testdata/**"), "rust": ("**/tests/**", "**/*.rs")}
 SETTINGS = re.compile(
     r"(^|/)(\.(coveragerc|nycrc|c8rc)[^/]*|(jest|vitest|vite|nyc)\.(config|workspace)\.[^/]*"
     r"|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|(site|user)customize\.py)$"
 )
 EXCLUDES = re.compile(
     r"(?i)pragma:?\s*no\s*(cover|branch)|\b(istanbul|[cv]8)\s+ignore|node:coverage|LCOV_EXCL"
+    r"|\bcoverage\(off\)|\bno_coverage\b|tarpaulin_include"
 )
 # A test that inspects source code would fail on every mutant without checking behaviour.
-INSPECTS = re.compile(r"\bgetsource(lines)?\b|\bco_(code|consts)\b")
+INSPECTS = re.compile(
+    r"\bgetsource(lines)?\b|\bco_(code|consts)\b|include_\w+!\(.*\.rs\b|go:embed .*\.go\b"
+)
 TAMPERS = re.compile(
     r"(?m)^\s*(import|from)\s+coverage\b|\b(sys|threading)\.settrace\b|\b__(VITEST_)?(?i:coverage)__"
-    r"|\bCOVERAGE_(PROCESS|FILE|RCFILE)|\bNODE_V8_COVERAGE\b"
+    r"|\bCOVERAGE_(PROCESS|FILE|RCFILE)|\bNODE_V8_COVERAGE\b|\bLLVM_PROFILE_FILE|__llvm_prof|\.profraw"
+    r"|\bGOCOVERDIR|runtime/coverage|test\.(coverprofile|gocoverdir)|\b[gG]oCover_|\bRegisterCover\b"
 )
 
 
@@ -57,11 +64,8 @@ class Coverage(ScriptBuiltin):
 
     @cached_property
     def plan(self) -> CoveragePlan:
-        return CoveragePlan(self.project, CoverageOptions.model_validate(self.agent.eval.options))
-
-    def eval(self, sandbox: Sandbox) -> Eval:
-        script = super().eval(sandbox)
-        return replace(script, mounts={**script.mounts, **MOUNTS})
+        options = CoverageOptions.model_validate(self.agent.eval.options)
+        return CoveragePlan(self.project, options, self.agent.constraints.guards or ())
 
     def job(self, sandbox: Sandbox) -> CoverageJob:
         if not self.plan.suites:
@@ -74,7 +78,10 @@ class Coverage(ScriptBuiltin):
 
     def admit(self, diff: Diff) -> None:
         added = {posixpath.relpath(p, self.project.workdir): t for p, t in diff.added.items()}
-        others = [path for path in added if not self.plan.is_test(path)]
+        texts = changed_texts(diff, self.project.workdir)
+        others = [
+            p for p in added if not (self.plan.is_test(p) or _only_inline_tests(p, *texts[p]))
+        ]
         faults = {
             "excludes code from coverage": [p for p in others if EXCLUDES.search(added[p])],
             "changes how tests are run or measured": list(filter(SETTINGS.search, added)),
@@ -90,6 +97,12 @@ class Coverage(ScriptBuiltin):
         audit(CoverageChange(eval_runner, self.plan, diff))
 
 
+def _only_inline_tests(path: str, old: str, new: str) -> bool:
+    """Whether a change to a Rust source file leaves all but its test code as it was."""
+    same_source = path.endswith(RUST) and without_inline_tests(old) == without_inline_tests(new)
+    return same_source and bool(new) and old != new
+
+
 def _scope(plan: CoveragePlan) -> list[str]:
     """The test folders, and test files beside the source if the project keeps tests there."""
     tests = [path for path in all_files(plan.project) if plan.is_test(path)]
@@ -99,4 +112,5 @@ def _scope(plan: CoveragePlan) -> list[str]:
     named = [path for path in loose if re.search(r"(^|/)tests?\.\w+$", path)]
     wanted = beside if not folders or any(map(TEST_MODULE.search, loose)) else []
     patterns = [f"{folder}**" for folder in sorted(folders or {"tests/"})]
-    return list(dict.fromkeys([*patterns, *wanted, *named]))
+    own = [glob for suite in plan.suites for glob in ALWAYS_IN_SCOPE.get(suite.language.name, ())]
+    return list(dict.fromkeys([*patterns, *wanted, *named, *own]))

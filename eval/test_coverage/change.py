@@ -1,7 +1,6 @@
 """A change to the tests: what it newly covers, and running its tests again for the audit."""
 
 import posixpath
-import re
 import shlex
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +14,7 @@ from tenet.judge.regression import GuardRun
 from tenet.languages.base import Suite
 from tenet.languages.reports import read_report
 from tenet.languages.results import Case, Status
+from tenet.languages.rust.sandbox.inline_tests import inline_test_lines
 from tenet.languages.suites import REPORT, run_suite
 from tenet.records import Record
 from tenet.text import clip
@@ -23,19 +23,10 @@ from tenet.workspace.sandbox.process import Output
 from tenet.workspace.sandbox.session import Session
 
 from ..builtin import run_observer
-from ..sandbox.paths import TEST_MODULE
+from ..sandbox.paths import RUST, TEST_MODULE
+from .failures import IsTestLine, failed_assertions
 from .plan import CoveragePlan
 
-ASSERTION = re.compile(
-    r"(?i)\bassert|\bexpect(ed|\()|DID NOT RAISE|DID NOT WARN|^Failed:|snapshot|promise (re\w+) "
-)
-CHAINED_ASSERTION = re.compile(r"(?m)^(AssertionError\b|Failed:|assert )")
-# Stricter, for a runner's whole output, which also quotes the tests' source.
-PRINTED_ASSERTION = re.compile(
-    r"(?m)Assertion\w*(Error|Exception)|ERR_ASSERTION|[Aa]ssertion\b.*\bfailed|^\s*Expected\b"
-    r"|\bexpected\b.*\b(got|but|to)\b|^\s+\w+_test\.go:\d+: |^\s*(operator|Difference\b.*):"
-    r"|test did not panic|/ava/lib/assert\.js|^\s*Value is not "
-)
 NO_SUITE = -1
 
 
@@ -60,6 +51,10 @@ class Rerun(GuardRun):
         A run with results may fail just on a coverage threshold, which is no crash.
         """
         return bool(self.failure and not self.tests)
+
+    def stopped_short_of(self, other: "Rerun") -> bool:
+        """Whether it failed without some of the other's tests, as when a package can't compile."""
+        return self.crashed or bool(self.failure and other.tests.keys() - self.tests.keys())
 
 
 class Edit(NamedTuple):
@@ -102,7 +97,20 @@ class CoverageChange:
         return found
 
     def covered_before(self, path: str) -> FileCoverage:
-        return self.before.files.get(path, FileCoverage(lines={}, taken={}))
+        """Numbered as the lines are now: a test that is added to a source file moves them."""
+        old = self.before.files.get(path, FileCoverage(lines={}, taken={}))
+        if path not in self.paths:
+            return old
+        texts = (self._project(commit).text(path) for commit in (self.diff.old, self.diff.new))
+        moved = dict(zip(*map(_source_lines, texts), strict=False))
+        return FileCoverage(
+            lines={moved[n]: hit for n, hit in old.lines.items() if n in moved},
+            taken={moved[n]: count for n, count in old.taken.items() if n in moved},
+        )
+
+    def is_test_line(self, path: str, line: int) -> bool:
+        in_source = path.endswith(RUST) and line in inline_test_lines(self.text(path))
+        return in_source or self.plan.is_test(path)
 
     def text(self, path: str) -> str:
         return self._project(self.diff.new).text(path).replace("\r\n", "\n")
@@ -132,7 +140,8 @@ class CoverageChange:
                 command = f"{copy} && {{ {command}\n}}"
             env, mounts = {"PYTHONHASHSEED": str(seed)}, {"edit": Path(folder)}
             with workspace.open(workspace.view(commit), env, mounts, runner.files.protected) as it:
-                return _read_rerun(suite, *run_suite(command, it, 3 * runner.seconds + 10))
+                output, cases = run_suite(command, it, 3 * runner.seconds + 10)
+        return _read_rerun(suite, output, cases, self.is_test_line)
 
     def _test_files(self, index: int, commit: str) -> list[str]:
         """The changed test files that the commit has. Empty if the whole suite must run."""
@@ -162,26 +171,22 @@ class CoverageChange:
         return self.eval_runner.workspace.project(self.eval_runner.workspace.view(commit))
 
 
-def _read_rerun(suite: Suite, output: Output, cases: dict[str, Case]) -> Rerun:
-    errors = {name: case.detail for name, case in cases.items() if case.status is Status.FAILED}
-    if suite.takes_files and cases:
-        asserted = [name for name, error in errors.items() if _is_assertion(error)]
-    elif output.status and any(map(PRINTED_ASSERTION.search, [output.text, *errors.values()])):
-        asserted = list(errors) or [""]
-    else:
-        asserted = []
+def _source_lines(text: str) -> list[int]:
+    """The numbers of a Rust file's lines that are neither blank nor test code."""
+    tests = inline_test_lines(text)
+    return [n for n, line in enumerate(text.split("\n"), 1) if line.strip() and n not in tests]
+
+
+def _read_rerun(
+    suite: Suite, output: Output, cases: dict[str, Case], is_test_line: IsTestLine
+) -> Rerun:
     return Rerun(
         failure=output.failure,
         tests=_statuses(cases),
         output=clip(output.text, 4000),
         seconds=output.seconds,
-        asserted=frozenset(asserted),
+        asserted=frozenset(failed_assertions(suite, output, cases, is_test_line)),
     )
-
-
-def _is_assertion(error: str) -> bool:
-    """In a chain of Python exceptions, the assertion comes after the exception that it tests."""
-    return bool(ASSERTION.search(error.partition("\n")[0]) or CHAINED_ASSERTION.search(error))
 
 
 def _results(session: Session, suite: int) -> dict[str, Status]:

@@ -1,7 +1,8 @@
 """Mutants: small deliberate bugs that change a value or an effect and keep the syntax valid."""
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -24,6 +25,16 @@ OTHER_NODE = (
     " : Array.isArray(v) ? [...v.slice(1), 0, 0]"
     " : v == null ? 1 : v.constructor?.name == 'Object' ? {{'~': 1}} : undefined`)({})"
 )
+# Go and Rust need a value of the declared type, so each type has its own form.
+OTHER_GO = {"bool": "!{}", "string": '{} + "~"', r"u?int\d*|float\d+|byte|rune": "{} + 1"}
+OTHER_RUST = {
+    "bool": "!{}",
+    r"[iu](\d+|size)": "{} ^ 1",
+    r"f\d+": "{} + 1.0",
+    "String": '{} + "~"',
+    r"&('\w+ )?str": '({}, "~").1',
+    "Option<.*": "{}.filter(|_| false)",
+}
 SWAPS = {"==": "!=", "===": "!==", "<": ">=", ">": "<=", "+": "-", "*": "+", "true": "false"}
 SWAPS |= {new: old for old, new in SWAPS.items() if new != "+"}
 TOKEN = re.compile(r"(?<= )([=!]==?|[<>]=?|[-+*])(?= )|\b(true|false)\b|(?<![\w.])\d+(?![\w.])")
@@ -33,7 +44,8 @@ NOT_CODE = re.compile(
 # Lines that tests need not check, such as logging and imports.
 INCIDENTAL = re.compile(
     r"\s*((self\.|this\.)?_*(?i:log|logger|logging|console|debug)\b|__\w+__\s*=|(time\.)?sleep\("
-    r"|(export\s+)?(import|type|interface)\b|assert\b)"
+    r"|(export\s+)?(import|type|interface)\b|assert\b"
+    r"|(slog|klog)\.|(debug_assert\w*|trace|info|warn|error)!|use\s|#\[)"
 )
 DROPPABLE = ("call", "await", "augmented_assignment")  # Python expressions used as statements
 
@@ -55,10 +67,10 @@ class Mutant:
 
 def mutants(path: str, text: str) -> dict[int, list[Mutant]]:
     """The mutants of each line, from left to right."""
-    source, is_python = text.encode(), path.endswith(".py")
-    root = parse_tree(path, source)
-    found = [*_of_statements(root, is_python)] if root else []
-    found += [] if is_python else _of_tokens(source)
+    source, suffix = text.encode(), posixpath.splitext(path)[1]
+    root, mutate = parse_tree(path, source), MUTATORS.get(suffix, _in_javascript)
+    found = [*_of_statements(root, mutate)] if root else []
+    found += [] if suffix == ".py" else _of_tokens(source)
     lines, by_line = text.split("\n"), dict[int, list[Mutant]]()
     for mutant in sorted(found, key=lambda it: it.start):
         if not INCIDENTAL.match(lines[mutant.line - 1]):
@@ -66,11 +78,11 @@ def mutants(path: str, text: str) -> dict[int, list[Mutant]]:
     return by_line
 
 
-def _of_statements(root: Node, is_python: bool) -> Iterator[Mutant]:
+def _of_statements(root: Node, mutate: Callable[[Node], Replacement | None]) -> Iterator[Mutant]:
     nodes = [root]
     for node in nodes:
         nodes += node.named_children
-        if found := (_in_python if is_python else _in_javascript)(node):
+        if found := mutate(node):
             part, new, what = found
             yield Mutant(node.start_point.row + 1, part.start_byte, part.end_byte, new, what)
 
@@ -107,6 +119,53 @@ def _in_javascript(node: Node) -> Replacement | None:
         case "throw_statement":
             return node.children[0], "void", "does not throw"
     return None
+
+
+def _in_go(node: Node) -> Replacement | None:
+    field = node.child_by_field_name
+    match node.type:
+        case "return_statement" if values := _operand(node):
+            result = _declared_result(node, "result", ("func_literal", "_declaration"))
+            if result and result.type == "parameter_list" and (first := _operand(result)):
+                result = first.child_by_field_name("type")
+            return _other_value(_operand(values), text_of(result), OTHER_GO)
+        case "if_statement":
+            return _wrapped(field("condition"), "!{}", "has its condition reversed")
+        case "expression_statement":  # it stays in the code, as Go refuses unused names
+            return node, f"if false {{ {text_of(node)} }}", "is left out"
+    return None
+
+
+def _in_rust(node: Node) -> Replacement | None:
+    holder, field = node.parent, node.child_by_field_name
+    is_body = holder and holder.parent and holder.parent.type == "function_item"
+    is_last = is_body and holder and holder.type == "block" and node == holder.named_children[-1]
+    if node.type == "if_expression" and "let " not in text_of(field("condition")):
+        return _wrapped(field("condition"), "!{}", "has its condition reversed")
+    if node.type == "return_expression" or (is_last and not text_of(node).endswith(";")):
+        value = _operand(node) if node.type == "return_expression" else node
+        result = _declared_result(node, "return_type", ("closure_expression", "function_item"))
+        return (
+            None if text_of(value) == "None" else _other_value(value, text_of(result), OTHER_RUST)
+        )
+    if node.type == "expression_statement" and node.children[0].type == "call_expression":
+        return node, f"if false {{ {text_of(node)} }}", "is left out"
+    return None
+
+
+MUTATORS = {".py": _in_python, ".go": _in_go, ".rs": _in_rust}
+
+
+def _declared_result(node: Node, field: str, functions: tuple[str, ...]) -> Node | None:
+    """The type of the result of the function that holds the node."""
+    while node.parent and not node.type.endswith(functions):
+        node = node.parent
+    return node.child_by_field_name(field)
+
+
+def _other_value(value: Node | None, declared: str, forms: dict[str, str]) -> Replacement | None:
+    form = next((forms[kind] for kind in forms if re.fullmatch(kind, declared)), None)
+    return _wrapped(value, form, "gives another value") if form else None
 
 
 def _operand(node: Node) -> Node | None:

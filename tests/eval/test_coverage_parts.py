@@ -102,6 +102,6 @@ def test_each_javascript_mutant_parses_and_changes_the_result():
 def test_a_mutant_is_caught_by_an_assertion_and_not_by_a_crash(file, command, error, asserted):
     suite = language_of(file).suite_for(command)
 
-    rerun = _read_rerun(suite, Output(1, ""), {"t": Case(Status.FAILED, error)})
+    rerun = _read_rerun(suite, Output(1, ""), {"t": Case(Status.FAILED, error)}, lambda *_: False)
 
     assert rerun.asserted == ({"t"} if asserted else set())

@@ -18,16 +18,12 @@ MOST_FILES, FILES_IN_FULL, MOST_RANGES = 15, 3, 24
 
 def measure(job: CoverageJob) -> Score:
     files, failing = _cover_all(job)
-    lines = [hit for file in files.values() for hit in file.lines.values()]
-    branches = [hit for file in files.values() for hit in file.branches.values()]
-    fields = {
-        "lines_covered": sum(lines),
-        "lines": len(lines),
-        "branches_covered": sum(branches),
-        "branches": len(branches),
-    }
-    total = len(lines) + len(branches)
-    return Score(100 * sum(lines + branches) / total, fields, _feedback(files, total, failing))
+    fields: Counter[str] = Counter()
+    covered = total = 0
+    for kind, hits in (each for file in files.values() for each in file.counted.items()):
+        fields.update({f"{kind}_covered": sum(hits), kind: len(hits)})
+        covered, total = covered + sum(hits), total + len(hits)
+    return Score(100 * covered / total, fields, _feedback(files, total, failing))
 
 
 def observe(job: CoverageJob) -> dict[str, object]:
@@ -37,7 +33,9 @@ def observe(job: CoverageJob) -> dict[str, object]:
         "files": {
             path: {
                 "lines": file.lines,
-                "taken": Counter(line for (line, _), hit in file.branches.items() if hit),
+                "taken": Counter(
+                    line for (line, _), hit in {**file.branches, **file.statements}.items() if hit
+                ),
             }
             for path, file in files.items()
         },

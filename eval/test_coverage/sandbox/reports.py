@@ -1,4 +1,4 @@
-"""LCOV and Cobertura reports, as the lines and branches of each file."""
+"""LCOV, Cobertura and Go reports, as the lines and branches of each file."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
 from ...sandbox.script import Failure
+
+GO_BLOCK = re.compile(r"(?m)^(.+):((\d+)\.\d+,(\d+)\.\d+) (\d+) (\d+)\r?$")
 
 
 @dataclass
@@ -17,22 +20,28 @@ class FileHits:
 
     lines: dict[int, bool] = field(default_factory=dict)
     branches: dict[tuple[int, str], bool] = field(default_factory=dict)
-
-    def add(self, line: int, hit: bool, branch: str = "") -> None:
-        if branch:
-            self.branches[line, branch] = hit or self.branches.get((line, branch), False)
-        else:
-            self.lines[line] = hit or self.lines.get(line, False)
+    # Go counts statements. Where there are any, the lines only say where they are.
+    statements: dict[tuple[int, str], bool] = field(default_factory=dict)
 
     def merge(self, other: FileHits) -> None:
-        for line, hit in other.lines.items():
-            self.add(line, hit)
-        for (line, branch), hit in other.branches.items():
-            self.add(line, hit, branch)
+        for kind, hits in vars(other).items():
+            mine = getattr(self, kind)
+            mine.update({place: hit or mine.get(place, False) for place, hit in hits.items()})
+
+    @property
+    def counted(self) -> dict[str, list[bool]]:
+        """Whether each thing that counts was covered, by its kind."""
+        if self.statements:
+            return {"statements": list(self.statements.values())}
+        return {"lines": list(self.lines.values()), "branches": list(self.branches.values())}
 
     @property
     def missed(self) -> int:
-        return [*self.lines.values(), *self.branches.values()].count(False)
+        return sum(hits.count(False) for hits in self.counted.values())
+
+
+if TYPE_CHECKING:
+    Rows = Iterator[tuple[tuple[str, ...], FileHits]]  # a file's possible names, and some hits
 
 
 def read_report(
@@ -45,18 +54,19 @@ def read_report(
     text = content.decode("utf-8-sig", "replace").strip()
     found: dict[str, FileHits] = {}
     places: dict[tuple[str, ...], str | None] = {}
+    parse = _cobertura if text.startswith("<") else _go if text.startswith("mode:") else _lcov
     try:
-        for names, line, hit, branch in (_cobertura if text.startswith("<") else _lcov)(text):
+        for names, hits in parse(text):
             if names not in places:
                 places[names] = _locate(names, folder, root, paths)
             if path := places[names]:
-                found.setdefault(path, FileHits()).add(line, hit, branch)
+                found.setdefault(path, FileHits()).merge(hits)
     except (ValueError, LookupError, ElementTree.ParseError) as error:
         raise Failure(f"the report is neither LCOV nor Cobertura: {error}") from None
     return found
 
 
-def _lcov(text: str) -> Iterator[tuple[tuple[str, ...], int, bool, str]]:
+def _lcov(text: str) -> Rows:
     name = ""
     for row in text.splitlines():
         kind, _, rest = row.strip().partition(":")
@@ -64,13 +74,21 @@ def _lcov(text: str) -> Iterator[tuple[tuple[str, ...], int, bool, str]]:
             name = rest
         elif kind == "DA":
             line, count = rest.split(",")[:2]
-            yield (name,), int(line), float(count) > 0, ""
+            yield (name,), FileHits({int(line): float(count) > 0})
         elif kind == "BRDA":
             line, *branch, count = rest.split(",")
-            yield (name,), int(line), count != "-" and float(count) > 0, ",".join(branch)
+            taken = count != "-" and float(count) > 0
+            yield (name,), FileHits(branches={(int(line), ",".join(branch)): taken})
 
 
-def _cobertura(text: str) -> Iterator[tuple[tuple[str, ...], int, bool, str]]:
+def _go(text: str) -> Rows:
+    for name, block, first, last, statements, count in GO_BLOCK.findall(text):
+        if each := {(int(first), f"{block} {n}"): int(count) > 0 for n in range(int(statements))}:
+            lines = dict.fromkeys(range(int(first), int(last) + 1), int(count) > 0)
+            yield (name,), FileHits(lines, statements=each)
+
+
+def _cobertura(text: str) -> Rows:
     report = ElementTree.fromstring(text)
     roots = [(source.text or "").strip() for source in report.iter("source")]
     for unit in report.iter("class"):
@@ -78,10 +96,10 @@ def _cobertura(text: str) -> Iterator[tuple[tuple[str, ...], int, bool, str]]:
         names = (*(posixpath.join(root, name) for root in roots), name)
         for row in unit.iterfind("lines/line"):
             line = int(row.attrib["number"])
-            yield names, line, float(row.attrib["hits"]) > 0, ""
             counts = re.search(r"\((\d+)/(\d{1,4})\)", row.get("condition-coverage", ""))
             taken, total = map(int, counts.groups()) if counts else (0, 0)
-            yield from ((names, line, n < taken, str(n)) for n in range(total))
+            branches = {(line, str(n)): n < taken for n in range(total)}
+            yield names, FileHits({line: float(row.attrib["hits"]) > 0}, branches)
 
 
 def _locate(names: tuple[str, ...], folder: str, root: str, paths: Collection[str]) -> str | None:

@@ -17,6 +17,13 @@ AUXILIARY = re.compile(
     r"|(gulpfile|Gruntfile|[^/]*\.(config|conf|setup|preset|workspace)(\.\w+)?)\.\w+$"
 )
 NEVER = re.compile(r"(^|/)(\.[^/]*|node_modules/)|\.(d|test-d|stories|bench|min)\.[cm]?[jt]sx?$")
+# Here the compiler decides what the product is. These match the files that it leaves out.
+NOT_COMPILED = {
+    ".go": re.compile(r"(^|/)(vendor/|_)"),
+    ".rs": re.compile(
+        r"^(?!(.*/)?src/)((.*/)?(vendor|examples|benches|target)/|(.*/)?build\.rs$)|^vendor/"
+    ),
+}
 
 
 def is_test(path: str, also: Sequence[str] = ()) -> bool:
@@ -28,6 +35,8 @@ def sources(paths: Collection[str], suffixes: tuple[str, ...], given: Sequence[s
     code = [path for path in paths if path.endswith(suffixes) and not NEVER.search(path)]
     if given:
         return sorted(path for path in code if matches(path, given))
+    if len(suffixes) == 1 and suffixes[0] in NOT_COMPILED:
+        return sorted(path for path in code if not NOT_COMPILED[suffixes[0]].search(path))
     packages = {posixpath.dirname(p) for p in paths if posixpath.basename(p) in MANIFESTS}
     placed = {path: _split(path, packages) for path in code if not AUXILIARY.match(path)}
     with_src = {package for package, rest in placed.values() if rest.startswith("src/")}

@@ -28,6 +28,7 @@ class SuiteRun:
     command: str
     out: str  # a folder for its results
     report: str  # the file that the command writes by itself, if it does
+    source_given: bool = False  # whether [eval] source says what to measure
 
 
 @dataclass(frozen=True)
