@@ -41,7 +41,14 @@ class Speed(CommandBuiltin):
         if not (commands := _each_program(project, "--help")):
             return no_program(project)
         targets = [it.target for it in programs_of(project) if project.has(it.target)]
-        scope = [*SOURCE, *(path for path in targets if "." not in path), "!tests/**", "!test/**"]
+        rust = ["**/*.rs"] * any(it.runner == "binary" for it in programs_of(project))
+        scope = [
+            *SOURCE,
+            *rust,
+            *(path for path in targets if "." not in path),
+            "!tests/**",
+            "!test/**",
+        ]
         return Proposal(
             {"commands": Setting([*commands], "What is timed. Its output may not change.")},
             {"files_in_scope": Setting([*scope], "The source, without the tests.")},

@@ -22,7 +22,7 @@ from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
 
 from ..builtin import ScriptBuiltin, not_applicable, run_observer
-from .programs import programs_of
+from .programs import as_installed, programs_of
 from .sandbox.job import CommandResult, CommandsJob, MeasuredCommand
 
 NEEDS_SHELL = re.compile(r"[|&;<>$`*?~()\n]|^\w+=|^cd ")
@@ -84,6 +84,7 @@ class CommandBuiltin(ScriptBuiltin):
 
     def parse_command(self, line: str) -> MeasuredCommand:
         """Parse a trusted line from the agent file. It runs in a shell only if it needs one."""
+        line = as_installed(line, self.project)
         try:
             argv = shlex.split(line, comments=True)
         except ValueError as error:

@@ -29,6 +29,7 @@ from ..commands.sandbox.results import hidden_error, succeeded
 from .sandbox.expected import CONDITIONS, missing_result
 
 NEEDS_PROJECT = re.compile(r"\b(npm|pnpm|yarn|make|poetry|uv run|python[\d.]* -m)\b")
+OWN_MODULE = re.compile(r"\bpython[\d.]* -m (\w+)")
 EXPECT = AliasChoices("expect", "expected", "output", "expect_output", "stdout", "contains")
 CREATES = AliasChoices("creates", "file", "files", "expect_file", "expect_files")
 
@@ -71,10 +72,11 @@ class Onboarding(CommandBuiltin):
         steps = self._steps(options)
         commands: list[MeasuredCommand] = []
         for number, step in enumerate(steps, 1):
-            repeated = any(step.run == other.name for other in commands)
+            parsed = self.parse_command(step.run)
+            repeated = any(parsed.name == other.name for other in commands)
             command = replace(
-                self.parse_command(step.run),
-                name=f"{step.run} (step {number})" if repeated else step.run,
+                parsed,
+                name=f"{parsed.name} (step {number})" if repeated else parsed.name,
                 expect=step.expect,
                 creates=[posixpath.normpath(path) for path in step.creates],
             )
@@ -107,6 +109,7 @@ class Onboarding(CommandBuiltin):
 
     def _needs_project(self, line: str) -> bool:
         names = {it.name for it in programs_of(self.project)}
+        line = OWN_MODULE.sub(lambda found: "" if found[1] in names else found[0], line)
         paths = (word for word in re.findall(r"[\w./-]+", line) if word not in names)
         return bool(NEEDS_PROJECT.search(line)) or any(map(self.project.has, paths))
 

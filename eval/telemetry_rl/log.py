@@ -96,21 +96,21 @@ def _as_logged(content: bytes) -> tuple[dict[Argv, CommandUsage], dict[int, str]
 
 def _replayable(logged: Collection[Argv], project: Project) -> dict[Argv, Argv]:
     """What is run for each logged command; empty for one that is not the project's."""
-    programs = {it.name.lower(): it.name for it in programs_of(project)}
+    programs = {it.name.lower(): it.command.split() for it in programs_of(project)}
     found = {argv: _own_command(argv, programs, project) for argv in logged}
     if any(found.values()) or not programs:
         return found
     # A program that writes its own log often leaves its name out.
     first = next(iter(programs.values()))
-    return {argv: () if _is_program(argv[0]) else (first, *argv) for argv in logged}
+    return {argv: () if _is_program(argv[0]) else (*first, *argv) for argv in logged}
 
 
-def _own_command(argv: Argv, programs: dict[str, str], project: Project) -> Argv:
+def _own_command(argv: Argv, programs: dict[str, list[str]], project: Project) -> Argv:
     if wrapper := WRAPPER.match(" ".join(argv)):
         argv = argv[len(wrapper[0].split()) :] or argv
     name, arguments = re.sub(r"(?s).*[/\\]|\.(exe|cmd)$", "", argv[0].lower()), argv[1:]
     if name in programs:
-        return (programs[name], *arguments)
+        return (*programs[name], *arguments)
     if INTERPRETER.fullmatch(name):
         own = any(_has(project, path) for path in _scripts(arguments))
         return ("node" if name == "node" else "python3", *arguments) if own else ()

@@ -48,7 +48,7 @@ def _request(name: str, version: str) -> ToolRequest:
 
 def _is_fetchable(request: ToolRequest) -> bool:
     """A label such as pypy3.10 or nightly is left to uv or rustup, which read the same file."""
-    return request.is_valid and request.specifier is not None
+    return bool(request.version and request.is_valid and request.specifier)
 
 
 def _normalized(version: str) -> str:

@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 from tenet.eval.cli_speed.builtin import Speed
 from tenet.eval.commands.compare import difference
+from tenet.eval.commands.programs import as_installed, readme_commands
 from tenet.eval.commands.sandbox.job import CommandResult
 
+from tenet.languages.rust.programs import cargo_programs
 from tests.eval.support import project_of, write_command_agent
 from tests.support.repo import expect
 
@@ -99,12 +101,48 @@ def test_a_command_that_crashes_has_no_time(repo):
         {"setup.cfg": "[options.entry_points]\nconsole_scripts =\n  tool = a:main [x]\n"},
         {"setup.py": "setup(entry_points={'console_scripts': ['tool=a:main']})"},
         {"setup.py": "setup(entry_points='[console_scripts]\\ntool = a:main')"},
-        {"src/tool/__main__.py": "", "tests/__main__.py": ""},
         {"package.json": '{"bin": {"tool": "./bin/tool.js", "../x": "y"}}'},
+        {
+            "pnpm-workspace.yaml": "packages:\n  - packages/*",
+            "packages/cli/package.json": '{"name": "@a/tool", "bin": "cli.js"}',
+            "packages/release/package.json": '{"private": true, "bin": {"release": "a.js"}}',
+        },
+        {
+            "pyproject.toml": '[tool.uv.workspace]\nmembers = ["apps/*"]\nexclude = ["apps/old"]',
+            "apps/cli/pyproject.toml": '[project.scripts]\ntool = "a:main"',
+            "apps/old/pyproject.toml": '[project.scripts]\nold = "a:main"',
+            "apps/virtual/pyproject.toml": '[project.scripts]\nv = "a:b"\n[tool.uv]\npackage = false',
+        },
+        {
+            "pyproject.toml": '[project.scripts]\ntool = "a:main"',
+            "setup.py": "setup(entry_points={'console_scripts': ['ignored=b:main']})",
+        },
     ],
 )
 def test_the_program_is_found(files):
     assert Speed.propose(project_of(files)).options["commands"].value == ["tool --help"]
+
+
+def test_a_package_without_a_script_is_run_as_users_must_run_it():
+    readme = "```\ntool new\npython -m tool init\n```"
+    project = project_of({"src/tool/__main__.py": "", "tests/__main__.py": "", "README.md": readme})
+
+    assert Speed.propose(project).options["commands"].value == ["python3 -m tool --help"]
+    assert readme_commands(project) == ["python3 -m tool init"]
+    assert as_installed("cd tool && tool tool", project) == "cd tool && python3 -m tool tool"
+
+
+def test_a_cargo_workspace_has_the_programs_that_installing_creates():
+    extra = '[[bin]]\nname = "extra"\nrequired-features = ["x"]'
+    files = {
+        "Cargo.toml": '[workspace]\nmembers = ["crates/*", "xtask"]',
+        "crates/cli/Cargo.toml": f'[package]\nname = "a"\n[[bin]]\nname = "tool"\npath = "src/main.rs"\n{extra}',
+        "xtask/Cargo.toml": '[package]\nname = "xtask"\npublish = false',
+    }
+    sources = ("crates/cli/src/main.rs", "crates/cli/src/bin/extra.rs", "xtask/src/main.rs")
+    project = project_of(files | dict.fromkeys([*sources, "crates/cli/src/bin/more/main.rs"], ""))
+
+    assert [program.name for program in cargo_programs(project)] == ["tool", "more"]
 
 
 def test_a_broken_manifest_is_named():

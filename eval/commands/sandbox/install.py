@@ -13,7 +13,7 @@ from ...sandbox.script import Failure
 from .disk import SKIPPED_FOLDERS
 from .job import CommandsJob, Program, scratch
 
-TOOLCHAINS = ("venv", "node", ".local", ".cache", ".npm", ".cargo", ".rustup", "go")
+TOOLCHAINS = ("venv", ".tenet", ".local", ".cache", ".npm", ".cargo", ".rustup", "go")
 ENTRY = """#!{python}
 import sys
 sys.path[:1] = {paths!r}
@@ -27,6 +27,10 @@ def install(job: CommandsJob) -> None:
     folder = scratch(job) / "bin"
     folder.mkdir(parents=True)
     for program in job.programs:
+        if program.runner == "module":
+            paths = [*_import_paths(program.target), os.environ.get("PYTHONPATH")]
+            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+            continue
         (folder / program.name).write_text(_launcher(program), encoding="utf-8")
         (folder / program.name).chmod(0o755)
     os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"
@@ -51,15 +55,18 @@ def new_home(home: Path, empty: bool = False) -> dict[str, str]:
 
 
 def _launcher(program: Program) -> str:
-    module, _, function = program.target.partition(":")
-    top, roots = module.partition(".")[0], (Path.cwd() / "src", Path.cwd())
-    paths = [str(r) for r in roots if (r / top).is_dir() or (r / f"{top}.py").is_file()]
     if program.runner == "entry":
-        head = function.partition(".")[0]
+        folder, _, target = program.target.rpartition("/")
+        module, _, function = target.partition(":")
+        head, paths = function.partition(".")[0], _import_paths(module, folder)
         return ENTRY.format(
             python=sys.executable, paths=paths, module=module, head=head, function=function
         )
-    argv = [program.runner, str(Path.cwd() / program.target)]
-    if program.runner == "module":
-        argv = ["env", f"PYTHONPATH={':'.join(paths)}", "python3", "-m", module]
+    file = str(Path.cwd() / Path(program.target).expanduser())
+    argv = [file] if program.runner == "binary" else [program.runner, file]
     return f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n'
+
+
+def _import_paths(module: str, folder: str = "") -> list[str]:
+    top, roots = module.partition(".")[0], (Path.cwd() / folder / "src", Path.cwd() / folder)
+    return [str(r) for r in roots if (r / top).is_dir() or (r / f"{top}.py").is_file()]

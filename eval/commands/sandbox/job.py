@@ -12,8 +12,13 @@ class Program:
     """A command that the project gives its users."""
 
     name: str
-    target: str  # module:function, a module, or a file
-    runner: str  # entry, module, node, tsx or bash
+    target: str  # [folder/]module:function, a module, or a file
+    runner: str  # entry, module, node, tsx, bash or binary
+
+    @property
+    def command(self) -> str:
+        """Installing creates no command for a package's `__main__.py`."""
+        return f"python3 -m {self.name}" if self.runner == "module" else self.name
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,12 @@ from ...config.models import Agent
 from ...workspace.project import Project
 from ...workspace.recipe import BuildCommands
 from ...workspace.sandbox.base import Sandbox
-from ...workspace.sandbox.toolchain import Toolchain
 from ..base import EntryPoint, Language, ScriptCommand, Suite
 from ..scripts import builds_itself
 from ..usage import OutputUsage
 from .builds import node_builds
-from .install import INSTALL_TSX, install_dependencies, use_pinned_node
-from .packages import JAVASCRIPT, TYPESCRIPT, bins_of
+from .install import INSTALL_TSX, install_dependencies
+from .packages import JAVASCRIPT, TYPESCRIPT, bins_of, program_folders
 from .suites import node_guards, node_suites, runner_of, suite_of
 
 SANDBOX = Path(__file__).with_name("sandbox")
@@ -62,21 +61,18 @@ class Node(Language):
         return project.has("pnpm-workspace.yaml") or "workspaces" in project.table("package.json")
 
     def entry_points(self, project: Project) -> Iterable[EntryPoint]:
-        return bins_of(project)
+        return [it for folder in program_folders(project) for it in bins_of(project, folder)]
 
     def environment(self, sandbox: Sandbox, agent: Agent, workdir: str) -> dict[str, str]:
         installed = (f"{folder}/node_modules/.bin" for folder in (workdir, sandbox.work))
         return {
-            "PATH": ":".join([f"{sandbox.home}/node/bin", *installed]),
+            "PATH": ":".join(installed),
             "npm_config_prefix": f"{sandbox.home}/.local",
             "npm_config_cache": f"{sandbox.tmp}/npm",
             "npm_config_update_notifier": "false",
             "YARN_CACHE_FOLDER": f"{sandbox.tmp}/yarn",
             "YARN_NODE_LINKER": "node-modules",  # Plug'n'Play would need that cache after setup
         }
-
-    def prepare(self, project: Project, agent: Agent, toolchain: Toolchain) -> list[str]:
-        return use_pinned_node(project, toolchain, may_fetch=agent.workspace.setup is None)
 
     def install(self, project: Project, locked: bool) -> list[str]:
         return install_dependencies(project, locked)

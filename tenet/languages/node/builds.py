@@ -20,6 +20,7 @@ from .packages import (
     bins_of,
     members,
     package_manager,
+    program_folders,
     workspace_root,
 )
 
@@ -89,7 +90,7 @@ class Package:
 def node_builds(project: Project, mentions: Iterable[Mention], for_programs: bool) -> list[str]:
     """The builds whose output is mentioned, or that the programs need. Dependencies come first."""
     root, *others = packages = _packages(project)
-    used = [Package(project)] if for_programs and _programs_are_built(project) else []
+    used = _built_for_programs(project, packages) if for_programs else []
     if used and not any(it.build_scripts for it in (*used, root)):
         return ["tsc"] if project.has("tsconfig.json") and _ships_typescript(project) else []
     if not any(package.build_scripts for package in packages):
@@ -102,6 +103,21 @@ def node_builds(project: Project, mentions: Iterable[Mention], for_programs: boo
         root
     ] * from_root
     return [command for package in chosen for command in _commands(package, project)]
+
+
+def _built_for_programs(project: Project, packages: list[Package]) -> list[Package]:
+    """The packages whose programs need a build, and the members that those programs import."""
+    members = [project.at(folder) for folder in program_folders(project)[1:]]
+    found = [Package(member) for member in members if any(bins_of(member))]
+    # A root without programs has none to build if its members have them.
+    if any(bins_of(project)) or not found:
+        found.append(Package(project))
+    for package in found:  # which grows
+        needs = package.project.table("package.json", "dependencies")
+        found += [
+            it for it in packages if str(it.manifest.get("name")) in needs and it not in found
+        ]
+    return [it for it in found if _programs_are_built(it.project)]
 
 
 def _programs_are_built(project: Project) -> bool:

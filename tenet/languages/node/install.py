@@ -5,33 +5,11 @@ import re
 import shlex
 
 from ...workspace.project import Project
-from ...workspace.sandbox.toolchain import Toolchain
 from .packages import LOCKS, declared_manager, package_manager
 
 INSTALL_TSX = "command -v tsx || npm install -g tsx@4"
 # The pnpm for each lock file version. A newer pnpm may reject the file or the project's Node.
 PNPM_FOR_LOCK = {"5": "pnpm@7", "6": "pnpm@8", "9": "pnpm@10"}
-USE_NODE = """# finding Node {major}
-[[ $(node --version 2>/dev/null) == v{major}.* ]] && exit
-for bin in {folders}; do
-  [[ $("$bin/node" --version) == v{major}.* ]] && ln -s "${{bin%/bin}}" "$HOME/node" && exit
-done
-"""
-GET_NODE = """
-command -v micromamba >/dev/null &&
-  micromamba create -qy --always-copy -r "$TMPDIR/mamba" -p "$HOME/node" \\
-  -c conda-forge nodejs={major} && exit
-echo "This project pins Node {major}. Install it with nvm, or install micromamba." >&2; false
-"""
-
-
-def use_pinned_node(project: Project, toolchain: Toolchain, may_fetch: bool) -> list[str]:
-    pin = project.nearest(".nvmrc", ".node-version")
-    major = re.match(r"\s*v?(\d+)", project.text(pin)) if pin else None
-    if not (major and project.has("package.json")):
-        return []
-    script = USE_NODE + (GET_NODE if may_fetch else "true")
-    return [script.format(major=major[1], folders=shlex.join(map(str, toolchain.nodes)))]
 
 
 def install_dependencies(project: Project, locked: bool) -> list[str]:

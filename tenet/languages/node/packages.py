@@ -4,16 +4,14 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from wcmatch import glob
-
 from ...workspace.project import Project
 from ..base import EntryPoint
+from ..members import member_folders
 
 TYPESCRIPT = (".ts", ".mts", ".cts", ".tsx")
 JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx")
 TYPESCRIPT_SOURCE = re.compile(r"(?<!\.d)\.[cm]?tsx?$")
 LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm"}
-PACKAGE_JSON = re.compile(r"(^|/)package\.json$")
 
 
 def package_manager(project: Project) -> str:
@@ -44,19 +42,21 @@ def members(project: Project) -> list[str]:
     listed = declared.get("packages") if isinstance(declared, dict) else declared
     block = re.search(r"(?ms)^packages:(.*?)(?=^\w|\Z)", project.text("pnpm-workspace.yaml"))
     words = re.findall(r"[!\w.*@][\w./*@-]*", re.sub("#.*", "", block[1])) if block else listed
-    if not isinstance(words, list):
-        return []
-    patterns = [re.sub(r"^(!?)\./", r"\1", str(word)).rstrip("/") for word in words]
-    folders = filter(None, map(posixpath.dirname, project.matching(PACKAGE_JSON)))
-    return glob.globfilter(list(folders), patterns, flags=glob.GLOBSTAR | glob.NEGATE)
+    return member_folders(project, "package.json", words)
 
 
-def bins_of(project: Project) -> Iterator[EntryPoint]:
-    manifest = project.table("package.json")
+def program_folders(project: Project) -> list[str]:
+    """The package itself and its published members. Nobody installs a private member."""
+    manifests = {folder: project.at(folder).table("package.json") for folder in members(project)}
+    return [".", *(folder for folder in manifests if not manifests[folder].get("private"))]
+
+
+def bins_of(project: Project, folder: str = ".") -> Iterator[EntryPoint]:
+    manifest = project.at(folder).table("package.json")
     if isinstance(bins := manifest.get("bin"), str):
         bins = {str(manifest.get("name", "cli")).rpartition("/")[2]: bins}
     for name, path in bins.items() if isinstance(bins, dict) else ():
-        target = posixpath.normpath(str(path))
+        target = posixpath.normpath(f"{folder}/{path}")
         shell = re.match(r"#!.*\b(ba)?sh\b", project.text(target))
         runner = "bash" if shell else "tsx" if target.endswith(TYPESCRIPT) else "node"
         yield EntryPoint(name, target, runner)

@@ -9,26 +9,43 @@ from contextlib import suppress
 
 from ...workspace.project import Project
 from ..base import EntryPoint
+from ..members import member_folders
 
 ENTRY = re.compile(r"(?m)^\s*(\w[\w.-]*)\s*=\s*([\w.]+)\s*:\s*([\w.]+)")
 MAIN = re.compile(r"(^|/)__main__\.py$")
 
 
 def declared_scripts(project: Project) -> Iterator[EntryPoint]:
+    """The project's own, and those of its uv workspace's members."""
+    workspace = project.table("pyproject.toml", "tool", "uv", "workspace")
+    listed, excluded = workspace.get("members"), workspace.get("exclude")
+    for folder in (".", *member_folders(project, "pyproject.toml", listed, excluded)):
+        for name, module, function in ENTRY.findall("\n".join(_script_lines(project.at(folder)))):
+            place = "" if folder == "." else f"{folder}/"
+            yield EntryPoint(name, f"{place}{module}:{function}", "entry")
+
+
+def _script_lines(project: Project) -> list[str]:
+    """`name = module:function` for each command that installing the package creates."""
+    uv, poetry = (project.table("pyproject.toml", "tool", name) for name in ("uv", "poetry"))
+    if uv.get("package") is False or poetry.get("package-mode") is False:
+        return []
     scripts = project.table("pyproject.toml", "tool", "poetry", "scripts")
     scripts |= project.table("pyproject.toml", "project", "scripts")
     lines = [
         f"{name} = {it.get('callable', it.get('reference')) if isinstance(it, dict) else it}"
         for name, it in scripts.items()
     ]
+    declared = project.table("pyproject.toml", "project")
+    if declared and not re.search("scripts|entry-points", str(declared.get("dynamic"))):
+        return lines  # setuptools then ignores those of setup.cfg and setup.py
     with suppress(configparser.Error):
         config = configparser.ConfigParser(interpolation=None)
         config.read_string(project.text("setup.cfg"))
         lines.append(config.get("options.entry_points", "console_scripts"))
     with suppress(SyntaxError, ValueError, RecursionError):
         lines += _console_scripts(ast.parse(project.text("setup.py")))
-    for name, module, function in ENTRY.findall("\n".join(lines)):
-        yield EntryPoint(name, f"{module}:{function}", "entry")
+    return lines
 
 
 def main_modules(project: Project) -> Iterator[EntryPoint]:

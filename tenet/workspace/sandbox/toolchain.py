@@ -33,7 +33,6 @@ class Toolchain:
     visible: tuple[Path, ...]
     masked: tuple[Path, ...]  # private folders that lie inside visible ones
     pythons: tuple[Path, ...]  # folders of other installed versions, for projects that pin one
-    nodes: tuple[Path, ...]
     env: dict[str, str]
     store: Path  # for the tools that Tenet fetches
 
@@ -59,7 +58,7 @@ class Toolchain:
         env = {"RUSTUP_HOME": str(rustup)} if rustup in visible else {}
         env |= {k: os.environ[k] for k in ("JAVA_HOME", "PYENV_VERSION") if k in os.environ}
         store = tenet_home / "tools"
-        return cls(tuple(path), visible, tuple(masked), tuple(pythons), tuple(nodes), env, store)
+        return cls(tuple(path), visible, tuple(masked), tuple(pythons), env, store)
 
     def folders(self, pattern: str) -> list[Path]:
         """The visible folders that match a pattern, which may start from the home folder."""
@@ -75,9 +74,7 @@ class Toolchain:
         """A hash that changes when an interpreter is replaced, to invalidate cached installs."""
         found = [path.resolve() for name in PROGRAMS if (path := self.which(name))]
         facts = [(str(path), path.stat().st_size) for path in found]
-        return hashlib.sha256(
-            repr((facts, self.pythons, self.nodes, self.env)).encode()
-        ).hexdigest()
+        return hashlib.sha256(repr((facts, self.pythons, self.env)).encode()).hexdigest()
 
 
 def _linked_from(path: list[Path]) -> Iterator[Path]:
