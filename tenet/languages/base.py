@@ -1,5 +1,6 @@
 """What Tenet needs to know about a language. A subclass overrides what applies to it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -132,9 +133,42 @@ class Language:
         """The tests that a file defines under literal names. May raise SyntaxError."""
         return []
 
+    def test_file_command(self, project: Project, path: str) -> str | None:
+        """How to run the tests of one file, where the runner does not take a path."""
+        return None
+
     def eval_script(self, script: str, text: str, sandbox: Sandbox) -> ScriptCommand | None:
         """How to run the eval at the path `script`. None leaves it to the file's first line."""
         return None
+
+    # Tests inside source files
+
+    def test_spans(self, source: bytes) -> list[range]:
+        """The offsets of the bytes that are compiled only for tests."""
+        return []
+
+    def test_lines(self, source: bytes) -> list[range]:
+        """The lines of `test_spans`, counted from 1."""
+        return [
+            range(source.count(b"\n", 0, span.start) + 1, source.count(b"\n", 0, span.stop - 1) + 2)
+            for span in self.test_spans(source)
+        ]
+
+    def split_tests(self, source: bytes) -> tuple[bytes, bytes]:
+        """The code alone, and its tests alone. The rest is blank, so every offset stays."""
+        code, tests = bytearray(source), bytearray(re.sub(rb"[^\n]", b" ", source))
+        for span in self.test_spans(source):
+            part = slice(span.start, span.stop)
+            code[part], tests[part] = tests[part], code[part]
+        return bytes(code), bytes(tests)
+
+    def with_tests_of(self, source: bytes, other: bytes) -> bytes:
+        """`source`, with the tests of another version of the file in place of its own."""
+        return source
+
+    def examples(self, source: bytes) -> list[bytes]:
+        """What the test runner reads from the file's comments, such as doctests."""
+        return []
 
     # Measuring coverage
 
