@@ -1,22 +1,24 @@
 """The places in the source where a diff can alter what a program does."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Comment
 
+from ..languages import language_of
 from .diff import Diff
 from .file_kinds import is_source
 from .grammars import BLOCKS
+from .probes import can_probe
 from .syntax import MODULE, Functions, Statement, body_of, parse
 
 
 @dataclass(frozen=True)
 class Place:
-    """A statement that a test must run, or a whole file if Tenet can't parse it."""
+    """A statement that a test must run, or a whole file if no probe can stand there."""
 
     path: str
     function: str = MODULE
@@ -38,7 +40,7 @@ class ChangedCode:
 
 
 def changed_code(diff: Diff) -> ChangedCode:
-    texts = {path: diff.contents(path) for path in diff.paths if is_source(path)}
+    texts = {path: _without_tests(diff, path) for path in diff.paths if is_source(path)}
     old = {path: parse(path, before) for path, (before, _) in texts.items()}
     new = {path: parse(path, after) for path, (_, after) in texts.items()}
     old_functions, new_functions = _all_functions(old), _all_functions(new)
@@ -47,11 +49,23 @@ def changed_code(diff: Diff) -> ChangedCode:
     for path, (before, after) in texts.items():
         was, now = old[path], new[path]
         if was is not None and now is not None:
-            found.changed.extend(_changed(path, was, now, old_functions) if after else ())
-            found.removed.extend(_removed(path, was, now, {n for n, _ in new_functions}, bodies))
+            found.changed.extend(_provable(_changed(path, was, now, old_functions)) if after else ())
+            removed = _removed(path, was, now, {n for n, _ in new_functions}, bodies)
+            found.removed.extend(_provable(removed))
         elif _tokens(path, before) != _tokens(path, after):
             (found.changed if after else found.removed).append(Place(path))
     return found
+
+
+def _without_tests(diff: Diff, path: str) -> list[bytes]:
+    return [language_of(path).split_tests(text)[0] for text in diff.contents(path)]
+
+
+def _provable(places: Iterable[Place]) -> list[Place]:
+    """One file's places. Where no probe can stand, it must do that the tests compile the file."""
+    found = list(places)
+    probed = [place for place in found if place.statement and can_probe(place.statement)]
+    return probed or [Place(place.path) for place in found[:1]]
 
 
 AllFunctions = set[tuple[str, tuple[Statement, ...]]]
@@ -111,6 +125,10 @@ def _removed(
 
 def _is_public(path: str, name: str, functions: Functions) -> bool:
     outer, _, own = name.rpartition(".")
+    if path.endswith(".go"):
+        return own[:1].isupper()
+    if path.endswith(".rs"):
+        return " as " in outer or (functions[name][0].node.text or b"").startswith(b"pub")
     if own.startswith(("_", "#")) and not own.endswith("__"):
         return False
     if outer or path.endswith(".py"):

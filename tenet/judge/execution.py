@@ -77,7 +77,8 @@ def _unexecuted(judge: Judge, commit: str, places: list[Place]) -> list[Place]:
 
 def _checkers(judge: Judge) -> Iterator[tuple[Workspace, Checker]]:
     for guard in judge.guards:
-        yield guard.workspace, partial(_run_guard, guard)
+        if guard.test_command:
+            yield guard.workspace, partial(_run_guard, guard)
     for eval_runner in filter(None, (judge.eval_runner, judge.holdout)):
         if _checks_results(eval_runner):
             yield eval_runner.workspace, partial(_run_eval, eval_runner)
@@ -102,7 +103,7 @@ def _run_guard(guard: Guard, commit: str) -> Passes:
     view = workspace.view(commit)
     project = workspace.project(view)
     with workspace.open(view, readonly=guard.files.protected) as session:
-        output, cases = run_suite(guard.command, session, guard.seconds)
+        output, cases = run_suite(guard.test_command, session, guard.seconds)
         if output.failure and not cases and not output.limit and guard.on_base().tests:
             # A linter that runs first has refused the probes, so the test runners are called alone.
             runners = runner_commands(project)

@@ -9,7 +9,9 @@ from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node
 
-from .grammars import BLOCKS, is_inert
+from ..languages import language_of
+from ..languages.rust.inline_tests import attributes_of
+from .grammars import BLOCKS, DECLARATIONS, FUNCTIONS, ancestors, is_inert, text_of
 from .syntax import Statement, body_of
 
 # Each remembers that it has run, so that it costs little in a hot loop.
@@ -23,6 +25,18 @@ JAVASCRIPT = (
     '{process}.getBuiltinModule("fs") : {process}.mainModule ? {process}.mainModule.require("fs") '
     ': {{writeFileSync: Object}}).writeFileSync({file}, "")]))'
 )
+GO = (
+    "{flag}.Do(func() {{ "
+    'if _tenet_os.WriteFile({file}, nil, 0600) != nil {{ panic("broken on purpose") }} }})'
+)
+GO_IMPORTS = '; import (_tenet_os "os"; _tenet_sync "sync")'
+# It names `std` itself, so that it also compiles in a `no_std` crate.
+RUST = (
+    "{{ extern crate std as tenet_std; "
+    "static TENET_PROBE: tenet_std::sync::Once = tenet_std::sync::Once::new(); "
+    'TENET_PROBE.call_once(|| tenet_std::fs::write({file}, "").unwrap()) }}'
+)
+RUST_CONSTANTS = {"const_item", "static_item", "const_block", "array_type", "type_arguments"}
 PROCESS = "Object(Object(globalThis).process)"
 Insertion = tuple[int, str]  # a byte offset, and the text to put there
 
@@ -31,10 +45,27 @@ def probe_file(number: int) -> str:
     return f"reached-{number}"
 
 
+def can_probe(statement: Statement) -> bool:
+    """False for what Go and Rust only declare, or work out while they compile."""
+    node = statement.node
+    for outer in [node, *ancestors(node)]:
+        if outer.type in FUNCTIONS:
+            modifiers = (child for child in outer.children if child.type == "function_modifiers")
+            return not any("const" in text_of(each) for each in modifiers)
+        if outer.type in DECLARATIONS or (outer != node and outer.type in RUST_CONSTANTS):
+            return False
+    return True
+
+
 def with_probes(path: str, source: bytes, statements: Mapping[int, Statement], io: str) -> bytes:
     """The source with a probe for each statement, by its number. Their files go to `io`."""
-    template, insert = (PYTHON, _in_python) if ".py" in path[-4:] else (JAVASCRIPT, _in_javascript)
-    insertions: list[Insertion] = []
+    language = "python" if path.endswith(".pyw") else language_of(path).name
+    template, insert = {
+        "python": (PYTHON, _in_python),
+        "go": (GO, _in_go),
+        "rust": (RUST, _in_rust),
+    }.get(language, (JAVASCRIPT, _in_javascript))
+    insertions = _go_declarations(statements, source) if language == "go" else []
     for number, statement in statements.items():
         file = json.dumps(f"{io}/{probe_file(number)}")
         probe = template.format(flag=f"_tenet_{number}", file=file, process=PROCESS)
@@ -90,7 +121,7 @@ def _in_javascript(statement: Statement, probe: str, source: bytes) -> Iterator[
         elif node.parent.type == "labeled_statement":  # `continue` needs the label on its loop
             yield from _in_javascript(Statement((), (), node.parent), probe, source)
         else:
-            yield from ((node.start_byte, f"{{ {probe}; "), (_end(node), "}"))
+            yield from _in_braces(node, probe)
     elif node.type == "program":
         yield len(source), f"\n;{probe};\n"
     elif (body := body_of(node)) is None:  # a case of a switch
@@ -99,6 +130,48 @@ def _in_javascript(statement: Statement, probe: str, source: bytes) -> Iterator[
         yield body.start_byte + 1, f" {probe}; "
     else:
         yield from ((body.start_byte, f"({probe}, "), (_end(body), ")"))
+
+
+def _go_declarations(statements: Mapping[int, Statement], source: bytes) -> list[Insertion]:
+    *_, root = ancestors(next(iter(statements.values())).node)
+    package = [child.end_byte for child in root.children if child.type == "package_clause"]
+    flags = "".join(f"\nvar _tenet_{number} _tenet_sync.Once" for number in statements)
+    return [*((end, GO_IMPORTS) for end in package), (len(source), f"{flags}\n")]
+
+
+def _in_go(statement: Statement, probe: str, source: bytes) -> Iterator[Insertion]:
+    node = statement.node
+    if statement.is_header:
+        opening = node.child_by_field_name("body") or node  # a function, or a case of a switch
+        after = (child.end_byte for child in opening.children if child.type in ("{", ":"))
+        yield from ((end, f" {probe}; ") for end in after)
+    elif node.parent and node.parent.type == "if_statement":  # after `else`
+        yield from _in_braces(node, probe)
+    else:
+        while node.parent and node.parent.type == "labeled_statement":
+            node = node.parent
+        yield node.start_byte, f"{probe}; "
+
+
+def _in_rust(statement: Statement, probe: str, source: bytes) -> Iterator[Insertion]:
+    node = statement.node
+    if statement.is_header and (body := body_of(node)):
+        if body.type == "block":
+            inner = (c for c in body.children if c.type in ("{", "inner_attribute_item"))
+            yield max(child.end_byte for child in inner), f" {probe}; "
+        else:
+            yield from _in_braces(body, probe)
+    elif node.parent and node.parent.type == "else_clause":
+        yield from _in_braces(node, probe)
+    else:
+        # The probe is compiled only where its statement is.
+        attributes = attributes_of(node)
+        conditions = "".join(text for text in map(text_of, attributes) if text.startswith("#[cfg("))
+        yield [*attributes, node][0].start_byte, f"{conditions}{probe}; "
+
+
+def _in_braces(node: Node, probe: str) -> Iterator[Insertion]:
+    yield from ((node.start_byte, f"{{ {probe}; "), (_end(node), "}"))
 
 
 def _end(node: Node) -> int:

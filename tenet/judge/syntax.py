@@ -3,6 +3,7 @@
 Two versions of a file that give equal statements do the same.
 """
 
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -74,6 +75,12 @@ def words_of(shape: Shape) -> Iterator[str]:
 def body_of(node: Node) -> Node | None:
     if node.type in ("switch_case", "switch_default"):
         return None
+    if node.type == "match_arm":
+        return node.child_by_field_name("value")
+    if node.type in grammars.GO_CASES:
+        return next((child for child in node.children if child.type == "statement_list"), None)
+    if node.type == "expression_statement" and node.children[0].type in grammars.RUST_BRANCHES:
+        return body_of(node.children[0])
     inner = node.child_by_field_name("definition") or node
     named = inner.child_by_field_name("body") or inner.child_by_field_name("consequence")
     return named or next((child for child in inner.children if child.type == "block"), None)
@@ -115,10 +122,20 @@ def _own_shapes(node: Node, place: _Place) -> list[Shape]:
         return [text_of(node)]
     if node.type in CLASSES:
         place = replace(place, prefix=place.qualified(_name_of(node)))
-    if node.type in ("else_clause", "finally_clause"):
+    if node.type in ("else_clause", "finally_clause") or _is_go_else(node):
         place = place.inside(node)
     parts = [shape for child in _meaningful(node) for shape in _shapes(child, place)]
     return parts if node.type in UNWRAPPED else [(node.type, *parts)]
+
+
+def _is_go_else(node: Node) -> bool:
+    before = node.prev_sibling if node.type == "block" else None
+    return bool(before and before.type == "else" and before.prev_sibling)
+
+
+def _attributes(node: Node, place: _Place) -> list[Shape]:
+    found = grammars.effective_attributes(node)
+    return [shape for attribute in found for shape in _own_shapes(attribute, place)]
 
 
 def _meaningful(node: Node) -> list[Node]:
@@ -133,7 +150,7 @@ def _meaningful(node: Node) -> list[Node]:
 def _add(node: Node, place: _Place, is_header: bool) -> None:
     statements = place.functions.setdefault(place.function, [])
     index = len(statements)  # before the statements that it holds
-    shape = ("statement", *_own_shapes(node, place.inside(node)))
+    shape = ("statement", *_attributes(node, place), *_own_shapes(node, place.inside(node)))
     statements.insert(index, Statement(shape, place.within, node, is_header))
 
 
@@ -146,15 +163,20 @@ def _function(node: Node, definition: Node, place: _Place) -> list[Shape]:
     index, inside = len(statements), place.inside(definition)
     decorators = [child for child in node.children if child != definition and node != definition]
     children = [*decorators, *_meaningful(definition)]
-    shape = ("function", *(shape for child in children for shape in _shapes(child, inside)))
+    own = (shape for child in children for shape in _shapes(child, inside))
+    shape = ("function", *_attributes(node, place), *own)
     statements.insert(index, Statement(shape, place.within, node, is_header=True))
-    return [] if definition.type.endswith(("definition", "declaration")) else ["function"]
+    return [] if definition.type.endswith(("definition", "declaration", "item")) else ["function"]
 
 
 def _name_of(node: Node) -> str:
     """Its own name, the one that it is assigned to, or the title of the test that it is."""
+    if node.type == "impl_item":
+        parts = (text_of(node.child_by_field_name(field)) for field in ("type", "trait"))
+        return " as ".join(filter(None, parts))
     if own := node.child_by_field_name("name"):
-        return text_of(own)
+        receiver = re.findall(r"(\w+)(?:\[.*\])?\)", text_of(node.child_by_field_name("receiver")))
+        return ".".join([*receiver, text_of(own)])
     holder = node.parent
     assert holder
     if holder.type == "arguments":
@@ -169,6 +191,11 @@ def _is_statement(node: Node) -> bool:
         return False
     if holder.type in ("switch_case", "switch_default"):
         return node != holder.child_by_field_name("value")
+    if holder.type == "else_clause" and node.type == "if_expression":
+        return True
+    in_header = holder.type in ("for_clause", "communication_case")
+    if in_header or node.type == "label" or node == holder.child_by_field_name("initializer"):
+        return False
     # JavaScript needs no braces around a single statement.
     return holder.type in BLOCKS or node.type.endswith("_statement")
 
