@@ -49,7 +49,9 @@ def changed_code(diff: Diff) -> ChangedCode:
     for path, (before, after) in texts.items():
         was, now = old[path], new[path]
         if was is not None and now is not None:
-            found.changed.extend(_provable(_changed(path, was, now, old_functions)) if after else ())
+            found.changed.extend(
+                _provable(_changed(path, was, now, old_functions)) if after else ()
+            )
             removed = _removed(path, was, now, {n for n, _ in new_functions}, bodies)
             found.removed.extend(_provable(removed))
         elif _tokens(path, before) != _tokens(path, after):

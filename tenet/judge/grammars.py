@@ -25,7 +25,15 @@ GRAMMARS = {
 # Go's and Rust's lists of declarations, in which nothing runs.
 DECLARATIONS = {"source_file", "declaration_list"}
 BLOCKS = {"module", "block", "program", "statement_block", "statement_list", *DECLARATIONS}
-CLASSES = {"class_definition", "class_declaration", "abstract_class_declaration", "class", "impl_item", "trait_item", "mod_item"}
+CLASSES = {
+    "class_definition",
+    "class_declaration",
+    "abstract_class_declaration",
+    "class",
+    "impl_item",
+    "trait_item",
+    "mod_item",
+}
 FUNCTIONS = {
     *("function_definition", "lambda", "function_declaration", "function_expression"),
     *("generator_function_declaration", "generator_function", "arrow_function"),
@@ -66,7 +74,14 @@ WRAPPERS = {
 CASTS = {"as_expression", "satisfies_expression"}
 PUNCTUATION = {",", ";", "(", ")", ":", '"', "'", "->", "readonly"}
 # In these, the place of a comma, a colon or a semicolon has a meaning.
-PUNCTUATED = {"slice", "array_pattern", "for_statement", "slice_expression", "for_clause", "array_expression"}
+PUNCTUATED = {
+    "slice",
+    "array_pattern",
+    "for_statement",
+    "slice_expression",
+    "for_clause",
+    "array_expression",
+}
 
 
 def parse_tree(path: str, source: bytes) -> Node | None:

@@ -37,7 +37,9 @@ def test_items(source: bytes) -> list[InlineTest]:
     if _is_test_module(root):
         return [InlineTest((), b"", 0, len(source))]
     return [
-        InlineTest(container, _name(item), [*attributes_of(item), item][0].start_byte, item.end_byte)
+        InlineTest(
+            container, _name(item), [*attributes_of(item), item][0].start_byte, item.end_byte
+        )
         for container, item in _items(root)
         if _is_test(item)
     ]
@@ -100,7 +102,9 @@ def attributes_of(node: Node) -> list[Node]:
     return found
 
 
-def _items(body: Node, container: tuple[bytes, ...] = ()) -> Iterator[tuple[tuple[bytes, ...], Node]]:
+def _items(
+    body: Node, container: tuple[bytes, ...] = ()
+) -> Iterator[tuple[tuple[bytes, ...], Node]]:
     """Every item, except those inside a function or a test module."""
     for item in body.named_children:
         if item.type not in ("attribute_item", *COMMENTS):
