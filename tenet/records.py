@@ -219,11 +219,28 @@ class GuardReport(Record):
     doubts: tuple[str, ...] = ()  # each makes the pull request a draft
 
 
+class SectionAnswer(Record):
+    heading: str  # in the repository's pull request template
+    text: str
+
+
+class Description(Record):
+    """What a pull request says about its change."""
+
+    title: str
+    change_type: str = ""  # as in a conventional commit
+    summary: str = ""  # the cause and the change
+    sections: tuple[SectionAnswer, ...] = ()
+    noticed: tuple[str, ...] = ()  # what the coder saw and left
+    commits: tuple[str, ...] = ()  # the fingerprints of those that it describes
+
+
 class Review(Record):
     """A second model's reading of the delivered diff."""
 
     reviewed: bool
     findings: tuple[str, ...] = ()
+    description: Description | None = None
 
 
 class ChangeKind(StrEnum):
@@ -264,6 +281,8 @@ class Result(Record):
     interval: tuple[float, float] | None = None  # 95%, of final - baseline, for a noisy eval
     samples: int = 0  # of each side, behind the confirmed figure
     holdout: tuple[float, float] | None = None
+    unit: str = ""  # of the score, where the eval names one
+    finding_counts: tuple[int, int] | None = None  # before and after, behind a quality score
     cost_usd: float = 0
     rounds: tuple[Round, ...] = ()
     earlier_commits: tuple[str, ...] = ()  # subjects of what earlier runs left on the branch

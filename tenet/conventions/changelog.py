@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from ..workspace.files import is_under
 from ..workspace.git.mirror import Mirror
 from ..workspace.project import Project
 from .sources import FORBIDS, Sources, is_habit
@@ -30,14 +29,13 @@ class Changelog:
     types: tuple[str, ...] = ()  # of towncrier's fragments
     section: str = ""  # the file's heading for what is not released
 
-    def holds(self, path: str) -> bool:
-        """Whether this may be an entry. A folder of fragments also has the tool's settings."""
+    @property
+    def pattern(self) -> str:
+        """The glob that entries match. A folder of fragments also has the tool's settings."""
         if self.tool == "file":
-            return path == self.path
-        name = posixpath.basename(path).lower()
-        is_setting = name.startswith((".", "readme", "template", "_template"))
-        is_text = name.endswith((self.ending or ".md", ".md", ".rst", *self.types))
-        return is_under(path, self.path) and is_text and not is_setting
+            return self.path
+        endings = ",".join(dict.fromkeys([self.ending[1:], "md", "rst", *self.types]))
+        return f"{self.path}/**/*.{{{endings}}}"
 
 
 def required_changelog(mirror: Mirror, commit: str) -> Changelog | None:

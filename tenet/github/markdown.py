@@ -2,10 +2,15 @@
 
 import re
 from functools import cache
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment
 
-from ..text import clip, environment, one_line
+from ..text import clip, environment, harmless, one_line
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 MAX_BYTES = 60_000  # GitHub takes 65,535; the rest is room for a marker
 GAP = "\N{ZERO WIDTH SPACE}"
@@ -14,6 +19,7 @@ LIVE = re.compile(r"@(?=\w)|#(?=\d)|\bgh-(?=\d)|:(?=//)|\bwww(?=\.)|/(?:issues|p
 # Brackets alone do nothing, nor does an underscore inside a word: those stay readable.
 MARKUP = re.compile(r"[\\`*~|$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|^[-+#=]")
 NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
+BOXES = re.compile(r"^(\s*\[[ xX]\])+")
 ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -43,6 +49,41 @@ def block(text: str, limit: int = 4000) -> str:
     return f"{fence}text\n{shown}\n{fence}"
 
 
+def prose(text: str, limit: int = 6000) -> str:
+    """A model's Markdown with only its paragraphs, lists and code left. Nothing in it is live."""
+    from markdown_it import MarkdownIt
+
+    shown, in_item = "", False
+    for token in MarkdownIt("commonmark", {"html": False}).parse(text[:limit]):
+        if token.type == "inline" and (line := _inline(token.children or [])):
+            follows_item = in_item and shown.rpartition("\n")[2].startswith("- ")
+            shown += ("\n" if follows_item else "\n\n") + "- " * in_item + line
+        elif token.type in ("fence", "code_block"):
+            # Indented, since Tenet finds its own lines in a body by how they start.
+            lines = block(_quotable(token.content)).split("\n")
+            shown += "\n\n" + "\n".join(f" {line}" for line in lines)
+        in_item = token.type == "list_item_open" or (in_item and token.type == "paragraph_open")
+    return shown.lstrip("\n")
+
+
+def _inline(tokens: "list[Token]") -> str:
+    words = [token for token in tokens if token.content or token.type.endswith("break")]
+    line = ""
+    for is_code, run in groupby(words, lambda token: token.type == "code_inline"):
+        text = "".join(token.content or " " for token in run)
+        if is_code:
+            line += code(_quotable(text), 500)
+        else:
+            text = text if line else BOXES.sub("", text)
+            line += " " * text[:1].isspace() + plain(text, 6000) + " " * text[-1:].isspace()
+    return line.strip()
+
+
+def _quotable(text: str) -> str:
+    """Code is shown as it is, but a squash commit and Tenet's hidden markers don't know that."""
+    return harmless(text).replace("<!--", f"<{GAP}!--")
+
+
 def fits(body: str) -> bool:
     return len(body.encode()) <= MAX_BYTES
 
@@ -66,4 +107,5 @@ def _ticks(text: str, least: int) -> str:
 def _environment() -> Environment:
     found = environment().overlay()
     found.filters = {**found.filters, "plain": plain, "code": code, "block": block, "inert": inert}
+    found.filters["prose"] = prose
     return found

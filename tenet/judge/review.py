@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Sequence
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from ..config.models import Agent
 from ..model.client import Model
 from ..model.failures import ModelError
-from ..records import Review
+from ..records import Description, Review, SectionAnswer
 from ..settings import Settings
 from ..store.ledger import Ledger, OverBudget
 from ..text import one_line, render
@@ -19,7 +19,21 @@ log = logging.getLogger(__name__)
 
 
 class Findings(BaseModel):
+    """The findings, and the text for the pull request."""
+
+    # The model must fill in every field, but findings that come without a text still count.
+    model_config = ConfigDict(json_schema_extra=lambda s: s.update(required=[*s["properties"]]))
+
     findings: list[str]
+    change_type: str = ""
+    title: str = ""
+    sections: list[SectionAnswer] = []
+    summary: str = ""
+    noticed: list[str] = []
+
+    def description(self) -> Description | None:
+        has_text = self.title.strip() and (self.summary.strip() or self.sections)
+        return Description(**self.model_dump(exclude={"findings"})) if has_text else None
 
 
 def reviewers(agent: Agent, settings: Settings, ledger: Ledger) -> list[Model]:
@@ -44,7 +58,8 @@ def review(
     for model in models:
         if answer := _ask(model, prompt):
             findings = [line for finding in answer.findings if (line := one_line(finding, 500))]
-            return Review(reviewed=True, findings=tuple(findings[:MOST_FINDINGS]))
+            shown = tuple(findings[:MOST_FINDINGS])
+            return Review(reviewed=True, findings=shown, description=answer.description())
     return Review(reviewed=False)
 
 

@@ -7,19 +7,19 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..github.markdown import inert, render
+from ..github.markdown import render
 from ..github.writes.base import Write, marker
 from ..github.writes.labels import Label
 from ..github.writes.pull import PullRequest
 from ..github.writes.replies import CheckRun, ReplyTarget
 from ..records import Plan, Result, Round, StopReason
-from ..run.build.placing import suite_of
 from ..store.offers import Offer
-from ..text import harmless, one_line
+from ..text import one_line
 from ..workspace.git.commits import Commit, commits
 from ..workspace.git.mirror import Mirror
 from .commits import last_work_commit, patch_id
 from .destination import Destination
+from .pull_text import pull_text
 from .scorecard import headline, scorecard
 
 SUBJECTS_KEPT = 10
@@ -66,12 +66,14 @@ def describe(
     """The write that opens or updates the offer's pull request and its scorecard."""
     result = result.replace(branch=result.branch and plan.branch)  # the local name may differ
     numbered = _numbered(destination.mirror, plan, result, offer)
+    held = _held_line(destination, offer) if offer.held else ""
+    text = pull_text(destination.mirror, plan, result, offer.issue, held)
     return PullRequest(
         branch=plan.branch,
         head=result.head,
         base_branch=plan.base_branch,
-        title=_title(plan, result),
-        body=_body(destination, plan, result, offer),
+        title=text.title,
+        body=text.body if offer.outsider or offer.held else f"{text.body}\n\n{TRUSTED_TASK}",
         scorecard=scorecard(numbered, reply_to.page),
         draft=result.draft or offer.held,
         issue=offer.issue,
@@ -105,26 +107,6 @@ def report(result: Result, reply_to: ReplyTarget) -> list[Write]:
     if result.rounds:
         return reply_to.answer(headline(result), scorecard(result, reply_to.page), "failure")
     return reply_to.failed(f"Tenet could not run {result.agent}", result.message)
-
-
-def _title(plan: Plan, result: Result) -> str:
-    """A feature is named as its spec names it."""
-    first = plan.agent.task.description.partition("\n")[0].lstrip("# ")
-    if first and suite_of(plan.agent).groups:
-        return inert(one_line(harmless(first), 120))
-    return f"{one_line(result.agent, 100)}: {headline(result)}"
-
-
-def _body(destination: Destination, plan: Plan, result: Result, offer: Offer) -> str:
-    body = render(
-        "pull.md",
-        result=result,
-        changes=[*result.earlier_commits, *(round.task for round in result.rounds if round.kept)],
-        file="" if suite_of(plan.agent).groups else plan.agent.file,
-        issue=offer.issue,
-        held=_held_line(destination, offer) if offer.held else "",
-    )
-    return body if offer.outsider or offer.held else f"{body}\n\n{TRUSTED_TASK}"
 
 
 def _held_line(destination: Destination, offer: Offer) -> str:

@@ -1,10 +1,14 @@
 """A run's evidence, as Markdown."""
 
+import re
 from collections.abc import Sequence
 
+from ..figures import Scale, split_unit
 from ..github.markdown import fit, fits, inert, render
-from ..records import Result, Round, StopReason
-from ..text import change, number, one_line
+from ..records import Check, Result, Round, StopReason
+from ..text import counted, one_line
+
+UNIT = re.compile(r"%|[^\W\d_]{1,12}(/[a-z]{1,8})?")  # an eval names it, and it is shown unescaped
 
 
 def scorecard(result: Result, page: str = "") -> str:
@@ -12,7 +16,7 @@ def scorecard(result: Result, page: str = "") -> str:
     most = len(result.rounds)
     while True:
         shown = worth_showing(result.rounds, most)
-        body = render("scorecard.md", result=result, shown=shown, page=page)
+        body = render("scorecard.md", result=result, shown=shown, page=page, **figures(result))
         if fits(body) or not most:
             return fit(body)
         most = most * 3 // 4
@@ -24,10 +28,50 @@ def worth_showing(rounds: Sequence[Round], most: int) -> list[Round]:
 
 
 def headline(result: Result) -> str:
-    """One line of plain text, for the title of a pull request or a check run."""
+    """One line of plain text, for the title of a check run."""
     if result.branch is None and not result.draft:
         return "The run failed" if result.stop_reason is StopReason.ERROR else "No confirmed gain"
-    before, after = result.baseline, result.final
-    return inert(
-        f"{one_line(result.metric, 60)} {number(before)} → {number(after)}, {change(before, after)}"
-    )
+    return inert(outcome(result))
+
+
+def outcome(result: Result) -> str:
+    """What was measured, in people's units, as plain text."""
+    if result.build and result.build.checks:
+        held = result.build.held_out
+        unseen = f", and {_passing(held)} that the coder never saw" if held else ""
+        return f"{_passing(result.build.checks)} {_verb(result.build.checks)}{unseen}"
+    if result.finding_counts:
+        return f"{result.finding_counts[0]} → {counted(result.finding_counts[1], 'finding')}"
+    scale, name = scale_of(result), split_unit(one_line(result.metric, 60))[0]
+    moved = scale.move(result.baseline, result.final)
+    if name == "coverage" and scale.unit == "%":
+        return f"{moved} covered"
+    if not scale.unit and not scale.decimals and re.fullmatch(r"[a-z]+[^\Wsui]s", name):
+        return f"{moved} {name}"
+    return f"{name}: {moved}" if name else moved
+
+
+def scale_of(result: Result) -> Scale:
+    """One scale for the whole scorecard, so that a score reads the same wherever it stands."""
+    pairs = [(result.baseline, result.final)]
+    if not result.interval:  # a noisy eval's rounds have samples of their own
+        pairs += [(round.before, round.after) for round in result.rounds if round.kept]
+    known = [(a, b) for a, b in pairs if a is not None and b is not None]
+    tried = [(r.after, r.after) for r in result.rounds if r.after is not None and not r.kept]
+    unit = result.unit if UNIT.fullmatch(result.unit) else split_unit(result.metric)[1]
+    scales = (Scale.of(each, unit, result.interval) for each in (known, known + tried))
+    return max(scales, key=lambda scale: scale.decimals)
+
+
+def figures(result: Result) -> dict[str, object]:
+    """What a template needs to show the result's scores."""
+    held = Scale.of([result.holdout] if result.holdout else [])
+    return {"outcome": outcome(result), "scale": scale_of(result), "holdout_scale": held}
+
+
+def _passing(checks: Sequence[Check]) -> str:
+    return f"{sum(check.passed for check in checks)} of {counted(len(checks), 'check')}"
+
+
+def _verb(checks: Sequence[Check]) -> str:
+    return "passes" if len(checks) == 1 else "pass"

@@ -7,17 +7,14 @@ from collections.abc import Sequence
 from ..conventions.commit_style import commit_style
 from ..judge.judge import ScoredCommit, Verdict
 from ..records import Round
-from ..text import harmless, number, one_line, plain
+from ..text import harmless, number, one_line
 from ..workspace.views import View
 from .coder import Candidate
 from .context import RunContext
-from .conventions import change_type
+from .conventions import body_of, change_type
 
 DIFF_KEPT, FILES_KEPT = 500_000, 1000
 SCORE_TRAILER = "Tenet-Score:"
-
-# Git would take these for the end of the message, or for a person's word.
-NOT_THE_CODERS = re.compile(r"(?im)^(---.*|([\w-]+-by|Tenet-[\w-]+):.*)$\n?")
 
 
 def commit_candidate(
@@ -87,10 +84,6 @@ def title_of(description: str, round_number: int) -> str:
     first = next((line for line in description.splitlines() if line.strip()), "")
     plain = re.sub(r"^#+\s+|^\*\*(.*)\*\*$", r"\1", re.sub(r"\x1b\[[0-9;]*m", "", first).strip())
     return one_line(plain) or f"Change of round {round_number}"
-
-
-def body_of(description: str) -> str:
-    return NOT_THE_CODERS.sub("", plain(description).strip().partition("\n")[2]).strip()[:2000]
 
 
 def score_trailer(metric: str, before: float, after: float) -> str:
