@@ -2,9 +2,11 @@
 
 import json
 import sys
+from dataclasses import asdict
 
 import click
 
+from tenet.publish.scorecard import scorecard
 from tenet.records import Request, Result, StopReason
 from tenet.stop import Stop
 
@@ -19,7 +21,9 @@ def run_and_exit(local: Local, request: Request, as_json: bool, checks_only: boo
         result, url = finished.result, finished.pull_request
         terminal.summary(result, url)
     if as_json:
-        click.echo(json.dumps(result.model_dump(mode="json") | {"pull_request": url}))
+        text = asdict(finished.text) if finished.text else {"title": None, "body": None}
+        shown = {"pull_request": url, **text, "scorecard": scorecard(result)}
+        click.echo(json.dumps(result.model_dump(mode="json") | shown))
     if finished.error:  # the run is reported even where publishing failed
         raise finished.error
     sys.exit(_exit_status(result))

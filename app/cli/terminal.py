@@ -8,6 +8,7 @@ from typing import Self
 from rich.console import Console
 from rich.text import Text
 
+from tenet.publish.scorecard import figures
 from tenet.records import Result, Round, StopReason
 from tenet.run.context import BaselineMeasured, Event, Note, Progress, RoundFinished
 from tenet.text import change, number, printable, render
@@ -63,7 +64,7 @@ class Terminal:
         if result.stop_reason is StopReason.ERROR:
             self.error(result.message)
         if result.baseline is not None:
-            self.say(render("messages/summary.md", result=result))
+            self.say(render("messages/summary.md", result=result, **figures(result)))
         elif result.stop_reason is not StopReason.ERROR:
             self.say(result.message)
         for question in result.questions:

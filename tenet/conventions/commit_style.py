@@ -46,7 +46,7 @@ class CommitStyle:
         if len(full) <= self.longest:
             return full
         whole_words = full[: self.longest].rpartition(" ")[0].rstrip(",;:")
-        return f"{whole_words}…" if " " in whole_words else one_line(full, self.longest)
+        return (whole_words if " " in whole_words else full[: self.longest - 1]) + "…"
 
     def message(
         self, text: str, change_type: str, body: str = "", trailers: Sequence[str] = ()
@@ -60,7 +60,7 @@ class CommitStyle:
         return "\n\n".join(filter(None, [subject, *paragraphs, block])) + "\n"
 
     def _uncut(self, text: str, change_type: str) -> str:
-        given, scope, words = split_subject(one_line(harmless(text), 500), self.types)
+        given, scope, words = split_subject(harmless(one_line(text, 500)), self.types)
         words = self._cased(re.sub(r"(?<!\.)\.$", "", words))
         if not self.types:
             return words

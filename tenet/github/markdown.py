@@ -60,7 +60,7 @@ def prose(text: str, limit: int = 6000) -> str:
             shown += ("\n" if follows_item else "\n\n") + "- " * in_item + line
         elif token.type in ("fence", "code_block"):
             # Indented, since Tenet finds its own lines in a body by how they start.
-            lines = block(_quotable(token.content)).split("\n")
+            lines = _quotable(block(token.content)).split("\n")
             shown += "\n\n" + "\n".join(f" {line}" for line in lines)
         in_item = token.type == "list_item_open" or (in_item and token.type == "paragraph_open")
     return shown.lstrip("\n")
@@ -72,7 +72,7 @@ def _inline(tokens: "list[Token]") -> str:
     for is_code, run in groupby(words, lambda token: token.type == "code_inline"):
         text = "".join(token.content or " " for token in run)
         if is_code:
-            line += code(_quotable(text), 500)
+            line += _quotable(code(text, 500))
         else:
             text = text if line else BOXES.sub("", text)
             line += " " * text[:1].isspace() + plain(text, 6000) + " " * text[-1:].isspace()

@@ -2,12 +2,14 @@
 
 from functools import cached_property
 
+from ..config.models import Agent
 from ..errors import ConfigError
 from ..github import pulls
 from ..github.markdown import render
 from ..github.writes.pull import Close
 from ..github.writes.replies import ReplyTarget
-from ..records import AMENDMENTS, Action, Plan, Result, StopReason
+from ..judge.preflight import best_score
+from ..records import AMENDMENTS, Action, Result, StopReason
 from ..store import offers
 from ..store.offers import Offer, OfferState
 from . import ci_hold, offer_sync
@@ -17,6 +19,7 @@ from .pipeline import Pipeline
 from .pull_request import Publication, check_run, describe, report, with_commits
 
 WORTH_REVIEW = 0.01  # of the baseline
+WORTH_REVIEW_NEAR_BEST = 0.1  # of the distance from the baseline to the best possible score
 
 
 class Publisher:
@@ -101,7 +104,7 @@ class Publisher:
         """Hold back a scheduled gain that is too small, or one too many."""
         if self.extends_pull or not (self.scheduled and self.destination.is_app):
             return None
-        if self.run.request.night_context and _is_small(self.plan, self.result):
+        if self.run.request.night_context and is_small(self.plan.agent, self.result):
             why = f"The gain is under {WORTH_REVIEW:.0%}, so it waits for later runs to add to it."
             return self._waiting(self._offer(OfferState.SMALL), why)
         count = self.destination.query(offers.scheduled_open)
@@ -185,9 +188,12 @@ class Publisher:
         return offer.replace(issue=issue, held=held, scheduled=self.scheduled, tried="")
 
 
-def _is_small(plan: Plan, result: Result) -> bool:
+def is_small(agent: Agent, result: Result) -> bool:
     """An agent's own min_gain says what is worth a review, and a gain at the top can't grow."""
-    agent, before, after = plan.agent, result.baseline or 0, result.final or 0
+    before, after = result.baseline or 0, result.final or 0
     if agent.builds or agent.min_gain_from(1) or result.stop_reason is StopReason.CEILING:
         return False
-    return abs(after - before) < WORTH_REVIEW * abs(before)
+    gain, best = abs(after - before), best_score(agent, before)
+    if best is not None and gain >= WORTH_REVIEW_NEAR_BEST * abs(best - before):
+        return False
+    return gain < WORTH_REVIEW * abs(before)

@@ -62,6 +62,8 @@ def test_every_field_of_a_result_shows():
         "interval": (-1.5, -0.5),
         "samples": 12,
         "holdout": (7, 6),
+        "unit": "s",
+        "finding_counts": (16, 11),
         "cost_usd": 0.62,
         "rounds": [round_(verdict="reverted")],
         "earlier_commits": ["Cache the table"],
@@ -77,7 +79,7 @@ def test_every_field_of_a_result_shows():
     # Questions get a comment of their own, in place of a scorecard. A draft shows by its reasons.
     assert changes.keys() == Result.model_fields.keys() - {"questions", "draft"}
     usual = scorecard(result())
-    assert "| p90_ms (lower is better) | 4 | 3 | -1 (-25.0%) |" in usual
+    assert "| p90_ms (lower is better) | 4 ms | 3 ms | -1 ms (-25.0%) |" in usual
     assert [k for k, v in changes.items() if scorecard(result(**{k: v})) == usual] == []
 
 

@@ -50,7 +50,9 @@ def test_a_round_with_every_tool(run, counter, claude, flags):
     )
     assert result["rounds"][0]["turns"] == 5
     assert 0 < result["rounds"][0]["cost_usd"] < result["cost_usd"]
-    assert (result["review"], result["draft"]) == ({"reviewed": True, "findings": []}, False)
+    review = {"reviewed": True, "findings": [], "description": None}
+    assert (result["review"], result["draft"]) == (review, False)
+    assert result["title"] == "Raise the value" and result["body"].startswith("It was low.\n\n")
 
 
 def test_the_coder_hears_of_a_broken_rule_while_it_can_mend_it(run, claude):
@@ -124,6 +126,7 @@ def test_a_model_error_still_delivers_what_was_won(run):
 def test_a_finding_or_no_review_makes_a_draft(run, answers, review):
     result = run(WIN, say("Raise it"), review=answers)
 
+    review = review | {"description": None}
     assert (result["review"], result["draft"], result["branch"]) == (review, True, "tenet/bump")
 
 

@@ -33,7 +33,7 @@ def test_a_line_for_each_round_then_the_total(counter):
     assert ran.stdout.splitlines()[1:] == [
         "Round 1  Lower it  [1 -> 0, -1 (-100.0%)]  KEPT: improves the score by 1 (100.0%)",
         "Round 2  Raise it  [0 -> 4, +4]  REVERTED: the score is worse",
-        "score: 1 -> 0, a total gain of -1 (-100.0%)",
+        "score: 1 → 0, a total gain of -1 (-100.0%)",
         "1 of 2 rounds kept; cost $0.00",
         "Branch: tenet/bump",
     ]

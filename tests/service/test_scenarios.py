@@ -30,7 +30,7 @@ def test_a_dispatch_ends_in_one_pull_request_that_later_runs_extend(github, crea
 
     assert (repo.pulls, pull.comments) == ([pull], [scorecard])
     assert repo.read("points", pull.head) == "7\n"
-    assert "| 1 | 7 | +6" in scorecard.body and "1 → 7" in pull.title
+    assert "| 1 | 7 | +6" in scorecard.body and "1 → 7" in pull.body
 
 
 def test_a_label_runs_the_agent_on_the_issue_and_follows_it_to_the_merge(served, create, settle):

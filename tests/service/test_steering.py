@@ -64,7 +64,8 @@ def test_a_moving_base_and_a_persons_commit(create, settle):
     pull = opened(repo, settle, rounds=2)
     repo.push({"gems/a": "mine\n"})
     settle()
-    assert repo.log(f"main..{pull.head}") == ["Add b"] and "2 → 3" in pull.title
+    assert repo.log(f"main..{pull.head}") == ["Add b"] and pull.title == "Add b"
+    assert "2 → 3" in pull.body and "Add a" not in pull.body
     assert "conflicts with today's base: Add a" in pull.comments[0].body
 
     theirs = repo.push({"notes": "x"}, branch=pull.head, by="bob")
@@ -167,4 +168,5 @@ def test_rounds_won_while_the_pull_request_is_merged_get_one_of_their_own(served
 
     [_, pull] = repo.pulls
     assert "merged during the run" in merged.comments[-1].body and merged.head_sha == tip
-    assert repo.log(f"main..{pull.head}") == ["Add b"] and "2 → 3" in pull.title
+    assert repo.log(f"main..{pull.head}") == ["Add b"] and pull.title == "Add b"
+    assert "2 → 3" in pull.body and "Add a" not in pull.body

@@ -12,10 +12,12 @@ from tenet.github.writes.replies import ReplyTarget
 from tenet.model.client import check_model
 from tenet.night.config import night_table
 from tenet.night.guidance import guidance_for
+from tenet.publish import ci_hold
 from tenet.publish.destination import BaseCommit
 from tenet.publish.pipeline import Pipeline
 from tenet.publish.publisher import Publisher
 from tenet.publish.pull_request import Publication, report
+from tenet.publish.pull_text import PullText, pull_text
 from tenet.records import Request, Result, StopReason
 from tenet.run.build.placing import suite_of
 from tenet.run.context import Event, Listener, Note, Progress, RoundFinished
@@ -37,6 +39,7 @@ class Finished:
     result: Result
     pull_request: str | None = None  # its URL
     error: TenetError | None = None  # why it could not be published
+    text: PullText | None = None  # of the pull request that it has, or would have
 
 
 @dataclass(frozen=True)
@@ -147,7 +150,10 @@ class LocalRunner:
             url = self._destination.send(publication)
         except TenetError as failure:
             error = failure
-        return Finished(run.log.result() or result, url, error)
+        plan, shown, text = run.log.plan(), ci_hold.without_reason(result), None
+        if plan and (shown.branch or shown.draft):
+            text = pull_text(self.local.mirror, plan, shown, run.request.issue)
+        return Finished(run.log.result() or result, url, error, text)
 
     def _listen(self, agent: str, event: Event) -> None:
         if isinstance(event, RoundFinished) and event.round.findings:

@@ -1,6 +1,8 @@
 """The one open pull request of a branch, and its one scorecard."""
 
+import hashlib
 import logging
+import re
 
 from github.GithubObject import NotSet
 from github.PullRequest import PullRequest as GithubPull
@@ -12,6 +14,8 @@ from .base import Sent, Write, has_marker, marker
 from .labels import Label
 from .replies import Comment, ReplyTarget
 
+TITLE_MARKER = re.compile(r"<!-- tenet:title:\w+ -->")
+TICKED = re.compile(r"(?m)^\s*(?:[-*+]|\d+[.)])\s+\[[xX]\].*")
 log = logging.getLogger(__name__)
 
 
@@ -58,7 +62,7 @@ class PullRequest(Write):
 
     @property
     def _marked_body(self) -> str:
-        return marker(f"pull:{self.head}") + fit(self.body)
+        return marker(f"pull:{self.head}").strip() + _title_marker(self.title) + fit(self.body)
 
     def _find(self, repo: Repo) -> GithubPull | None:
         """The open one, or else a closed one that offered this very commit."""
@@ -81,7 +85,9 @@ class PullRequest(Write):
 
     def _update(self, pull: GithubPull) -> None:
         moves = pull.base.ref != self.base_branch and self.former_base in (None, pull.base.ref)
-        pull.edit(self.title, self._marked_body, base=self.base_branch if moves else NotSet)
+        body = with_ticks_of(pull.body or "", self._marked_body)
+        title = pull.title if _is_renamed(pull) else self.title
+        pull.edit(title, body, base=self.base_branch if moves else NotSet)
         try:
             if self.draft and not pull.draft:
                 pull.convert_to_draft()
@@ -90,6 +96,23 @@ class PullRequest(Write):
                 pull.mark_ready_for_review()
         except Refused as refusal:
             log.warning("could not change whether #%s is a draft: %s", pull.number, refusal)
+
+
+def with_ticks_of(earlier: str, body: str) -> str:
+    """`body` with the boxes that a person has ticked in its earlier version."""
+    ticked = {re.sub(r"\[[xX]\]", "[ ]", x, count=1).strip() for x in TICKED.findall(earlier)}
+    lines = body.split("\n")
+    return "\n".join(x.replace("[ ]", "[x]", 1) if x.strip() in ticked else x for x in lines)
+
+
+def _is_renamed(pull: GithubPull) -> bool:
+    """Whether its title is a person's: the body's first line has a hash of Tenet's last one."""
+    written = TITLE_MARKER.search((pull.body or "").partition("\n")[0])
+    return bool(written and written[0] != _title_marker(pull.title).strip())
+
+
+def _title_marker(title: str) -> str:
+    return marker(f"title:{hashlib.sha256(title.encode()).hexdigest()[:12]}")
 
 
 class Close(Write):
