@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ..languages import SUFFIXES, language_of
 from ..workspace.git.repository import ABSENT
 from .diff import Diff
 from .file_kinds import is_test_code, is_test_data
@@ -10,25 +11,57 @@ from .syntax import MODULE, Functions, Shape, Statement, parse, words_of
 
 ASSERTS = re.compile(
     r"(?i)_?(assert\w*|expect|expectType\w*|should|raises|warns|deprecated_call|fail|verify\w*"
-    r"|throws\w*|rejects|(deep|not|strict|loose)*equals?|ok|notok|truthy|falsy|snapshot\w*)"
+    r"|throws\w*|rejects|(deep|not|strict|loose)*equals?|ok|notok|truthy|falsy|snapshot\w*"
+    r"|unwrap(_err)?|(debug|prop)_assert\w*)"
 )
 TEST_CONTEXTS = [[name, "."] for name in ("t", "st", "tt")]  # as in `t.is(a, b)`
-LEAVES = {"return", "continue", "break", "skip", "skipTest", "xfail", "exit", "importorskip"}
+LEAVES = {
+    "return",
+    "continue",
+    "break",
+    "skip",
+    "skipTest",
+    "xfail",
+    "exit",
+    "importorskip",
+    "Skip",
+    "Skipf",
+    "SkipNow",
+    "Exit",
+}
 ASSIGNMENTS = {
     *("assignment", "augmented_assignment", "named_expression", "variable_declarator"),
     *("assignment_expression", "augmented_assignment_expression"),
+    *("short_var_declaration", "assignment_statement", "var_spec", "const_spec"),
 }
-COLLECTIONS = {"list", "tuple", "set", "dictionary", "array", "object", "object_pattern"}
+COLLECTIONS = {
+    "list",
+    "tuple",
+    "set",
+    "dictionary",
+    "array",
+    "object",
+    "object_pattern",
+    "literal_value",
+    "array_expression",
+    "token_tree",
+}
+RUST_BINDINGS = {"let_declaration", "const_item", "static_item"}
 DOCTEST = re.compile(rb"(?m)^[ \t]*>>> .*\n(?:[ \t]*\.\.\. .*\n)*[ \t]*(?!>>>|\"\"\"|'''|```)\S.*")
 
 
 def weakened_expectations(diff: Diff) -> list[str]:
     """The tests and data files in which the diff changes or removes an expectation."""
-    return [*_weakened_tests(diff), *_rewritten_data(diff), *_rewritten_doctests(diff)]
+    return [
+        *_weakened_tests(diff),
+        *_rewritten_data(diff),
+        *_rewritten_doctests(diff),
+        *_rewritten_examples(diff),
+    ]
 
 
 def _weakened_tests(diff: Diff) -> Iterator[str]:
-    texts = {path: diff.contents(path) for path in diff.paths if is_test_code(path)}
+    texts = dict(_test_code(diff))
     old = {path: parse(path, before) for path, (before, _) in texts.items()}
     new = {path: parse(path, after) or {} for path, (_, after) in texts.items()}
     # A test may have moved to another file, or have another title.
@@ -45,15 +78,40 @@ def _weakened_tests(diff: Diff) -> Iterator[str]:
             exists = name in new[path] and texts[path][1]
             versions = [new[path][name]] if exists else arrived
             expected = [each for each in statements if _is_expectation(each, inputs)]
-            if expected and not any(_keeps(statements, expected, v, inputs) for v in versions):
+            if marks := _test_attributes(statements):
+                versions = [each for each in versions if _test_attributes(each) == marks]
+            if (expected or marks) and not any(
+                _keeps(statements, expected, version, inputs) for version in versions
+            ):
                 yield f"{path}: {name or 'its top level'}"
+
+
+def _test_code(diff: Diff) -> Iterator[tuple[str, tuple[bytes, bytes]]]:
+    """Before and after: each changed test file, and the tests inside each changed source file."""
+    for path in diff.paths:
+        if is_test_code(path):
+            yield path, diff.contents(path)
+        elif (language := language_of(path)).has_inline_tests:
+            before, after = (language.split_tests(text)[1] for text in diff.contents(path))
+            yield path, (before, after)
 
 
 def _asserts(statement: Statement) -> bool:
     words = statement.words
-    if statement.is_header or "import" in words or "require" in words or not words:
+    if statement.is_header or not words:
         return False
-    return words[0] in ("raise", "throw") or _names_assertion(words)
+    if words[:2] == ["require", "."] and words[2][:1].isupper():  # Go's testify
+        return True
+    if "import" in words or "require" in words:
+        return False
+    return words[0] in ("raise", "throw", "panic") or _names_assertion(words)
+
+
+def _test_attributes(function: list[Statement]) -> set[Shape]:
+    """A Rust test's attributes, which decide whether it runs and whether it must panic."""
+    parts = function[0].shape
+    found = {part for part in parts if part[0] == "attribute_item"}
+    return found if any("test" in words_of(part) for part in found) else set()
 
 
 def _names_assertion(words: list[str]) -> bool:
@@ -101,6 +159,9 @@ def _assigned(shape: Shape) -> Iterator[str]:
     if not isinstance(shape, str) and len(shape) > 1:
         if shape[0] in ASSIGNMENTS:
             yield from (word for word in words_of(shape[1]) if word not in ("self", "this"))
+        elif not RUST_BINDINGS.isdisjoint(shape[:2]) and "=" in shape:
+            names = words_of(shape[: shape.index("=")])
+            yield from (name for name in names if name not in ("let", "mut", "const", "static"))
         for part in shape[1:]:
             yield from _assigned(part)
 
@@ -143,7 +204,7 @@ def _loses_assertion_lines(old: bytes, files: Iterable[tuple[bytes, bytes]]) -> 
     """For a language that Tenet can't parse."""
     still = {line for _, new in files for line in _lines(new)}
     lost = (line.decode(errors="replace") for line in _lines(old) if line not in still)
-    return any(re.search(r"(?i)assert|expect|want|should|\bt\.(Error|Fatal|Fail)", x) for x in lost)
+    return any(re.search(r"(?i)assert|expect|want|should", x) for x in lost)
 
 
 def _rewritten_data(diff: Diff) -> Iterator[str]:
@@ -165,6 +226,14 @@ def _rewritten_doctests(diff: Diff) -> list[str]:
     lost = [path for path, (old, _) in texts.items() if not still.issuperset(_examples(old))]
     runs_them = lost and diff.mirror.git("grep", "-Il", "doctest", diff.old, ok=(0, 1))
     return [f"{path}: its doctests" for path in lost] if runs_them else []
+
+
+def _rewritten_examples(diff: Diff) -> list[str]:
+    """Rust's doctests and the output of Go's examples, which their runners always run."""
+    texts = {path: diff.contents(path) for path in diff.paths if path.endswith(SUFFIXES)}
+    found = {path: [*map(language_of(path).examples, both)] for path, both in texts.items()}
+    still = {example for _, new in found.values() for example in new}
+    return [f"{path}: its examples" for path, (old, _) in found.items() if not still >= set(old)]
 
 
 def _examples(text: bytes) -> list[bytes]:

@@ -2,21 +2,24 @@
 
 import re
 
-from ..languages import MANIFEST
+from ..languages import LANGUAGES, MANIFEST
 from ..workspace.git.repository import ABSENT, nul_split
 from .diff import Diff
 
-TEST_FILE = re.compile(
-    r"(^|/)((tests?|__tests__|specs?|__snapshots__)/|(tests?([-_][^/]*)?|[^/]*[-_.](tests?|spec))"
-    r"\.(py|go|rb|sh|[cm]?[jt]sx?)$)"
+# Where a language's tools don't say what a test file is, it goes by the usual names.
+USUAL_TEST = (
+    r"(^|/)((tests?|__tests__|specs?|__snapshots__|testdata)/"
+    r"|(tests?([-_][^/]*)?|[^/]*[-_.](tests?|spec))\.(py|rb|sh|[cm]?[jt]sx?)$)"
 )
+TEST_FILE = re.compile("|".join([USUAL_TEST, *filter(None, (x.test_files for x in LANGUAGES))]))
+RUNNER_NAMES = "|".join(filter(None, (language.runner_files for language in LANGUAGES)))
 NODE_TEST = re.compile(r"((^|/)(tests?|__tests__)/.*|(^|[/._-])(test|spec))\.[cm]?[jt]sx?$")
 NAMED_AS_TEST = re.compile(r"(^|/)test_[^/]*\.py$|[._](test|spec)\.\w+$")
 RUNNER_FILE = re.compile(
     r"(^|/)(conftest\.py|\.?pytest\.(ini|toml|py)|pytest/.*|(site|user)customize\.py|tox\.ini"
     r"|setup\.cfg|pyproject\.toml|package\.json|Makefile|(jest|vitest|vite|eslint)\.[^/]*"
     r"|\.(mocharc|eslintrc|eslintignore|flake8|coveragerc)[^/]*|\.?(ruff\.toml|mypy\.ini)"
-    r"|tsconfig[^/]*\.json|unittest\.py|unittest/.*)$"
+    rf"|tsconfig[^/]*\.json|unittest\.py|unittest/.*|{RUNNER_NAMES})$"
 )
 CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|sh|go|rs|rb|java|kt|c|cc|cpp|h|php|cs)$")
 SOURCE = re.compile(
@@ -25,7 +28,7 @@ SOURCE = re.compile(
 )
 # Documentation, and what only the project's own tools read.
 NOT_SHIPPED = re.compile(
-    r"^(docs?|examples?|bench(marks?)?|perf(ormance)?)/|(^|/)(setup|noxfile)\.py$"
+    r"^(docs?|examples?|bench(es|marks?)?|perf(ormance)?)/|(^|/)(setup|noxfile)\.py$"
     r"|(^|/)(\.[^/]*|[^/]*\.(config|test-d|tst|bench)\.\w+)$"
 )
 DATA_PLACE = re.compile(

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..languages import language_of
 from ..languages.results import Status
 from ..records import GuardReport
 from ..text import counted, listing
@@ -40,7 +41,7 @@ class EditedTestsCheck:
     def require_base_tests(self) -> None:
         """For an agent that improves code: it must pass the base's own tests and settings."""
         undo = [*self._tests, *self._settings]
-        if 0 < len(undo) < len(self.diff.entries):
+        if undo and set(undo) != set(self.diff.undo):
             self._require_passing(undo)
 
     def review_edits(self, report: GuardReport) -> GuardReport:
@@ -139,7 +140,17 @@ class EditedTestsCheck:
     @cached_property
     def _tests(self) -> list[Entry]:
         paths = self._test_side - {entry.path for entry in self._settings}
-        return [entry for entry in self.diff.undo if entry.path in paths]
+        others = (entry for entry in self.diff.undo if entry.path not in paths)
+        inline = filter(None, map(self._with_old_tests, others))
+        return [*(entry for entry in self.diff.undo if entry.path in paths), *inline]
+
+    def _with_old_tests(self, old: Entry) -> Entry | None:
+        """The candidate's source file with the base's tests in it, if those in it have changed."""
+        language = language_of(old.path)
+        before, after = self.diff.contents(old.path) if language.has_inline_tests else (b"", b"")
+        if not (before and after) or (restored := language.with_tests_of(after, before)) == after:
+            return None
+        return replace(old, blob=self.diff.mirror.new_blob(restored))
 
     @cached_property
     def _settings(self) -> list[Entry]:

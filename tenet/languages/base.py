@@ -60,6 +60,8 @@ class Language:
     project_files: tuple[str, ...] = ()  # a folder with one of these is a project
     manifests = ""  # a regular expression for the names of files that decide what is installed
     test_globs: tuple[str, ...] = ("**/*_test.*", "**/*_spec.*")  # tests beside the source
+    test_files = ""  # a regular expression for test paths, if its tools follow no looser convention
+    runner_files = ""  # and one for the names of files that decide how its tests and linters run
 
     def is_workspace_root(self, project: Project) -> bool:
         """Whether the projects in the folders below belong to this one."""
@@ -116,7 +118,6 @@ class Language:
     # Running tests and reading their results
 
     reporter: Path | None = None  # a folder with an `activate.sh`; suites.py has the contract
-    verbose = ""  # without a reporter: a shell line that makes the runner print each result
 
     def suites(self, project: Project) -> list[Suite]:
         return []
@@ -124,6 +125,10 @@ class Language:
     def test_commands(self, project: Project) -> list[str]:
         """The default guards."""
         return [suite.before + suite.command for suite in self.suites(project)]
+
+    def logged_results(self, log: str) -> Iterable[tuple[str, Case]]:
+        """Each test's name and result, from a log that the reporter passed on unread."""
+        return ()
 
     def printed_results(self, lines: list[str]) -> Iterable[tuple[str, Case]]:
         """Each test's name and result, from what a runner printed."""
@@ -142,6 +147,8 @@ class Language:
         return None
 
     # Tests inside source files
+
+    has_inline_tests = False
 
     def test_spans(self, source: bytes) -> list[range]:
         """The offsets of the bytes that are compiled only for tests."""

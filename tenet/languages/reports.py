@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64decode
 from collections.abc import Iterable, Iterator
 
 from ..text import numbered, plain
@@ -26,10 +27,7 @@ def read_report(
     lines = plain(output).split("\n")
     if not report:
         found += _tap(lines)
-    for language in LANGUAGES:
-        # A runner without a reporter may have run beside one that has a reporter.
-        if not (report and language.reporter):
-            found += language.printed_results(lines)
+        found += [result for language in LANGUAGES for result in language.printed_results(lines)]
     found = found or list(fallback)
     names = numbered(name for name, _ in found)
     return dict(zip(names, (case for _, case in found), strict=True))
@@ -37,9 +35,8 @@ def read_report(
 
 def _reported(report: bytes) -> Iterator[tuple[str, Case]]:
     broken = set()
-    for line in filter(None, report.split(b"\n")):
-        fields = json.loads(line)
-        name, case = str(fields["name"]), _case(fields)
+    lines = filter(None, report.split(b"\n"))
+    for name, case in (result for line in lines for result in _results(json.loads(line))):
         if case.status is Status.UNCOLLECTED:
             if name in broken:  # a file's first error is the cause of its others
                 continue
@@ -47,8 +44,12 @@ def _reported(report: bytes) -> Iterator[tuple[str, Case]]:
         yield name, case
 
 
-def _case(fields: dict[str, object]) -> Case:
-    return Case(Status(str(fields["status"])), plain(str(fields["detail"])), str(fields["file"]))
+def _results(fields: dict[str, object]) -> Iterable[tuple[str, Case]]:
+    if "log" in fields:
+        language = {each.name: each for each in LANGUAGES}[str(fields["language"])]
+        return language.logged_results(b64decode(str(fields["log"])).decode(errors="replace"))
+    case = Case(Status(str(fields["status"])), plain(str(fields["detail"])), str(fields["file"]))
+    return [(str(fields["name"]), case)]
 
 
 def _tap(lines: list[str]) -> Iterator[tuple[str, Case]]:

@@ -7,6 +7,8 @@ A language's reporter is a folder whose `activate.sh` is sourced before the comm
 folder and the session's home as arguments. The reporter appends a JSON object for each test to
 the file `$TENET_REPORT`: its name, status, detail, and file from `$TENET_ROOT`. It unsets
 `TENET_REPORT` while the runner runs, so that a runner which a test starts reports nothing.
+A reporter that is a shell script appends its `language` and a `log` in base64 instead, which
+`Language.logged_results` reads.
 """
 
 import shlex
@@ -45,5 +47,4 @@ def activate_reporters(sandbox: Sandbox, reporters: str, out: str) -> str:
     steps = [shlex.join(["export", f"TENET_ROOT={sandbox.work}", f"TENET_REPORT={out}/{REPORT}"])]
     for folder in (f"{reporters}/{name}" for name in REPORTERS):
         steps.append(shlex.join([".", f"{folder}/activate.sh", folder, sandbox.home]))
-    steps += [language.verbose for language in LANGUAGES if language.verbose]
     return "".join(f"{step}; " for step in steps)

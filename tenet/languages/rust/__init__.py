@@ -1,13 +1,22 @@
-"""Rust: its dependencies are fetched and its tests are run."""
+"""Rust: packages and workspaces, and `cargo test`."""
 
+import posixpath
 import re
+import shlex
+from pathlib import Path
+from typing import ClassVar
 
+from ...config.models import Agent
 from ...workspace.project import Project
 from ..base import Language, Suite
 from ..results import Case, one_line_results
 from .inline_tests import doctest_texts, test_functions, test_items, with_test_items_of
+from .results import logged_results
 
-RESULT = re.compile(r"test (?P<name>\S+) \.\.\. (?P<result>ok|FAILED|ignored)")
+SANDBOX = Path(__file__).with_name("sandbox")
+RESULT = re.compile(r"test (?P<name>\S+)( - should panic)? \.\.\. (?P<result>ok|FAILED|ignored)")
+RUNS_TESTS = re.compile(r"\bcargo( \+\S+)? (test|nextest)\b")
+TEST_TARGET = re.compile(r"(?:^|/)tests/([^/]+?)(?:\.rs|/main\.rs)$")
 
 
 class Rust(Language):
@@ -15,6 +24,11 @@ class Rust(Language):
     suffixes = (".rs",)
     project_files = ("Cargo.toml",)
     manifests = r"Cargo\.(toml|lock)"
+    test_files = r"(^|/)tests?\.rs$"
+    runner_files = r"\.cargo/config(\.toml)?|nextest\.toml|\.?(clippy|rustfmt)\.toml"
+    has_inline_tests = True
+    offline_env: ClassVar = {"CARGO_NET_OFFLINE": "true"}
+    reporter = SANDBOX / "reporter"
 
     def is_workspace_root(self, project: Project) -> bool:
         return project.has("Cargo.toml")
@@ -22,15 +36,36 @@ class Rust(Language):
     def install(self, project: Project, locked: bool) -> list[str]:
         return ["cargo fetch"] if project.has("Cargo.toml") else []
 
+    def build_tools(self, project: Project, agent: Agent) -> list[str]:
+        if not project.has("Cargo.toml"):
+            return []
+        title, _, script = (SANDBOX / "warm_cache.sh").read_text().partition("\n")
+        return [f"{title}\nset -- {shlex.join(_package_names(project))}\n{script}"]
+
     def suites(self, project: Project) -> list[Suite]:
-        suite = Suite(self, "cargo", "cargo test --offline --no-fail-fast")
-        return [suite] if project.has("Cargo.toml") else []
+        members = " --workspace" if "workspace" in project.table("Cargo.toml") else ""
+        return [Suite(self, "cargo", f"cargo test{members}")] if project.has("Cargo.toml") else []
+
+    def suite_for(self, command: str) -> Suite | None:
+        return Suite(self, "cargo", command) if RUNS_TESTS.search(command) else None
+
+    def logged_results(self, log: str) -> list[tuple[str, Case]]:
+        return logged_results(log)
 
     def printed_results(self, lines: list[str]) -> list[tuple[str, Case]]:
         return one_line_results(RESULT, lines)
 
     def test_names(self, path: str, source: str) -> list[str]:
         return test_functions(source.encode())
+
+    def test_file_command(self, project: Project, path: str) -> str:
+        """Cargo finds the package from the folder that it is started in."""
+        folder = posixpath.relpath(posixpath.dirname(path) or ".", project.workdir)
+        if target := TEST_TARGET.search(path):
+            selected = ["--test", target[1]]
+        else:
+            selected = ["--tests", "--", *test_functions(project.read(path))]
+        return f"cd {shlex.quote(f'./{folder}')} && cargo test {shlex.join(selected)}"
 
     def test_spans(self, source: bytes) -> list[range]:
         return [range(item.start, item.end) for item in test_items(source)]
@@ -40,3 +75,10 @@ class Rust(Language):
 
     def examples(self, source: bytes) -> list[bytes]:
         return doctest_texts(source)
+
+
+def _package_names(project: Project) -> list[str]:
+    """Every package in the repository, since a path dependency may lie outside the working folder."""
+    root = Project(project.paths, project.read)
+    manifests = root.matching(re.compile(r"(^|/)Cargo\.toml$"))
+    return sorted({str(root.table(each, "package").get("name", "")) for each in manifests} - {""})
