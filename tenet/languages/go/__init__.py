@@ -17,7 +17,8 @@ SANDBOX = Path(__file__).with_name("sandbox")
 RESULT = re.compile(r"\s*--- (?P<result>PASS|FAIL|SKIP): (?P<name>\S+)")
 TEST = re.compile(r"(?m)^func ((?:Test|Fuzz)(?![a-z])\w*)\(\s*\w* ?\*\w*\.?[TF]\s*\)")
 EXAMPLE = re.compile(
-    r"(?m)^func (Example\w*)\(\) \{\n(?:(?!\}).*\n)*?\s*(// ?(?i:(?:unordered )?output):.*\n(?:\s*//.*\n)*)"
+    r"(?m)^func (Example\w*)\(\) \{\n(?:(?!\}).*\n)*?"
+    r"\s*(// ?(?i:(?:unordered )?output):.*\n(?:\s*//.*\n)*)"
 )
 USED_MODULE = re.compile(r"(?m)^\s*(?:use\s+)?\"?(\.[^\s\"]*|[\w-][\w./-]*)\"?\s*(?://.*)?$")
 # Go's cache is keyed by content, so what the base left in it can't be stale for another tree.
@@ -34,6 +35,7 @@ class Go(Language):
     runner_files = r"\.golangci\.\w+"
     offline_env: ClassVar = {"GOPROXY": "off"}
     reporter = SANDBOX / "reporter"
+    coverage_script = SANDBOX / "cover.py"
 
     def is_workspace_root(self, project: Project) -> bool:
         return project.has("go.work")
@@ -42,6 +44,7 @@ class Go(Language):
         return {
             "PATH": f"{sandbox.home}/go/bin",
             "GOFLAGS": "-count=1 -modcacherw",  # -count=1 turns off the cache of test results
+            "CC": "gcc",  # a Go from conda-forge would look for a compiler of its own
             "GOTOOLCHAIN": "local",  # setup has already installed the version that go.mod asks for
         }
 

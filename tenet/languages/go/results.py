@@ -48,7 +48,7 @@ class BinaryRun:
             yield self.package, Case(status, self.output[-DETAIL:].replace(MARK, ""))
 
     def _read(self) -> tuple[dict[str, Status], dict[str, list[str]]]:
-        """A test that starts and never ends has failed. One that is repeated has its worst result."""
+        """A test that starts and never ends has failed. A repeated one has its worst result."""
         marked = self.mode == "test2json"
         event, listed = re.compile(f"{MARK} *{EVENT}" if marked else EVENT), {*self.listed.split()}
         results: dict[str, list[Status]] = {}

@@ -10,6 +10,7 @@ from ...config.models import Agent
 from ...workspace.project import Project
 from ..base import Language, Suite
 from ..results import Case, one_line_results
+from ..tools import install_tool
 from .inline_tests import doctest_texts, test_functions, test_items, with_test_items_of
 from .results import logged_results
 
@@ -29,6 +30,7 @@ class Rust(Language):
     has_inline_tests = True
     offline_env: ClassVar = {"CARGO_NET_OFFLINE": "true"}
     reporter = SANDBOX / "reporter"
+    coverage_script = SANDBOX / "cover.py"
 
     def is_workspace_root(self, project: Project) -> bool:
         return project.has("Cargo.toml")
@@ -48,6 +50,9 @@ class Rust(Language):
 
     def suite_for(self, command: str) -> Suite | None:
         return Suite(self, "cargo", command) if RUNS_TESTS.search(command) else None
+
+    def coverage_tools(self, suite: Suite) -> list[str]:
+        return [install_tool("llvm-tools", "rustc")]
 
     def logged_results(self, log: str) -> list[tuple[str, Case]]:
         return logged_results(log)
@@ -78,7 +83,7 @@ class Rust(Language):
 
 
 def _package_names(project: Project) -> list[str]:
-    """Every package in the repository, since a path dependency may lie outside the working folder."""
+    """Every package in the repository, since a path dependency may lie in any folder."""
     root = Project(project.paths, project.read)
     manifests = root.matching(re.compile(r"(^|/)Cargo\.toml$"))
     return sorted({str(root.table(each, "package").get("name", "")) for each in manifests} - {""})

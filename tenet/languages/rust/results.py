@@ -15,7 +15,8 @@ from ..results import Case, Status, failure_details, status_of
 
 # A reason may stand between the result and the name, and may have several lines.
 LOGGED = re.compile(
-    r"(?ms)^(?P<result>ok|failed|ignored)\b.*? (?P<name>\S+)(?: <[\d.]+s>)?\n(?=(?:ok|failed|ignored)\b|\Z)"
+    r"(?ms)^(?P<result>ok|failed|ignored)\b.*? (?P<name>\S+)(?: <[\d.]+s>)?\n"
+    r"(?=(?:ok|failed|ignored)\b|\Z)"
 )
 DOCTEST = re.compile(
     r"test (?P<title>(?P<file>\S+) - (?P<item>.*?) ?\(line (?P<line>\d+)\))( - [a-z ]+)? \.\.\. "

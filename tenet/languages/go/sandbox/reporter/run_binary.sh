@@ -28,9 +28,9 @@ not_started() { listed | grep -vxFf <(grep -aoP '=== RUN +\K[^/\s]+' "$own/outpu
 
 run
 status=$?
-# A panic ends the binary, so the tests that it never reached are run afterwards.
+# A panic or an exit ends the binary, so the tests that it never reached are run afterwards.
 last=$status
-while ((last > 1)) && rest=$(not_started) && [[ $rest && $rest != "$tried" ]]; do
+while ((last)) && rest=$(not_started) && [[ $rest && $rest != "$tried" ]]; do
   tried=$rest
   run -test.run="^($rest)\$${pattern#"${pattern%%/*}"}"
   last=$?

@@ -10,13 +10,16 @@ case ${TENET_REPORT:+$1}:$2 in
   *) exec cargo "${before[@]}" "$@" ;;
 esac
 [[ " $* " == *" --no-"@(fail-fast|run)" "* ]] || before+=(--no-fail-fast)
+# A quiet run would not name its doctests.
+arguments=()
+for each in "${before[@]}" "$@"; do [[ $each == @(-q|--quiet) ]] || arguments+=("$each"); done
 
 run=$(mktemp -d)
 workspace=$(dirname "$(cargo locate-project --workspace --message-format plain 2> /dev/null)")
 host=$(rustc -vV | sed -n 's/^host: //p' | tr 'a-z-' 'A-Z_')
 export TENET_CARGO_RUN=$run TENET_CARGO_WORKSPACE=$workspace RUSTC_WRAPPER=$here/rustc.sh
 export "CARGO_TARGET_${host}_RUNNER=$here/run_binary.sh"
-cargo "${before[@]}" "$@" | tee "$run/output"
+cargo "${arguments[@]}" | tee "$run/output"
 status=${PIPESTATUS[0]}
 
 # Doctests have no log of their own. Each runs in a process whose output rustdoc keeps to itself.
