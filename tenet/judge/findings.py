@@ -65,7 +65,8 @@ class FindingReader:
         if CRASH.search(text := plain(output).replace(f"{self.root}/", "")):
             return []
         lines = (line[:LONGEST_LINE] for line in text.split("\n") if not QUOTED_SOURCE.match(line))
-        return list(self._findings([line for line in lines if line.strip("> $") not in script]))
+        echoes = {"", *(line.strip("@ \t") for line in script.split("\n"))}
+        return list(self._findings([line for line in lines if line.strip("> $") not in echoes]))
 
     def _findings(self, lines: list[str]) -> Iterator[CheckerFinding]:
         heading = ""

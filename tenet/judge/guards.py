@@ -108,15 +108,10 @@ class Guard:
             self.command, diff, scripts, changes, partial(self._trial, head)
         )
         report = GuardReport(command=self.command, summary=_summary(run, found.flaky))
-        if not self.test_command:
-            if not may_change_tests and any(
-                RUNNER_FILE.search(p) or p in scripts for p in diff.paths
-            ):
-                restoring.require_base_tests()  # or a change could switch the checker off
-        elif may_change_tests:
-            report = restoring.review_edits(report)
-        else:
-            restoring.require_base_tests()
+        if may_change_tests:
+            report = restoring.review_edits(report) if self.test_command else report
+        elif self.test_command or any(RUNNER_FILE.search(p) or p in scripts for p in diff.paths):
+            restoring.require_base_tests()  # for a checker, only where its settings changed
         if not run.passed and (changes.base.passed or self._cannot_fail(changes.base)):
             report = report.replace(doubts=(*report.doubts, NO_TEST_PASSES.format(self.command)))
         self._accepted[self.workspace.view(head).tree] = run
@@ -126,7 +121,7 @@ class Guard:
         """The runs of `head` with the `undo` files restored. Only a first-try pass is cached."""
         installed_for = self.workspace.view(head)
         view = self.workspace.view_with(head, undo) if undo else installed_for
-        key = self._key(view, installed_for, stepwise=bool(self.on_base().stepwise))
+        key = self._key(view, installed_for, self.on_base().stepwise)
         if key not in self._trials:
             rerun, names = partial(self._run, view, installed_for), self._old_names(view)
             first = self._recall(key)
@@ -135,7 +130,10 @@ class Guard:
                 if not first.failure:
                     self._remember(key, first)
             self._trials[key] = CandidateRuns(
-                self._base_runs, lambda: rerun().with_paths(names), [first.with_paths(names)]
+                self._base_runs,
+                lambda: rerun().with_paths(names),
+                [first.with_paths(names)],
+                may_be_flaky=bool(self.test_command),
             )
         return self._trials[key]
 

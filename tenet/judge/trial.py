@@ -79,6 +79,7 @@ class CandidateRuns:
     baseline: BaseRuns
     rerun: Callable[[], GuardRun]
     runs: list[GuardRun]
+    may_be_flaky: bool = True  # a linter is not
 
     def changes(self, number: int = 0) -> GuardComparison:
         while len(self.runs) <= number:
@@ -106,7 +107,8 @@ class CandidateRuns:
                 return GuardOutcome(best, flaky=frozenset(counts))
 
     def _decide(self, fault: str, failures: int) -> Decision:
-        if fault == FINDINGS or self.runs[0].timed_out:  # not by chance, or too slow to try again
+        certain = fault == FINDINGS or not self.may_be_flaky
+        if certain or self.runs[0].timed_out:  # which is too slow to try again
             return Decision.BROKEN
         base = Tally(self.baseline.failures[fault], len(self.baseline.runs))
         return decide(base, Tally(failures, len(self.runs)))

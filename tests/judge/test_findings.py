@@ -60,7 +60,7 @@ def test_only_a_finding_that_the_base_lacks_is_new(tool):
 
 @pytest.mark.parametrize("form", ["[warn] {}", "would reformat /work/{}", "{}"])
 def test_a_format_check_names_only_files(form):
-    found = read("prettier -c .", "\n".join(map(form.format, ["a.py", "my notes.md"])))
+    found = read("prettier -c a.py *.md", "\n".join(map(form.format, ["a.py", "my notes.md"])))
 
     assert [finding.path for finding in found] == ["a.py", "my notes.md"]
 
