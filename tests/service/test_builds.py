@@ -4,6 +4,7 @@ import pytest
 
 from tests.run.build.feature import CHECKS, DOUBLE, HALVE, PROJECT, builds, writes
 from tests.service.harness import Served
+from tests.service.test_issue_context import png
 from tests.standins.anthropic import FakeAnthropic, bash, call, say, structured, text_of
 from tests.standins.github import FakeGitHub
 
@@ -24,7 +25,9 @@ def shared(tmp_path_factory, claude, database):
 def test_questions_an_answer_a_draft_and_a_finished_build(create, claude, settle):
     repo = create(PROJECT)
     claude.script(call("ask", questions=["Which operations, @alice?"]))
-    issue = repo.open_issue("Arithmetic", "More of it.<!-- unseen-text -->")
+    linked, image = repo.open_issue("linked-text"), repo.attach(png())
+    body = f"More of #{linked.number}. ![]({image})<!-- unseen-text -->"
+    issue = repo.open_issue("Arithmetic", body)
     issue.comment("/Tenet build —rounds 1")
     settle()
     asked, questions = issue.comments
@@ -58,9 +61,9 @@ def test_questions_an_answer_a_draft_and_a_finished_build(create, claude, settle
     pull.comment("/tenet revise Add a docstring.")
     pull.comment("/tenet rebase")
     settle()
-    assert any(
-        "maintainers ask for\n<task>\nAdd a docstring." in text_of(r) for r in claude.requests
-    )
+    asked_for = "maintainers ask for\n<task>\nAdd a docstring."
+    revision = next(text for text in map(text_of, claude.requests) if asked_for in text)
+    assert all(x in revision for x in ("linked-text", "image/png", f"issue #{issue.number}"))
     assert (repo.read("calc/halve.py", pull.head), pull.draft) == (told, False)
     assert repo.log(f"main..{pull.head}")[:2] == [
         "Add tests for the new behaviour",
@@ -74,7 +77,7 @@ def test_questions_an_answer_a_draft_and_a_finished_build(create, claude, settle
 
 def test_the_dispatch_help_and_comments_that_start_nothing(create, claude, settle):
     repo = create(PROJECT)
-    issue = repo.open_issue("Something")
+    issue = repo.open_issue("Something", f"![]({repo.attach(b'text')})")
     issue.comment("/tenet build", by="stranger")
     issue.edit_comment(issue.comments[0], "/tenet build")
     issue.comment("/tenet help")
@@ -88,4 +91,5 @@ def test_the_dispatch_help_and_comments_that_start_nothing(create, claude, settl
     claude.script(call("ask", questions=["What?"]))
     repo.dispatch("tenet-build", {"issue": f"#{issue.number}"})
     settle()
+    assert sum("not a PNG" in comment.body for comment in issue.comments) == 2  # once a request
     assert issue.labels == ["tenet/needs-context"]
