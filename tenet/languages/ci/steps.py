@@ -26,6 +26,7 @@ class LeftOut(Record):
     command: str
     source: str
     why: str
+    role: Role | None = None  # TEST where it runs tests that no other step runs
 
 
 class Steps(Record):
