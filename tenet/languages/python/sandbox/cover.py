@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
@@ -25,27 +26,36 @@ disable_warnings = no-data-collected,already-imported,couldnt-parse,no-ctracer,n
 concurrency = {concurrency}
 {patch}
 """
-# One line, as a .pth file needs. It sets its own variable, as tests often clear the environment.
-START = (
-    "import os, sys; sys.path.insert(0, {tool!r}); import coverage; sys.path.remove({tool!r}); "
-    "os.environ['COVERAGE_PROCESS_START'] = {settings!r}; coverage.process_startup()\n"
-)
+# One line, as a .pth file needs.
+START = "import sys; sys.path.append({folder!r}); import tenet_tracing; sys.path.pop()\n"
 # Another plugin's tracer would replace ours, and a random seed would move the figure.
 PLUGINS = {
     "pytest_cov": "--no-cov",
     "hypothesis": "--hypothesis-seed=0",
     "pytest_randomly": "--randomly-seed=0",
 }
+ROOTS = ("", "src/", "lib/")  # where a package may be
 HONOURED = ("exclude_list", "partial_list", "partial_always_list")
-FOUND_NO_TESTS = 5
-FINISHED = (0, 1, FOUND_NO_TESTS)  # pytest's exit statuses
+TESTS_FAILED, FOUND_NO_TESTS = 1, 5  # exit statuses of pytest and unittest
 
 
 def cover(suite: Any, files: list[str], run: Any) -> tuple[bytes, bool]:
     """As `Language.coverage_script` describes."""
     tracer = Tracer(Path(suite.out))
     status, _ = run(suite.command, tracer.start(files))
-    return tracer.report(files) if status in FINISHED else b"", status == FOUND_NO_TESTS
+    report = tracer.report(files if suite.source_given else tracer.own_source(files))
+    return report if _tests_ran(suite, status) else b"", status == FOUND_NO_TESTS
+
+
+def _tests_ran(suite: Any, status: int) -> bool:
+    """A command that failed before its tests has covered only the lines that importing runs."""
+    if status in (0, FOUND_NO_TESTS):
+        return True
+    if suite.runner == "pytest" and status != TESTS_FAILED:
+        return False
+    results = Path(suite.out, "report.jsonl")
+    lines = results.read_bytes().splitlines() if results.exists() else []
+    return any(json.loads(line)["status"] in ("passed", "failed") for line in lines if line)
 
 
 class Tracer:
@@ -71,8 +81,10 @@ class Tracer:
             self._hooks.append(self._folder / "sitecustomize.py")
             paths = [str(self._folder), os.environ.get("PYTHONPATH")]
             env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        shutil.copyfile(Path(__file__).with_name("tracing.py"), self._folder / "tenet_tracing.py")
+        (self._folder / "tool").symlink_to(TOOL)
         for hook in self._hooks:
-            hook.write_text(START.format(tool=str(TOOL), settings=str(self._settings)))
+            hook.write_text(START.format(folder=str(self._folder)))
         loaded = not os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
         options = [option for name, option in PLUGINS.items() if loaded and find_spec(name)]
         return {**env, "PYTEST_ADDOPTS": " ".join([os.environ.get("PYTEST_ADDOPTS", ""), *options])}
@@ -92,6 +104,13 @@ class Tracer:
         with suppress(self._coverage.exceptions.NoDataError):
             found.xml_report(files, outfile=str(report), ignore_errors=True, omit=omit)
         return report.read_bytes() if report.exists() else b""
+
+    def own_source(self, files: list[str]) -> list[str]:
+        """Those in the folders or packages that the project's settings name as `source`."""
+        named = [*(self._own.source or ()), *self._own.source_pkgs]
+        stems = {os.path.relpath(it) for name in named for it in (name, name.replace(".", "/"))}
+        starts = tuple(f"{root}{it}{end}" for it in stems for root in ROOTS for end in ("/", ".py"))
+        return files if "." in named else [it for it in files if it.startswith(starts)] or files
 
     def _run_settings(self, files: list[str]) -> str:
         # Tests are not traced: that slows them, and tests of recursion limits fail in the tracer.
