@@ -9,7 +9,7 @@ RUN pip install --no-cache-dir "uv==$(sed -n '/^name = "uv"/{n;s/[^0-9.]//gp;}' 
 
 FROM python:3.13-slim-trixie
 
-# Sandboxes use this image's toolchain, so Node and a compiler are here for the repositories' sake.
+# Node and a compiler are here for the repositories' sake. Other toolchains are fetched when needed.
 # Debian's mirrors drop superseded versions, so pinned ones would stop installing.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \

@@ -40,6 +40,9 @@ SANDBOX = Path(__file__).with_name("sandbox")
 PACKAGE = re.compile(r"^(src/)?[^/]+/__init__\.py$")
 PYTHON_INSTALLER = re.compile(r"\b(pip3?|uv|poetry|pipenv|pdm|setup\.py)\b")
 INSTALLS_PROJECT = re.compile(r"\b(uv sync|(poetry|pdm) install|pip3? install\b.*\s['\"]?\.(?!\w))")
+RUNS_UNITTEST = re.compile(
+    r"-m\s+unittest\b|\b(manage\.py|django(-admin)?)\s+test\b|\brun_?tests\.py"
+)
 REINSTALL = """# compiling the Python extensions
 uv pip install -q --no-deps --no-build-isolation --reinstall -e ."""
 DEFINES_EVALUATE = re.compile(r"(?m)^(?:(?:async\s+)?def\s+evaluate\s*\(|evaluate\s*=)")
@@ -135,14 +138,16 @@ class Python(Language):
 
     def coverage_suites(self, project: Project) -> list[Suite]:
         """A project without tests has a suite too, for the tests that the agent will write."""
-        found = uses_python(project) or has_python_tests(project)
-        return [self._pytest(pytest_command(project))] if found else []
+        return self.suites(project) or ([self._suite(project)] if uses_python(project) else [])
 
     def suite_for(self, command: str) -> Suite | None:
-        return self._pytest(command) if re.search(r"\bpy\.?test\b", command) else None
+        if re.search(r"\bpy\.?test\b", command):
+            return self._pytest(command)
+        return Suite(self, "unittest", command) if RUNS_UNITTEST.search(command) else None
 
     def coverage_tools(self, suite: Suite) -> list[str]:
-        return [INSTALL_PYTEST, (SANDBOX / "install_coverage.sh").read_text()]
+        runner = [INSTALL_PYTEST] if suite.runner == "pytest" else []
+        return [*runner, (SANDBOX / "install_coverage.sh").read_text()]
 
     def _suite(self, project: Project) -> Suite:
         if command := django_command(project):

@@ -1,5 +1,6 @@
 """Putting the tools that a setup asks for first on its sandbox's PATH."""
 
+import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -7,12 +8,15 @@ from pathlib import Path
 
 from ...errors import TenetError
 from ...text import resource
-from ..sandbox.base import Sandbox
+from ..sandbox.base import Sandbox, SandboxSpec
+from ..sandbox.session import Session
 from .catalog import COMMAND, ToolRequest, requested_tools
-from .machine import ToolCopy, on_machine
+from .machine import PROBE_SECONDS, ToolCopy, on_machine
 from .store import FetchFailed, ToolStore
 
 TOOLS_BIN = ".tenet/tools"  # in the sandbox's home
+LLVM_OF_RUSTC = ToolRequest("llvm-tools", "rustc")
+ASK_RUSTC = '[ -e "$(rustc --print target-libdir)/../bin/llvm-cov" ] || rustc -vV'
 SCRIPTS = (COMMAND, "tenet-database")  # in templates/sandbox
 
 
@@ -26,9 +30,20 @@ class ProvidedTools:
 
     @classmethod
     def for_setup(
-        cls, commands: Iterable[str], sandbox: Sandbox, progress: Callable[[str], None]
+        cls,
+        commands: Iterable[str],
+        sandbox: Sandbox,
+        progress: Callable[[str], None],
+        below: SandboxSpec | None = None,
     ) -> "ProvidedTools":
-        return cls({each: _provide(each, sandbox, progress) for each in requested_tools(commands)})
+        """`below` is a sandbox with what earlier setups installed."""
+        copies = {}
+        for request in requested_tools(commands):
+            wanted = (
+                _llvm_of_rustc(sandbox, below) if request == LLVM_OF_RUSTC and below else request
+            )
+            copies[request] = _provide(wanted, sandbox, progress) if wanted else ToolCopy("")
+        return cls(copies)
 
     @property
     def facts(self) -> list[str]:
@@ -53,6 +68,13 @@ class ProvidedTools:
         for program in (program for copy in self.copies.values() for program in copy.programs):
             (folder / program.name).unlink(missing_ok=True)
             (folder / program.name).symlink_to(program)
+
+
+def _llvm_of_rustc(sandbox: Sandbox, spec: SandboxSpec) -> ToolRequest | None:
+    """The LLVM tools that can read this compiler's coverage. None if it has its own."""
+    with Session.open(sandbox, spec) as session:
+        found = re.search(r"LLVM version: (\d{1,3})", session.run(ASK_RUSTC, PROBE_SECONDS).text)
+    return ToolRequest(LLVM_OF_RUSTC.name, found[1]) if found else None
 
 
 def _provide(request: ToolRequest, sandbox: Sandbox, progress: Callable[[str], None]) -> ToolCopy:

@@ -21,6 +21,7 @@ def start() -> None:
     sys.path.remove(tool)
     os.environ["COVERAGE_PROCESS_START"] = f"{FOLDER}/settings.ini"
     coverage.process_startup()
+    coverage.process_startup.coverage = None  # or `coverage run` finds it, and stops it from saving
     for name in (*CONTROLS, *REPORTS):
         method = getattr(coverage.Coverage, name)
         setattr(coverage.Coverage, name, _only_for_tenet(method, 100 if name in REPORTS else None))
