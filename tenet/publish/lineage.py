@@ -13,7 +13,7 @@ from ..workspace.git.commits import Commit, commits, people
 from ..workspace.git.mirror import Mirror
 from ..workspace.git.repository import EMAIL
 
-MERGE_SUBJECT = "Merge today's base"
+MERGE_SUBJECT = "Merge today's base into this branch"  # a form that commit linters pass over
 # How git and GitHub's "Update branch" name the branch that a merge brings in.
 MERGED_BRANCH = r"Merge (remote-tracking )?branch '([^/']+/)?{}'"
 

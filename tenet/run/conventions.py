@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from ..config.models import Agent
 from ..conventions.changelog import NOTICED_BY_USERS, required_changelog
-from ..conventions.commit_style import TYPES, commit_style, split_subject
+from ..conventions.commit_style import TYPES, CommitStyle, commit_style, split_subject
 from ..conventions.pull_template import pull_templates
 from ..judge.judge import Judge
 from ..judge.scope import Patterns, Scope
 from ..records import ChangeKind, Description, Result
-from ..text import counted, one_line, plain, render
+from ..text import Verbatim, counted, one_line, plain, render
 from ..workspace.git.commits import Commit, commits
 from ..workspace.git.mirror import Mirror
 from .build.placing import CHECKS_TRAILER, suite_of
@@ -60,14 +60,15 @@ def conventions_for_coder(mirror: Mirror, base: str) -> str:
     return render("prompts/conventions.md", style=style, changelog=changelog)
 
 
-def context_for_review(mirror: Mirror, base: str, head: str) -> str:
+def context_for_review(mirror: Mirror, base: str, head: str) -> Verbatim:
     """What the reviewer needs, besides the diff, to write the pull request's title and text."""
-    return render(
+    text = render(
         "prompts/review_context.md",
         style=commit_style(mirror, base),
         messages=[commit.message for commit in work_commits(mirror, base, head)],
         templates=pull_templates(mirror, base),
     )
+    return Verbatim(text)
 
 
 def work_commits(mirror: Mirror, base: str, head: str) -> list[Commit]:
@@ -136,6 +137,11 @@ def _from_commits(agent: Agent, work: list[Commit]) -> Description:
         title = agent.task.description.partition("\n")[0].lstrip("# ") or title
     if len(work) == 1:
         return Description(title=title, summary=body_of(work[0].message) or work[0].subject)
-    items = (f"- {c.subject.rstrip('.')}. {one_line(body_of(c.message), 400)}" for c in work[:30])
+    items = map(_list_item, work[:30])
     more = [f"- and {counted(len(work) - 30, 'more commit')}"] if work[30:] else []
     return Description(title=title, summary="\n".join([*items, *more]))
+
+
+def _list_item(commit: Commit) -> str:
+    subject = CommitStyle(longest=200).subject(commit.subject, "")  # a sentence, without its type
+    return f"- {subject}. {one_line(body_of(commit.message), 400)}"
