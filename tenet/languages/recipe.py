@@ -17,6 +17,7 @@ from ..workspace.sandbox.session import Session
 from ..workspace.sandbox.toolchain import Toolchain
 from ..workspace.views import View
 from . import LANGUAGES, MANIFEST, test_commands
+from .locks import unlocked
 from .scripts import STEP
 from .tools import pinned_tools
 from .usage import WORD, OutputUsage, search_mentions
@@ -60,6 +61,8 @@ class AgentRecipe:
 
     def setup(self, project: Project, toolchain: Toolchain, locked: bool) -> list[str]:
         agent, own = self.agent, self.agent.workspace.setup
+        if own and not locked:
+            own = tuple(map(unlocked, own))
         return [
             *pinned_tools(project, toolchain, own or ()),
             *(line for each in LANGUAGES for line in each.prepare(project, agent, toolchain)),

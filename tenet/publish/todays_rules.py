@@ -10,6 +10,7 @@ from ..run.assemble import JudgeInputs, open_judge
 from ..run.branch_rules import breaches, is_bound
 from ..run.checkpoints import Checkpoints, Ended, start_bundle
 from ..run.context import Host
+from ..run.recipe.tried import NO_RECIPE
 from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..text import render
@@ -61,6 +62,7 @@ def leave_out_forbidden(log: RunLog, mirror: Mirror, host: Host) -> Plan:
 
 
 def rules_of(subject: JudgeInputs, mirror: Mirror, host: Host, memos: Memos) -> Rules:
+    subject = replace(subject, recipe=NO_RECIPE)  # the rules don't depend on it
     with open_judge(subject, mirror, host, memos, lambda _: None) as (_, judge):
         return judge.rules
 

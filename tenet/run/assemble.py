@@ -28,6 +28,8 @@ from ..workspace.views import PinnedFiles
 from ..workspace.workspace import Workspace
 from .build.placing import suite_of, with_checks_in_place
 from .context import Host
+from .recipe.finding import RecipeFinder
+from .recipe.tried import TriedRecipe
 
 
 @dataclass(frozen=True)
@@ -38,14 +40,45 @@ class JudgeInputs:
     base: str
     eval_commit: str
     may_change_tests: bool = False  # a person asked for the change or wrote it; a build always may
+    recipe: TriedRecipe | None = None  # without one, `open_judge` finds it
+
+
+def find_recipe(
+    inputs: JudgeInputs,
+    mirror: Mirror,
+    host: Host,
+    memos: Memos,
+    progress: Callable[[str], None],
+    again: bool = False,
+) -> TriedRecipe:
+    """Steps are tried in the agent's own workspace, so that its judge can reuse the results."""
+    toolchain = host.sandbox(mirror, inputs.agent.name).toolchain
+    opener = partial(open_guard, inputs, mirror, host, memos, progress)
+    return RecipeFinder(inputs.agent, mirror, inputs.base, toolchain, memos, opener).find(again)
+
+
+@contextmanager
+def open_guard(
+    inputs: JudgeInputs,
+    mirror: Mirror,
+    host: Host,
+    memos: Memos,
+    progress: Callable[[str], None],
+    recipe: TriedRecipe,
+) -> Iterator[Guard]:
+    """A guard with no command yet, in the workspace that the recipe gives."""
+    inputs = replace(inputs, recipe=recipe)
+    with open_judge(inputs, mirror, host, memos, progress) as (workspace, judge):
+        yield Guard("", _guarded(workspace, inputs)[0], judge.rules.files, memos)
 
 
 @contextmanager
 def open_judge(
     inputs: JudgeInputs, mirror: Mirror, host: Host, memos: Memos, progress: Callable[[str], None]
 ) -> Iterator[tuple[Workspace, Judge]]:
-    agent, entries = inputs.agent, mirror.entries(inputs.eval_commit)
-    require_paths(agent, entries)
+    entries = mirror.entries(inputs.eval_commit)
+    require_paths(inputs.agent, entries)
+    agent = (inputs.recipe or find_recipe(inputs, mirror, host, memos, progress)).fill(inputs.agent)
     project = Project.of(mirror, entries, agent.workspace.workdir)
     builtin = builtin_of(agent, project)
     agent = builtin.agent if builtin else agent

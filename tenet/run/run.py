@@ -5,22 +5,23 @@ from dataclasses import replace
 from ..judge.review import reviewers
 from ..model.client import Model
 from ..records import Action, Result, StopReason
-from ..stop import Stop
+from ..stop import Interruption, Stop
 from ..store.ledger import Ledger
 from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..workspace.git.mirror import Mirror
-from .assemble import JudgeInputs, open_judge
+from .assemble import JudgeInputs, find_recipe, open_judge
 from .brief import HISTORY, LESSONS, Briefing
-from .checkpoints import store_plan
+from .checkpoints import Checkpoints, store_plan
 from .claude_coder import ClaudeCoder
 from .coder import Coder, CommandCoder
-from .context import Guidance, Host, Listener, Outcome, Progress, RunContext
+from .context import Guidance, Host, Listener, Note, Outcome, Progress, RunContext
 from .kinds.base import RunKind
 from .kinds.build import Build
 from .kinds.improve import Improve
 from .kinds.revise import Revise
 from .loop import Loop
+from .recipe.tried import NO_RECIPE, TriedRecipe
 
 REVIEW_SHARE, REVIEW_USD = 0.1, 0.25  # what the rounds leave for the review of the final diff
 
@@ -40,6 +41,7 @@ def run_agent(
     mirror.unbundle(log.bundles())
     ledger, memos = Ledger(log.lease, log.run_id, plan.budget_usd), Memos(log.lease)
     inputs = JudgeInputs(plan.agent, plan.base, plan.eval_commit, steer.action is Action.REVISE)
+    inputs = replace(inputs, recipe=_recipe(log, inputs, mirror, host, listener, stop))
     opened = open_judge(inputs, mirror, host, memos, lambda text: listener(Progress(text)))
     with opened as (workspace, judge):
         run = RunContext(plan, log, workspace, judge, ledger, listener, stop)
@@ -52,6 +54,27 @@ def run_agent(
         store_plan(log, mirror, plan, result.head)
     log.finish(result)
     return result
+
+
+def _recipe(
+    log: RunLog, inputs: JudgeInputs, mirror: Mirror, host: Host, listener: Listener, stop: Stop
+) -> TriedRecipe:
+    """The recipe that the run began with. One that began before there were recipes has none."""
+    saved = Checkpoints(log)
+    if (recipe := saved.get(TriedRecipe)) or log.rounds():
+        return recipe or NO_RECIPE
+    try:
+        with stop.allowed():
+            recipe = find_recipe(
+                inputs, mirror, host, Memos(log.lease), lambda text: listener(Progress(text))
+            )
+    except Interruption as interruption:
+        stop.request(interruption)  # the loop ends the run for it
+        return NO_RECIPE
+    saved.put(recipe)
+    for doubt in recipe.doubts:
+        listener(Note(doubt))
+    return recipe
 
 
 def _kind(

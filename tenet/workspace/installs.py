@@ -34,7 +34,9 @@ UV = {"bin/uv": Path(find_uv_bin()), "bin/uvx": Path(f"{find_uv_bin()}x")}  # in
 
 
 class SetupFailed(TenetError):
-    pass
+    def __init__(self, message: str, command: str = "") -> None:
+        super().__init__(message)
+        self.command = command
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,8 @@ class Installer:
                 f"Setup failed: `{name}` "
                 f"{output.limit or f'exited with {output.status}'}. "
                 "Name the commands that install this project in [workspace] setup.\n"
-                f"{clip(secrets.redact(output.text), 3000)}"
+                f"{clip(secrets.redact(output.text), 3000)}",
+                command,
             )
 
 

@@ -3,6 +3,7 @@
 import json
 import signal
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -27,6 +28,7 @@ def init(yes: bool, no_sandbox: bool, as_json: bool) -> None:
 
     Overwrites nothing, and needs no API key.
     """
+    from tenet.run.onboard import survey, with_recipes
     from tenet.stop import Cancelled, Stop
 
     from ..local import init as local_init
@@ -34,14 +36,18 @@ def init(yes: bool, no_sandbox: bool, as_json: bool) -> None:
     from ..terminal import Terminal
 
     local, stop, checkups = Local(sandboxed=not no_sandbox), Stop(), {}
-    found = local_init.look(local)
+    found = survey(project := local_init.look(local))
     try:
         with Terminal(as_json) as terminal:
             terminal.say(render("messages/init_plan.md", survey=found))
             if found.files and not yes:
                 _ask()
-            local_init.write(local, found.files)
             with stop.listening(signal.SIGINT, signal.SIGTERM):
+                find = partial(local_init.recipe_of, local, terminal, stop)
+                found = with_recipes(project, found, find)
+                local_init.write(local, found.files)
+                if said := render("messages/init_recipe.md", projects=found.projects):
+                    terminal.say(f"\n{said}")
                 for name in (offer.name for offer in found.offers if offer.applies):
                     checkups[name] = local_init.try_out(local, name, terminal, stop)
                     terminal.say("\n" + render("messages/checkup.md", it=checkups[name]))

@@ -8,17 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from tenet.config.load import USAGE_LOGS, AgentFiles, is_config
+from tenet.config.models import Agent
 from tenet.config.tables import MAX_BYTES
 from tenet.errors import ConfigError, TenetError
+from tenet.languages.ci.steps import Steps
 from tenet.night.planning.plan import NightCost, check_price, night_cost
 from tenet.run.context import Listener
-from tenet.run.onboard import MARKS, SuggestedAgent, Survey, survey
+from tenet.run.onboard import MARKS, ProjectRecipe, SuggestedAgent, Survey
+from tenet.run.recipe.tried import TriedRecipe
 from tenet.stop import Stop
 from tenet.workspace.git.repository import nul_split
 from tenet.workspace.project import Project
 
-from .check import Checkup, Health, check
+from .check import Checkup, Health, check, local_recipe
 from .context import Local
+
+RUNNING = (Health.READY, Health.INCOMPLETE)  # a night gives these rounds
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,10 @@ class InitReport:
         return [name for name, it in self.checkups.items() if it.status is Health.READY]
 
     @property
+    def incomplete(self) -> list[str]:
+        return [name for name, it in self.checkups.items() if it.status is Health.INCOMPLETE]
+
+    @property
     def exit_status(self) -> int:
         statuses = {checkup.status for checkup in self.checkups.values()}
         return 2 if Health.MISCONFIGURED in statuses else int(Health.BROKEN in statuses)
@@ -40,9 +49,24 @@ class InitReport:
         offers = self.survey.offers
         return {
             "written": list(self.survey.files),
+            "projects": [self._project(each) for each in self.survey.projects],
             "agents": [self._agent(offer) for offer in offers if offer.applies],
             "skipped": [asdict(offer) for offer in offers if not offer.applies],
             "night": asdict(self.night.total) | {"method": self.night.method},
+        }
+
+    def _project(self, project: ProjectRecipe) -> dict[str, Any]:
+        own = (it for it in self.survey.offers if it.workdir == project.workdir and it.applies)
+        checkups, recipe = [self.checkups[offer.name] for offer in own], project.recipe
+        doubts = [*dict.fromkeys([*recipe.doubts, *(d for it in checkups for d in it.doubts)])]
+        working = [it for it in checkups if it.score is not None]
+        return {
+            "workdir": project.workdir,
+            "ready": bool(working) and not doubts,
+            "passing": working[0].passing if working else recipe.passing,
+            "doubts": doubts,
+            "known_language": project.known_language,
+            "recipe": recipe.model_dump(mode="json", include=set(Steps.model_fields)),
         }
 
     def _agent(self, offer: SuggestedAgent) -> dict[str, Any]:
@@ -50,8 +74,8 @@ class InitReport:
         return asdict(offer) | checkup | asdict(self.night.of(offer.name))
 
 
-def look(local: Local) -> Survey:
-    """At the commit where runs start, with the checkout's own `.tenet/`."""
+def look(local: Local) -> Project:
+    """The files at the commit where runs start, with the checkout's own `.tenet/`."""
     mirror, root = local.mirror, local.checkout.path
     entries = mirror.entries(local.checkout.default(mirror).commit)
     own = {p.relative_to(root).as_posix() for p in root.glob(".tenet/**/*") if p.is_file()}
@@ -64,7 +88,11 @@ def look(local: Local) -> Survey:
             return file.read(MAX_BYTES + 1)
 
     paths = {*(path for path in entries if not is_config(path)), *own}
-    return survey(Project(paths, read, Path.cwd().relative_to(root).as_posix()))
+    return Project(paths, read, Path.cwd().relative_to(root).as_posix())
+
+
+def recipe_of(local: Local, listener: Listener, stop: Stop, agent: Agent) -> TriedRecipe:
+    return local_recipe(local, agent, local.base_of(agent).commit, listener, stop, again=True)
 
 
 def _unlisted_logs(local: Local) -> set[str]:
@@ -93,7 +121,7 @@ def write(local: Local, files: Mapping[str, str]) -> None:
 def try_out(local: Local, name: str, listener: Listener, stop: Stop) -> Checkup:
     checkup = check(local, name, listener, stop)
     try:
-        if checkup.status is Health.READY:
+        if checkup.status in RUNNING:
             check_price(local.files.load(name).agent, local.settings)
     except TenetError as error:
         return checkup.replace(status=Health.MISCONFIGURED, message=str(error))
@@ -101,7 +129,7 @@ def try_out(local: Local, name: str, listener: Listener, stop: Stop) -> Checkup:
 
 
 def report(local: Local, found: Survey, checkups: Mapping[str, Checkup]) -> InitReport:
-    idle = [name for name, checkup in checkups.items() if checkup.status is not Health.READY]
+    idle = [name for name, checkup in checkups.items() if checkup.status not in RUNNING]
     repository_id = local.repository_id
     with local.store.read() as session:
         return InitReport(found, checkups, night_cost(session, repository_id, local.files, idle))

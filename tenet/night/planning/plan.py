@@ -130,7 +130,7 @@ def night_cost(
     for name in files.names:
         with suppress(ConfigError):  # the night skips it too
             agents.append(files.load(name).agent)
-    if all(agent.name in idle for agent in agents):
+    if not (agents := [agent for agent in agents if agent.name not in idle]):
         return NightCost(CostEstimate(), {})
     chosen = preferences.of_repository(session, repository_id)
     table = with_preferences(night_table(files.defaults), chosen)

@@ -1,15 +1,21 @@
 """The onboarding pull request: what `tenet init` would write, with each agent tried."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
+from functools import partial
 
+from ...config.models import Agent
 from ...errors import TenetError
 from ...github.markdown import render
 from ...github.writes.pull import PullRequest
 from ...judge.preflight import Preflight, preflight
+from ...night.config import night_table, with_preferences
 from ...night.planning.plan import check_price, night_cost
-from ...run.assemble import JudgeInputs, open_judge
+from ...run.assemble import JudgeInputs, find_recipe, open_judge
 from ...run.build.placing import commit_files
-from ...run.onboard import Survey, survey
+from ...run.onboard import Survey, survey, with_recipes
+from ...run.recipe.readiness import readiness
+from ...run.recipe.tried import NO_RECIPE, TriedRecipe
 from ...stop import Stop
 from ...store.leases import Lease
 from ...store.memos import Memos
@@ -32,6 +38,7 @@ class AgentTrial:
     found: Preflight | None = None
     headroom: float | None = None
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
 
 def open_pull_request(served: ServedRepo, lease: Lease, stop: Stop) -> None:
@@ -41,9 +48,10 @@ def open_pull_request(served: ServedRepo, lease: Lease, stop: Stop) -> None:
     if served.tip_of(served.default_branch) is None:
         raise TenetError(EMPTY)
     mirror, base, tip = served.mirror, served.base, served.tip_of(BRANCH)
-    found = survey(Project.of(mirror, mirror.entries(base), "."))
+    found = survey(project := Project.of(mirror, mirror.entries(base), "."))
     if not found.files or (tip and people(commits(mirror, base, tip))):
         return
+    found = with_recipes(project, found, partial(_recipe, served, lease, stop))
     tree = mirror.tree_of(commit_files(mirror, base, dict(found.files)))
     head = mirror.commit(tree, base, f"{TITLE}\n")
     pull = _describe(served, found, head, lease, stop)
@@ -61,14 +69,35 @@ def _is_wanted(served: ServedRepo) -> bool:
     return not has_agent_files(served.repo.api, served.repo.name) and not served.pull_of(BRANCH)
 
 
+def _recipe(served: ServedRepo, lease: Lease, stop: Stop, agent: Agent) -> TriedRecipe:
+    host, subject = (
+        served.service.host_for(served.row),
+        JudgeInputs(agent, served.base, served.base),
+    )
+    try:
+        check_sandbox(host.settings.home)
+    except TenetError:
+        return NO_RECIPE  # each agent's trial reports it
+    with stop.allowed():
+        return find_recipe(subject, served.mirror, host, Memos(lease), lambda _: None, again=True)
+
+
 def _describe(
     served: ServedRepo, found: Survey, head: str, lease: Lease, stop: Stop
 ) -> PullRequest:
     trials = [_try(served, each.name, head, lease, stop) for each in found.offers if each.applies]
     idle = [trial.name for trial in trials if not trial.found or trial.found.ceiling]
+    doubts = [doubt for it in (*trials, *(p.recipe for p in found.projects)) for doubt in it.doubts]
+    chosen = served.preferences
+    schedule = with_preferences(night_table(served.agent_files(head).defaults), chosen)
     body = render(
         "onboarding.md",
         trials=trials,
+        doubts=list(dict.fromkeys(doubts)),
+        projects=found.projects,
+        schedule=schedule,
+        when=_in_words(schedule.schedule),
+        most_open=chosen.max_open_pulls,
         offers=found.offers,
         base=served.base,
         notes=served.submodule_notes(head),
@@ -80,21 +109,31 @@ def _describe(
     )
 
 
+def _in_words(cron: str) -> str:
+    daily = re.fullmatch(r"(\d+) (\d+) \* \* \*", cron)
+    return f"every day at {daily[2]:0>2}:{daily[1]:0>2}" if daily else f"on the schedule {cron}"
+
+
 def _try(served: ServedRepo, name: str, head: str, lease: Lease, stop: Stop) -> AgentTrial:
-    host = served.service.host_for(served.row)
+    host, memos = served.service.host_for(served.row), Memos(lease)
     try:
         check_sandbox(host.settings.home)
         agent = served.agent_files(head).load(name).agent
-        subject = JudgeInputs(agent, head, head)
+        # On the base, where the recipe was tried. The branch adds only the agents' files.
+        subject = JudgeInputs(agent, served.base, served.base)
+        with stop.allowed():
+            recipe = find_recipe(subject, served.mirror, host, memos, lambda _: None)
+        subject = replace(subject, recipe=recipe)
         with (
-            open_judge(subject, served.mirror, host, Memos(lease), lambda _: None) as (_, judge),
+            open_judge(subject, served.mirror, host, memos, lambda _: None) as (_, judge),
             stop.allowed(),
         ):
             found = preflight(judge)
+            doubts = readiness(judge, recipe, bool(served.submodule_notes(head))).doubts
         if found.ceiling:
-            return AgentTrial(name, agent.agent.metric, found, 0, notes=(f"{found.ceiling}.",))
+            return AgentTrial(name, agent.agent.metric, found, 0, (f"{found.ceiling}.",), doubts)
         room = None if found.best is None else abs(found.best - found.base.score)
         check_price(agent, host.settings)
     except TenetError as error:
         return AgentTrial(name, notes=(str(error),))
-    return AgentTrial(name, agent.agent.metric, found, room, found.advice)
+    return AgentTrial(name, agent.agent.metric, found, room, found.advice, doubts)
