@@ -63,7 +63,7 @@ class RecipeAttempt:
         return failed is not None
 
     def _formatters_work(self, guard: Guard) -> bool:
-        """Also installs, builds and starts the services. A formatter may exit with 1 on a change."""
+        """Also installs, builds and starts the services. A formatter may exit with 1."""
         workspace, before = guard.workspace, self.recipe
         with workspace.open(workspace.view(workspace.base)) as session:
             session.run("true", CHECK_SECONDS)

@@ -87,7 +87,7 @@ class RecipeSearch:
         return attempt
 
     def _concluded(self, attempt: RecipeAttempt) -> TriedRecipe:
-        """If nothing installs, the guesses stand, and report their own failure when they are used."""
+        """If nothing installs, the guesses stand, and a run reports their failure."""
         recipe = attempt.recipe
         if not attempt.installed:
             for step in recipe.steps:
