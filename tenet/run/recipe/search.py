@@ -18,10 +18,13 @@ from .twins import plain_form
 
 
 def wanted_steps(agent: Agent, read: Steps) -> TriedRecipe:
-    """The steps for keys that the agent leaves unset. CI's services serve only CI's commands."""
+    """The steps for keys that the agent leaves unset.
+
+    CI's build, services and variables serve CI's commands, so they need one of those.
+    """
     own_commands = is_set(agent, Role.SETUP) and is_set(agent, Role.TEST)
     unset = {role for role in Role if not is_set(agent, role)}
-    unset -= {Role.SERVICE} if own_commands else set()
+    unset -= {Role.SERVICE, Role.BUILD} if own_commands else set()
     steps = tuple(dict.fromkeys(step for step in read.steps if step.role in unset))
     recipe = TriedRecipe(
         steps=steps,
@@ -60,12 +63,12 @@ class RecipeSearch:
         return self._keeping_failures(last).adding(self._guessed_setup) if is_new else None
 
     def _without_own_setup(self, last: TriedRecipe) -> TriedRecipe | None:
-        if not last.of(Role.SETUP):
+        if all(step.source == GUESSED for step in last.of(Role.SETUP)):
             return None
         recipe = self._keeping_failures(last)
         for step in recipe.of(Role.SETUP):
             recipe = recipe.leaving_out(step, "the guessed setup runs more of the tests")
-        return recipe
+        return recipe.adding(self._guessed_setup)
 
     def _keeping_failures(self, last: TriedRecipe) -> TriedRecipe:
         """The wanted steps, without those of setup that have failed."""
@@ -92,7 +95,9 @@ class RecipeSearch:
         if not attempt.installed:
             for step in recipe.steps:
                 recipe = recipe.leaving_out(step, "the project could not be installed")
-        if not recipe.of(Role.BUILD) or all(s.source == GUESSED for s in recipe.of(Role.BUILD)):
+        elif self.wanted.of(Role.SETUP) and not recipe.of(Role.SETUP):
+            recipe = recipe.adding(self._guessed_setup)  # once written, CI's is not tried again
+        if all(s.source == GUESSED for s in recipe.of(Role.BUILD)):
             recipe = recipe.without(*recipe.of(Role.BUILD))
         if is_set(self.agent, Role.TEST):
             left_out = tuple(it for it in recipe.left_out if it.role is not Role.TEST)

@@ -22,7 +22,8 @@ ENVIRONMENT = re.compile(rf"{NO_PROGRAM}|{NO_NETWORK}|{NOT_SET_UP}")
 
 
 def line_with(symptom: re.Pattern[str], output: str) -> str:
-    return next((one_line(line) for line in output.splitlines() if symptom.search(line)), "")
+    line = next(filter(symptom.search, output.splitlines()), "")
+    return one_line(re.sub(r"^bash: line \d+: ", "", line))
 
 
 def lacks_dependencies(run: GuardRun) -> bool:

@@ -87,7 +87,8 @@ def _describe(
 ) -> PullRequest:
     trials = [_try(served, each.name, head, lease, stop) for each in found.offers if each.applies]
     idle = [trial.name for trial in trials if not trial.found or trial.found.ceiling]
-    doubts = [doubt for it in (*trials, *(p.recipe for p in found.projects)) for doubt in it.doubts]
+    doubts = [doubt for each in found.projects for doubt in each.recipe.doubts]
+    doubts += [doubt for trial in trials for doubt in trial.doubts]
     chosen = served.preferences
     schedule = with_preferences(night_table(served.agent_files(head).defaults), chosen)
     body = render(
