@@ -15,7 +15,6 @@ from ..judge.evals import Eval
 from ..judge.guards import Guard
 from ..judge.judge import Judge
 from ..judge.rules import Rules
-from ..judge.scope import Scope
 from ..languages.recipe import AgentRecipe, guard_commands
 from ..store.memos import Memos
 from ..workspace.contents import ContentStore
@@ -28,6 +27,7 @@ from ..workspace.views import PinnedFiles
 from ..workspace.workspace import Workspace
 from .build.placing import suite_of, with_checks_in_place
 from .context import Host
+from .conventions import scope_with_changelog
 from .recipe.finding import RecipeFinder
 from .recipe.tried import TriedRecipe
 
@@ -87,7 +87,8 @@ def open_judge(
     for_setup = host.named(agent, "workspace", agent.workspace.secrets)
     for_coder = {name: host.secrets.get(name, "") for name in agent.coder.secrets}
     secrets = Secrets([*for_setup.values(), *for_coder.values()])
-    rules = Rules(agent, Scope(agent), files, secrets, inputs.may_change_tests or agent.builds)
+    scope = scope_with_changelog(agent, mirror, inputs.base)
+    rules = Rules(agent, scope, files, secrets, inputs.may_change_tests or agent.builds)
     judged_by = with_checks_in_place(mirror, agent, inputs.base, inputs.eval_commit)
     pinned = PinnedFiles(judged_by, files.own, files.hidden)
     tools = tuple(dict.fromkeys([*main.tools, *(holdout.tools if holdout else ())]))

@@ -16,6 +16,7 @@ from .checkpoints import Checkpoints, store_plan
 from .claude_coder import ClaudeCoder
 from .coder import Coder, CommandCoder
 from .context import Guidance, Host, Listener, Note, Outcome, Progress, RunContext
+from .conventions import for_maintainers
 from .kinds.base import RunKind
 from .kinds.build import Build
 from .kinds.improve import Improve
@@ -49,7 +50,7 @@ def run_agent(
         kind = _kind(run, host, coder, guidance, revises)
         unplayed = Outcome(StopReason.ROUNDS, "", None, plan.start, [], [*plan.notes])
         outcome = Loop(run, kind, coder, guidance).play() if coder else unplayed
-        result = kind.result(outcome)
+        result = for_maintainers(judge, kind.result(outcome))
     if result.head not in (outcome.head, plan.base):  # a build's last commit is in no round
         store_plan(log, mirror, plan, result.head)
     log.finish(result)

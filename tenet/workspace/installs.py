@@ -60,7 +60,8 @@ class Installer:
         facts = [setup.commands, setup.inputs, sorted(setup.secrets), self.spec.workdir]
         facts += [self.sandbox.work, self.sandbox.toolchain.fingerprint, [p.name for p in below]]
         facts += [view.contents.key] if view.contents.key else []
-        tools = ProvidedTools.for_setup(setup.commands, self.sandbox, self.progress)
+        installed = replace(self.spec, layers=(*view.layers, *below))
+        tools = ProvidedTools.for_setup(setup.commands, self.sandbox, self.progress, installed)
         facts += tools.facts
         layer = self.sandbox.folder / "setups" / digest(*facts)[:20]
         layer.parent.mkdir(exist_ok=True)

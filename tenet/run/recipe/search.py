@@ -30,7 +30,9 @@ def wanted_steps(agent: Agent, read: Steps) -> TriedRecipe:
         steps=steps,
         left_out=() if own_commands else read.left_out,
         env=read.env if steps and not own_commands else {},
-        ci_runs_tests=bool(read.commands(Role.TEST)),
+        ci_runs_tests=any(
+            it.role is Role.TEST and it.source.startswith(".github/") for it in read.steps
+        ),
     )
     return recipe.replace(doubts=tuple(_lost_tests(recipe)) if Role.TEST in unset else ())
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ...config.models import Agent
+from ...conventions.commit_style import commit_style
 from ...errors import TenetError
 from ...github.markdown import render
 from ...github.writes.pull import PullRequest
@@ -53,7 +54,7 @@ def open_pull_request(served: ServedRepo, lease: Lease, stop: Stop) -> None:
         return
     found = with_recipes(project, found, partial(_recipe, served, lease, stop))
     tree = mirror.tree_of(commit_files(mirror, base, dict(found.files)))
-    head = mirror.commit(tree, base, f"{TITLE}\n")
+    head = mirror.commit(tree, base, commit_style(mirror, base).message(TITLE, "chore"))
     pull = _describe(served, found, head, lease, stop)
     served.refresh()  # the trials took a while
     if _is_wanted(served):
@@ -104,9 +105,12 @@ def _describe(
         notes=served.submodule_notes(head),
         night=served.query(night_cost, served.agent_files(head), idle),
     )
-    base = served.default_branch
+    base, title = (
+        served.default_branch,
+        commit_style(served.mirror, served.base).subject(TITLE, "chore"),
+    )
     return PullRequest(
-        branch=BRANCH, head=head, base_branch=base, title=TITLE, body=body, scorecard=""
+        branch=BRANCH, head=head, base_branch=base, title=title, body=body, scorecard=""
     )
 
 

@@ -67,7 +67,9 @@ def test_a_recipe_with_doubts_is_written_as_comments():
 
 
 def test_an_existing_config_is_left_and_the_recipe_is_shown():
-    found = survey(project_of(PACKAGE | {".tenet/config.toml": ""}), {".": TriedRecipe(steps=STEPS)})
+    found = survey(
+        project_of(PACKAGE | {".tenet/config.toml": ""}), {".": TriedRecipe(steps=STEPS)}
+    )
     assert ".tenet/config.toml" not in found.files
     assert tomllib.loads(found.projects[0].to_add)["constraints"] == {"guards": ["suite"]}
 
