@@ -8,7 +8,8 @@ folder and the session's home as arguments. The reporter appends a JSON object f
 the file `$TENET_REPORT`: its name, status, detail, and file from `$TENET_ROOT`. It unsets
 `TENET_REPORT` while the runner runs, so that a runner which a test starts reports nothing.
 A reporter that is a shell script appends its `language` and a `log` in base64 instead, which
-`Language.logged_results` reads.
+`Language.logged_results` reads. It runs with `bash -p`, which ignores the caller's BASH_ENV and
+options, so that its own pipes are not taken for the guard's.
 """
 
 import shlex

@@ -90,7 +90,10 @@ def _walk(view: View, work: Path, installed: list[str]) -> Iterator[tuple[str, b
         for name in [*folders, *files]:
             path, mode = posixpath.join(here, name), os.lstat(name, dir_fd=descriptor).st_mode
             tracked = path in view.files or path in view.folders
-            if not tracked and (name.lower() in TOOL_FOLDERS or is_under(path, *installed)):
+            # Cargo's target folder says that it is a cache, whatever it is called.
+            is_cache = stat.S_ISDIR(mode) and os.path.lexists(f"{top}/{name}/CACHEDIR.TAG")
+            of_tool = is_cache or name.lower() in TOOL_FOLDERS
+            if not tracked and (of_tool or is_under(path, *installed)):
                 with suppress(ValueError):
                     folders.remove(name)
             elif not stat.S_ISDIR(mode):

@@ -115,9 +115,9 @@ def test_doctests_count_where_the_project_runs_them(diff_of):
 
 
 def test_assertions_in_other_languages_go_by_their_lines(diff_of):
-    test = "func TestA(t *testing.T) {\n\twant := 2\n\tif A() != want { t.Fail() }\n}\n"
-    diff = diff_of({"a_test.go": test}, {"a_test.go": test.replace(":= 2", ":= 3")})
-    assert weakened_expectations(diff) == ["a_test.go"]
+    test = "def test_a\n  assert_equal 2, a\nend\n"
+    diff = diff_of({"a_test.rb": test}, {"a_test.rb": test.replace("2", "3")})
+    assert weakened_expectations(diff) == ["a_test.rb"]
 
 
 def test_a_file_that_only_tests_read_is_on_their_side(diff_of):

@@ -41,10 +41,12 @@ class Go(Language):
         return project.has("go.work")
 
     def environment(self, sandbox: Sandbox, agent: Agent, workdir: str) -> dict[str, str]:
+        # A Go from conda-forge is built to use no C compiler, and `-race` needs one.
+        cgo = {"CC": "gcc", "CXX": "g++", "CGO_ENABLED": "1"}
         return {
+            **(cgo if sandbox.toolchain.which("gcc") else {}),
             "PATH": f"{sandbox.home}/go/bin",
             "GOFLAGS": "-count=1 -modcacherw",  # -count=1 turns off the cache of test results
-            "CC": "gcc",  # a Go from conda-forge would look for a compiler of its own
             "GOTOOLCHAIN": "local",  # setup has already installed the version that go.mod asks for
         }
 

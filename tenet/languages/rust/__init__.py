@@ -3,15 +3,19 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from ...config.models import Agent
 from ...workspace.project import Project
-from ..base import Language, Suite
+from ...workspace.recipe import BuildCommands
+from ..base import EntryPoint, Language, Suite
 from ..results import Case, one_line_results
 from ..tools import install_tool
+from ..usage import OutputUsage
 from .inline_tests import doctest_texts, test_functions, test_items, with_test_items_of
+from .programs import cargo_programs, install_programs
 from .results import logged_results
 
 SANDBOX = Path(__file__).with_name("sandbox")
@@ -35,6 +39,9 @@ class Rust(Language):
     def is_workspace_root(self, project: Project) -> bool:
         return project.has("Cargo.toml")
 
+    def entry_points(self, project: Project) -> Iterable[EntryPoint]:
+        return cargo_programs(project)
+
     def install(self, project: Project, locked: bool) -> list[str]:
         return ["cargo fetch"] if project.has("Cargo.toml") else []
 
@@ -43,6 +50,11 @@ class Rust(Language):
             return []
         title, _, script = (SANDBOX / "warm_cache.sh").read_text().partition("\n")
         return [f"{title}\nset -- {shlex.join(_package_names(project))}\n{script}"]
+
+    def build(
+        self, project: Project, agent: Agent, usage: OutputUsage, repeated: Sequence[str]
+    ) -> BuildCommands:
+        return BuildCommands(install_programs(project) if usage.runs_programs else ())
 
     def suites(self, project: Project) -> list[Suite]:
         members = " --workspace" if "workspace" in project.table("Cargo.toml") else ""

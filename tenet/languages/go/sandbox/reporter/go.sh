@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/bin/bash -p
 # Stands in for `go`, so that `go test` starts each test binary through run_binary.sh.
 here=${0%/*}
 PATH=${PATH//"$here:"/}

@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/bin/bash -p
 # Runs one package's test binary in the package's folder, and reports what it printed.
 [[ $TENET_REPORT ]] || exec "$@"
 package=$(go list -e .)

@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/bin/bash -p
 # Stands in for `cargo`, so that every test target is compiled and run, whichever of them fail.
 here=${0%/*}
 PATH=${PATH//"$here:"/}

@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/bin/bash -p
 # Runs one test binary, and reports the file in which the test harness lists its results.
 binary=(env -u TENET_REPORT "$@")
 [[ $TENET_REPORT && -f $1.d && " $* " != *" --list "* ]] || exec "${binary[@]}"

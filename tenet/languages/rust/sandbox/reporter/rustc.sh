@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/bin/bash -p
 # Cargo runs no test if one test target does not compile. So such a target is reported as failing
 # to load, and an empty one is compiled in its place.
 [[ $TENET_REPORT && " $* " == *" --test "* ]] || exec "$@"
