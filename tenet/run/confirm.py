@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ..config.models import Direction
 from ..errors import TenetError
-from ..judge.execution import unexecuted_changes
+from ..judge.execution import Unexecuted, unexecuted_changes
 from ..judge.expectations import weakened_expectations
 from ..judge.judge import Judge
 from ..judge.noise.models import Comparison, Effect
@@ -32,6 +33,7 @@ class Confirmation:
     task: str
     final_commit: Callable[[str], str] = lambda head: head  # a build adds its checks
     complete: Callable[[Result], Result] = lambda result: result  # and a report on them
+    unexecuted: Callable[[str], Unexecuted] | None = None  # and knows which of them count
 
     def result(self, outcome: Outcome) -> Result:
         if outcome.head == self.run.plan.base:
@@ -85,7 +87,7 @@ class Confirmation:
     def _with_doubts(self, result: Result) -> Result:
         judge, base, head = self.run.judge, result.base, result.head
         doubts = [doubt for guard in result.guards for doubt in guard.doubts]
-        unexecuted = unexecuted_changes(judge, base, head)
+        unexecuted = (self.unexecuted or partial(unexecuted_changes, judge, base))(head)
         doubts += [f"No passing test or check runs {place}." for place in unexecuted.places]
         notes = [f"No test takes the new branch at {place}." for place in unexecuted.branches]
         result = result.replace(notes=(*result.notes, *notes))

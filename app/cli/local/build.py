@@ -11,7 +11,7 @@ from tenet.config.load import AGENTS, AgentFiles
 from tenet.errors import ConfigError
 from tenet.html_comments import visible
 from tenet.records import Request, Round
-from tenet.run.build.builtin import SOURCES
+from tenet.run.build.groups import SOURCES, encoded
 from tenet.run.spec.planner import LONGEST_SPEC, slug
 
 LEARNINGS = ".tenet/build-learnings.jsonl"
@@ -59,7 +59,7 @@ def save_checks(root: Path, name: str, files: dict[str, str]) -> None:
                 path.rename(aside / path.name)
         for file, text in files.items():
             (root / file).parent.mkdir(parents=True, exist_ok=True)
-            (root / file).write_bytes(text.encode())
+            (root / file).write_bytes(encoded(text))
     except OSError as error:
         raise ConfigError(f"The checks can't be saved: {error}. Fix that and run again.") from None
 

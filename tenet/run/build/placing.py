@@ -1,5 +1,6 @@
 """Moving a build's checks from `.tenet/`, where they are stored, to the project's tests."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ...config.models import Agent
@@ -8,32 +9,54 @@ from ...workspace.files import is_under
 from ...workspace.git.commits import commits
 from ...workspace.git.mirror import FIXED_DATE, Mirror
 from ...workspace.git.repository import Entry
-from .builtin import SOURCES, CheckSuite
+from .groups import SOURCES, GroupCode, decoded, encoded, suite_of
+
+__all__ = ["suite_of"]
 
 CHECKS_TRAILER = "Tenet-Checks:"
 
 
-def suite_of(agent: Agent) -> CheckSuite:
-    """The agent's groups of checks. Empty unless its eval is the `checks` built-in."""
-    return CheckSuite.model_validate(agent.eval.options if agent.eval.builtin == "checks" else {})
-
-
 def with_checks_in_place(mirror: Mirror, agent: Agent, base: str, eval_commit: str) -> str:
-    """`eval_commit` with each check at its place, and `.tenet/checks` as the base has it."""
-    if not (checks := _checks(mirror, agent, eval_commit)):
+    """`eval_commit` with each new test file at its place, and `.tenet/checks` as on the base."""
+    if not (groups := suite_of(agent).groups):
         return eval_commit
+    stored = [path for g in groups for path in (g.stored_at, *filter(None, [g.original]))]
+    entries = mirror.entries(eval_commit, *filter(None, stored))
+    for path in stored:
+        if path not in entries or not entries[path].is_file:
+            raise ConfigError(
+                f"{agent.file}: [[eval.groups]] names {path or 'no source'}, which is no file."
+            )
+    checks = [replace(entries[g.stored_at], path=g.new_file) for g in groups if g.new_file]
     sources = [e for e in mirror.changes(eval_commit, base) if is_under(e.path, SOURCES)]
     tree = mirror.tree_with(eval_commit, [*sources, *checks])
     return mirror.commit(tree, eval_commit, "The checks, in place", FIXED_DATE)
 
 
-def with_checks(mirror: Mirror, agent: Agent, eval_commit: str, head: str) -> str:
-    """`head` plus a commit that adds the checks.
+def placed(
+    mirror: Mirror, commit: str, added: Iterable[GroupCode], removed: Iterable[GroupCode] = ()
+) -> str:
+    """A commit on `commit` with these groups in their files, and without the `removed` edits."""
+    steps = [*((code, False) for code in removed), *((code, True) for code in added)]
+    paths = [code.group.file for code, _ in steps if code.group.file]
+    entries = mirror.entries(commit, *paths) if paths else {}
+    old = {path: decoded(mirror.blob(e.blob)) for path, e in entries.items() if e.is_file}
+    texts = dict(old)
+    for code, adds in steps:
+        if adds and code.group.new_file:
+            texts[code.group.new_file] = code.text
+        elif (file := code.group.file) and file in texts:
+            texts[file] = (code.edit.applied_to if adds else code.edit.removed_from)(texts[file])
+    changed = {path: text for path, text in texts.items() if text != old.get(path)}
+    return commit_files(mirror, commit, changed, entries) if changed else commit
+
+
+def with_checks(mirror: Mirror, agent: Agent, codes: Iterable[GroupCode], head: str) -> str:
+    """`head` plus a commit that adds these checks.
 
     They come last, so that the builder never sees them in its history.
     """
-    tree = mirror.tree_with(head, _checks(mirror, agent, eval_commit))
-    if tree == mirror.tree_of(head):
+    if (tree := mirror.tree_of(placed(mirror, head, codes))) == mirror.tree_of(head):
         return head
     # Dated as its parent, so that delivering the same work again gives the same commit.
     message = f"Add tests for the new behaviour\n\n{CHECKS_TRAILER} {agent.name}\n"
@@ -46,17 +69,13 @@ def without_checks(mirror: Mirror, base: str, start: str) -> str:
     return tip[0].parents[0] if tip and tip[0].trailer.startswith(CHECKS_TRAILER) else start
 
 
-def commit_files(mirror: Mirror, base: str, files: dict[str, str]) -> str:
-    """`base` with these texts, by path. The same input gives the same commit."""
-    entries = [Entry(p, "100644", mirror.new_blob(text.encode())) for p, text in files.items()]
+def commit_files(
+    mirror: Mirror, base: str, files: Mapping[str, str], old: Mapping[str, Entry] | None = None
+) -> str:
+    """`base` with these texts, by path, in the modes of `old`. The same input, the same commit."""
+    modes = {path: entry.mode for path, entry in (old or {}).items() if entry.is_file}
+    entries = [
+        Entry(path, modes.get(path, "100644"), mirror.new_blob(encoded(text)))
+        for path, text in files.items()
+    ]
     return mirror.commit(mirror.tree_with(base, entries), base, "The checks", FIXED_DATE)
-
-
-def _checks(mirror: Mirror, agent: Agent, commit: str) -> list[Entry]:
-    """Each group's source in `commit`, at the path where it runs."""
-    sources = {group.file: group.source or group.file for group in suite_of(agent).groups}
-    entries = mirror.entries(commit, *sources.values()) if sources else {}
-    for source in sources.values():
-        if source not in entries or not entries[source].is_file:
-            raise ConfigError(f"{agent.file}: [[eval.groups]] names {source}, which is no file.")
-    return [replace(entries[source], path=file) for file, source in sources.items()]

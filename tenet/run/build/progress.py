@@ -11,6 +11,7 @@ from ...judge.judge import Judge
 from ...judge.preflight import ceiling
 from ...records import BuildReport, Check, GuardReport, Reading, Round
 from ...text import number, one_line
+from .groups import suite_of
 
 AT_ONCE = 5
 PATIENCE = 2  # reverted rounds on one group, after which the others have their turn
@@ -72,6 +73,7 @@ def build_report(judge: Judge, base: str, head: str) -> tuple[BuildReport, tuple
         left = [one_line(judge.rules.redact(f"with the new tests, {refusal}"), 400)]
     report = BuildReport(
         checks=checklist(judge.reading(base), reading),
+        kind=suite_of(agent).kind,
         held_out=held.checks if held else (),
         left=tuple(left),
     )
@@ -83,10 +85,12 @@ def _with_checks(judge: Judge, head: str) -> tuple[GuardReport, ...]:
 
     Doubts about dropped tests carry over, since the checks do not replace those.
     """
+    if not judge.final_guards:
+        return ()
     reports = []
-    for without, guard in zip(judge.guards, judge.final_guards, strict=False):
+    for without, guard in zip(judge.guard(head), judge.final_guards, strict=True):
         report, answered = guard.check(head), NO_TEST_PASSES.format(guard.command)
-        earlier = [doubt for doubt in without.check(head).doubts if doubt != answered]
+        earlier = [doubt for doubt in without.doubts if doubt != answered]
         reports.append(report.replace(doubts=tuple(dict.fromkeys([*earlier, *report.doubts]))))
     return tuple(reports)
 

@@ -1,15 +1,17 @@
 """A build: work through failing checks, a group in each round, until all of them pass."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
+from ...judge.diff import Refusal
 from ...judge.judge import ScoredCommit
 from ...records import Result, Round, StopReason
-from ...text import listing
+from ...text import listing, render
 from ...workspace.git.repository import ABSENT
 from ..brief import Brief, Focus
 from ..brief_files import file_text
-from ..build.placing import suite_of, with_checks
+from ..build.delivery import Delivery
+from ..build.groups import suite_of
+from ..build.judging import BuildJudge
 from ..build.progress import build_report, checklist, focus, open_checks
 from ..build.supervisor import Evidence, supervise
 from ..checkpoints import Ended
@@ -26,6 +28,8 @@ class Build(Improve):
     def ending(self, best: ScoredCommit, rounds: list[Round]) -> Ended | None:
         if at_ceiling := super().ending(best, rounds):
             built = best.commit != self.run.plan.base
+            if built and self._final_fault(best):
+                return None
             return Ended(reason=StopReason.COMPLETE, message="") if built else at_ceiling
         reading = self.run.judge.reading(best.commit)
         if reading.failing and not open_checks(reading, rounds):
@@ -38,11 +42,30 @@ class Build(Improve):
         checks = focus(reading, rounds, planned - len(rounds))
         failing = dict.fromkeys(c.group for c in (*checks, *reading.checks) if not c.passed)
         groups = suite_of(self.run.plan.agent).groups
-        files = {group.name: group.file for group in groups if not group.held_out}
+        files = {g.name: g.new_file for g in groups if g.new_file and not g.held_out}
         tests = [files[name] for name in failing if name in files][:TESTS_SHOWN]
         about = Focus(checks, tests, unfolded=True)
         brief = self.briefing.brief(best, rounds, planned, feedback, about)
-        return self.advise(replace(brief, wants_ideas=False), best, rounds)
+        text = f"{brief.round}\n\n{self._about_checks(best)}".rstrip()
+        return self.advise(replace(brief, round=text, wants_ideas=False), best, rounds)
+
+    def _about_checks(self, best: ScoredCommit) -> str:
+        """The checks that the builder's tree does not hold, and a guard that is left to mend."""
+        if not isinstance(judge := self.run.judge, BuildJudge):
+            return ""
+        fault, redact = self._final_fault(best), judge.rules.redact
+        return render(
+            "prompts/checks.md",
+            kind=judge.builtin.suite.kind,
+            codes=[code for code in judge.builtin.visible if not code.group.new_file],
+            fault=redact(str(fault or "")),
+            output=redact(fault.output) if fault else "",
+        )
+
+    def _final_fault(self, best: ScoredCommit) -> Refusal | None:
+        if isinstance(judge := self.run.judge, BuildJudge) and best.score >= 1:
+            return judge.final_fault(best.commit)
+        return None
 
     def supervised(
         self, round: Round, earlier: list[Round], best: ScoredCommit, candidate: Candidate
@@ -62,9 +85,15 @@ class Build(Improve):
         return result.replace(reproduce="") if from_spec and not result.branch else result
 
     def confirmation(self, task: str) -> Confirmation:
-        plan, mirror = self.run.plan, self.run.workspace.mirror
-        add_checks = partial(with_checks, mirror, plan.agent, plan.eval_commit)
-        return Confirmation(self.run, self.reviewers, task, add_checks, self._with_report)
+        plain = Confirmation(self.run, self.reviewers, task, complete=self._with_report)
+        if not isinstance(judge := self.run.judge, BuildJudge):
+            return plain
+        if not (kind := judge.builtin.suite.kind).changes_behaviour:
+            task = f"{task}\n\n{render('prompts/same_behaviour.md', kind=kind)}"
+        delivery = Delivery(judge)
+        return replace(
+            plain, task=task, final_commit=delivery.final_commit, unexecuted=delivery.unexecuted
+        )
 
     def _with_report(self, result: Result) -> Result:
         agent = self.run.plan.agent
@@ -73,7 +102,11 @@ class Build(Improve):
         if report.left:
             result = result.as_draft(f"The build is not complete: {listing(list(report.left))}.")
         suite, workdir = suite_of(agent), agent.workspace.workdir
-        if commands := [suite.command(group.file, workdir) for group in suite.groups]:
+        if suite.groups:
+            changed = self.run.judge.diff(result.base, result.head).paths
+            files = dict.fromkeys(g.file for g in suite.groups if g.file and g.file in changed)
+            commands = [suite.command(file, workdir) for file in files]
+            commands = commands or [guard.command for guard in result.guards]
             lines = [f"git checkout {result.head[:12]}", *commands]
             return result.replace(reproduce="\n".join(lines))
         return result
@@ -84,7 +117,7 @@ class Build(Improve):
             return Evidence()
         view, failing = workspace.view(commit), [c for c in reading.checks if not c.passed]
         names = {check.group for check in failing}
-        tests = [group.file for group in suite_of(workspace.agent).groups if group.name in names]
+        tests = [g.new_file or "" for g in suite_of(workspace.agent).groups if g.name in names]
         texts = [file_text(workspace, view, p) for p in (judge.rules.files.script or "", *tests)]
         # A file that the checks asked for before this round is not misplaced.
         checks = [*failing, *judge.reading(parent).checks]

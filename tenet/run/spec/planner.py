@@ -21,8 +21,9 @@ from ...workspace.files import digest
 from ...workspace.git.mirror import Mirror
 from ...workspace.git.repository import GitError
 from ..assemble import JudgeInputs, open_judge
-from ..build.builtin import SOURCES, Group
+from ..build.groups import SOURCES, Group, GroupCode
 from ..context import Host, Listener, Progress
+from .limits import out_of_reach
 from .writer import WrittenChecks, write
 
 LONGEST_SPEC = 60_000  # characters, which is what a brief holds
@@ -66,9 +67,11 @@ class SpecPlanner:
             return self.end(
                 StopReason.GAVE_UP, "The spec is too vague to check.", written.questions
             )
+        if written.declined:
+            return self.end(StopReason.GAVE_UP, written.declined)
         files = self._files(written)
         turns = counted(written.turns, "turn")
-        note = f"A separate conversation wrote the checks in {turns}. Each fails on the base."
+        note = f"A separate conversation wrote the checks in {turns}, and tried them on the base."
         return SpecAgent(files, self._load(files), note)
 
     def end(self, reason: StopReason, message: str, questions: Sequence[str] = ()) -> Result:
@@ -101,6 +104,8 @@ class SpecPlanner:
         with open_judge(
             inputs, self.mirror, self.host, memos, lambda text: listener(Progress(text))
         ) as (workspace, judge):
+            if why := out_of_reach(spec, judge.rules, self.mirror.entries(self.base)):
+                return WrittenChecks(declined=why)
             with stop.allowed():
                 _require_testable(judge, self.base, spec)
                 listener(Progress("Writing the checks"))
@@ -118,19 +123,21 @@ class SpecPlanner:
 
     def _files(self, written: WrittenChecks) -> dict[str, str]:
         name = self.request.agent
-        groups = [
-            _with_source(name, number, group) for number, group in enumerate(written.groups, 1)
-        ]
+        codes = written.codes
+        groups = [_with_source(name, number, code) for number, code in enumerate(codes, 1)]
         agent_file = render(
             "messages/build_agent.toml",
             name=name,
             rounds=max(LEAST_ROUNDS, sum(not group.held_out for group in groups) + SPARE_ROUNDS),
+            kind=written.kind,
             run=written.run,
             groups=groups,
             lines=[_quoted(line)[1:-1] for line in self.request.spec.split("\n")],
             quoted=_quoted,
         )
-        sources = {group.source: written.sources[group.file] for group in groups if group.source}
+        stored = list(zip(groups, codes, strict=True))
+        sources = {group.stored_at: code.text for group, code in stored}
+        sources |= {group.original: code.original or "" for group, code in stored if group.original}
         return sources | {f"{AGENTS}/{name}.toml": f"{agent_file}\n"}
 
     def _load(self, files: dict[str, str]) -> Loaded:
@@ -151,11 +158,13 @@ def slug(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text.lower())[:50].strip("-")
 
 
-def _with_source(agent: str, number: int, group: Group) -> Group:
-    """Add the path where the group is stored, under a name that test runners ignore."""
+def _with_source(agent: str, number: int, code: GroupCode) -> Group:
+    """Add the paths where the group is stored, under names that test runners ignore."""
+    group = code.group
     name = f"{number}-{'held-out' if group.held_out else slug(group.name)}"
-    source = f"{SOURCES}/{agent}/{name}.check{posixpath.splitext(group.file)[1]}"
-    return group.model_copy(update={"source": source})
+    stem, suffix = f"{SOURCES}/{agent}/{name}", posixpath.splitext(group.file or "a.sh")[1]
+    original = None if code.original is None else f"{stem}.original{suffix}"
+    return group.model_copy(update={"source": f"{stem}.check{suffix}", "original": original})
 
 
 def _quoted(text: str) -> str:

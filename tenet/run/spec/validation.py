@@ -1,21 +1,29 @@
-"""Before checks are frozen: does each of them fail on the base, and for the right reason?"""
+"""Before checks are frozen: do they fit the project, and fail on the base for the right reason?"""
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from pydantic import BaseModel, Field
-
-from ...config.models import RepoPath, Text
 from ...judge.evalfiles import ALWAYS
-from ...languages.results import Case, Status
+from ...judge.file_kinds import TEST_FILE
+from ...judge.judge import Judge
+from ...languages import language_of
+from ...languages.results import Status
+from ...records import ChangeKind
 from ...text import clip, listing
 from ...workspace.files import is_under
+from ...workspace.git.mirror import FIXED_DATE
 from ...workspace.git.repository import Entry
-from ...workspace.workspace import Workspace
-from ..build.builtin import NOT_RUN, SKIPPED, CheckSuite, failures, names_in
+from ..build.groups import CheckSuite, GroupCode, GroupRun
+from ..build.outcomes import NOT_RUN, SKIPPED, check_of, failures
+from ..build.placing import commit_files
+from ..formatting import Formatter
+from .linting import lint_faults
+from .submission import NotAccepted, Submission, SubmittedGroup, code_of
 
-MOST_GROUPS, MOST_IN_GROUP = 16, 10
+MOST_IN_GROUP = 10
 READS = re.compile(r"\b(open|read_text|read_bytes|readFile\w*|exists\w*|is_file|grep)\b")
 CODE_FILE = re.compile(r"(?<![\w-])[\w-]+\.(?:py|[cm]?[jt]sx?)\b")
 OWN_FAULT = re.compile(rf"\bNameError\b|\bReferenceError\b|fixture '\w+' not found|{SKIPPED}")
@@ -24,96 +32,141 @@ NOT_LOADED = re.compile(
     r"|unexpected token|cannot use import statement|transform failed|unknown file extension"
     r"|no module named '?(pytest|unittest)\b|unrecognized arguments|\btimed out"
 )
+BROKEN_SCRIPT = re.compile(r"(?m)^bash: .*(command not found|syntax error|unexpected EOF)|^it timed")
+IF_UNBUILT = "If a finding only says that the change is missing, add a piece of it to fails_with."
 
 
-class SubmittedGroup(BaseModel):
-    name: Text = Field(max_length=60, description="A few words for the behaviour")
-    file: RepoPath = Field(description="The new test file, from the repository's root")
-    held_out: bool = Field(default=False, description="Hidden from the builder")
-    fails_with: list[Text] = Field(
-        min_length=1,
-        description="Short pieces of the errors that you expect today, such as the missing name. "
-        "The failure of each test must contain one of them",
-    )
+@dataclass(frozen=True)
+class Validator:
+    judge: Judge
+    submission: Submission
+
+    def accepted(self, written: list[Entry]) -> list[GroupCode]:
+        """The groups, formatted and with their checks named. Raises NotAccepted."""
+        self.submission.require_shape()
+        groups, base = self.submission.groups, self._texts(self._on_base.values())
+        left = base | self._formatted(self._texts(written))
+        codes = [code_of(group, base, left) for group in groups]
+        codes = [self._reformatted(c) if g.edits else c for g, c in zip(groups, codes, strict=True)]
+        _refuse(f"{c.group.file}: {fault}" for c in codes for fault in self._in_source(c))
+        tried = [self._tried(code) for code in codes]
+        _refuse(
+            f"{group.file or group.name}: {fault}"
+            for group, (code, failing) in zip(groups, tried, strict=True)
+            for fault in self._in_results(group, code, failing)
+        )
+        if not any(failing for code, failing in tried if not code.group.held_out):
+            raise NotAccepted("The builder's checks all pass already. At least one must fail.")
+        if findings := list(dict.fromkeys(self._lint_faults(codes))):
+            _refuse([*findings[:30], IF_UNBUILT])
+        return [code for code, _ in tried]
+
+    @cached_property
+    def _on_base(self) -> dict[str, Entry]:
+        return dict(self.judge.workspace.view(self.judge.workspace.base).files)
+
+    def _texts(self, entries: Iterable[Entry]) -> dict[str, str]:
+        """The text of those that the groups name."""
+        named, mirror = {g.file for g in self.submission.groups}, self.judge.workspace.mirror
+        try:
+            return {e.path: mirror.blob(e.blob).decode() for e in entries if e.path in named and e.is_file}
+        except UnicodeDecodeError:
+            raise NotAccepted("Put the tests in files that are UTF-8.") from None
+
+    def _commit(self, texts: dict[str, str]) -> str:
+        workspace = self.judge.workspace
+        return commit_files(workspace.mirror, workspace.base, texts, self._on_base)
+
+    @cached_property
+    def _formatter(self) -> Formatter:
+        return Formatter(self.judge.workspace)
+
+    def _formatted(self, texts: dict[str, str]) -> dict[str, str]:
+        if not texts:
+            return texts
+        workspace = self.judge.workspace
+        commit = self._formatter.format(workspace.base, self._commit(texts))
+        return self._texts(workspace.mirror.entries(commit, *texts).values())
+
+    def _reformatted(self, code: GroupCode) -> GroupCode:
+        file = code.group.file or ""
+        return replace(code, text=self._formatted({file: code.text})[file])
+
+    def _in_source(self, code: GroupCode) -> Iterator[str]:
+        if not (file := code.group.file):
+            return
+        if is_under(file.lower(), *ALWAYS) or (file in self._on_base and not _only_tests(code)):
+            yield "put it with the project's tests, and change nothing but tests."
+        try:
+            if (count := len(code.added_tests)) > MOST_IN_GROUP:
+                yield f"it adds {count} tests; a group has at most {MOST_IN_GROUP}."
+        except (SyntaxError, ValueError) as error:
+            yield f"it is not valid Python: {error}"
+        added = set(code.text.splitlines()) - set((code.original or "").splitlines())
+        opened = {name for line in filter(READS.search, added) for name in CODE_FILE.findall(line)}
+        inspects = any("getsource" in line for line in added)
+        if inspects or not opened.isdisjoint(map(posixpath.basename, self._on_base)):
+            yield "it inspects source files, which proves nothing. Call the code instead."
+
+    def _tried(self, code: GroupCode) -> tuple[GroupCode, dict[str, str]]:
+        """The group with the other tests that it makes fail as checks, and why each check fails."""
+        ran = self._run(code)
+        failed = [name for name, case in ran.cases.items() if case.status is Status.FAILED]
+        others = [name for name in failed if not check_of(name, code.added_tests)]
+        if others and code.original is not None:  # changed tests, and new rows of a table
+            before = self._run(replace(code, text=code.original)).cases
+            tests = [n for n in others if n not in before or before[n].status is not Status.FAILED]
+            code = replace(code, group=code.group.model_copy(update={"tests": tuple(tests)}))
+        return code, failures(code.names, ran.cases_for(code), ran.output, code.original is None)
+
+    def _run(self, code: GroupCode) -> GroupRun:
+        """Run one group on the base, without the writer's other files."""
+        workspace, file = self.judge.workspace, code.group.file
+        base = workspace.view(workspace.base)
+        view = workspace.view(self._commit({file: code.text})) if file else base
+        with workspace.open(view, installed_for=base) as session:
+            suite = CheckSuite(run=self.submission.run)
+            return suite.run_group(code, session, workspace.agent.workspace.workdir)
+
+    def _in_results(
+        self, group: SubmittedGroup, code: GroupCode, failing: dict[str, str]
+    ) -> list[str]:
+        if not group.file:
+            broken = filter(BROKEN_SCRIPT.search, failing.values())
+            return [f"a fault of the script:\n{clip(detail, 1500)}" for detail in broken]
+        passing = [name for name in code.names if name not in failing]
+        if passing and self.submission.kind is ChangeKind.FEATURE:
+            return [
+                f"these pass already: {listing(passing, 10)}. Remove them, or make them need "
+                "the new behaviour."
+            ]
+        return _unforeseen(group, failing)
+
+    def _lint_faults(self, codes: list[GroupCode]) -> Iterator[str]:
+        """Without the held-out groups and with them, since either may be delivered."""
+        expected = [piece for group in self.submission.groups for piece in group.fails_with]
+        visible = {c.group.file: c.text for c in codes if c.group.file and not c.group.held_out}
+        held = {c.group.file: c.text for c in codes if c.group.file and c.group.held_out}
+        for texts in (visible, visible | held) if visible else ():
+            yield from lint_faults(self.judge, self._commit(texts), texts, expected)
 
 
-class Submission(BaseModel):
-    run: Text = Field(
-        description="The command that runs one test file and no other, in the working folder. "
-        "The file's path is appended, or replaces {file}"
-    )
-    groups: list[SubmittedGroup] = Field(
-        max_length=MOST_GROUPS, description="In order of dependency: what others need comes first"
-    )
+def _refuse(faults: Iterable[str]) -> None:
+    if text := "\n\n".join(faults):
+        raise NotAccepted(text)
 
 
-def faults_of(
-    submission: Submission, written: Mapping[str, Entry], workspace: Workspace
-) -> list[str]:
-    """What the writer must fix. `written` has the files that it changed, by path."""
-    groups = submission.groups
-    if {group.held_out for group in groups} != {True, False}:
-        return ["Give at least one group for the builder, and one that is held out."]
-    if min(len({g.name for g in groups}), len({g.file for g in groups})) < len(groups):
-        return ["Give each group a name and a file of its own."]
-    suite = CheckSuite(run=submission.run)
-    return [
-        f"{group.file}: {fault}"
-        for group in groups
-        for fault in _in_group(group, written.get(group.file), suite, workspace)
-    ]
+def _only_tests(code: GroupCode) -> bool:
+    """Whether an edit is to a test file, or stays within the tests of a source file."""
+    file = code.group.file or ""
+    if TEST_FILE.search(file):
+        return True
+    return GORUST
 
 
-def source_of(entry: Entry, workspace: Workspace) -> str:
-    return workspace.mirror.read(entry).decode("utf-8-sig", "replace")
-
-
-def _in_group(
-    group: SubmittedGroup, entry: Entry | None, suite: CheckSuite, workspace: Workspace
-) -> list[str]:
-    existing = workspace.view(workspace.base).files
-    if not (entry and entry.is_file) or group.file in existing:
-        return ["this must be a new file that you wrote, and that git does not ignore."]
-    if is_under(group.file.lower(), *ALWAYS):
-        return ["put it with the project's tests."]
-    source = source_of(entry, workspace)
-    try:
-        names = names_in(group.file, source)
-    except (SyntaxError, ValueError) as error:
-        return [f"it is not valid Python: {error}"]
-    if faults := list(_in_source(source, names, existing)):
-        return faults
-    return _in_results(group, names, *_run_on_base(entry, suite, workspace))
-
-
-def _in_source(source: str, names: list[str], existing: Iterable[str]) -> Iterator[str]:
-    if not 0 < len(names) <= MOST_IN_GROUP:
-        yield f"it has {len(names)} tests with literal names; a group has 1 to {MOST_IN_GROUP}."
-    reading = filter(READS.search, source.splitlines())
-    opened = {name for line in reading for name in CODE_FILE.findall(line)}
-    if "getsource" in source or not opened.isdisjoint(map(posixpath.basename, existing)):
-        yield "it inspects source files, which proves nothing. Call the code instead."
-
-
-def _run_on_base(
-    entry: Entry, suite: CheckSuite, workspace: Workspace
-) -> tuple[dict[str, Case], str]:
-    """Run one test file on the base, without the writer's other files."""
-    view = workspace.view_with(workspace.base, [entry])
-    with workspace.open(view, installed_for=workspace.view(workspace.base)) as session:
-        return suite.run_file(entry.path, session, workspace.project(view))
-
-
-def _in_results(
-    group: SubmittedGroup, names: list[str], cases: dict[str, Case], output: str
-) -> list[str]:
-    if passing := [name for name, case in cases.items() if case.status is Status.PASSED]:
-        return [
-            f"these pass already: {listing(passing, 10)}. Remove them, or make them need the "
-            "new behaviour. If they are not from this file, fix `run`."
-        ]
+def _unforeseen(group: SubmittedGroup, failing: dict[str, str]) -> list[str]:
     wrong: dict[str, list[str]] = {}  # the checks that share each fault
-    for name, detail in failures(names, cases, output).items():
+    for name, detail in failing.items():
         if OWN_FAULT.search(detail) or (detail.startswith(NOT_RUN) and NOT_LOADED.search(detail)):
             wrong.setdefault(f"a fault of the test or of `run`:\n{detail}", []).append(name)
         elif not any(piece.lower() in detail.lower() for piece in group.fails_with):

@@ -8,14 +8,14 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from ...config.models import Text
 from ...errors import TenetError
 from ...judge.file_kinds import TEST_FILE
 from ...judge.judge import Judge
-from ...judge.rules import Rules
 from ...model.client import Model
 from ...model.conversation import Conversation, End, Finish, Tool, ToolError
 from ...model.tools import bash_tool, editor_tool
-from ...records import Record
+from ...records import ChangeKind, Record
 from ...text import one_line, render
 from ...workspace.capture import Uncommittable
 from ...workspace.files import is_under
@@ -24,8 +24,9 @@ from ...workspace.sandbox.shell import Shell
 from ...workspace.workspace import Workspace
 from ..brief import house_rules
 from ..brief_files import FilePicker, file_text
-from ..build.builtin import Group
-from .validation import Submission, faults_of, source_of
+from ..build.groups import Group, GroupCode
+from .submission import NotAccepted, Submission
+from .validation import Validator
 
 TURNS, SECONDS = 30, 3600
 MOST_LISTED = 300
@@ -39,15 +40,28 @@ class Questions(BaseModel):
     questions: list[str] = Field(min_length=1, max_length=8, description="One decision each")
 
 
-class WrittenChecks(Record):
-    """Checks that passed validation, or else questions."""
+class Declining(BaseModel):
+    reason: Text = Field(description="What is needed that Tenet may not do, in a sentence or two")
 
+
+class WrittenChecks(Record):
+    """Checks that passed validation, or else questions, or why Tenet can't make the change."""
+
+    kind: ChangeKind = ChangeKind.FEATURE
     run: str = ""
     groups: tuple[Group, ...] = ()
-    sources: dict[str, str] = Field(default_factory=dict)  # by a group's file
+    texts: dict[str, str] = Field(default_factory=dict)  # by a group's name
+    originals: dict[str, str] = Field(default_factory=dict)  # likewise, where it edits a file
+    sources: dict[str, str] = Field(default_factory=dict)  # by file, in older records
+    declined: str = ""
     questions: tuple[str, ...] = ()
     turns: int = 0
     transcript: list[dict[str, Any]] = Field(default_factory=list)
+
+    @property
+    def codes(self) -> list[GroupCode]:
+        texts = self.texts or {g.name: self.sources[g.file or ""] for g in self.groups}
+        return [GroupCode(g, texts[g.name], self.originals.get(g.name)) for g in self.groups]
 
 
 def write(workspace: Workspace, judge: Judge, model: Model, spec: str) -> WrittenChecks:
@@ -56,17 +70,17 @@ def write(workspace: Workspace, judge: Judge, model: Model, spec: str) -> Writte
         workspace.open(workspace.view(workspace.base)) as session,
         closing(Shell(session)) as shell,
     ):
-        return _Writer(workspace, judge.rules, session, shell).work(
+        return _Writer(workspace, judge, session, shell).work(
             model, _brief(workspace, judge, spec)
         )
 
 
 @dataclass
 class _Writer:
-    """The conversation, and the two tools that can end it."""
+    """The conversation, and the tools that can end it."""
 
     workspace: Workspace
-    rules: Rules
+    judge: Judge
     session: Session
     shell: Shell
     written: WrittenChecks | None = None
@@ -79,6 +93,7 @@ class _Writer:
             editor_tool(self.shell),
             Tool(_definition("submit_checks", Submission), self._submit),
             Tool(_definition("ask", Questions), self._ask),
+            Tool(_definition("decline", Declining), self._decline),
         ]
         system, go_on = render("prompts/writer.md", turns=TURNS), render("prompts/writer_go.md")
         talk = Conversation(model, system, brief, go_on, tools, TURNS, deadline)
@@ -99,17 +114,18 @@ class _Writer:
         except (ValidationError, Uncommittable) as error:
             raise ToolError(str(error)) from None
         workspace.progress("Trying the checks on the base")
-        files = {entry.path: entry for entry in found.entries}
-        if faults := faults_of(submission, files, workspace):
-            self.last_fault = self.rules.redact("\n\n".join(faults))
-            raise ToolError(f"Not accepted. Fix these and submit again.\n\n{self.last_fault}")
+        try:
+            codes = Validator(self.judge, submission).accepted(found.entries)
+        except NotAccepted as faults:
+            self.last_fault = self.judge.rules.redact(str(faults))
+            said = f"Not accepted. Fix these and submit again.\n\n{self.last_fault}"
+            raise ToolError(said) from None
         self.written = WrittenChecks(
-            run=submission.run,
-            groups=tuple(
-                Group(name=one_line(g.name), file=g.file, held_out=g.held_out)
-                for g in submission.groups
-            ),
-            sources={g.file: source_of(files[g.file], workspace) for g in submission.groups},
+            kind=submission.kind,
+            run=submission.run if submission.kind.changes_behaviour else "",
+            groups=tuple(code.group for code in codes),
+            texts={code.group.name: code.text for code in codes},
+            originals={c.group.name: c.original for c in codes if c.original is not None},
         )
         raise Finish("The checks are frozen.")
 
@@ -122,6 +138,14 @@ class _Writer:
             raise ToolError("The questions are empty.")
         self.written = WrittenChecks(questions=questions)
         raise Finish("The questions were sent.")
+
+    def _decline(self, arguments: dict[str, Any]) -> str:
+        try:
+            reason = self.judge.rules.redact(Declining.model_validate(arguments).reason)
+        except ValidationError as error:
+            raise ToolError(str(error)) from None
+        self.written = WrittenChecks(declined=f"Tenet can't make this change. {one_line(reason, 600)}")
+        raise Finish("The maintainers will be told.")
 
 
 def _definition(name: str, schema: type[BaseModel]) -> dict[str, Any]:
@@ -151,6 +175,7 @@ def _brief(workspace: Workspace, judge: Judge, spec: str) -> str:
         spec=spec,
         root=workspace.sandbox.work,
         workdir=workdir,
+        readonly=judge.rules.scope.given_readonly,
         guards=[guard.command for guard in judge.guards],
         house_rules=house_rules(workspace, view),
         files=sorted(files[:MOST_LISTED]),

@@ -1,0 +1,124 @@
+"""A build's checks, as the agent file lists them and as they are stored."""
+
+import posixpath
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import ConfigDict
+
+from ...config.models import Agent, RepoPath, Table, Text
+from ...judge.regression import FAILING
+from ...languages.results import Case, Status
+from ...languages.suites import run_suite
+from ...records import ChangeKind
+from ...workspace.sandbox.session import Session
+from .merging import TextEdit
+from .outcomes import names_in, tidy
+
+SOURCES = ".tenet/checks"
+GROUP_SECONDS = 300  # so that a hanging test does not use up the builder's whole time budget
+WHOLE_GROUP = "passes"  # the one check of a script, or of a file whose tests can't be named
+
+
+class Group(Table):
+    """An `[[eval.groups]]` table: a new test file, an edit of one, or an acceptance script."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: Text
+    file: RepoPath | None = None  # where it runs and is delivered; a script has no such place
+    source: RepoPath | None = None  # where it is kept until then
+    original: RepoPath | None = None  # for an edit: a copy of the file without it
+    tests: tuple[str, ...] = ()  # checks besides the tests that it adds under literal names
+    held_out: bool = False
+
+    @property
+    def stored_at(self) -> str:
+        return self.source or self.file or ""
+
+    @property
+    def new_file(self) -> str | None:
+        return None if self.original else self.file
+
+
+@dataclass(frozen=True)
+class GroupCode:
+    """A group with its text."""
+
+    group: Group
+    text: str
+    original: str | None = None
+
+    @property
+    def edit(self) -> TextEdit:
+        return TextEdit(self.original or "", self.text)
+
+    @cached_property
+    def added_tests(self) -> list[str]:
+        """Raises SyntaxError for broken Python."""
+        if not (file := self.group.file):
+            return []
+        known = names_in(file, self.original or "")
+        return [name for name in names_in(file, self.text) if name not in known]
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.added_tests, *self.group.tests])) or [WHOLE_GROUP]
+
+
+@dataclass(frozen=True)
+class GroupRun:
+    cases: dict[str, Case]
+    output: str
+    failed: bool  # by its exit status
+
+    def cases_for(self, code: GroupCode) -> dict[str, Case]:
+        if code.added_tests or code.group.tests:
+            return self.cases
+        failed = self.failed or any(case.status in FAILING for case in self.cases.values())
+        detail = tidy(self.output) or "It failed, and printed nothing."
+        return {WHOLE_GROUP: Case(Status.FAILED, detail) if failed else Case(Status.PASSED)}
+
+
+class CheckSuite(Table):
+    """This built-in's keys under `[eval]`."""
+
+    kind: ChangeKind = ChangeKind.FEATURE
+    run: str = ""  # runs one test file, whose path is appended or stands for {file}
+    groups: tuple[Group, ...] = ()
+
+    def command(self, file: str, workdir: str) -> str:
+        path = shlex.quote(posixpath.relpath(file, workdir))
+        return self.run.replace("{file}", path) if "{file}" in self.run else f"{self.run} {path}"
+
+    def run_group(self, code: GroupCode, session: Session, workdir: str) -> GroupRun:
+        file, script = code.group.file, shlex.join(["bash", "-ec", code.text])
+        command = self.command(file, workdir) if file else script
+        output, cases = run_suite(command, session, GROUP_SECONDS)
+        text = f"it {output.failure}\n{output.text}" if output.limit else output.text
+        return GroupRun(cases if file else {}, text, bool(output.failure))
+
+    def codes(self, read: Callable[[str], bytes]) -> tuple[GroupCode, ...]:
+        """The held-out groups come last, since one may edit what a visible group wrote."""
+
+        def text(path: str | None) -> str | None:
+            return decoded(read(path)) if path else None
+
+        groups = sorted(self.groups, key=lambda group: group.held_out)
+        return tuple(GroupCode(g, text(g.stored_at) or "", text(g.original)) for g in groups)
+
+
+def suite_of(agent: Agent) -> CheckSuite:
+    """The agent's groups of checks. Empty unless its eval is the `checks` built-in."""
+    return CheckSuite.model_validate(agent.eval.options if agent.eval.builtin == "checks" else {})
+
+
+def decoded(content: bytes) -> str:
+    """Text that `encoded` turns back into the same bytes."""
+    return content.decode(errors="surrogateescape")
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

@@ -1,0 +1,75 @@
+"""The judge of a build whose checks are tests or scripts. It knows that they fail at first."""
+
+from contextlib import suppress
+from dataclasses import dataclass, fields
+
+from ...judge.diff import Refusal
+from ...judge.judge import REFUSALS, Judge, ScoredCommit, Verdict
+from ...judge.noise.models import Effect
+from ...records import GuardReport
+from .builtin import ChecksBuiltin
+from .placing import placed
+
+
+@dataclass(frozen=True)
+class BuildJudge(Judge):
+    builtin: ChecksBuiltin
+
+    @staticmethod
+    def of(judge: Judge) -> Judge:
+        """`judge` itself, unless its eval is the `checks` built-in."""
+        if not isinstance(judge.builtin, ChecksBuiltin):
+            return judge
+        return BuildJudge(**{field.name: getattr(judge, field.name) for field in fields(judge)})
+
+    def guard(self, commit: str) -> tuple[GuardReport, ...]:
+        """With the edits whose checks pass, since those may replace tests that pin a bug."""
+        mirror = self.workspace.mirror
+        edits = [code for code in self.builtin.codes if code.group.original]
+        if not edits or commit == self.workspace.base:
+            return super().guard(commit)
+        failing = {check.group for check in self.reading(commit).checks if not check.passed}
+        done = [c for c in edits if not (c.group.held_out or c.group.name in failing)]
+        rest = [code for code in reversed(edits) if code not in done]
+        try:
+            return super().guard(placed(mirror, commit, done, rest))
+        except Refusal:
+            with suppress(Refusal):  # what only the checks cause is mended in a later round
+                if done:
+                    return super().guard(placed(mirror, commit, (), reversed(edits)))
+            raise
+
+    def final_fault(self, commit: str) -> Refusal | None:
+        """Why a guard refuses the commit once the visible checks are in it."""
+        whole = placed(self.workspace.mirror, commit, self.builtin.visible)
+        try:
+            for guard in self.final_guards:
+                guard.check(whole)
+        except Refusal as refusal:
+            return refusal
+        return None
+
+    def judge(self, best: ScoredCommit, commit: str) -> Verdict:
+        """Once every check passes, a change is kept if it mends the guards."""
+        if best.score < 1:
+            return super().judge(best, commit)
+        try:
+            guards = self._mended(best, commit)
+            found = self.eval_runner.compare(best.commit, commit, best.score)
+        except REFUSALS as refusal:
+            reason, _, details = str(refusal).partition("\n")
+            return Verdict(False, reason, output=getattr(refusal, "output", details))
+        return Verdict(True, "the guards now pass with the new tests", found, guards=guards)
+
+    def preview(self, best: ScoredCommit, commit: str) -> tuple[float, float, Effect]:
+        if best.score < 1 or not self.final_fault(best.commit):
+            return super().preview(best, commit)
+        self._mended(best, commit)
+        return best.score, best.score, Effect.BETTER
+
+    def _mended(self, best: ScoredCommit, commit: str) -> tuple[GuardReport, ...]:
+        self.admit(diff := self.diff(best.commit, commit))
+        self.check_reading(diff, self.reading(commit))
+        if fault := self.final_fault(commit):
+            raise fault
+        return self.guard(commit)
