@@ -20,6 +20,7 @@ from ..workspace.git.commits import commits
 from .branch_rules import breaches
 from .checkpoints import Checkpoints, Reviewed
 from .context import Outcome, RunContext
+from .conventions import context_for_review
 
 
 class Withheld(TenetError):
@@ -103,12 +104,14 @@ class Confirmation:
         if outcome.reason is StopReason.CANCELLED:  # whoever stops a run wants no more spending
             return Review(reviewed=False)
         self.run.workspace.progress("Reviewing the diff")
-        patch = self.run.workspace.mirror.patch(result.base, result.head, "-M", "-U10")
+        mirror = self.run.workspace.mirror
+        patch = mirror.patch(result.base, result.head, "-M", "-U10")
+        context = context_for_review(mirror, result.base, result.head)
         name = "the share of acceptance tests that pass" if result.build else result.metric
         metric = f"{name}, from {number(result.baseline)} to {number(result.final)}"
         try:
             with self.run.stop.allowed():
-                found = review(self.reviewers, self.task, metric, patch, result.changed_tests)
+                found = review(self.reviewers, self.task, metric, patch, result.changed_tests, context)
         except Cancelled:
             return Review(reviewed=False)
         saved.put(Reviewed(head=outcome.head, review=found))

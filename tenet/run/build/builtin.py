@@ -17,6 +17,7 @@ from ...records import Check, Reading
 from ...text import clip, listing, one_line
 from ...workspace.files import digest, is_under
 from ...workspace.git.mirror import FIXED_DATE
+from ...workspace.project import Project
 from ...workspace.sandbox.base import Sandbox
 from ...workspace.sandbox.session import Session
 from ...workspace.views import View
@@ -41,9 +42,9 @@ class GroupEval(Eval):
     ) -> tuple[Reading, float]:
         if all(group.held_out for group in self.suite.groups):
             raise Refusal(f"the {self.name} has no checks; list some under [[eval.groups]]")
-        began, workdir = time.monotonic(), workspace.agent.workspace.workdir
+        began, project = time.monotonic(), workspace.project(view)
         with workspace.open(self._with_edits(workspace, view), readonly=files.protected) as session:
-            checks = [c for code in self.scored for c in self._checks(code, session, workdir)]
+            checks = [c for code in self.scored for c in self._checks(code, session, project)]
         passed = sum(check.passed for check in checks)
         reading = Reading(
             score=passed / max(1, len(checks)),
@@ -58,15 +59,15 @@ class GroupEval(Eval):
         if not self.edits:
             return view
         bare = workspace.mirror.commit(view.tree, None, "Without the checks", FIXED_DATE)
-        return workspace.view_of(placed(workspace.mirror, bare, self.edits))
+        return workspace.view(placed(workspace.mirror, bare, self.edits), self.held_out)
 
-    def _checks(self, code: GroupCode, session: Session, workdir: str) -> list[Check]:
+    def _checks(self, code: GroupCode, session: Session, project: Project) -> list[Check]:
         group = code.group
         try:
             names = code.names
         except (SyntaxError, ValueError) as error:
             raise Refusal(f"{group.stored_at} is not valid Python: {error}") from None
-        ran = self.suite.run_group(code, session, workdir)
+        ran = self.suite.run_group(code, session, project)
         faults = failures(names, ran.cases_for(code), ran.output, bool(group.new_file))
         return [
             Check(

@@ -10,9 +10,11 @@ from pydantic import ConfigDict
 
 from ...config.models import Agent, RepoPath, Table, Text
 from ...judge.regression import FAILING
+from ...languages import language_of
 from ...languages.results import Case, Status
 from ...languages.suites import run_suite
 from ...records import ChangeKind
+from ...workspace.project import Project
 from ...workspace.sandbox.session import Session
 from .merging import TextEdit
 from .outcomes import names_in, tidy
@@ -93,9 +95,14 @@ class CheckSuite(Table):
         path = shlex.quote(posixpath.relpath(file, workdir))
         return self.run.replace("{file}", path) if "{file}" in self.run else f"{self.run} {path}"
 
-    def run_group(self, code: GroupCode, session: Session, workdir: str) -> GroupRun:
+    def command_in(self, project: Project, file: str) -> str:
+        """Without `run`, the command of a language whose runner takes no path."""
+        own = None if self.run else language_of(file).test_file_command(project, file)
+        return own or self.command(file, project.workdir)
+
+    def run_group(self, code: GroupCode, session: Session, project: Project) -> GroupRun:
         file, script = code.group.file, shlex.join(["bash", "-ec", code.text])
-        command = self.command(file, workdir) if file else script
+        command = self.command_in(project, file) if file else script
         output, cases = run_suite(command, session, GROUP_SECONDS)
         text = f"it {output.failure}\n{output.text}" if output.limit else output.text
         return GroupRun(cases if file else {}, text, bool(output.failure))

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ...config.models import Agent
+from ...conventions.commit_style import commit_style
 from ...errors import ConfigError
+from ...records import ChangeKind
 from ...workspace.files import is_under
 from ...workspace.git.commits import commits
 from ...workspace.git.mirror import FIXED_DATE, Mirror
@@ -58,8 +60,10 @@ def with_checks(mirror: Mirror, agent: Agent, codes: Iterable[GroupCode], head: 
     """
     if (tree := mirror.tree_of(placed(mirror, head, codes))) == mirror.tree_of(head):
         return head
+    is_fix, trailer = suite_of(agent).kind is ChangeKind.BUG, f"{CHECKS_TRAILER} {agent.name}"
+    subject = "Add a regression test" if is_fix else "Add tests for the new behaviour"
     # Dated as its parent, so that delivering the same work again gives the same commit.
-    message = f"Add tests for the new behaviour\n\n{CHECKS_TRAILER} {agent.name}\n"
+    message = commit_style(mirror, head).message(subject, "test", trailers=[trailer])
     return mirror.commit(tree, head, message, mirror.date_of(head))
 
 

@@ -55,7 +55,7 @@ class Build(Improve):
             return ""
         fault, redact = self._final_fault(best), judge.rules.redact
         return render(
-            "prompts/checks.md",
+            "prompts/build_round.md",
             kind=judge.builtin.suite.kind,
             codes=[code for code in judge.builtin.visible if not code.group.new_file],
             fault=redact(str(fault or "")),
@@ -101,11 +101,11 @@ class Build(Improve):
         result = result.replace(build=report, guards=guards or result.guards)
         if report.left:
             result = result.as_draft(f"The build is not complete: {listing(list(report.left))}.")
-        suite, workdir = suite_of(agent), agent.workspace.workdir
-        if suite.groups:
+        if (suite := suite_of(agent)).groups:
+            project = self.run.workspace.project(self.run.workspace.view(result.head))
             changed = self.run.judge.diff(result.base, result.head).paths
             files = dict.fromkeys(g.file for g in suite.groups if g.file and g.file in changed)
-            commands = [suite.command(file, workdir) for file in files]
+            commands = [suite.command_in(project, file) for file in files]
             commands = commands or [guard.command for guard in result.guards]
             lines = [f"git checkout {result.head[:12]}", *commands]
             return result.replace(reproduce="\n".join(lines))

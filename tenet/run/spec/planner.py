@@ -94,7 +94,9 @@ class SpecPlanner:
         spec, memos = self.request.spec, Memos(self.log.lease)
         if len(spec) > LONGEST_SPEC:
             raise ConfigError(f"The spec is over the limit of {LONGEST_SPEC} characters. Split it.")
-        facts = digest("checks", self.request.agent, spec, self.base, self.defaults.hex())
+        # Checks that an outsider's text shaped must not be reused by a run whose CI is not held.
+        trust = ["outsider"] if self.request.steer.outsider else []
+        facts = digest("checks", self.request.agent, spec, self.base, self.defaults.hex(), *trust)
         key = f"checks/{facts}"
         if saved := memos.durable.get(key):
             return WrittenChecks.model_validate(saved)
@@ -109,7 +111,7 @@ class SpecPlanner:
             with stop.allowed():
                 _require_testable(judge, self.base, spec)
                 listener(Progress("Writing the checks"))
-                written = write(workspace, judge, model, spec)
+                written = write(workspace, judge, model, spec, self.request.context)
             memos.durable.put(key, written.model_dump(mode="json"))
         return written
 

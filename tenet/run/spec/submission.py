@@ -59,8 +59,8 @@ class Submission(BaseModel):
         if not self.kind.changes_behaviour:
             if any(g.file or g.held_out or not g.script.strip() for g in groups):
                 raise NotAccepted(f"For {self.kind}, give each group only a name and a script.")
-        elif not self.run.strip() or any(g.script or not g.file for g in groups):
-            raise NotAccepted(f"For a {self.kind}, give `run`, and a test file for each group.")
+        elif any(g.script or not g.file for g in groups):
+            raise NotAccepted(f"For a {self.kind}, give each group a test file, and no script.")
         elif {group.held_out for group in groups} != {True, False}:
             raise NotAccepted("Give at least one group for the builder, and one that is held out.")
         elif len({(g.file, bool(g.edits)) for g in groups}) < len(groups) or any(

@@ -30,7 +30,7 @@ OWN_FAULT = re.compile(rf"\bNameError\b|\bReferenceError\b|fixture '\w+' not fou
 NOT_LOADED = re.compile(
     r"(?i)no tests? (files )?(found|ran)|command not found|error TS1\d{3}\b|TS(2304|258\d|2593)\b"
     r"|unexpected token|cannot use import statement|transform failed|unknown file extension"
-    r"|no module named '?(pytest|unittest)\b|unrecognized arguments|\btimed out"
+    r"|no module named '?(pytest|unittest)\b|permission denied|unrecognized arguments|\btimed out"
 )
 BROKEN_SCRIPT = re.compile(r"(?m)^bash: .*(command not found|syntax error|unexpected EOF)|^it timed")
 IF_UNBUILT = "If a finding only says that the change is missing, add a piece of it to fails_with."
@@ -126,7 +126,7 @@ class Validator:
         view = workspace.view(self._commit({file: code.text})) if file else base
         with workspace.open(view, installed_for=base) as session:
             suite = CheckSuite(run=self.submission.run)
-            return suite.run_group(code, session, workspace.agent.workspace.workdir)
+            return suite.run_group(code, session, workspace.project(view))
 
     def _in_results(
         self, group: SubmittedGroup, code: GroupCode, failing: dict[str, str]
@@ -161,7 +161,9 @@ def _only_tests(code: GroupCode) -> bool:
     file = code.group.file or ""
     if TEST_FILE.search(file):
         return True
-    return GORUST
+    sides = (language_of(file).split_tests(text.encode()) for text in (code.edit.before, code.text))
+    before, after = (without_tests.split() for without_tests, _ in sides)
+    return before == after
 
 
 def _unforeseen(group: SubmittedGroup, failing: dict[str, str]) -> list[str]:

@@ -15,16 +15,17 @@ from ...judge.judge import Judge
 from ...model.client import Model
 from ...model.conversation import Conversation, End, Finish, Tool, ToolError
 from ...model.tools import bash_tool, editor_tool
-from ...records import ChangeKind, Record
+from ...records import ChangeKind, IssueContext, Record
 from ...text import one_line, render
 from ...workspace.capture import Uncommittable
 from ...workspace.files import is_under
 from ...workspace.sandbox.session import Session
 from ...workspace.sandbox.shell import Shell
 from ...workspace.workspace import Workspace
-from ..brief import house_rules
+from ..background import background
 from ..brief_files import FilePicker, file_text
 from ..build.groups import Group, GroupCode
+from ..history import history_tool
 from .submission import NotAccepted, Submission
 from .validation import Validator
 
@@ -64,14 +65,14 @@ class WrittenChecks(Record):
         return [GroupCode(g, texts[g.name], self.originals.get(g.name)) for g in self.groups]
 
 
-def write(workspace: Workspace, judge: Judge, model: Model, spec: str) -> WrittenChecks:
+def write(workspace: Workspace, judge: Judge, model: Model, spec: str, context: IssueContext) -> WrittenChecks:
     """Raises TenetError if the conversation ends with neither checks nor questions."""
     with (
         workspace.open(workspace.view(workspace.base)) as session,
         closing(Shell(session)) as shell,
     ):
         return _Writer(workspace, judge, session, shell).work(
-            model, _brief(workspace, judge, spec)
+            model, _brief(workspace, judge, spec, context), context
         )
 
 
@@ -86,17 +87,18 @@ class _Writer:
     written: WrittenChecks | None = None
     last_fault: str = ""
 
-    def work(self, model: Model, brief: str) -> WrittenChecks:
+    def work(self, model: Model, brief: str, context: IssueContext) -> WrittenChecks:
         deadline = model.deadline_in(SECONDS)
         tools = [
             bash_tool(self.shell, lambda: model.seconds_until(deadline)),
             editor_tool(self.shell),
+            history_tool(self.workspace, self.judge.rules),
             Tool(_definition("submit_checks", Submission), self._submit),
             Tool(_definition("ask", Questions), self._ask),
             Tool(_definition("decline", Declining), self._decline),
         ]
         system, go_on = render("prompts/writer.md", turns=TURNS), render("prompts/writer_go.md")
-        talk = Conversation(model, system, brief, go_on, tools, TURNS, deadline)
+        talk = Conversation(model, system, brief, go_on, tools, TURNS, deadline, context.images)
         if (ending := talk.run()).kind is End.DONE:
             ending = talk.run(go_on)
         if self.written is None:
@@ -153,7 +155,7 @@ def _definition(name: str, schema: type[BaseModel]) -> dict[str, Any]:
     return {"name": name, "description": about, "input_schema": schema.model_json_schema()}
 
 
-def _brief(workspace: Workspace, judge: Judge, spec: str) -> str:
+def _brief(workspace: Workspace, judge: Judge, spec: str, context: IssueContext) -> str:
     """The writer's brief, with the project's settings and example tests."""
     workdir = workspace.agent.workspace.workdir
     view = workspace.view(workspace.base)
@@ -166,10 +168,11 @@ def _brief(workspace: Workspace, judge: Judge, spec: str) -> str:
         path for path in files if TEST_FILE.search(path) and "test" in posixpath.basename(path)
     ]
     picker = FilePicker(workspace, lambda path: is_under(path, workdir))
-    tests = [*picker.named_tests(spec), *tests]
+    clues = picker.with_definitions(view, spec)
+    tests = [*picker.named_tests(clues), *tests]
     settings = [project.path(name) for name in project.matching(SETTINGS) if "/" not in name]
     heads = {path: file_text(workspace, view, path)[:3000] for path in [*settings, *tests[:1]]}
-    shown = picker.shown(view, spec, (), unfolded=True)
+    shown = picker.shown(view, clues, (), unfolded=True)
     return render(
         "prompts/writer_brief.md",
         spec=spec,
@@ -177,7 +180,7 @@ def _brief(workspace: Workspace, judge: Judge, spec: str) -> str:
         workdir=workdir,
         readonly=judge.rules.scope.given_readonly,
         guards=[guard.command for guard in judge.guards],
-        house_rules=house_rules(workspace, view),
+        background=background(picker, spec, context),
         files=sorted(files[:MOST_LISTED]),
         more_files=max(0, len(files) - MOST_LISTED),
         heads=heads,
