@@ -111,7 +111,9 @@ class Confirmation:
         metric = f"{name}, from {number(result.baseline)} to {number(result.final)}"
         try:
             with self.run.stop.allowed():
-                found = review(self.reviewers, self.task, metric, patch, result.changed_tests, context)
+                found = review(
+                    self.reviewers, self.task, metric, patch, result.changed_tests, context
+                )
         except Cancelled:
             return Review(reviewed=False)
         saved.put(Reviewed(head=outcome.head, review=found))

@@ -7,7 +7,7 @@ from pathlib import Path
 from tenet.config.models import Agent
 from tenet.judge.builtin import builtin_of
 from tenet.judge.evalfiles import eval_files
-from tenet.run.build.builtin import SOURCES
+from tenet.run.build.groups import SOURCES
 from tenet.workspace.capture import TOOL_FOLDERS, store_files
 from tenet.workspace.files import is_under
 from tenet.workspace.git.attributes import Attributes

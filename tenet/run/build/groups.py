@@ -3,12 +3,13 @@
 import posixpath
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from pydantic import ConfigDict
 
-from ...config.models import Agent, RepoPath, Table, Text
+from ...config.models import RepoPath, Table, Text
 from ...judge.regression import FAILING
 from ...languages import language_of
 from ...languages.results import Case, Status
@@ -69,6 +70,14 @@ class GroupCode:
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self.added_tests, *self.group.tests])) or [WHOLE_GROUP]
 
+    def added_to(self, text: str) -> str:
+        """A file that has the new tests already stays as it is: a person may have reworked them."""
+        with suppress(SyntaxError, ValueError):
+            present = names_in(self.group.file or "", text)
+            if self.added_tests and set(self.added_tests) <= set(present):
+                return text
+        return self.edit.applied_to(text)
+
 
 @dataclass(frozen=True)
 class GroupRun:
@@ -115,11 +124,6 @@ class CheckSuite(Table):
 
         groups = sorted(self.groups, key=lambda group: group.held_out)
         return tuple(GroupCode(g, text(g.stored_at) or "", text(g.original)) for g in groups)
-
-
-def suite_of(agent: Agent) -> CheckSuite:
-    """The agent's groups of checks. Empty unless its eval is the `checks` built-in."""
-    return CheckSuite.model_validate(agent.eval.options if agent.eval.builtin == "checks" else {})
 
 
 def decoded(content: bytes) -> str:

@@ -62,7 +62,9 @@ def _hunks(old: list[str], new: list[str]) -> list[_Hunk]:
     return [_Hunk(a, b, new[c:d]) for step, a, b, c, d in steps if step != "equal"]
 
 
-def _merged(old: list[str], current: list[str], edited: list[str], words: bool = False) -> list[str]:
+def _merged(
+    old: list[str], current: list[str], edited: list[str], words: bool = False
+) -> list[str]:
     """A three-way merge of lines, which merges the words of the lines that both sides change."""
     theirs, ours = _hunks(old, current), _hunks(old, edited)
     merged, done = list[str](), 0

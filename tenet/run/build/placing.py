@@ -11,11 +11,14 @@ from ...workspace.files import is_under
 from ...workspace.git.commits import commits
 from ...workspace.git.mirror import FIXED_DATE, Mirror
 from ...workspace.git.repository import Entry
-from .groups import SOURCES, GroupCode, decoded, encoded, suite_of
-
-__all__ = ["suite_of"]
+from .groups import SOURCES, CheckSuite, GroupCode, decoded, encoded
 
 CHECKS_TRAILER = "Tenet-Checks:"
+
+
+def suite_of(agent: Agent) -> CheckSuite:
+    """The agent's groups of checks. Empty unless its eval is the `checks` built-in."""
+    return CheckSuite.model_validate(agent.eval.options if agent.eval.builtin == "checks" else {})
 
 
 def with_checks_in_place(mirror: Mirror, agent: Agent, base: str, eval_commit: str) -> str:
@@ -48,7 +51,7 @@ def placed(
         if adds and code.group.new_file:
             texts[code.group.new_file] = code.text
         elif (file := code.group.file) and file in texts:
-            texts[file] = (code.edit.applied_to if adds else code.edit.removed_from)(texts[file])
+            texts[file] = (code.added_to if adds else code.edit.removed_from)(texts[file])
     changed = {path: text for path, text in texts.items() if text != old.get(path)}
     return commit_files(mirror, commit, changed, entries) if changed else commit
 

@@ -11,7 +11,7 @@ from ...judge.judge import Judge
 from ...judge.preflight import ceiling
 from ...records import BuildReport, Check, GuardReport, Reading, Round
 from ...text import number, one_line
-from .groups import suite_of
+from .placing import suite_of
 
 AT_ONCE = 5
 PATIENCE = 2  # reverted rounds on one group, after which the others have their turn

@@ -10,8 +10,8 @@ from ...workspace.git.repository import ABSENT
 from ..brief import Brief, Focus
 from ..brief_files import file_text
 from ..build.delivery import Delivery
-from ..build.groups import suite_of
 from ..build.judging import BuildJudge
+from ..build.placing import suite_of
 from ..build.progress import build_report, checklist, focus, open_checks
 from ..build.supervisor import Evidence, supervise
 from ..checkpoints import Ended

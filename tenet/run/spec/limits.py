@@ -16,7 +16,8 @@ WORKFLOW = r"(?:CI|GitHub Actions?) (?:workflow|matrix|job)s?"
 ORDER = re.compile(
     r"(?im)(?:^|[.!:] )[\s#*-]*(?:please )?"
     r"(?:add|bump|change|create|delete|drop|edit|pin|remove|rename|replace|update|upgrade) "
-    r"(?:(?:(?!\b(?:as|like|so|that|which|when|support|\w+ed|\w+ing|seen|shown)\b|\. )[^\n,;]){1,80}?"
+    r"(?:(?:(?!\b(?:as|like|so|that|which|when|support|\w+ed|\w+ing|seen|shown)\b|\. )"
+    r"[^\n,;]){1,80}?"
     rf" (?:to|in|from) )?(?:the |our |an? )?`?(?P<place>{WORKFLOW}|[\w./-]*\w)`?"
     r"(?=[.!]?$|[.!] | (?:to|so) )"
 )

@@ -11,7 +11,8 @@ from ...judge.judge import Judge
 NOT_BUILT_YET = re.compile(
     r"(?i)has no (attribute|\w* ?member|field)|no (exported member|method|function|variant|name)"
     r"|(cannot|can't|could not|unable to) (find|resolve|import)|unresolved|undefined: |not found in"
-    r"|does not exist|unknown (attribute|import|field)|unexpected keyword|too (many|few|any) \w* ?arg"
+    r"|does not exist|unknown (attribute|import|field)|unexpected keyword"
+    r"|too (many|few) \w* ?arg"
     r"|expected [\d-]+ arguments|\[(call-arg|call-overload|arg-type|import-\w+)\]"
     r"|\bTS(2345|2353|2769|2554)\b|\bE0(061|308|425|432|433|599)\b"
 )

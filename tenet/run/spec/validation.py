@@ -14,7 +14,6 @@ from ...languages.results import Status
 from ...records import ChangeKind
 from ...text import clip, listing
 from ...workspace.files import is_under
-from ...workspace.git.mirror import FIXED_DATE
 from ...workspace.git.repository import Entry
 from ..build.groups import CheckSuite, GroupCode, GroupRun
 from ..build.outcomes import NOT_RUN, SKIPPED, check_of, failures
@@ -32,7 +31,9 @@ NOT_LOADED = re.compile(
     r"|unexpected token|cannot use import statement|transform failed|unknown file extension"
     r"|no module named '?(pytest|unittest)\b|permission denied|unrecognized arguments|\btimed out"
 )
-BROKEN_SCRIPT = re.compile(r"(?m)^bash: .*(command not found|syntax error|unexpected EOF)|^it timed")
+BROKEN_SCRIPT = re.compile(
+    r"(?m)^bash: .*(command not found|syntax error|unexpected EOF)|^it timed"
+)
 IF_UNBUILT = "If a finding only says that the change is missing, add a piece of it to fails_with."
 
 
@@ -69,7 +70,11 @@ class Validator:
         """The text of those that the groups name."""
         named, mirror = {g.file for g in self.submission.groups}, self.judge.workspace.mirror
         try:
-            return {e.path: mirror.blob(e.blob).decode() for e in entries if e.path in named and e.is_file}
+            return {
+                e.path: mirror.blob(e.blob).decode()
+                for e in entries
+                if e.path in named and e.is_file
+            }
         except UnicodeDecodeError:
             raise NotAccepted("Put the tests in files that are UTF-8.") from None
 

@@ -65,7 +65,9 @@ class WrittenChecks(Record):
         return [GroupCode(g, texts[g.name], self.originals.get(g.name)) for g in self.groups]
 
 
-def write(workspace: Workspace, judge: Judge, model: Model, spec: str, context: IssueContext) -> WrittenChecks:
+def write(
+    workspace: Workspace, judge: Judge, model: Model, spec: str, context: IssueContext
+) -> WrittenChecks:
     """Raises TenetError if the conversation ends with neither checks nor questions."""
     with (
         workspace.open(workspace.view(workspace.base)) as session,
@@ -146,7 +148,9 @@ class _Writer:
             reason = self.judge.rules.redact(Declining.model_validate(arguments).reason)
         except ValidationError as error:
             raise ToolError(str(error)) from None
-        self.written = WrittenChecks(declined=f"Tenet can't make this change. {one_line(reason, 600)}")
+        self.written = WrittenChecks(
+            declined=f"Tenet can't make this change. {one_line(reason, 600)}"
+        )
         raise Finish("The maintainers will be told.")
 
 

@@ -10,7 +10,7 @@ from tenet.judge.output.scores import EvalOutput, read_score
 from tenet.judge.rules import SECRET
 from tenet.languages.reports import read_report
 from tenet.records import Reading
-from tenet.run.build.builtin import failures, names_in
+from tenet.run.build.outcomes import failures, names_in
 
 SIZE = 200_000  # at quadratic cost, minutes
 PIECES = [

@@ -16,6 +16,7 @@ CHECKS = {
     "tests/test_edges.py": "from calc.double import double\n\n"
     "def test_unseen():\n    assert double(7171) == 14342\n",
 }
+VISIBLE = dict(list(CHECKS.items())[:-1])
 DOUBLE, HALVE = "def double(n):\n    return 2 * n\n", "def halve(n):\n    return n / 2\n"
 
 

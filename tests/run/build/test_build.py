@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.run.build.feature import CHECKS, DOUBLE, HALVE, PROJECT, SPEC, builds, writes
+from tests.run.build.feature import CHECKS, DOUBLE, HALVE, PROJECT, SPEC, VISIBLE, builds, writes
 from tests.standins.anthropic import bash, call, say, text_of, together
 from tests.support.repo import expect
 
@@ -22,13 +22,12 @@ def test_checks_are_tried_edited_and_built_in_two_runs(repo, claude):
     repo.commit(PROJECT | {"Twice.md": b"\xef\xbb\xbf" + SPEC.replace("\n", "\r\n").encode()})
     poor = {
         "tests/test_double.py": "def test_nothing():\n    pass\n",
-        "tests/test_halve.py": "def test_text():\n    assert 'h' in open('calc/__init__.py').read()\n",
         "tests/test_edges.py": "def test_typo():\n    nowhere()\n",
     }
     claude.script(writes(poor), writes())
     written = build(repo, claude, "--checks-only")
     told = text_of(claude.requests[1]["messages"][-1])
-    assert all(fault in told for fault in ("pass already", "inspects source", "fault of the test"))
+    assert all(fault in told for fault in ("pass already", "fault of the test"))
     assert written["cost_usd"] > 0 and written["branch"] is None
     assert repo.git("status", "--short").split() == ["??", ".tenet/agents/", "??", ".tenet/checks/"]
 
@@ -44,9 +43,9 @@ def test_checks_are_tried_edited_and_built_in_two_runs(repo, claude):
     claude.script(LOOK, builds({"calc/halve.py": HALVE}))
     second = build(repo, claude)
     assert (second["final"], second["stop_reason"], second["draft"]) == (1, "complete", False)
-    assert second["guards"][0]["summary"] == "6 tests pass"
+    assert second["guards"][0]["summary"] == "5 tests pass"
     assert second["head"] == repo.git("rev-parse", "tenet/twice")
-    assert repo.changed("tenet/twice") == sorted(["calc/double.py", "calc/halve.py", *CHECKS])
+    assert repo.changed("tenet/twice") == sorted(["calc/double.py", "calc/halve.py", *VISIBLE])
     assert repo.git("show", "tenet/twice:tests/test_halve.py") == edited.strip()
     assert repo.git("rev-list", "--count", "main..tenet/twice") == "3"
     seen = text_of([request for request in claude.requests[2:] if request.get("tools")])

@@ -4,7 +4,7 @@ import pytest
 
 from tenet.languages.reports import read_report
 from tenet.records import Check, Reading, Round
-from tenet.run.build.builtin import failures, names_in
+from tenet.run.build.outcomes import failures, names_in
 from tenet.run.build.progress import focus
 from tenet.run.build.supervisor import Evidence, supervise
 

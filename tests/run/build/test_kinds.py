@@ -1,0 +1,77 @@
+"""Bugs, and changes of no behaviour: what is checked, and what is delivered."""
+
+from tests.run.build.feature import PROJECT, builds, creates
+from tests.run.build.test_build import build
+from tests.standins.anthropic import call, text_of, together
+
+CASE = "import unittest\n\nimport calc\n\n\nclass T(unittest.TestCase):\n"
+SIGN = "def sign(n):\n    return 1\n"
+FIXED = "def sign(n):\n    if n == 0:\n        return 0\n    return 1 if n > 0 else -1\n"
+# It refuses debugging output, and asks for a changelog once the regression test is there.
+LINT = """\
+! grep -Hn 'print(' test_calc.py || exit 1
+! grep -q test_large test_calc.py || test -e CHANGES || { echo 'calc.py:1: no changelog'; exit 1; }
+"""
+
+
+def case(name, n, expected):
+    return f"    def test_{name}(self):\n        self.assertEqual(calc.sign({n}), {expected})\n\n"
+
+
+def test_a_bug_changes_a_test_in_its_file_and_a_guard_is_mended(repo, claude):
+    settings = "format = ['sed -i s/[[:space:]]*$// test_calc.py']\n[constraints]\n"
+    settings += "guards = ['python3 -m unittest', 'sh lint']\n"
+    old = CASE + case("positive", 2, 1) + case("negative", -2, 1)
+    new = CASE + case("positive", 2, 1) + case("negative", -2, -1) + case("large", 99, 1)
+    config = {".tenet/config.toml": PROJECT[".tenet/config.toml"] + settings}
+    repo.commit(config | {"calc.py": SIGN, "test_calc.py": old, "lint": LINT, "Twice.md": "Signs"})
+    group = {"file": "test_calc.py", "fails_with": ["!=", "no changelog"]}
+    held = [{"old": "    def test_large", "new": case("zero", 0, 0) + "    def test_large"}]
+    groups = [group | {"name": "sign"}, group | {"name": "more", "held_out": True, "edits": held}]
+    submit = call("submit_checks", kind="bug", run="python3 -m unittest", groups=groups)
+    claude.script(
+        together(*creates({"test_calc.py": new + "print(1)\n"}), submit),
+        together(*creates({"test_calc.py": new.replace("99, 1)", "99, 1)  ")}), submit),
+        builds({"calc.py": FIXED, "test_calc.py": old.replace("-2", "3")}),
+        builds({"test_calc.py": old}),
+        builds({"CHANGES": "Signs are right.\n"}),
+    )
+    result = build(repo, claude)
+
+    said = [text_of(request["messages"][-1]) for request in claude.requests]
+    assert "`sh lint` refuses this: test_calc.py:" in said[1]
+    assert "+    def test_large" in text_of(claude.requests[2])
+    assert "changes or repeats the checks" in said[3] and "no changelog" in said[4]
+    assert not any("test_zero" in text_of(request) for request in claude.requests[2:5])
+    assert (result["stop_reason"], result["draft_reasons"]) == ("complete", [])
+    assert (result["build"]["kind"], result["baseline"]) == ("bug", 0.5)
+    assert repo.changed("tenet/twice") == ["CHANGES", "calc.py", "test_calc.py"]
+    # Only the held-out test takes the branch for zero, so it is delivered too.
+    delivered = new.replace(held[0]["old"], held[0]["new"])
+    assert repo.git("show", "tenet/twice:test_calc.py") == delivered.strip()
+
+
+def test_scripts_judge_a_change_of_no_behaviour_and_vouch_for_no_code(repo, claude):
+    files = {"README": "Teh app\n", "about.py": "NAME = 'Teh app'\n", "calc.py": SIGN}
+    repo.commit(files | {"Twice.md": "A typo", ".tenet/config.toml": "[workspace]\nsetup = []\n"})
+    script = "python3 -c 'import calc; calc.sign(1)'\ngrep The README"
+    claude.script(
+        call("submit_checks", kind="docs", groups=[{"name": "typo", "script": script}]),
+        builds(
+            {path: text.replace("Teh", "The").replace("1", "2") for path, text in files.items()}
+        ),
+    )
+    result = build(repo, claude)
+
+    assert result["draft_reasons"] == ["No passing test or check runs calc.py:2."]
+    assert (result["final"], repo.changed("tenet/twice")) == (1, sorted(files))
+
+
+def test_what_tenet_may_not_do_is_said_at_once(repo, claude):
+    repo.commit({".github/workflows/ci.yml": "", "Twice.md": "Add Python 3.14 to the CI matrix."})
+    result = build(repo, claude)
+    assert "may not edit" in result["message"] and not claude.requests
+
+    repo.commit({"Twice.md": "Our releases should be signed."})
+    claude.script(together(call("decline", reason="It needs a workflow.")))
+    assert "It needs a workflow." in build(repo, claude)["message"]
