@@ -32,9 +32,10 @@ class TextEdit:
         return "".join(_merged(_lines(self.after), _lines(text), _lines(self.before)))
 
     def is_in(self, text: str) -> bool:
+        """Told by its block of most lines, since one such as an import may have changed again."""
         hunks = _hunks(_lines(self.before), _lines(self.after))
-        blocks = ["".join(hunk.new) for hunk in hunks if hunk.new]
-        return bool(blocks) and all(text.count(b) >= self.after.count(b) for b in blocks)
+        block = "".join(max((hunk.new for hunk in reversed(hunks)), key=len, default=[]))
+        return bool(block.strip()) and text.count(block) >= self.after.count(block)
 
     @property
     def added_words(self) -> Counter[str]:
