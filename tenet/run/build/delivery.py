@@ -70,7 +70,7 @@ def only_strings_differ(path: str, before: bytes, after: bytes) -> bool:
 
     def code(source: bytes) -> list[str]:
         tokens = lexer().get_tokens(source.decode(errors="replace"))
-        kept = (text for kind, text in tokens if kind not in String and kind not in skipped)
+        kept = (text for kind, text in tokens if kind[:2] != String and kind not in skipped)
         return [text for text in kept if text != "\n"]
 
     return code(before) == code(after)

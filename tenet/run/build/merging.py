@@ -34,7 +34,8 @@ class TextEdit:
     def is_in(self, text: str) -> bool:
         """Told by its block of most lines, since one such as an import may have changed again."""
         hunks = _hunks(_lines(self.before), _lines(self.after))
-        block = "".join(max((hunk.new for hunk in reversed(hunks)), key=len, default=[]))
+        hunks.sort(key=lambda hunk: len(hunk.new))
+        block = "".join(hunks[-1].new) if hunks else ""
         return bool(block.strip()) and text.count(block) >= self.after.count(block)
 
     @property
