@@ -105,8 +105,8 @@ class CheckSuite(Table):
         return self.run.replace("{file}", path) if "{file}" in self.run else f"{self.run} {path}"
 
     def command_in(self, project: Project, file: str) -> str:
-        """Without `run`, the command of a language whose runner takes no path."""
-        own = None if self.run else language_of(file).test_file_command(project, file)
+        """A language whose runner takes no path has a command of its own."""
+        own = language_of(file).test_file_command(project, file)
         return own or self.command(file, project.workdir)
 
     def run_group(self, code: GroupCode, session: Session, project: Project) -> GroupRun:

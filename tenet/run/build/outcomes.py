@@ -73,7 +73,7 @@ def check_of(reported: str, names: list[str]) -> str | None:
         bare = bare.partition("[")[0]
     for spelling in (reported, bare):
         full = f" {_comparable(spelling)}"
-        fits = [n for n in names if full.endswith(tuple(gap + _comparable(n) for gap in " .:"))]
+        fits = [n for n in names if full.endswith((f" {_comparable(n)}", f".{_comparable(n)}"))]
         if fits:
             return max(fits, key=len)
     return None
