@@ -42,8 +42,9 @@ class GroupEval(Eval):
     ) -> tuple[Reading, float]:
         if all(group.held_out for group in self.suite.groups):
             raise Refusal(f"the {self.name} has no checks; list some under [[eval.groups]]")
-        began, project = time.monotonic(), workspace.project(view)
-        with workspace.open(self._with_edits(workspace, view), readonly=files.protected) as session:
+        began, view = time.monotonic(), self._with_edits(workspace, view)
+        project = workspace.project(view)
+        with workspace.open(view, readonly=files.protected) as session:
             checks = [c for code in self.scored for c in self._checks(code, session, project)]
         passed = sum(check.passed for check in checks)
         reading = Reading(
