@@ -12,6 +12,7 @@ from ..store.runs import RunLog
 from ..workspace.git.mirror import Mirror
 from .assemble import JudgeInputs, find_recipe, open_judge
 from .brief import HISTORY, LESSONS, Briefing
+from .build.judging import BuildJudge
 from .checkpoints import Checkpoints, store_plan
 from .claude_coder import ClaudeCoder
 from .coder import Coder, CommandCoder
@@ -45,7 +46,7 @@ def run_agent(
     inputs = replace(inputs, recipe=_recipe(log, inputs, mirror, host, listener, stop))
     opened = open_judge(inputs, mirror, host, memos, lambda text: listener(Progress(text)))
     with opened as (workspace, judge):
-        run = RunContext(plan, log, workspace, judge, ledger, listener, stop)
+        run = RunContext(plan, log, workspace, BuildJudge.of(judge), ledger, listener, stop)
         coder = _coder(run, host) if plan.rounds else None
         kind = _kind(run, host, coder, guidance, revises)
         unplayed = Outcome(StopReason.ROUNDS, "", None, plan.start, [], [*plan.notes])

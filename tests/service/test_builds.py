@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.run.build.feature import CHECKS, DOUBLE, HALVE, PROJECT, builds, writes
+from tests.run.build.feature import DOUBLE, HALVE, PROJECT, VISIBLE, builds, writes
 from tests.service.harness import Served
 from tests.service.test_issue_context import png
 from tests.standins.anthropic import FakeAnthropic, bash, call, say, structured, text_of
@@ -52,7 +52,7 @@ def test_questions_an_answer_a_draft_and_a_finished_build(create, claude, settle
     settle()
     assert (repo.pulls, pull.draft, pull.title) == ([pull], False, "Arithmetic")
     assert f"Closes #{issue.number}." in pull.body
-    assert {path: repo.read(path, pull.head) for path in CHECKS} == CHECKS
+    assert {path: repo.read(path, pull.head) for path in VISIBLE} == VISIBLE
     assert "- [x] edges: test_unseen" in pull.comments[0].body
 
     told = f'"""Halving."""\n{HALVE}'
