@@ -8,7 +8,8 @@ from tenet.judge.diff import Refusal
 from tenet.text import listing
 
 from ..builtin import Texts
-from ..sandbox.paths import NODE, PYTHON
+from ..sandbox.paths import NODE, PYTHON, SOURCE
+from .compiled import compiled_faults, with_syntax
 from .sandbox.report import LOOSE, QualityReport, Scan
 from .sandbox.sources import TEST
 from .surface import UnchangedFiles, removed_exports
@@ -24,7 +25,7 @@ ESCAPES = {
     "padding": "adds padding: a statement that does nothing",
     "unresolved": "adds an import that the type checker can't follow",
     "unlinted": "moves code out of sight of the checks, as ESLint can't read it",
-    "elsewhere": "adds a type error in a file that is not measured",
+    "elsewhere": "adds a finding in a file that is not measured",
 }
 
 Passages = Counter[tuple[str, ...]]
@@ -33,6 +34,9 @@ Passages = Counter[tuple[str, ...]]
 def audit(
     before: QualityReport, after: QualityReport, texts: Texts, others: UnchangedFiles
 ) -> None:
+    before = with_syntax(before, {path: old for path, (old, _) in texts.items()})
+    after = with_syntax(after, {path: new for path, (_, new) in texts.items()})
+    interpreted = {path: texts[path] for path in texts if path.endswith(PYTHON + NODE)}
     faults = chain(
         _hidden_files(before, after, texts),
         _hidden_lines(before, after, texts),
@@ -40,7 +44,8 @@ def audit(
         _lost_names(before, after),
         dropped_todos(before, after),
         removed_exports(texts, others),
-        removed_effects(texts, before.findings),
+        removed_effects(interpreted, before.findings),
+        compiled_faults(before, texts),
     )
     if fault := next(faults, None):
         raise Refusal(fault)
@@ -48,9 +53,11 @@ def audit(
 
 def _hidden_files(before: QualityReport, after: QualityReport, texts: Texts) -> Iterator[str]:
     for path, (old, new) in texts.items():
-        new_code = not old and path.endswith(PYTHON + NODE) and not TEST.search(path)
+        new_code = not old and path.endswith(SOURCE) and not TEST.search(path)
         if new.strip() and (new_code or path in before.files) and path not in after.files:
             yield f"moves code out of sight of the checks: {path}"
+    for path in before.files.keys() - after.files.keys() - texts.keys():
+        yield f"moves code out of sight of the checks: {path}"
 
 
 def _hidden_lines(before: QualityReport, after: QualityReport, texts: Texts) -> Iterator[str]:

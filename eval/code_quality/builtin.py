@@ -1,7 +1,6 @@
 """What code-quality measures, and what it refuses."""
 
 import posixpath
-import re
 from functools import cached_property, partial
 from typing import Annotated
 
@@ -18,9 +17,9 @@ from tenet.workspace.sandbox.base import Sandbox
 
 from ..builtin import ScriptBuiltin, all_files, changed_texts, run_observer
 from ..commands.programs import programs_of
-from ..sandbox.paths import NODE, PYTHON
 from . import install, suppression
 from .audit import audit
+from .languages import LINTED, LintedLanguage
 from .sandbox.report import QualityJob, QualityReport
 from .sandbox.sources import TEST, sources
 from .surface import UnchangedFiles
@@ -28,7 +27,9 @@ from .surface import UnchangedFiles
 PURPOSE = "@purpose"
 SAMPLED = 12  # files that are read to see whether the project uses headers
 MOST_ROOTS = 8
-NO_SOURCE = "There is no Python, JavaScript or TypeScript source outside tests and examples."
+NO_SOURCE = (
+    "There is no Python, JavaScript, TypeScript, Go or Rust source outside tests and examples."
+)
 REMEDY = "Commit the code, or name its folders in [eval] paths of .tenet/agents/{}.toml."
 TESTS = ["!**/{test,tests,__tests__}/**", "!**/{test_*,*_test,conftest}.py", "!**/*.{test,spec}.*"]
 
@@ -59,16 +60,16 @@ class Quality(ScriptBuiltin):
     def job(self, sandbox: Sandbox) -> QualityJob:
         return QualityJob(
             **self._options.model_dump(),
-            python=self._has_python,
-            node=self._has_node,
-            linter=install.own_linter(self.project) if self._has_node else None,
+            languages=[language.name for language in self._languages],
+            linter=install.own_linter(self.project),
             program=self._is_program,
             mypy=install.mypy_settings(self.project),
+            golangci=bool(install.golangci_config(self.project)),
+            clippy=install.clippy_flags(self.agent.constraints.guards or ()),
         )
 
     def tools(self) -> list[str]:
-        python = [install.python_tools(self.project)] if self._has_python else []
-        return [*python, install.node_tools(self.project)] if self._has_node else python
+        return [line for language in self._languages for line in language.tools(self.project)]
 
     def admit(self, diff: Diff) -> None:
         suppression.refuse_silencing(diff)
@@ -102,16 +103,11 @@ class Quality(ScriptBuiltin):
                 raise ConfigError(f"{self.agent.file}: {where} {REMEDY.format(self.agent.name)}")
         return sources(names, options.paths, options.exclude)
 
-    @property
-    def _has_python(self) -> bool:
-        return any(name.endswith(PYTHON) for name in self._sources)
-
     @cached_property
-    def _has_node(self) -> bool:
-        # Without a package.json, a Python project's JavaScript is treated as vendored.
-        if self._has_python and not self.project.matching(re.compile(r"(^|/)package\.json$")):
-            return False
-        return any(name.endswith(NODE) for name in self._sources)
+    def _languages(self) -> list[LintedLanguage]:
+        used = [it for it in LINTED if any(name.endswith(it.suffixes) for name in self._sources)]
+        names = {"", *map(posixpath.basename, all_files(self.project))}
+        return [it for it in used if it.manifest in names] or used
 
     @property
     def _is_program(self) -> bool:
@@ -128,5 +124,6 @@ def _containing(diff: Diff, workdir: str, word: str) -> list[str]:
 def _scope(project: Project, roots: list[str]) -> list[str]:
     folders = [f"./{root}" if root.startswith("!") else root for root in roots]
     tests = filter(TEST.search, all_files(project))
-    has_tests = any(roots == ["."] or name.partition("/")[0] in roots for name in tests)
-    return folders + TESTS if has_tests else folders
+    inside = [name for name in tests if roots == ["."] or name.partition("/")[0] in roots]
+    go_tests = ["!**/*_test.go"] if any(name.endswith("_test.go") for name in inside) else []
+    return folders + TESTS + go_tests if inside else folders

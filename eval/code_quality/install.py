@@ -5,6 +5,7 @@ import json
 import posixpath
 import re
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,9 +13,10 @@ import json5
 import yaml
 
 from tenet.languages import MANIFEST
+from tenet.languages.tools import install_tool
 from tenet.workspace.project import Project
 
-from .sandbox.report import MypySettings
+from .sandbox.report import ClippyFlags, MypySettings
 
 DEFAULT_VERSIONS = {"ruff": "<0.18", "mypy": "<3"}
 PARSER = ["typescript@5.9"]  # later versions move the compiler out of JavaScript
@@ -25,6 +27,9 @@ ESLINT_FILES = [
 ]
 REQUIREMENTS = re.compile(r"(requirements/)?[^/]+\.txt")
 STUBS = re.compile(r"""(?m)(?:^|["'])(types-[a-zA-Z][\w-]*|[a-zA-Z][\w-]*-stubs)\s*["'=<>~;\n]""")
+FEATURE_FLAG = re.compile(r"(?<= )(?:--(?:all|no-default)-features|(?:--features[= ])[\w,/-]+)")
+LINT_FLAG = re.compile(r"(?<= )(?:-[AWD] ?|--(?:allow|warn|deny)[= ])[\w:-]+")
+INSTALL_CLIPPY = "# installing clippy\ncargo clippy --version || rustup component add clippy"
 # The tools get their own virtualenv. It sees the project's, so plugins load, but can't change it.
 PYTHON_TOOLS = """# installing ruff and mypy
 set -e
@@ -40,21 +45,46 @@ uv pip install -q --no-config --python "$HOME/quality" {stubs} \\
 """
 
 
-def python_tools(project: Project) -> str:
+def python_tools(project: Project) -> list[str]:
     versions = {name: shlex.quote(_version(project, name)) for name in DEFAULT_VERSIONS}
     stubs = [
         n + _locked_version(project, n) for n in sorted(set(STUBS.findall(_declared(project))))
     ]
-    return PYTHON_TOOLS.format(**versions, stubs=shlex.join(stubs))
+    return [PYTHON_TOOLS.format(**versions, stubs=shlex.join(stubs))]
 
 
-def node_tools(project: Project) -> str:
+def node_tools(project: Project) -> list[str]:
     """Tenet's ESLint is left out only where the project's own linter covers every folder."""
     linter = own_linter(project)
     covered = linter == "biome" or (linter and project.nearest(*ESLINT_FILES))
     packages = shlex.join(PARSER if covered else PARSER + LINTER)
     install = f"npm install --silent --ignore-scripts --prefix . {packages}"
-    return f'# installing {packages}\nmkdir -p "$HOME/quality" && cd "$HOME/quality" && {install}'
+    return [f'# installing {packages}\nmkdir -p "$HOME/quality" && cd "$HOME/quality" && {install}']
+
+
+def go_tools(project: Project) -> list[str]:
+    """Each major version of golangci-lint reads only its own form of configuration."""
+    if not (config := golangci_config(project)):
+        return []
+    is_second = re.search(
+        r"""(?m)(^|[{,]\s*|^\s+(?="))"?version"?\s*[:=]\s*["']?2\b""", project.text(config)
+    )
+    return [install_tool("golangci-lint", ">=2.1,<3" if is_second else "1")]
+
+
+def golangci_config(project: Project) -> str | None:
+    return project.nearest(*(f".golangci.{end}" for end in ("yml", "yaml", "toml", "json")))
+
+
+def rust_tools(project: Project) -> list[str]:
+    return [INSTALL_CLIPPY]
+
+
+def clippy_flags(guards: Sequence[str]) -> ClippyFlags:
+    """The features and the lint levels that the project's own clippy command chooses."""
+    calls = (call for guard in guards for call in re.findall(r"\bclippy\s[^;&|\n]*", guard))
+    command = next(calls, "")
+    return ClippyFlags(FEATURE_FLAG.findall(command), LINT_FLAG.findall(command))
 
 
 def own_linter(project: Project) -> str | None:

@@ -11,24 +11,20 @@ from tenet.text import one_line
 from tenet.workspace.git.repository import ABSENT, LINK
 
 from ..builtin import Texts, changed_texts
-from ..sandbox.paths import JAVASCRIPT, NODE, PYTHON, TYPESCRIPT
+from ..sandbox.paths import JAVASCRIPT, TYPESCRIPT
+from .languages import linted_language
 
 CONFIGURATION = re.compile(
     r"(?i)(^|/)(\.[^/]+|[^/]*\.config\.\w+|py\.typed)$|\.(toml|ini|cfg|jsonc?|ya?ml)$"
+    r"|(^|/)(go\.(mod|work)|staticcheck\.conf|rust-toolchain)$|(?<!src/)(?<![^/])build\.rs$"
 )
 DECLARATIONS = (".pyi", ".d.ts", ".d.mts", ".d.cts")  # a type checker reads these, not the code
-IN_PYTHON = re.compile(
-    r"(?i)#\s*(noqa|nosec|(ruff|flake8|mypy|pyright|pylint|pyrefly|pytype|ty|isort|fmt)\s*:"
-    r"|type\s*:\s*ignore|pyre-(ignore|fixme))[^#\n]*"
-    r"|\bno_type_check\b|\bnot\s+(\w+\.)?(TYPE_CHECKING|MYPY)\b"
-)
-IN_NODE = re.compile(
-    r"(?i)(\b(es|ts|ox)lint[-:](disable|env)|@ts-(ignore|nocheck|expect-error)"
-    r"|\b(biome|prettier|deno-lint)-ignore)[^\n]*"
-    r"|/\*\s*(?-i:eslint|globals?|exported)\s[^*]{0,2000}|(\b(es|ox)lint-disable[^*]{0,2000}\*/)"
-)
 RESUMES = re.compile(r"eslint-enable|@ts-check|#\s*(ruff\s*:\s*enable|(isort|fmt)\s*:\s*on)")
-WHOLE_FILE = re.compile(r"(?i)nocheck|(ruff|flake8)\s*:\s*noqa|mypy\s*:")
+WHOLE_FILE = re.compile(
+    r"(?i)nocheck|(ruff|flake8)\s*:\s*noqa|mypy\s*:|^#!\[|^(go:|\+)build|file-ignore"
+)
+# These name conditions and not rules, so one with fewer words may hide more.
+NEVER_NARROWER = ("ruff", "cfg", "cfg_attr", "go", "build")
 MIN_SIMILARITY = 0.6  # an edited line keeps its suppression if it is this similar to the old one
 
 
@@ -47,7 +43,22 @@ def refuse_silencing(diff: Diff) -> None:
         if entry.mode == LINK or (added and typed_gone and entry.path.endswith(JAVASCRIPT)):
             raise Refusal(f"moves code out of sight of the checks: {entry.path}")
     texts = changed_texts(diff)
-    refuse_comments({path: texts[path] for path in texts if path.endswith(PYTHON + NODE)})
+    refuse_comments({path: texts[path] for path in texts if linted_language(path)})
+    if lost := _enabled_rules(texts, 0) - _enabled_rules(texts, 1):
+        raise Refusal(f"changes the tools' configuration, not the code: {min(lost)}")
+
+
+def _enabled_rules(texts: Texts, side: int) -> Counter[str]:
+    """The rules that source switches on, before the change (side 0) or after it."""
+    return Counter(
+        f"{rule} in {path}" if whole_file else rule
+        for path in texts
+        if texts[path][1] and (language := linted_language(path)) and language.enables
+        for whole_file, rules in language.enables.findall(
+            re.sub(r"(?s)/\*.*?\*/", "", texts[path][side])
+        )
+        for rule in re.findall(r"[\w:]+", re.sub("//.*", "", rules))
+    )
 
 
 def refuse_comments(changed: Texts) -> None:
@@ -84,12 +95,13 @@ def _covers(old: str, new: str) -> bool:
     was, now = (re.findall(r"[\w@/-]+", text) for text in (old, new))
     head = 2 if was[:1] == ["type"] else 1
     narrower = len(now) > head and (len(was) == head or set(now) <= set(was))
-    return was == now or (was[:head] == now[:head] and narrower and was[0] != "ruff")
+    return was == now or (was[:head] == now[:head] and narrower and was[0] not in NEVER_NARROWER)
 
 
 def _suppressions(path: str, text: str) -> Iterator[Suppression]:
     lines, at, counted = text.split("\n"), 0, 0
-    for found in (IN_PYTHON if path.endswith(PYTHON) else IN_NODE).finditer(text):
+    language = linted_language(path)
+    for found in language.suppression.finditer(text) if language else ():
         at, counted = at + text.count("\n", counted, found.start()), found.start()
         code = next(filter(None, map(_code, lines[at : at + 5])), "")
         comment = " ".join(found[0].split())

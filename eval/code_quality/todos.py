@@ -12,7 +12,9 @@ from .sandbox.report import LOOSE, QualityFinding, QualityReport, Scan
 POSTPONED = re.compile(r"(?i)\b(note|later|future|someday|eventually|pending|tbd|to.do|wip)\b")
 TO_REMOVE = re.compile(r"(?i)\b(remove|drop|delete)\b")
 TO_TYPE = re.compile(r"(?i)\b(annotat\w+|typ(es|ing)|type hints?)\b")
-LOGS = re.compile(r"(?<![\w'])\d*(p?print|log|debug|info|breakpoint)\b")
+LOGS = re.compile(
+    r"(?<![\w'])\d*(e?p?print|[pP]rint(ln|f)|eprintln|dbg|log|debug|info|breakpoint)\b"
+)
 
 
 def dropped_todos(before: QualityReport, after: QualityReport) -> Iterator[str]:

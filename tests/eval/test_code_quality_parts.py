@@ -203,12 +203,12 @@ def test_every_fix_shows_in_the_score():
     ],
 )
 def test_the_projects_own_version_is_installed(name, text):
-    assert "version ruff ==0.6.9)" in install.python_tools(project_of({name: text}))
+    assert "version ruff ==0.6.9)" in install.python_tools(project_of({name: text}))[0]
 
 
 def test_only_stubs_that_the_project_depends_on_are_installed():
     text = "[project]\nkeywords = ['types-safe']\n[dependency-groups]\ntyping = ['types-pytz>=1']"
-    command = install.python_tools(project_of({"pyproject.toml": text}))
+    command = install.python_tools(project_of({"pyproject.toml": text}))[0]
     assert "types-pytz" in command and "types-safe" not in command
 
 

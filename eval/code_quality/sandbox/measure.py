@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ...sandbox.paths import NODE, PYTHON, git_paths
+from ...sandbox.paths import GO, NODE, PYTHON, RUST, git_paths
 from ...sandbox.script import Failure, Score
 from . import node_tools, python_tools
 from .comments import read_comments
+from .go_tools import check_go
 from .report import QualityFinding, QualityJob, QualityReport
+from .rust_tools import check_rust
 from .scan import scan_python
 from .sources import sources
 
@@ -21,9 +23,20 @@ PRINT_RULES = (
     "T201",
     "T203",
     "no-console",
+    "forbidigo",
+    "clippy::dbg_macro",
     "lint/suspicious/noConsole",
     "lint/suspicious/noConsoleLog",
 )
+# The order of the list, so that its room goes to real errors first.
+URGENCY = {
+    "type_errors": 0,
+    "lint": 0,
+    "debug_prints": 1,
+    "any": 2,
+    "missing_headers": 3,
+    "todos": 4,
+}
 HALFWAY_ROOT = 50  # the score is 50 at this many findings squared
 MAX_LISTED_CHARS, MAX_LISTED_PER_FILE = 6000, 50
 
@@ -49,10 +62,9 @@ def observe(job: QualityJob) -> QualityReport:
     listed = set(git_paths("ls-files", "-co", "--exclude-standard"))
     files = [name for name in listed if Path(name).is_file() and not Path(name).is_symlink()]
     paths, report = sources(files, job.paths, job.exclude), QualityReport({})
-    if job.python and (python := [path for path in paths if path.endswith(PYTHON)]):
-        _check_python(python, report, job)
-    if job.node and (node := [path for path in paths if path.endswith(NODE)]):
-        _check_node(node, report, job)
+    for suffixes, check in (CHECKS[language] for language in job.languages):
+        if own := [path for path in paths if path.endswith(suffixes)]:
+            check(own, report, job)
     if not report.files:
         raise Failure("There is no source file to measure. Name its folders in [eval] paths.")
     read_comments(report, job.header)
@@ -80,6 +92,16 @@ def _check_node(paths: list[str], report: QualityReport, job: QualityJob) -> Non
     node_tools.tsc(paths, report, configs)
 
 
+CHECKS: dict[
+    str, tuple[tuple[str, ...], Callable[[list[str], QualityReport, QualityJob], None]]
+] = {
+    "python": (PYTHON, _check_python),
+    "node": (NODE, _check_node),
+    "go": (GO, check_go),
+    "rust": (RUST, check_rust),
+}
+
+
 def _count_prints_once(report: QualityReport) -> None:
     for scan in report.files.values():
         printed = {it.line for it in scan.findings if it.kind == "debug_prints"}
@@ -99,11 +121,11 @@ def _feedback(report: QualityReport) -> Iterator[str]:
 
 
 def listing(findings: list[QualityFinding]) -> Iterator[str]:
-    """List the findings up to a size limit, starting with the files that have the most."""
+    """List the findings up to a size limit: errors before TODOs, and then the worst files first."""
     by_file, room, shown = Counter(it.path for it in findings), MAX_LISTED_CHARS, 0
     for title, counts in (("Rules", Counter(it.rule for it in findings)), ("Files", by_file)):
         yield f"{title}: " + ", ".join(f"{name} {n}" for name, n in counts.most_common(10))
-    for it, times in _worst_files_first(findings, by_file):
+    for it, times in _most_urgent_first(findings):
         line = " ".join(f"{it.path}:{it.line}: {it.rule}: {it.message[:140]}".split())
         room -= len(line)
         if room < 0:
@@ -114,9 +136,9 @@ def listing(findings: list[QualityFinding]) -> Iterator[str]:
         yield f"... and {len(findings) - shown} more"
 
 
-def _worst_files_first(
-    findings: list[QualityFinding], by_file: Counter[str]
-) -> Iterator[tuple[QualityFinding, int]]:
-    for path, _ in by_file.most_common():
-        repeats = Counter(it for it in findings if it.path == path)
-        yield from list(repeats.items())[:MAX_LISTED_PER_FILE]
+def _most_urgent_first(findings: list[QualityFinding]) -> Iterator[tuple[QualityFinding, int]]:
+    for urgency in sorted(set(URGENCY.values())):
+        group = [it for it in findings if URGENCY[it.kind] == urgency]
+        for path, _ in Counter(it.path for it in group).most_common():
+            repeats = Counter(it for it in group if it.path == path)
+            yield from list(repeats.items())[:MAX_LISTED_PER_FILE]

@@ -16,15 +16,24 @@ class MypySettings:
 
 
 @dataclass(frozen=True)
+class ClippyFlags:
+    """Those of the project's own clippy command."""
+
+    features: Sequence[str] = ()
+    lints: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class QualityJob:
     paths: Sequence[str]
     exclude: Sequence[str]
     header: str
-    python: bool
-    node: bool
+    languages: Sequence[str]
     linter: str | None  # the project's own for JavaScript: "eslint" or "biome"
     program: bool  # whether the project is a command-line program, and so has reason to print
     mypy: MypySettings
+    golangci: bool  # whether the project has a configuration for golangci-lint
+    clippy: ClippyFlags
 
 
 @dataclass(frozen=True, order=True)

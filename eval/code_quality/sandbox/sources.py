@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from ...sandbox.paths import MANIFESTS, NODE, PYTHON, TEST_PATH, matches
+from ...sandbox.paths import MANIFESTS, SOURCE, TEST_PATH, matches
 
 TEST = re.compile(
     rf"{TEST_PATH.pattern}|(^|/)(e2e|test-d)/|(^|[/.])(spec|test-d|bench)\.[cm]?[jt]sx?$"
@@ -16,9 +16,9 @@ NOT_HANDWRITTEN = re.compile(
 )
 # These are skipped only next to a manifest. Inside a package, `build` or `tools` is ordinary code.
 AUXILIARY = re.compile(
-    r"(docs?|website|examples?|samples?|demos?|playgrounds?|bench(marks?)?|perf|scripts?|tools"
+    r"(docs?|website|examples?|samples?|demos?|playgrounds?|bench(es|marks?)?|perf|scripts?|tools"
     r"|testing|spec|templates?|build|dist|coverage|v?env)/"
-    r"|(setup|noxfile|fabfile|tasks)\.py$|([^/]*\.(config|conf)|\.[^/]*|gulpfile|Gruntfile)\.\w+$"
+    r"|(setup|noxfile|fabfile|tasks)\.py$|build\.rs$|([^/]*\.(config|conf)|\.[^/]*|gulpfile|Gruntfile)\.\w+$"
 )
 
 
@@ -29,7 +29,7 @@ def sources(files: Iterable[str], roots: Sequence[str], exclude: Sequence[str] =
     return sorted(
         name
         for name in names
-        if name.endswith(PYTHON + NODE)
+        if name.endswith(SOURCE)
         and any(_within(name, root, homes) for root in roots)
         and not matches(name, exclude)
     )

@@ -1,4 +1,4 @@
-"""What the linters and type checkers of both languages have in common."""
+"""What the linters and type checkers of all languages have in common."""
 
 from __future__ import annotations
 
@@ -19,17 +19,17 @@ UNRESOLVED = ("import", "import-untyped", "import-not-found", "TS2307", "TS7016"
 # Tenet's own scan counts these, so they are left out here.
 SCANNED = re.compile(
     r"ANN401|T100|FIX00\d|(.*/)?(no-explicit-any|no-debugger|no-warning-comments)|explicit-any"
+    r"|godox"
     r"|lint/suspicious/no(ExplicitAny|Debugger)"
 )
 
 
 def run(command: Sequence[str], ok: Sequence[int] = (0,), **options: Any) -> str:
     """Run a tool and return its output. `ok` are the exit statuses that mean success."""
-    done = subprocess.run(
-        command, capture_output=True, encoding="utf-8", errors="replace", **options
-    )
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    done = subprocess.run(command, encoding="utf-8", errors="replace", **options)
     if done.returncode not in ok or (done.returncode and not done.stdout.strip()):
-        output = f"{done.stdout[-2000:]}\n{done.stderr[-2000:]}".strip()
+        output = f"{done.stdout[-2000:]}\n{(done.stderr or '')[-2000:]}".strip()
         raise Failure(f"{Path(command[0]).name} exited with {done.returncode}:\n{output}")
     return str(done.stdout)
 
@@ -40,9 +40,15 @@ def find_tool(name: str, report: QualityReport, folder: Path | None = None) -> s
     places = [*(home / "node_modules/.bin" for home in homes), TOOLS / "bin"]
     if not (found := shutil.which(name, path=os.pathsep.join(map(str, places)))):
         raise Failure(f"{name} is not installed. Install it in [workspace] setup.")
-    version = re.search(r"\d+\.\d+\S*", run([found, "--version"]))
-    report.tools.append(f"{name} {version[0] if version else ''}")
+    note_version(found, report)
     return found
+
+
+def note_version(program: str, report: QualityReport) -> str:
+    found = re.search(r"\d+\.\d+\S*", run([program, "--version"]))
+    version = found[0] if found else ""
+    report.tools.append(f"{Path(program).name} {version}")
+    return version
 
 
 def type_error(path: str, line: str, rule: str, message: str) -> QualityFinding:
