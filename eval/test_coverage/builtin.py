@@ -28,8 +28,7 @@ REMEDY = (
     "and report to that file."
 )
 TEST_FOLDER = re.compile(r"(^|.*?/)([Tt]ests?|specs?|testing|[^/]*\.Tests)/")
-# Where these languages keep tests in every project. Rust's are in the source files too.
-ALWAYS_IN_SCOPE = {"go": ("**/*_test.go", "**/testdata/**"), "rust": ("**/tests/**", "**/*.rs")}
+BESIDE_SOURCE = re.compile(rf"{TEST_MODULE.pattern}|_test\.go$")
 SETTINGS = re.compile(
     r"(^|/)(\.(coveragerc|nycrc|c8rc)[^/]*|(jest|vitest|vite|nyc)\.(config|workspace)\.[^/]*"
     r"|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|(site|user)customize\.py)$"
@@ -110,7 +109,7 @@ def _scope(plan: CoveragePlan) -> list[str]:
     loose = [path for path in tests if not TEST_FOLDER.match(path)]
     beside = [p for suite in plan.suites for p in suite.language.test_globs]
     named = [path for path in loose if re.search(r"(^|/)tests?\.\w+$", path)]
-    wanted = beside if not folders or any(map(TEST_MODULE.search, loose)) else []
+    wanted = beside if not folders or any(map(BESIDE_SOURCE.search, loose)) else []
     patterns = [f"{folder}**" for folder in sorted(folders or {"tests/"})]
-    own = [glob for suite in plan.suites for glob in ALWAYS_IN_SCOPE.get(suite.language.name, ())]
+    own = ["**/*.rs"] if any(suite.language.has_inline_tests for suite in plan.suites) else []
     return list(dict.fromkeys([*patterns, *wanted, *named, *own]))

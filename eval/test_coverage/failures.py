@@ -34,10 +34,9 @@ def failed_assertions(
             return [] if GO_CRASH.search(printed) else list(errors)
         case "rust":  # an assertion is a panic too, but one that starts in the test
             panics = RUST_PANIC.findall(printed)
-            crashed = tuple(
-                test for test, file, line in panics if not is_test_line(file, int(line))
-            )
-            return [name for name in errors if not name.endswith(crashed)]
+            crashed = (test for test, file, line in panics if not is_test_line(file, int(line)))
+            endings = tuple(f".{test.replace('::', '.')}" for test in crashed)
+            return [name for name in errors if not name.endswith(endings)]
         case _ if cases and (suite.takes_files or suite.runner == "pytest"):
             return [name for name, error in errors.items() if _is_assertion(error)]
     return (list(errors) or [""]) if output.status and PRINTED_ASSERTION.search(printed) else []

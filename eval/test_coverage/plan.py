@@ -1,8 +1,6 @@
 """Which suites a project has, and how each is run."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -16,17 +14,9 @@ from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
 
 from ..builtin import all_files
+from .guards import guarded_suites
 from .sandbox.sources import is_test, sources
 from .sandbox.suite import CoverageJob, SuiteRun
-
-# Their coverage is switched on through the environment, so anything may start the runner.
-MEASURED_THROUGH_WRAPPERS = ("python", "go", "rust")
-WRAPPER = re.compile(
-    r"\b(make|just|task|hatch|poe|pdm|invoke|tox|nox|manage\.py|django(-admin)?|setup\.py)\s.*test"
-    r"|\b(tox|nox)\b(?!.*\b(lint|typ|mypy|docs|format|style|pre-commit))|-m\s+unittest\b"
-    r"|(^|&&|\b(python[\d.]*|sh|bash|run))\s*\S*\b(run[-_]?)?tests?(\.py|\.sh)?(\s|$)(?<!^test )"
-)
-COMPOUND = re.compile(r"[;&|<>\n]")
 
 
 class CoverageOptions(Table):
@@ -69,18 +59,7 @@ class CoveragePlan:
         guessed = language.coverage_suites(self.project)
         if any(suite.before + suite.command in self.guards for suite in guessed):
             return guessed
-        return list(self._guarded_suites(language, bool(guessed))) or guessed
-
-    def _guarded_suites(self, language: Language, is_project: bool) -> Iterator[Suite]:
-        wraps = language.name in MEASURED_THROUGH_WRAPPERS
-        for guard in self.guards:
-            suite = language.suite_for(guard)
-            if suite and not COMPOUND.search(guard):
-                yield suite
-            elif suite and wraps:
-                yield replace(suite, takes_files=False)
-            elif wraps and is_project and not _suite_for(guard) and WRAPPER.search(guard):
-                yield Suite(language, "", guard)
+        return list(guarded_suites(language, self.guards, self.project)) or guessed
 
     def is_test(self, path: str) -> bool:
         return not path.startswith("../") and is_test(path, self.options.tests)

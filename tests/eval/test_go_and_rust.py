@@ -72,12 +72,12 @@ def test_mutants_keep_the_declared_type(path, text, mutated):
     [
         ("a.go", "--- FAIL: t", True),
         ("a.go", "a_test.go:3: a log\n--- FAIL: t\npanic: index out of range", False),
-        ("a.rs", "thread 't' (7) panicked at src/lib.rs:90:5:\nits own words", True),
-        ("a.rs", "thread 't' panicked at src/lib.rs:2:5:\nassertion failed: n > 0", False),
+        ("a.rs", "thread 'm::t' (7) panicked at src/lib.rs:90:5:\nits own words", True),
+        ("a.rs", "thread 'm::t' panicked at src/lib.rs:2:5:\nassertion failed: n > 0", False),
     ],
 )
 def test_a_panic_in_the_source_catches_no_mutant(path, printed, asserted):
-    suite, cases = Suite(language_of(path), "", ""), {"t": Case(Status.FAILED)}
+    suite, cases = Suite(language_of(path), "", ""), {"src/lib.m.t": Case(Status.FAILED)}
 
     found = failed_assertions(suite, Output(1, printed), cases, lambda _, line: line > 50)
 
@@ -92,6 +92,7 @@ def test_a_panic_in_the_source_catches_no_mutant(path, printed, asserted):
         ("python -m django test --settings=tests.settings", True),
         ("python runtests.py", True),
         ("coverage run -m pytest && coverage report", True),
+        ("coverage run -m django test", True),
         ("tox -e lint", False),
         ("ruff check src tests", False),
         ("uv run mypy tests", False),

@@ -20,11 +20,11 @@ STATEMENTS = re.compile(r"(?m)^\t\t(\d+), // \d+$")
 
 def cover(suite: Any, files: list[str], run: Any) -> tuple[bytes, bool]:
     """As `Language.coverage_script` describes."""
-    out = Path(suite.out, "go")
+    out = Path(suite.out, "go-coverage")
     out.mkdir()
     Path(shutil.copy(Path(__file__).with_name("cover_go.sh"), out / "go")).chmod(0o755)
     run(f"export TENET_COVER_PATH=$PATH PATH={out}:$PATH && {{ {suite.command}\n}}", {})
-    modules = {file.read_text().strip() for file in out.glob("*.module")}
+    modules = {line for file in out.glob("*.modules") for line in file.read_text().splitlines()}
     paths = dict(pair for module in modules for pair in _compiled_files(module))
     blocks = [it for it in _profiled_blocks(out) if it[0] in paths]
     # Go leaves out a package whose tests crash and, before 1.22, one that has no tests.
