@@ -6,14 +6,23 @@ from dataclasses import dataclass, replace
 
 from ...workspace.project import Project
 from . import tasks
-from .documents import Unreadable
+from .documents import UnreadableCi
 from .nox import nox
 from .offline import install_then_run, needed_installs, rewritten
 from .precommit import pre_commit
-from .roles import IGNORED, check_and_fix, label_role, program, program_role, refusal
+from .roles import (
+    IGNORED,
+    PREPARES_DATABASE,
+    check_and_fix,
+    label_role,
+    only_lists,
+    program,
+    program_role,
+    refusal,
+)
 from .shell import (
     ASSIGNMENT,
-    Command,
+    CiCommand,
     is_simple,
     simple_commands,
     statements,
@@ -24,7 +33,7 @@ from .shell import (
 from .steps import Role
 from .tox import tox
 
-Runner = Callable[[list[str], Command, Project], list[Command] | None]
+Runner = Callable[[list[str], CiCommand, Project], list[CiCommand] | None]
 # These work offline, so a call that does one kind of thing stays as the project wrote it.
 KEPT_RUNNERS: dict[str, Runner] = {
     "make": tasks.make,
@@ -55,10 +64,10 @@ class CommandReader:
     root: Project
     remaining: int = MOST_COMMANDS  # so that tasks which call one another come to an end
 
-    def read(self, script: Command, depth: int = 0) -> list[Command]:
+    def read(self, script: CiCommand, depth: int = 0) -> list[CiCommand]:
         if script.role or script.why:
             return [script]
-        found: list[Command] = []
+        found: list[CiCommand] = []
         for text in statements(script.text):
             self.remaining -= 1
             call = script.running(with_values(text, script.env))
@@ -72,16 +81,17 @@ class CommandReader:
                 continue
             try:
                 found += self._statement(call, depth)
-            except Unreadable as error:
+            except UnreadableCi as error:
                 found.append(replace(call, role=label_role(call.label), why=str(error)))
         return found
 
-    def _statement(self, call: Command, depth: int) -> list[Command]:
+    def _statement(self, call: CiCommand, depth: int) -> list[CiCommand]:
         call = _without_assignments(call)
         call = call.running(rewritten(call.text))
         if call.text.startswith("(") and call.text.endswith(")"):
             return self.read(call.running(call.text[1:-1]), depth + 1)
-        if CANNOT_FAIL.search(call.text) and program_role(call.text) is not Role.SETUP:
+        alone = only_lists(call.text) and is_simple(call.text) and not call.in_pipe
+        if (alone or CANNOT_FAIL.search(call.text)) and program_role(call.text) is not Role.SETUP:
             return [call.left_out("it can't fail")] if program_role(call.text) else []
         if unknown := UNKNOWN_VALUE.search(call.text):
             why = f"it needs {unknown[1] or unknown[2]}, which only GitHub has"
@@ -90,12 +100,12 @@ class CommandReader:
                 if IGNORED.match(call.text)
                 else [replace(call, role=program_role(call.text), why=why)]
             )
-        if not is_simple(call.text):
+        if not is_simple(call.text) or (SHELL_SYNTAX.match(call.text) and "$(" in call.text):
             return self._compound(call, depth)
         called = self._called(call, depth)
         return list(_classified(call)) if called is None else called
 
-    def _called(self, call: Command, depth: int) -> list[Command] | None:
+    def _called(self, call: CiCommand, depth: int) -> list[CiCommand] | None:
         """What a task runner would run. None for any other program."""
         project = self.root.at(call.folder)
         name, *arguments = words(re.sub(r"^python3? -I?m ", "", call.text)) or [""]
@@ -110,17 +120,20 @@ class CommandReader:
             return None
         found = [command for each in inner for command in self.read(each, depth + 1)]
         if name not in KEPT_RUNNERS and name != "npx":
-            return [replace(each, changed=True) for each in found]
+            isolated = FLATTENED_RUNNERS.get(name) in (tox, nox, pre_commit)
+            return [replace(it, changed=True, isolated=isolated or it.isolated) for it in found]
         if name in KEPT_RUNNERS and (whole := _as_written(call, found)):
             return whole
         in_node = name not in ("make", "bash", "sh")
         return [replace(each, in_package_script=True) for each in found] if in_node else found
 
-    def _compound(self, call: Command, depth: int) -> list[Command]:
+    def _compound(self, call: CiCommand, depth: int) -> list[CiCommand]:
         """A pipe, loop or conditional is taken whole or not at all."""
         lines = [line for line in simple_commands(call.text) if not SHELL_SYNTAX.match(line)]
         found = [
-            it for line in lines for it in self.read(replace(call, text=line, label=""), depth + 1)
+            it
+            for line in lines
+            for it in self.read(replace(call, text=line, label="", in_pipe=True), depth + 1)
         ]
         roles = {each.role for each in found if each.role} - {Role.FORMAT}
         if fixes := [each for each in found if each.role is Role.FORMAT and each.text[:2] == "go"]:
@@ -137,12 +150,16 @@ class CommandReader:
         )
 
 
-def _classified(call: Command) -> Iterator[Command]:
+def _classified(call: CiCommand) -> Iterator[CiCommand]:
     if IGNORED.match(program(call.text)) or SHELL_SYNTAX.match(call.text):
         return
     role = program_role(call.text)
     if why := refusal(call.text):
         yield call.left_out(why)
+    elif program(call.text).startswith("$"):
+        yield call.left_out("its program is chosen when it runs")
+    elif PREPARES_DATABASE.match(program(call.text)):
+        yield replace(call, role=Role.TEST, changed=True, before_tests=True)
     elif role is Role.SETUP:
         yield from (call.running(line, role) for line in needed_installs(call.text))
     elif role is Role.CHECK:
@@ -155,7 +172,7 @@ def _classified(call: Command) -> Iterator[Command]:
         yield call.left_out(UNKNOWN_PROGRAM)
 
 
-def _as_written(call: Command, found: list[Command]) -> list[Command] | None:
+def _as_written(call: CiCommand, found: list[CiCommand]) -> list[CiCommand] | None:
     """The call itself, if all that it runs has one role and can run unchanged."""
     if any(each.changed or each.why not in ("", UNKNOWN_PROGRAM) for each in found):
         return None
@@ -175,7 +192,7 @@ def _as_written(call: Command, found: list[Command]) -> list[Command] | None:
     ]
 
 
-def _changed_state(call: Command) -> Command | None:
+def _changed_state(call: CiCommand) -> CiCommand | None:
     """The folder and variables after `cd`, `export` or an assignment. None for other commands."""
     name, *rest = words(call.text) or [""]
     if not is_simple(call.text):
@@ -185,10 +202,15 @@ def _changed_state(call: Command) -> Command | None:
     if name == "popd":
         return call.inside("..")
     pairs = [ASSIGNMENT.match(word) for word in (rest if name == "export" else [name, *rest])]
-    return call.with_env({it[1]: unquoted(it[2]) for it in pairs if it}) if all(pairs) else None
+    if not all(pairs):
+        return None
+    values = {it[1]: unquoted(it[2]) for it in pairs if it}
+    if name == "export":
+        return replace(call.with_env(values), unexported=call.unexported - {*values})
+    return replace(call.with_env(values), unexported=call.unexported | values.keys() - {*call.env})
 
 
-def _without_assignments(call: Command) -> Command:
+def _without_assignments(call: CiCommand) -> CiCommand:
     parts = words(re.sub(r"^(cross-env|env) ", "", call.text))
     while is_simple(call.text) and len(parts) > 1 and (pair := ASSIGNMENT.match(parts[0])):
         parts = parts[1:]

@@ -1,5 +1,6 @@
 """Loads a repository's YAML within limits, and reads values whose type the file may get wrong."""
 
+from dataclasses import replace
 from typing import Any
 
 import yaml
@@ -8,16 +9,32 @@ from ...workspace.project import Project
 
 MOST_CHARACTERS = 200_000
 MOST_VALUES = 20_000  # with each alias counted as often as it is used
+MOST_READ = 10_000_000
 MOST_NESTED = 30
 
 
-class Unreadable(Exception):
+class UnreadableCi(Exception):
     """Why a part of the CI can't be followed. The message becomes a `LeftOut.why`."""
+
+
+def with_reading_limit(project: Project) -> Project:
+    """Files that call one another are read again and again, so the total has a limit too."""
+    total = 0
+
+    def read(path: str) -> bytes:
+        nonlocal total
+        if total > MOST_READ:
+            raise UnreadableCi("the CI's files are too long to read")
+        content = project.read(path)
+        total += min(len(content), MOST_CHARACTERS)
+        return content
+
+    return replace(project, read=read)
 
 
 def limited_text(project: Project, name: str) -> str:
     if len(text := project.text(name)) > MOST_CHARACTERS:
-        raise Unreadable(f"{name} is too long to read")
+        raise UnreadableCi(f"{name} is too long to read")
     return text.replace("\r\n", "\n")
 
 
@@ -28,13 +45,15 @@ def load_yaml(project: Project, name: str) -> dict[str, Any]:
         _check_nesting(text)
         document = yaml.load(text, yaml.BaseLoader)
     except yaml.YAMLError as error:
-        raise Unreadable(f"{name} is not valid YAML") from error
-    values = [document]
+        raise UnreadableCi(f"{name} is not valid YAML") from error
+    values, characters = [document], 0
     for value in values:
         if isinstance(value, dict | list):
             values += value.values() if isinstance(value, dict) else value
-        if len(values) > MOST_VALUES:
-            raise Unreadable(f"{name} holds too many values")
+        else:
+            characters += len(value or "")
+        if len(values) > MOST_VALUES or characters > MOST_CHARACTERS:
+            raise UnreadableCi(f"{name} holds too many values")
     return as_table(document)
 
 
@@ -44,7 +63,7 @@ def _check_nesting(text: str) -> None:
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MOST_NESTED:
-            raise Unreadable("it is nested too deeply")
+            raise UnreadableCi("it is nested too deeply")
 
 
 def as_table(value: object, *keys: str) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .documents import MOST_CHARACTERS, Unreadable
+from .documents import MOST_CHARACTERS, UnreadableCi
 
-EMBEDDED = re.compile(r"\$\{\{(.{0,2000}?)\}\}", re.DOTALL)
+EMBEDDED = re.compile(r"\$\{\{(.{0,1000}?)\}\}", re.DOTALL)
 TOKEN = re.compile(r"'(?:[^']|'')*+'|-?\d+(?:\.\d+)?|[\w-]+|&&|\|\||[=!<>]=|\S")
 LITERALS = {"true": True, "false": False, "null": None}
 COMPARISONS = {
@@ -79,7 +79,7 @@ def to_text(value: Any) -> str:
 
 def _joined(parts: list[Any]) -> str:
     if sum(len(to_text(part)) for part in parts) > MOST_CHARACTERS:
-        raise Unreadable("an expression's value is too long")
+        raise UnreadableCi("an expression's value is too long")
     return "".join(map(to_text, parts))
 
 

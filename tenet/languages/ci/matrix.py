@@ -30,7 +30,13 @@ VERSION_FILES = {
 def machine_versions(toolchain: Toolchain) -> dict[str, str]:
     """The versions on this machine, under the start of the matrix keys that name them."""
     python, found = toolchain.which("python3"), {}
-    if python and (named := re.search(r"3\.\d+", python.resolve().name)):
+    name = python.resolve().name if python else ""
+    if python and python.parent.name == "shims":  # pyenv
+        chosen = python.parent.with_name("version")
+        name = toolchain.env.get("PYENV_VERSION") or (
+            chosen.read_text() if chosen.is_file() else ""
+        )
+    if named := re.search(r"3\.\d+", name):
         found["py"] = named[0]
     for program, (name, pattern) in VERSION_FILES.items():
         file = path.resolve().parent.parent / name if (path := toolchain.which(program)) else None

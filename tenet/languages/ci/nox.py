@@ -5,18 +5,19 @@ import shlex
 from collections.abc import Iterator
 
 from ...workspace.project import Project
-from .documents import Unreadable, limited_text
-from .shell import Command, option
+from .documents import UnreadableCi, limited_text
+from .shell import CiCommand, option
+from .steps import Role
 
 Values = dict[str, ast.expr]
 MOST_WORDS = 200
 
 
-def nox(arguments: list[str], call: Command, project: Project) -> list[Command]:
+def nox(arguments: list[str], call: CiCommand, project: Project) -> list[CiCommand]:
     try:
         module = ast.parse(limited_text(project, "noxfile.py"))
     except (SyntaxError, ValueError, MemoryError) as error:
-        raise Unreadable("noxfile.py is not valid Python") from error
+        raise UnreadableCi("noxfile.py is not valid Python") from error
     values = _assigned(module.body)
     sessions = {
         name: node
@@ -31,13 +32,13 @@ def nox(arguments: list[str], call: Command, project: Project) -> list[Command]:
         named += [word for word in arguments if word in sessions]
     elif default := values.get("nox.options.sessions"):
         named = _words(default, values)
-    found: list[Command] = []
+    found: list[CiCommand] = []
     for name, node in sessions.items():
         if not named or any(it == name or it.startswith((f"{name}-3", f"{name}(")) for it in named):
             task = call.task(name, f"{project.path('noxfile.py')}, session {name}")
             found += _commands(node.body, task, values | _assigned(node.body))
     if not found:
-        raise Unreadable("its nox session could not be read")
+        raise UnreadableCi("its nox session could not be read")
     return found
 
 
@@ -57,7 +58,7 @@ def _assigned(body: list[ast.stmt]) -> Values:
     }
 
 
-def _commands(body: list[ast.stmt], task: Command, values: Values) -> Iterator[Command]:
+def _commands(body: list[ast.stmt], task: CiCommand, values: Values) -> Iterator[CiCommand]:
     for node in body:
         if isinstance(node, ast.With | ast.Try):
             yield from _commands(node.body, task, values)
@@ -70,11 +71,13 @@ def _commands(body: list[ast.stmt], task: Command, values: Values) -> Iterator[C
                 yield _command(call, ["uv", "pip", "install"] * (method == "install"), task, values)
 
 
-def _command(call: ast.Call, start: list[str], task: Command, values: Values) -> Command:
+def _command(call: ast.Call, start: list[str], task: CiCommand, values: Values) -> CiCommand:
     try:
         line = shlex.join([*start, *_words(ast.List(call.args), values)])
-    except Unreadable as error:
-        return task.running(ast.unparse(call)).left_out(str(error))
+    except UnreadableCi as error:
+        text = ast.unparse(call)
+        runs_tests = not start and "'pytest'" in text and task.label in ("test", "tests")
+        return task.running(text, Role.TEST if runs_tests else None).left_out(str(error))
     for env in (each.value for each in call.keywords if each.arg == "env"):
         pairs = zip(env.keys, env.values, strict=True) if isinstance(env, ast.Dict) else ()
         constant = (
@@ -85,7 +88,8 @@ def _command(call: ast.Call, start: list[str], task: Command, values: Values) ->
 
 
 def _words(root: ast.expr, values: Values) -> list[str]:
-    found, waiting = [], [root]
+    found: list[str] = []
+    waiting = [root]
     for _ in range(MOST_WORDS):
         match waiting.pop() if waiting else None:
             case None:
@@ -104,4 +108,4 @@ def _words(root: ast.expr, values: Values) -> list[str]:
                 pass
             case _:
                 break
-    raise Unreadable("its arguments are computed when nox runs")
+    raise UnreadableCi("its arguments are computed when nox runs")

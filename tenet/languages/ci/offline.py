@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 
 from .roles import INSTALLED_PATH
-from .shell import Command, option, unquoted, words
+from .shell import CiCommand, option, unquoted, words
 
 REWRITES = (
     (r"^(poetry|pipenv) run |^(xvfb-run( -a)?|time) |^pdm run (?=py|coverage|ruff|mypy)", ""),
@@ -15,8 +15,7 @@ REWRITES = (
         r"^coverage run( (--(source|rcfile|omit|include|data-file|context) \S+|--\S+|-[ap]))* ",
         "python ",
     ),
-    (r" --cov-fail-under[= ]\S+| --?cover(profile|mode|pkg)[= ]\S+", ""),
-    (r"^cargo( \+\S+)? (llvm-cov( nextest| test)?(?! report| clean)|tarpaulin)\b.*", "cargo test"),
+    (r" --(cov-fail-under|basetemp)[= ]\S+| --?cover(profile|mode|pkg)[= ]\S+", ""),
     (r"^cargo( \+\S+)? nextest run\b( --profile[= ]\S+)?", "cargo test"),
     (r"^cargo \+\S+ ", "cargo "),
     (r"^gotestsum\b.*? -- |^richgo test ", "go test "),
@@ -26,7 +25,7 @@ REWRITES = (
     (r"^uv sync\b(?!.*--inexact)", "uv sync --inexact"),
     (r"^(uv (?:sync|pip install)\b.*?) (--python[= ]|-p )\S+", r"\1"),
     (r"^pipx install\b", "uv tool install"),
-    (r"^poetry config virtualenvs\b.*|^npm (i|install) (-g|--global) (npm|corepack)\S*$", "true"),
+    (r"^poetry config virtualenvs\b.*|^npm (i|install) (-\S+ )+['\"]?(npm|corepack)\b.*", "true"),
     (r"^go get( -[vtd])* (\./\.\.\.|\.)$", "go mod download"),
     (r" 2>&1$|( 2>&1)? \| tee \S+$", ""),
 )
@@ -42,10 +41,14 @@ TAKES_VALUE = (
     *(*SYNC_OPTIONS, "--with", "--with-requirements", "--with-editable", "--python", "-p"),
     *("--from", "--spec", "--resolution", "--directory", "--project", "--env-file"),
 )
+CARGO_COVERAGE = re.compile(r"cargo( \+\S+)? (llvm-cov(?! report| clean)|tarpaulin)\b")
+CARGO_SELECTION = re.compile(r"--(?:workspace|all-features|features[= ]\S+)")
 FETCHING_RUNNER = re.compile(r"(uv run|uvx|uv tool run|pipx run|npx|(?:pnpm|yarn) dlx|go run) (.+)")
 
 
 def rewritten(line: str) -> str:
+    if CARGO_COVERAGE.match(line):
+        return " ".join(["cargo test", *CARGO_SELECTION.findall(line)])
     line = INSTALLED_PATH.sub("", line) if "node_modules" not in line else line
     for pattern, replacement in REWRITES:
         line = re.sub(pattern, replacement, line)
@@ -75,7 +78,7 @@ def needed_installs(line: str) -> list[str]:
     return [*(f"uv tool install {word}" for word in apart), *rest]
 
 
-def install_then_run(call: Command, manifest: str) -> list[Command] | None:
+def install_then_run(call: CiCommand, manifest: str) -> list[CiCommand] | None:
     """Split a command that fetches a program and runs it. `manifest` is package.json's text."""
     if not (match := FETCHING_RUNNER.fullmatch(call.text)):
         return None

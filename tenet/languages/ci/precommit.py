@@ -9,11 +9,10 @@ from typing import Any
 from ...workspace.project import Project
 from .documents import as_list, as_table, as_text, as_texts, load_yaml
 from .roles import program_role
-from .shell import Command
+from .shell import CiCommand
 from .steps import Role
 
 CONFIG = ".pre-commit-config.yaml"
-LIST_FILES = "find * -type f -not -path '*node_modules/*'"
 PYTHON, SCRIPTS = r"\.pyi?$", r"\.[cm]?jsx?$"
 TYPES = {
     "python": PYTHON,
@@ -62,7 +61,7 @@ TOOLCHAIN_HOOKS = {
 }
 
 
-def pre_commit(arguments: list[str], call: Command, project: Project) -> list[Command]:
+def pre_commit(arguments: list[str], call: CiCommand, project: Project) -> list[CiCommand]:
     if arguments[:1] != ["run"]:
         return []
     config, skipped = load_yaml(project, CONFIG), call.env.get("SKIP", "").split(",")
@@ -72,7 +71,7 @@ def pre_commit(arguments: list[str], call: Command, project: Project) -> list[Co
         for hook in as_list(as_table(repo).get("hooks"))
     ]
     named = [pair for pair in hooks if pair[1].get("id") in arguments]
-    found: list[Command] = []
+    found: list[CiCommand] = []
     unknown = []
     for repo, hook in named or hooks:
         name, stages = as_text(hook.get("id")), as_texts(hook.get("stages")) or ["commit"]
@@ -89,9 +88,9 @@ def _commands(
     config: dict[str, Any],
     repo: dict[str, Any],
     hook: dict[str, Any],
-    task: Command,
+    task: CiCommand,
     project: Project,
-) -> Iterator[Command]:
+) -> Iterator[CiCommand]:
     extra, entry = as_texts(hook.get("additional_dependencies")), as_text(hook.get("entry"))
     if repo.get("repo") == "local":
         if not program_role(entry) and not re.match(r"(npm|pnpm|yarn|make) ", entry):
@@ -108,9 +107,9 @@ def _commands(
             yield task.running(_install(extra, known.npm), Role.SETUP)
     elif task.label in HOOKS:
         known = HOOKS[task.label]
-        version = re.fullmatch(r"v?(\d[\w.-]*)", as_text(repo.get("rev")))
+        version = _version(as_text(repo.get("rev")), project)
         pin = (
-            f"{'@' if known.npm else '=='}{version[1]}"
+            f"{'@' if known.npm else '=='}{version}"
             if version and task.label[:5] != "biome"
             else ""
         )
@@ -126,6 +125,15 @@ def _commands(
     yield task.running(
         line if hook.get("pass_filenames") == "false" else f"{line} {_files(config, hook, known)}"
     )
+
+
+def _version(rev: str, project: Project) -> str:
+    """A rev that is a commit has its version in a comment."""
+    comment = re.search(rf"{re.escape(rev)}\W*# *(?:frozen: *)?(\S+)", project.text(CONFIG))
+    versions = (
+        re.fullmatch(r"v?(\d+\.[\w.-]+)", it) for it in (rev, comment[1] if comment else "")
+    )
+    return next((version[1] for version in versions if version), "")
 
 
 def _install(packages: list[str], npm: bool) -> str:
@@ -147,7 +155,7 @@ def _files(config: dict[str, Any], hook: dict[str, Any], known: Hook) -> str:
     if known.walks and not filters:
         return "."
     kinds = [f"grep -P {shlex.quote(known.files)}"] * (known.files != ".")
-    return f"$({' | '.join([LIST_FILES, *kinds, *filters])})"
+    return f"$({' | '.join(['git ls-files', *kinds, *filters])})"
 
 
 def _one_line(pattern: str) -> str:

@@ -7,7 +7,7 @@ from .steps import Role
 
 # Programs that only start another one.
 LAUNCHER = re.compile(
-    r"(python[\d.]*( -[WX] ?\S+| -[a-zA-Z]+)*? -[a-zA-Z]*m|npx|(pnpm|npm|yarn) exec"
+    r"(python[\d.]*(?> -[WX] ?\S+| -[a-zA-Z]+)*? -[a-zA-Z]*m|npx|(pnpm|npm|yarn) exec"
     r"|cross-env|env|time"
     r"|xvfb-run|exec|xargs|(uv|poetry|pdm|pipenv) run|(c8|nyc)(?! report| check))( -\S+)* (?=\S)"
 )
@@ -31,13 +31,17 @@ CHECKS = re.compile(
 INSTALLS = re.compile(
     r"((uv )?pip3? (-\S+ )*(install|uninstall)|uv (sync|add|tool install)|pipx (install|inject)"
     r"|(poetry|pdm|pipenv|flit) (install|sync|add|config|self)|(npm|pnpm|yarn|bun) "
-    r"(ci|i|install|add)|yarn(?= --|$)|go (mod download|get|install)|cargo (fetch|install|generate-lockfile)"
+    r"(ci|i|install|add)|yarn(?= --|$)|go (mod download|get|install)"
+    r"|cargo (fetch|install|generate-lockfile)"
     r"|python[\d.]* setup\.py (develop|install)|tenet-install|cp|mkdir|ln|touch|chmod)( |$)"
 )
 BUILDS = re.compile(
     r"((go|cargo( \+\S+)?|vite|next|meson) build|go generate|tsc|tsup|tsdown|rollup|webpack|esbuild"
     r"|unbuild|babel|cmake|ninja|cythonize|maturin develop|.*setup\.py build\w*"
     r"|.* compilemessages)( |$)"
+)
+PREPARES_DATABASE = re.compile(
+    r"(alembic upgrade|.*manage\.py migrate|\S+ (db )?migrate|psql|createdb|mysql)( |:|$)"
 )
 # What only prints, or prepares what the sandbox already has.
 IGNORED = re.compile(
@@ -66,7 +70,7 @@ REFUSED = {
         r"(curl|wget|gh|git clone|(npm|pnpm|yarn) audit|pip[-_]audit|safety|govulncheck"
         r"|cargo (audit|deny|semver-checks|publish)|go mod (tidy|verify)|(uv|poetry|pdm) lock)( |$)"
     ),
-    "it looks at git's history or working tree, which the sandbox does not have": (
+    "it needs git's history, or looks for files that an earlier step rewrote": (
         r"(git (diff|describe)|check-manifest|commitlint)( |$)"
     ),
     "it builds documentation or packages": (
@@ -79,7 +83,7 @@ REFUSED = {
 PROGRAM_ROLES = {Role.SETUP: INSTALLS, Role.TEST: TESTS, Role.CHECK: CHECKS, Role.BUILD: BUILDS}
 LABEL_ROLES = {
     Role.SETUP: re.compile(r"\b(install|bootstrap|dependencies|deps)\b"),
-    Role.CHECK: re.compile(r"lint|type-?check|\b(types?|typing|typescript|style|format\w*|fmt)\b"),
+    Role.CHECK: re.compile(r"lint|type-?check|\b(types?|typing|typescript|style|check)\b"),
     Role.BUILD: re.compile(r"\b(build|compile|generate|codegen)\b"),
     Role.TEST: re.compile(r"\b(unit|tests?)\b"),
 }
@@ -127,6 +131,11 @@ def program_role(line: str) -> Role | None:
 def label_role(label: str) -> Role | None:
     text = label.lower().replace("_", " ")
     return next((role for role, pattern in LABEL_ROLES.items() if pattern.search(text)), None)
+
+
+def only_lists(line: str) -> bool:
+    """Whether it is a Go formatter that prints its findings and exits with 0."""
+    return bool(re.match(r"(gofmt|gofumpt|goimports)(?!.* -w\b).* -l\b", program(line)))
 
 
 def check_and_fix(line: str) -> tuple[str, str]:

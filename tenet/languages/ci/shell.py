@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from .steps import Role
 
-QUOTED = r"""'[^']*+'|"(?:\\.|[^"\\])*+"|`[^`]*+`|\$\{\{[^}]*+\}\}|\\."""
+QUOTED = r"""'[^']*+'|"(?:\\.|[^"\\])*+"|`[^`]*+`|\$\{\{[^}]{0,200}+\}\}|\\."""
 HEREDOC = r"""<<-?[ ]*['"]?(?P<end>\w+).*?(?:\n\s*(?P=end)\b|\Z)"""
 TOKEN = re.compile(
     rf"(?<![^\s;&|(])#[^\n]*|{HEREDOC}|{QUOTED}|\$\{{\w*\}}|&&|\|\||[<>]&|[\w./=-]+|.", re.DOTALL
@@ -22,13 +22,14 @@ KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{", "}",
 
 
 @dataclass(frozen=True)
-class Command:
+class CiCommand:
     """A piece of shell from the CI. With neither `role` nor `why`, it has yet to be read."""
 
     text: str
     source: str
     folder: str = "."  # from the root of the repository
     env: Mapping[str, str] = field(default_factory=dict)
+    unexported: frozenset[str] = frozenset()  # the names in `env` that only the shell sees
     python: str = ""  # the version that it runs with, such as 3.12
     label: str = ""  # the name of its step or task, which tells what an unknown program is for
     role: Role | None = None
@@ -36,21 +37,24 @@ class Command:
     guessed: bool = False  # its role comes from its label
     changed: bool = False  # the task that it is in would not work in the sandbox as it is written
     in_package_script: bool = False  # so it finds programs in node_modules/.bin
+    isolated: bool = False  # its task has an environment of its own, so what it installs is for it
+    in_pipe: bool = False  # a pipe or a conditional around it may look at its output
+    before_tests: bool = False  # it needs a service, and those run only beside the tests
     runs: tuple[str, ...] = ()  # what a task that is kept whole runs
 
-    def running(self, text: str, role: Role | None = None) -> "Command":
+    def running(self, text: str, role: Role | None = None) -> "CiCommand":
         return replace(self, text=text, role=role)
 
-    def left_out(self, why: str) -> "Command":
+    def left_out(self, why: str) -> "CiCommand":
         return replace(self, why=why)
 
-    def inside(self, folder: str) -> "Command":
+    def inside(self, folder: str) -> "CiCommand":
         return replace(self, folder=posixpath.normpath(posixpath.join(self.folder, folder)))
 
-    def with_env(self, env: Mapping[str, str]) -> "Command":
+    def with_env(self, env: Mapping[str, str]) -> "CiCommand":
         return replace(self, env={**self.env, **env})
 
-    def task(self, label: str, source: str) -> "Command":
+    def task(self, label: str, source: str) -> "CiCommand":
         """A task that this command calls."""
         return replace(self, label=label, source=source, role=None)
 

@@ -10,7 +10,7 @@ from ..node.packages import members, package_manager
 from ..scripts import scripts_of
 from .documents import (
     MOST_CHARACTERS,
-    Unreadable,
+    UnreadableCi,
     as_list,
     as_table,
     as_text,
@@ -19,7 +19,7 @@ from .documents import (
 )
 from .offline import editable, pip_install
 from .roles import program_role
-from .shell import ASSIGNMENT, Command, option, unquoted
+from .shell import ASSIGNMENT, CiCommand, option, unquoted
 
 MAKE_VARIABLE = re.compile(r"(?m)^(?:export +)?([\w.-]+)[ \t]*([:?+]{0,2})=[ \t]*([^#\n]*)")
 MAKE_REFERENCE = re.compile(r"\$\$|\$[({]([\w.-]+)[)}]")
@@ -29,7 +29,7 @@ MEMBER_OPTIONS = ("--filter", "-F", "--workspace", "-w")
 ALL_MEMBERS = {"-r", "--recursive", "--workspaces", "-ws"}
 
 
-def make(arguments: list[str], call: Command, project: Project) -> list[Command] | None:
+def make(arguments: list[str], call: CiCommand, project: Project) -> list[CiCommand] | None:
     folders = option(arguments, "-C", "--directory")
     call, project = call.inside("".join(folders)), project.at("".join(folders))
     name = next(
@@ -73,12 +73,14 @@ def make_rules(
 def _expand(text: str, values: dict[str, str]) -> str:
     for _ in range(5):
         if sum(len(values.get(it, "")) for it in MAKE_REFERENCE.findall(text)) > MOST_CHARACTERS:
-            raise Unreadable("the Makefile's variables are too long")
+            raise UnreadableCi("the Makefile's variables are too long")
         text = MAKE_REFERENCE.sub(lambda it: values.get(it[1], "") if it[1] else "$$", text)
     return text.replace("$(shell ", "$(").replace("$$", "$")
 
 
-def package_script(arguments: list[str], call: Command, project: Project) -> list[Command] | None:
+def package_script(
+    arguments: list[str], call: CiCommand, project: Project
+) -> list[CiCommand] | None:
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     folders, filters = option(own, *FOLDER_OPTIONS), option(own, *MEMBER_OPTIONS)
     skipped = (*folders, *filters, "run", "run-script")
@@ -114,8 +116,8 @@ def package_script(arguments: list[str], call: Command, project: Project) -> lis
 
 
 def _in_members(
-    name: str, filters: list[str], call: Command, project: Project
-) -> Iterator[Command]:
+    name: str, filters: list[str], call: CiCommand, project: Project
+) -> Iterator[CiCommand]:
     patterns = [each.removeprefix("./").strip("{}.") for each in filters if each[:1] != "!"] or [
         "*"
     ]
@@ -126,14 +128,14 @@ def _in_members(
             yield call.inside(folder).running(shlex.join([package_manager(project), "run", name]))
 
 
-def several_scripts(arguments: list[str], call: Command, project: Project) -> list[Command]:
+def several_scripts(arguments: list[str], call: CiCommand, project: Project) -> list[CiCommand]:
     """npm-run-all and its like, which take patterns."""
     patterns = (unquoted(word).removeprefix("npm:") for word in arguments if word[0] != "-")
     names = [name for pattern in patterns for name in fnmatch.filter(scripts_of(project), pattern)]
     return [call.running(shlex.join([package_manager(project), "run", name])) for name in names]
 
 
-def shell_script(arguments: list[str], call: Command, project: Project) -> list[Command] | None:
+def shell_script(arguments: list[str], call: CiCommand, project: Project) -> list[CiCommand] | None:
     name = next((unquoted(word) for word in arguments if word[0] != "-"), "")
     if not (
         project.has(name) and (name.endswith(".sh") or re.match(r"#!.*sh\b", project.text(name)))
@@ -144,7 +146,7 @@ def shell_script(arguments: list[str], call: Command, project: Project) -> list[
     return [call.task(name, project.path(name)).running(text)]
 
 
-def hatch(arguments: list[str], call: Command, project: Project) -> list[Command] | None:
+def hatch(arguments: list[str], call: CiCommand, project: Project) -> list[CiCommand] | None:
     action, *rest = [word for word in arguments if word[0] != "+"] or [""]
     if action == "fmt":
         return [call.running("uv tool install ruff; ruff check; ruff format")]
@@ -182,7 +184,9 @@ def _hatch_lines(line: str, scripts: dict[str, object]) -> Iterator[str]:
         yield from _hatch_lines(filled.strip(), scripts)
 
 
-def pyproject_task(arguments: list[str], call: Command, project: Project) -> list[Command] | None:
+def pyproject_task(
+    arguments: list[str], call: CiCommand, project: Project
+) -> list[CiCommand] | None:
     """A task of PDM, Poe or taskipy."""
     tool = project.table("pyproject.toml", "tool")
     tasks = (

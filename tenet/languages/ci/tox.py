@@ -2,16 +2,17 @@
 
 import configparser
 import itertools
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...workspace.project import Project
 from .documents import (
     MOST_CHARACTERS,
-    Unreadable,
+    UnreadableCi,
     as_list,
     as_table,
     as_text,
@@ -19,7 +20,7 @@ from .documents import (
     limited_text,
 )
 from .offline import editable, pip_install
-from .shell import Command, option
+from .shell import CiCommand, option
 
 CONDITION = re.compile(r"([\w{},!. -]+):(?:\s+(.*)|$)")
 SUBSTITUTION = re.compile(r"(?<![\\$])\{([^{}]*)\}")
@@ -27,7 +28,6 @@ INTERPRETER = re.compile(r"py\d*|pypy\d*|py3\.\d+|3\.\d+t?|py3\d+t")
 UNSTABLE = re.compile(r"main|master|dev|latest|min|lowest|oldest|pypy|pre\b")
 MOST_ENVS = 500
 PLACES = {
-    **dict.fromkeys(("toxinidir", "tox_root"), "."),
     **dict.fromkeys(("envpython", "env_python", "basepython"), "python"),
     **dict.fromkeys(("envtmpdir", "env_tmp_dir", "envlogdir", "temp_dir"), "/tmp"),
     **dict.fromkeys(("toxworkdir", "work_dir", "envdir", "env_dir"), "/tmp"),
@@ -63,7 +63,7 @@ def _from_ini(text: str) -> Sections:
     try:
         parser.read_string(text)
     except configparser.Error as error:
-        raise Unreadable("tox's settings are not valid") from error
+        raise UnreadableCi("tox's settings are not valid") from error
     return {
         name: {key.replace("_", ""): value for key, value in parser[title].items()}
         for title in parser.sections()
@@ -108,8 +108,9 @@ def _choices(text: str) -> list[str]:
 class ToxEnv:
     sections: Sections
     name: str
-    call: Command
+    call: CiCommand
     posargs: str = ""
+    root: str = "."  # the way to tox's folder from where the commands run
 
     def lines(self, key: str, section: str = "", depth: int = 0) -> list[str]:
         """A setting's lines that apply to this environment, with their substitutions made."""
@@ -118,7 +119,7 @@ class ToxEnv:
         raw = next((table[key] for table in tables if key in table), "") if depth < 3 else ""
         kept = (
             self._applying(line.partition(" #")[0].strip())
-            for line in raw.replace("\\\n", " ").splitlines()
+            for line in re.sub(r" *\\\n", " ", raw).splitlines()
         )
         text = "\n".join(kept)
         for _ in range(3):
@@ -126,7 +127,7 @@ class ToxEnv:
                 len(text) > MOST_CHARACTERS // 10
                 or len(SUBSTITUTION.findall(text)) > 60 // 3**depth
             ):
-                raise Unreadable("tox's settings have too many substitutions")
+                raise UnreadableCi("tox's settings have too many substitutions")
             text = SUBSTITUTION.sub(lambda match: self._substituted(match, depth), text)
         return [
             line.strip().replace("$VIRTUAL_ENV/bin/", "")
@@ -158,6 +159,7 @@ class ToxEnv:
             "envname": self.name,
             "env_name": self.name,
         }
+        named |= dict.fromkeys(("toxinidir", "tox_root"), self.root)
         return named.get(kind, PLACES.get(match[1], match[0]))
 
     def variables(self, depth: int = 0) -> dict[str, str]:
@@ -170,26 +172,29 @@ class ToxEnv:
     def listed(self, key: str) -> list[str]:
         return re.findall(r"[\w.-]+", " ".join(self.lines(key)))
 
-    def commands(self, project: Project) -> Iterator[Command]:
+    def commands(self, project: Project) -> Iterator[CiCommand]:
         skips = [*self.lines("skipinstall"), *self.lines("package")]
         is_package = project.has("setup.py") or project.table("pyproject.toml").keys() - {"tool"}
         installs = is_package and not {"true", "skip"} & {each.lower() for each in skips}
         groups = [f"--group={group}" for group in self.listed("dependencygroups")]
         package = editable(self.listed("extras")) if installs else []
         yield self.call.running(pip_install([*package, *groups, *self.requirements()]))
-        call = self.call.with_env(self.variables()).inside("".join(self.lines("changedir")))
-        for line in (*self.lines("commandspre"), *self.lines("commands")):
+        call = self.call.inside("".join(self.lines("changedir")))
+        way_up = posixpath.relpath(f"/{self.call.folder}", f"/{call.folder}")
+        there = replace(self, root=way_up if way_up == "." else f"$PWD/{way_up}")
+        call = call.with_env(there.variables())
+        for line in (*there.lines("commandspre"), *there.lines("commands")):
             yield call.running(f"{line[1:].strip()} || true" if line[0] == "-" else line)
 
 
-def tox(arguments: list[str], call: Command, project: Project) -> list[Command]:
+def tox(arguments: list[str], call: CiCommand, project: Project) -> list[CiCommand]:
     file, sections = tox_sections(project)
     if not sections:
-        raise Unreadable("tox's settings were not found")
+        raise UnreadableCi("tox's settings were not found")
     if "--notest" in arguments:
         return []
     posargs = " ".join(arguments[arguments.index("--") + 1 :]) if "--" in arguments else ""
-    found: list[Command] = []
+    found: list[CiCommand] = []
     for name in _chosen(arguments, call, sections):
         label = "test" if _is_versioned(name) else name
         task = call.task(label, f"{project.path(file)}, environment {name}")
@@ -197,7 +202,16 @@ def tox(arguments: list[str], call: Command, project: Project) -> list[Command]:
     return found
 
 
-def _chosen(arguments: list[str], call: Command, sections: Sections) -> list[str]:
+def default_environment(project: Project) -> tuple[list[str], list[str]]:
+    """The requirements and the extras that every test environment has."""
+    try:
+        env = ToxEnv(tox_sections(project)[1], "py", CiCommand("", ""))
+        return env.requirements(), env.listed("extras")
+    except UnreadableCi:
+        return [], []
+
+
+def _chosen(arguments: list[str], call: CiCommand, sections: Sections) -> list[str]:
     """The environments that the call names. Of those that differ by versions, only the best."""
     own = "py" + call.python.replace(".", "")
     named = option(arguments, "-e") + [word[2:] for word in arguments if re.match(r"-e\w", word)]

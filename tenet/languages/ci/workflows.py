@@ -9,11 +9,11 @@ from typing import Any
 from ..databases import database_service
 from .actions import RELEASING, action_script, tool_version
 from .commands import CommandReader
-from .documents import Unreadable, as_list, as_table, as_text, as_texts, load_yaml
+from .documents import UnreadableCi, as_list, as_table, as_text, as_texts, load_yaml
 from .expressions import PartlyKnown, Unknown, condition, resolve, substitute, to_text
 from .matrix import OTHER_SYSTEM, chosen_combinations
 from .roles import label_role
-from .shell import Command, statements, unquoted, with_values
+from .shell import CiCommand, statements, unquoted, with_values
 from .steps import Role
 
 WORKFLOW = re.compile(r"^\.github/workflows/[^/]+\.ya?ml$")
@@ -39,23 +39,24 @@ PULL_REQUEST = {
 
 
 @dataclass(frozen=True)
-class Job:
+class CiJob:
     name: str
-    commands: tuple[Command, ...]
+    commands: tuple[CiCommand, ...]
 
 
 @dataclass(frozen=True)
-class Scope:
+class StepScope:
     """What a step inherits."""
 
-    call: Command
+    call: CiCommand
     contexts: Mapping[str, Any]
     depth: int = 0
+    checkout: str = ""  # the folder that the job checks the repository out into
 
-    def knowing(self, **contexts: Any) -> "Scope":
+    def knowing(self, **contexts: Any) -> "StepScope":
         return replace(self, contexts={**self.contexts, **contexts})
 
-    def with_env(self, table: object) -> "Scope":
+    def with_env(self, table: object) -> "StepScope":
         values = resolve(as_table(table), self.contexts)
         known = {key: to_text(it) for key, it in values.items() if not isinstance(it, Unknown)}
         scope = self.knowing(env=self.contexts.get("env", {}) | values)
@@ -64,10 +65,10 @@ class Scope:
     def text(self, value: object) -> str:
         return substitute(as_text(value), self.contexts)
 
-    def called(self, declared: object, given: object) -> "Scope":
+    def called(self, declared: object, given: object) -> "StepScope":
         """The scope inside a reusable workflow or a composite action."""
         if self.depth >= MOST_NESTED:
-            raise Unreadable("it is nested too deeply")
+            raise UnreadableCi("it is nested too deeply")
         defaults = {key: as_table(it).get("default") for key, it in as_table(declared).items()}
         inputs = resolve(defaults | as_table(given), self.contexts)
         return replace(self.knowing(inputs=inputs), depth=self.depth + 1)
@@ -83,17 +84,19 @@ class WorkflowReader:
     versions: Mapping[str, str]
     remaining: int = MOST_STEPS
 
-    def jobs(self) -> Iterator[Job]:
+    def jobs(self) -> Iterator[CiJob]:
         for path in self.shell.root.matching(WORKFLOW)[:100]:
-            call = Command(path, path, python=self.versions.get("py", ""))
+            call = CiCommand(path, path, python=self.versions.get("py", ""))
             try:
                 workflow = load_yaml(self.shell.root, path)
                 if _checks_pull_requests(workflow.get("on")):
-                    yield from self._workflow(workflow, path, Scope(call, PULL_REQUEST))
-            except Unreadable as error:
-                yield Job(path, (call.left_out(str(error)),))
+                    yield from self._workflow(workflow, path, StepScope(call, PULL_REQUEST))
+            except UnreadableCi as error:
+                yield CiJob(path, (call.left_out(str(error)),))
 
-    def _workflow(self, workflow: Mapping[str, Any], path: str, scope: Scope) -> Iterator[Job]:
+    def _workflow(
+        self, workflow: Mapping[str, Any], path: str, scope: StepScope
+    ) -> Iterator[CiJob]:
         scope = scope.with_env(workflow.get("env"))
         for name, table in as_table(workflow, "jobs").items():
             job = {"defaults": workflow.get("defaults")} | as_table(table)
@@ -105,16 +108,16 @@ class WorkflowReader:
                 )
                 try:
                     yield from self._job(name, job, inner)
-                except Unreadable as error:
-                    yield Job(name, (call.left_out(str(error)),))
+                except UnreadableCi as error:
+                    yield CiJob(name, (call.left_out(str(error)),))
 
-    def _job(self, name: str, job: Mapping[str, Any], scope: Scope) -> Iterator[Job]:
+    def _job(self, name: str, job: Mapping[str, Any], scope: StepScope) -> Iterator[CiJob]:
         self._count()
         if why := _why_not(name, job, scope):
-            raise Unreadable(why)
+            raise UnreadableCi(why)
         if used := as_text(job.get("uses")):
             if not used.startswith("./"):
-                raise Unreadable(f"it runs {used}, a workflow of another repository")
+                raise UnreadableCi(f"it runs {used}, a workflow of another repository")
             workflow = load_yaml(self.shell.root, used)
             inputs = as_table(workflow, "on", "workflow_call", "inputs")
             yield from self._workflow(workflow, used[2:], scope.called(inputs, job.get("with")))
@@ -123,10 +126,12 @@ class WorkflowReader:
         folder = as_table(job, "defaults", "run").get("working-directory")
         commands = [*_services(job, scope), *self._steps(job.get("steps"), scope, folder)[0]]
         hosts = list(as_table(job, "services")) if job.get("container") else []
-        yield Job(name, tuple(_on_localhost(each, hosts) for each in commands))
+        yield CiJob(name, tuple(_on_localhost(each, hosts) for each in commands))
 
-    def _steps(self, steps: object, scope: Scope, folder: object) -> tuple[list[Command], Scope]:
-        found: list[Command] = []
+    def _steps(
+        self, steps: object, scope: StepScope, folder: object
+    ) -> tuple[list[CiCommand], StepScope]:
+        found: list[CiCommand] = []
         for step in map(as_table, as_list(steps)):
             self._count()
             if scope.with_env(step.get("env")).skips(step):
@@ -146,9 +151,10 @@ class WorkflowReader:
             found += commands
         return found, scope
 
-    def _run(self, step: Mapping[str, Any], scope: Scope) -> tuple[list[Command], Scope]:
+    def _run(self, step: Mapping[str, Any], scope: StepScope) -> tuple[list[CiCommand], StepScope]:
         own = scope.with_env(step.get("env"))
-        folder = WORKSPACE.sub(".", own.text(step.get("working-directory")))
+        folder = own.text(step.get("working-directory")).removeprefix(scope.checkout)
+        folder = WORKSPACE.sub(".", folder).lstrip("/")
         script = WORKSPACE.sub(lambda _: _way_up(folder), own.text(step.get("run")))
         call = replace(own.call.inside(folder), text=script, label=own.text(step.get("name")))
         if not re.match(r"(ba)?sh\b|$", own.text(step.get("shell"))):
@@ -164,7 +170,9 @@ class WorkflowReader:
             commands = [each.left_out("its folder is known only on GitHub") for each in commands]
         return [_needing_secrets(each, step) for each in commands], scope
 
-    def _action(self, step: Mapping[str, Any], scope: Scope) -> tuple[list[Command], Scope]:
+    def _action(
+        self, step: Mapping[str, Any], scope: StepScope
+    ) -> tuple[list[CiCommand], StepScope]:
         used, own = as_text(step["uses"]), scope.with_env(step.get("env"))
         if used.startswith("./"):
             project = self.shell.root.at(used)
@@ -180,6 +188,8 @@ class WorkflowReader:
             return commands, replace(scope, call=after.call)
         action, _, ref = used.lower().partition("@")
         inputs = {key: own.text(value) for key, value in as_table(step, "with").items()}
+        if action == "actions/checkout" and "repository" not in inputs:
+            return [], replace(scope, checkout=inputs.get("path", ""))
         tool, version = tool_version(action, ref, inputs)
         if tool == "python" and version:
             scope = replace(
@@ -194,7 +204,7 @@ class WorkflowReader:
     def _count(self) -> None:
         self.remaining -= 1
         if self.remaining < 0:
-            raise Unreadable("the workflows have too many steps to read")
+            raise UnreadableCi("the workflows have too many steps to read")
 
 
 def _checks_pull_requests(on: object) -> bool:
@@ -209,7 +219,7 @@ def _checks_pull_requests(on: object) -> bool:
     return "push" in events and any(fnmatch.fnmatch("change", each) for each in branches)
 
 
-def _why_not(name: str, job: Mapping[str, Any], scope: Scope) -> str:
+def _why_not(name: str, job: Mapping[str, Any], scope: StepScope) -> str:
     system = to_text(resolve(job.get("runs-on"), scope.contexts))
     reasons = {
         "it does not run for a pull request": scope.skips(job),
@@ -221,7 +231,7 @@ def _why_not(name: str, job: Mapping[str, Any], scope: Scope) -> str:
     return next((why for why, applies in reasons.items() if applies), "")
 
 
-def _services(job: Mapping[str, Any], scope: Scope) -> Iterator[Command]:
+def _services(job: Mapping[str, Any], scope: StepScope) -> Iterator[CiCommand]:
     for service in map(as_table, as_table(job, "services").values()):
         image = scope.text(service.get("image"))
         env = {key: scope.text(value) for key, value in as_table(service, "env").items()}
@@ -231,7 +241,7 @@ def _services(job: Mapping[str, Any], scope: Scope) -> Iterator[Command]:
             yield scope.call.running(f"service {image}").left_out("Tenet can't run this service")
 
 
-def _on_localhost(command: Command, hosts: list[str]) -> Command:
+def _on_localhost(command: CiCommand, hosts: list[str]) -> CiCommand:
     """A job in a container reaches a service by its name."""
     for host in map(re.escape, hosts):
         in_url = rf"(?:(?<=@)|(?<=//)){host}(?=:\d|/|$)"
@@ -244,7 +254,7 @@ def _on_localhost(command: Command, hosts: list[str]) -> Command:
     return command
 
 
-def _needing_secrets(command: Command, step: Mapping[str, Any]) -> Command:
+def _needing_secrets(command: CiCommand, step: Mapping[str, Any]) -> CiCommand:
     """GITHUB_TOKEN and coverage tokens are often set for a whole step that works without them."""
     secret = re.search(
         r"secrets\.(?!GITHUB_TOKEN|CODECOV|COVERALLS)(\w+)", to_text(step.get("env"))

@@ -1,6 +1,5 @@
 """Installing a Python project's dependencies with uv or Poetry."""
 
-import configparser
 import json
 import re
 import shlex
@@ -11,6 +10,7 @@ from urllib.parse import unquote
 from ...workspace.project import Project
 from ...workspace.sandbox.session import Session
 from ...workspace.sandbox.toolchain import Toolchain
+from ..ci.tox import default_environment
 
 TEST_GROUPS = ("test", "tests", "testing")
 DEV_GROUPS = ("dev", "develop", "development")
@@ -109,7 +109,7 @@ def install_dependencies(project: Project, locked: bool) -> list[str]:
         options = _task_runner_requirements(project)
     # An extra that setup.py does not define is only a warning.
     extras = extras if project.table("pyproject.toml", "project") else list(TEST_GROUPS)
-    wanted = ",".join(dict.fromkeys([*extras, *re.findall(r"[\w-]+", _tox(project, "extras"))]))
+    wanted = ",".join(dict.fromkeys([*extras, *default_environment(project)[1]]))
     package = ["-e", f".[{wanted}]" if wanted else "."] if is_package(project) else []
     return [shlex.join(["uv", "pip", "install", "-q", *package, *options]), DOWNGRADE_PYTEST]
 
@@ -120,21 +120,10 @@ def _test_groups(groups: Collection[str]) -> list[str]:
 
 def _task_runner_requirements(project: Project) -> list[str]:
     """The tests' dependencies, where only the settings of tox, Hatch or PDM name them."""
-    lines = [line.partition(" #")[0].strip() for line in _tox(project, "deps").splitlines()]
-    found = list(filter(PLAIN_REQUIREMENT.fullmatch, lines))
+    found = list(filter(PLAIN_REQUIREMENT.fullmatch, default_environment(project)[0]))
     for name in ("default", "hatch-test", *TEST_GROUPS):
         table = project.table("pyproject.toml", "tool", "hatch", "envs", name)
         found += [*table.get("dependencies", ()), *table.get("extra-dependencies", ())]
     pdm = project.table("pyproject.toml", "tool", "pdm", "dev-dependencies")
     found += [each for group in _test_groups(pdm) for each in pdm[group]]
     return [re.sub(r"^-r\s+", "-r", str(each)) for each in found if "{" not in str(each)]
-
-
-def _tox(project: Project, key: str) -> str:
-    parser = configparser.RawConfigParser(strict=False)
-    try:
-        parser.read_string(project.text("tox.ini"))
-    except configparser.Error:
-        return ""
-    lines = parser.get("testenv", key, fallback="").replace("{toxinidir}/", "").splitlines()
-    return "\n".join(line for line in lines if not re.match(r"[\w{},!.-]+:\s", line))
