@@ -88,7 +88,8 @@ def _linked_from(path: list[Path]) -> Iterator[Path]:
 
 def _installation(folder: Path, home: Path) -> list[Path]:
     prefix = folder.parent
-    if folder.name == "shims":
+    # Go compiles its standard library from the source beside its `bin`.
+    if folder.name == "shims" or os.path.isdir(prefix / "src/runtime/cgo"):  # noqa: PTH112
         return [prefix]
     if folder.name != "bin" or prefix in (home, Path("/tmp")):
         return [folder]

@@ -13,7 +13,7 @@ REPORTS = ("report", "annotate", "html_report", "xml_report", "json_report", "lc
 
 
 def start() -> None:
-    """It sets its own variable, because tests often clear the environment."""
+    """It sets COVERAGE_PROCESS_START itself, because tests often clear the environment."""
     tool = f"{FOLDER}/tool"
     sys.path.insert(0, tool)
     import coverage  # type: ignore[import-not-found]

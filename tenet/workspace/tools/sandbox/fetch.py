@@ -10,6 +10,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,7 +59,7 @@ async def choose_packages(job: Job) -> list[RepoDataRecord]:
     return await solve(channels, specs, gateway, virtual_packages=VirtualPackage.detect())
 
 
-def newest_wanted(versions: list[Version], usual: str) -> Version:
+def newest_wanted(versions: Sequence[Version], usual: str) -> Version:
     """The last release of the series that is nearest to the usual one."""
     if not usual:
         return max(versions)
