@@ -20,7 +20,7 @@ LABEL = re.compile(r"[a-z0-9][\w.-]{0,60}")
 
 
 @dataclass(frozen=True)
-class Tool:
+class ToolSource:
     packages: tuple[str, ...]  # on conda-forge; the version applies to the first
     probe: tuple[str, ...] = ()  # prints the version of a copy on this machine
     folders: tuple[str, ...] = ()  # where copies that are not on PATH may be, from the home folder
@@ -29,24 +29,24 @@ class Tool:
 
 
 TOOLS = {
-    "python": Tool(("python", "pip"), ("python3", "--version"), PYTHONS, usual="3.13"),
-    "node": Tool(("nodejs",), ("node", "--version"), NODES, series=1, usual="22"),
-    "go": Tool(("go", "go-nocgo"), ("go", "version"), ("/usr/lib/go-*/bin",)),
-    "rust": Tool(("rust",), ("rustc", "--version"), (".rustup/toolchains/*/bin",)),
-    "golangci-lint": Tool(("golangci-lint",), ("golangci-lint", "--version"), series=1),
-    "llvm-tools": Tool(
+    "python": ToolSource(("python", "pip"), ("python3", "--version"), PYTHONS, usual="3.13"),
+    "node": ToolSource(("nodejs",), ("node", "--version"), NODES, series=1, usual="22"),
+    "go": ToolSource(("go", "go-nocgo"), ("go", "version"), ("/usr/lib/go-*/bin",)),
+    "rust": ToolSource(("rust",), ("rustc", "--version"), (".rustup/toolchains/*/bin",)),
+    "golangci-lint": ToolSource(("golangci-lint",), ("golangci-lint", "--version"), series=1),
+    "llvm-tools": ToolSource(
         ("llvm-tools",), ("llvm-cov", "--version"), ("/usr/lib/llvm-*/bin",), series=1
     ),
-    "postgresql": Tool(
+    "postgresql": ToolSource(
         ("postgresql",), ("initdb", "--version"), ("/usr/lib/postgresql/*/bin",), series=1
     ),
-    "postgis": Tool(("postgresql", "postgis"), series=1),
-    "pgvector": Tool(("postgresql", "pgvector"), series=1),
-    "mysql": Tool(("mysql-server", "mysql-client"), series=1, usual="8.0"),
-    "redis": Tool(("redis-server",), ("redis-server", "--version"), series=1),
-    "valkey": Tool(("valkey-server",), ("valkey-server", "--version"), series=1),
-    "mongodb": Tool(("mongodb",), ("mongod", "--version"), series=1),
-    "memcached": Tool(("memcached",), ("memcached", "--version")),
+    "postgis": ToolSource(("postgresql", "postgis"), series=1),
+    "pgvector": ToolSource(("postgresql", "pgvector"), series=1),
+    "mysql": ToolSource(("mysql-server", "mysql-client"), series=1, usual="8.0"),
+    "redis": ToolSource(("redis-server",), ("redis-server", "--version"), series=1),
+    "valkey": ToolSource(("valkey-server",), ("valkey-server", "--version"), series=1),
+    "mongodb": ToolSource(("mongodb",), ("mongod", "--version"), series=1),
+    "memcached": ToolSource(("memcached",), ("memcached", "--version")),
 }
 
 
@@ -65,9 +65,9 @@ class ToolRequest:
         return shlex.join(filter(None, (COMMAND, self.name, self.version)))
 
     @property
-    def tool(self) -> Tool:
+    def tool(self) -> ToolSource:
         """Any other name is that of a package on conda-forge."""
-        return TOOLS.get(self.name, Tool((self.name,)))
+        return TOOLS.get(self.name, ToolSource((self.name,)))
 
     @property
     def is_valid(self) -> bool:

@@ -34,14 +34,12 @@ class ProvidedTools:
         commands: Iterable[str],
         sandbox: Sandbox,
         progress: Callable[[str], None],
-        below: SandboxSpec | None = None,
+        below: SandboxSpec,
     ) -> "ProvidedTools":
         """`below` is a sandbox with what earlier setups installed."""
         copies = {}
         for request in requested_tools(commands):
-            wanted = (
-                _llvm_of_rustc(sandbox, below) if request == LLVM_OF_RUSTC and below else request
-            )
+            wanted = _llvm_of_rustc(sandbox, below) if request == LLVM_OF_RUSTC else request
             copies[request] = _provide(wanted, sandbox, progress) if wanted else ToolCopy("")
         return cls(copies)
 

@@ -20,7 +20,7 @@ from rattler import Gateway, RepoDataRecord, Subdir, Version, VirtualPackage, in
 
 
 @dataclass(frozen=True)
-class Job:
+class FetchJob:
     name: str
     specifier: str
     packages: list[str]
@@ -34,7 +34,7 @@ class Job:
         return folder
 
 
-async def from_conda(job: Job) -> None:
+async def from_conda(job: FetchJob) -> None:
     records = await choose_packages(job)
     main = next(each for each in records if each.name.normalized == job.packages[0])
     target = job.target(main.version)
@@ -46,7 +46,7 @@ async def from_conda(job: Job) -> None:
     shutil.rmtree(target / "conda-meta")  # it records the mirror's address, with any password
 
 
-async def choose_packages(job: Job) -> list[RepoDataRecord]:
+async def choose_packages(job: FetchJob) -> list[RepoDataRecord]:
     channels, gateway = [os.environ["CHANNEL"]], Gateway(Path(job.scratch, "index"))
     first, *others = job.packages
     specifier = re.sub(r"==(?=[\d.]+\*)", "", job.specifier)  # conda writes ==3.* as 3.*
@@ -69,20 +69,20 @@ def newest_wanted(versions: Sequence[Version], usual: str) -> Version:
     return max(each for each in versions if each.starts_with(series))
 
 
-def own_programs(job: Job, target: Path) -> list[str]:
+def own_programs(job: FetchJob, target: Path) -> list[str]:
     """Not those of dependencies: PostGIS brings a Python, which must not hide the project's."""
     records = [json.loads(path.read_text()) for path in target.glob("conda-meta/*.json")]
     files = [name for each in records if each["name"] in job.packages for name in each["files"]]
     return [name for name in files if Path(name).parent.name == "bin" and name.count("/") == 1]
 
 
-def link_programs(job: Job, target: Path, programs: list[str]) -> None:
+def link_programs(job: FetchJob, target: Path, programs: list[str]) -> None:
     (target / "programs").mkdir()
     for path in set(programs):
         (target / "programs" / Path(path).name).symlink_to(Path(job.store, target.name, path))
 
 
-def from_uv(job: Job) -> bool:
+def from_uv(job: FetchJob) -> bool:
     """uv's builds of Python, for a machine that reaches them or their mirror but no conda-forge."""
     folder = Path(job.scratch, "pythons")
     command = [job.uv, "python", "install", "--no-bin", "--install-dir", str(folder), job.specifier]
@@ -94,7 +94,7 @@ def from_uv(job: Job) -> bool:
     return True
 
 
-def main(job: Job) -> None:
+def main(job: FetchJob) -> None:
     try:
         asyncio.run(from_conda(job))
     except Exception as error:  # rattler's errors have no common class
@@ -104,5 +104,5 @@ def main(job: Job) -> None:
 
 
 if __name__ == "__main__":
-    main(Job(**json.loads(sys.argv[1])))
+    main(FetchJob(**json.loads(sys.argv[1])))
     os._exit(0)  # rattler's threads can crash an interpreter that is shutting down
