@@ -8,7 +8,7 @@ from jinja2 import StrictUndefined
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
-from tenet.admin.access import Role
+from tenet.admin.access import AccessRole
 from tenet.errors import TenetError
 from tenet.github.client import Unavailable
 from tenet.service.context import current
@@ -60,7 +60,7 @@ def _set_up_templates(application: Flask) -> None:
     jinja = application.jinja_env
     jinja.undefined, jinja.trim_blocks, jinja.lstrip_blocks = StrictUndefined, True, True
     jinja.filters.update(FILTERS)
-    jinja.globals.update(visitor=visitor, service=current, Role=Role)
+    jinja.globals.update(visitor=visitor, service=current, Role=AccessRole)
 
 
 def _read_whole_form() -> None:

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 from flask import abort, redirect, request
 from flask.typing import ResponseReturnValue
 
-from tenet.admin.access import Role
+from tenet.admin.access import AccessRole
 from tenet.service.context import current
 from tenet.store import repositories
 from tenet.store.tables import RepositoryRow, RunRow
@@ -27,7 +27,7 @@ class VisibleRepository:
     """A repository and the visitor's role in it."""
 
     row: RepositoryRow
-    role: Role
+    role: AccessRole
     url: str
     github_url: str = ""  # empty for a checkout on this machine
     default_branch: str = ""
@@ -45,7 +45,7 @@ def require_operator() -> None:
         abort(403, "This page is for the operator. To get the link, run `tenet serve --link`.")
 
 
-def needs(role: Role) -> Callable[[View], View]:
+def needs(role: AccessRole) -> Callable[[View], View]:
     """For a route under ON_GITHUB or LOCAL: check the visitor, and pass the view its repository."""
 
     def decorate(view: View) -> View:
@@ -56,7 +56,7 @@ def needs(role: Role) -> Callable[[View], View]:
             full_name = f"{owner}/{name}"
             repo = _on_github(full_name, rest.get("run_id")) if local is None else _checkout(local)
             if repo.role < role:
-                needed = "admin" if role is Role.ADMIN else "write"
+                needed = "admin" if role is AccessRole.ADMIN else "write"
                 abort(403, f"This needs {needed} access to {repo.title} on GitHub.")
             is_renamed = local is None and repo.row.name.lower() != full_name.lower()
             if is_renamed and request.method != "POST":
@@ -93,7 +93,7 @@ def _checkout(id: int) -> VisibleRepository:
         row = session.get(RepositoryRow, id)
     if row is None or row.github_id is not None:
         abort(404)
-    return VisibleRepository(row, Role.READER, f"/local/{id}")
+    return VisibleRepository(row, AccessRole.READER, f"/local/{id}")
 
 
 def _renamed_url(repository_url: str) -> str:

@@ -4,7 +4,7 @@ from flask import Blueprint, render_template
 from sqlalchemy.orm import Session
 
 from tenet.admin import agent_files, overview
-from tenet.admin.access import Role
+from tenet.admin.access import AccessRole
 from tenet.admin.runs import RunView
 from tenet.service.context import current
 from tenet.store import browse, repositories
@@ -36,7 +36,7 @@ def home() -> str:
 
 @blueprint.get(ON_GITHUB)
 @blueprint.get(LOCAL)
-@needs(Role.READER)
+@needs(AccessRole.READER)
 def page(repo: VisibleRepository) -> str:
     service, id = current(), repo.row.id
     files = agent_files.read(service, repo.row)

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from werkzeug import Response
 
 from tenet.admin import runs
-from tenet.admin.access import Role
+from tenet.admin.access import AccessRole
 from tenet.admin.rounds import RoundView, redacted
 from tenet.admin.runs import RunView
 from tenet.service.context import current
@@ -25,14 +25,14 @@ blueprint = Blueprint("runs", __name__)
 
 
 @blueprint.post(f"{ON_GITHUB}/runs")
-@needs(Role.WRITER)
+@needs(AccessRole.WRITER)
 def start(repo: VisibleRepository) -> Response:
     run_id = runs.start(current(), repo.row.id, request.form.get("agent", ""), visitor().login)
     return redirect(f"{repo.url}/runs/{run_id}", 303)
 
 
 @blueprint.post(f"{ON_GITHUB}{RUN}/stop")
-@needs(Role.WRITER)
+@needs(AccessRole.WRITER)
 def stop(repo: VisibleRepository, run_id: int) -> Response:
     with current().store.read() as session:
         run = _find(session, repo, run_id)
@@ -46,7 +46,7 @@ def stop(repo: VisibleRepository, run_id: int) -> Response:
 @blueprint.get(f"{ON_GITHUB}{RUN}{ROUND}")
 @blueprint.get(f"{LOCAL}{RUN}")
 @blueprint.get(f"{LOCAL}{RUN}{ROUND}")
-@needs(Role.READER)
+@needs(AccessRole.READER)
 def page(repo: VisibleRepository, run_id: int, number: int | None = None) -> str:
     """The run's rounds. Given `number`, only that round, in full."""
     redactor, whole = current().redactor(repo.row), number is not None
@@ -76,7 +76,7 @@ def page(repo: VisibleRepository, run_id: int, number: int | None = None) -> str
 
 @blueprint.get(f"{ON_GITHUB}{RUN}/pulse")
 @blueprint.get(f"{LOCAL}{RUN}/pulse")
-@needs(Role.READER)
+@needs(AccessRole.READER)
 def pulse(repo: VisibleRepository, run_id: int) -> dict[str, str]:
     """A summary that a live run's page polls. The page reloads when it changes."""
     with current().store.read() as session:

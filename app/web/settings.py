@@ -4,7 +4,7 @@ from flask import Blueprint, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from tenet.admin import agent_files, form_values
-from tenet.admin.access import Role
+from tenet.admin.access import AccessRole
 from tenet.admin.agent_files import RepositoryAgents
 from tenet.service.context import current
 from tenet.service.nights import schedules
@@ -21,13 +21,13 @@ blueprint = Blueprint("settings", __name__, url_prefix=f"{ON_GITHUB}/settings")
 
 
 @blueprint.get("")
-@needs(Role.ADMIN)
+@needs(AccessRole.ADMIN)
 def page(repo: VisibleRepository) -> ResponseReturnValue:
     return _show(repo)
 
 
 @blueprint.post("")
-@needs(Role.ADMIN)
+@needs(AccessRole.ADMIN)
 def save(repo: VisibleRepository) -> ResponseReturnValue:
     files = agent_files.read(current(), repo.row)
     form = PreferencesForm(obj=_effective_settings(repo, files))
@@ -41,7 +41,7 @@ def save(repo: VisibleRepository) -> ResponseReturnValue:
 
 
 @blueprint.post("/keys")
-@needs(Role.ADMIN)
+@needs(AccessRole.ADMIN)
 def set_keys(repo: VisibleRepository) -> ResponseReturnValue:
     """A good key is kept even if the other has a fault, as the page won't show it again."""
     form = KeysForm()
@@ -54,7 +54,7 @@ def set_keys(repo: VisibleRepository) -> ResponseReturnValue:
 
 
 @blueprint.post("/secrets")
-@needs(Role.ADMIN)
+@needs(AccessRole.ADMIN)
 def set_secret(repo: VisibleRepository) -> ResponseReturnValue:
     form = NamedSecretForm()
     if not form.validate():
@@ -65,7 +65,7 @@ def set_secret(repo: VisibleRepository) -> ResponseReturnValue:
 
 
 @blueprint.post("/secrets/remove")
-@needs(Role.ADMIN)
+@needs(AccessRole.ADMIN)
 def remove_secret(repo: VisibleRepository) -> ResponseReturnValue:
     with current().store.write() as session:
         vault.remove(session, repo.row.id, visitor().login, request.form["secret"])

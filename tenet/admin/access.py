@@ -30,7 +30,7 @@ LINK_SECONDS = 86_400
 OPERATOR_SECONDS = 365 * 86_400
 
 
-class Role(IntEnum):
+class AccessRole(IntEnum):
     READER = 1
     WRITER = 2
     ADMIN = 3
@@ -39,7 +39,7 @@ class Role(IntEnum):
 class RepositoryAccess(BaseModel):
     repository_id: int
     name: str
-    role: Role
+    role: AccessRole
     default_branch: str
 
 
@@ -125,8 +125,14 @@ def _readable(service: Service, api: Api) -> Iterator[tuple[int, Any]]:
         yield from ((installation["id"], repo) for repo in listed if repo["permissions"]["pull"])
 
 
-def _role(may: dict[str, bool]) -> Role:
-    return Role.ADMIN if may["admin"] else Role.WRITER if may["push"] else Role.READER
+def _role(may: dict[str, bool]) -> AccessRole:
+    return (
+        AccessRole.ADMIN
+        if may["admin"]
+        else AccessRole.WRITER
+        if may["push"]
+        else AccessRole.READER
+    )
 
 
 def _exchange(settings: ServiceSettings, code: str, callback: str) -> str:

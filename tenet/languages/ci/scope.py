@@ -1,20 +1,12 @@
 """The variables and expression contexts that a workflow's step inherits."""
 
-import fnmatch
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..databases import database_service
-from .actions import RELEASING, action_script, tool_version
-from .commands import CommandReader
-from .documents import UnreadableCi, as_list, as_table, as_text, as_texts, load_yaml
+from .documents import UnreadableCi, as_table, as_text
 from .expressions import PartlyKnown, Unknown, condition, resolve, substitute, to_text
-from .matrix import OTHER_SYSTEM, chosen_combinations
-from .roles import label_role
-from .shell import CiCommand, statements, unquoted, with_values
-from .steps import Role
+from .shell import CiCommand
 
 MOST_NESTED = 4  # reusable workflows and composite actions
 PULL_REQUEST = {
@@ -63,5 +55,3 @@ class StepScope:
     def skips(self, table: Mapping[str, Any]) -> bool:
         """An unknown condition mostly tests for a fork, a changed path or a cache miss."""
         return not condition(as_text(table.get("if")), self.contexts)
-
-

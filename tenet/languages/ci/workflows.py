@@ -10,7 +10,7 @@ from ..databases import database_service
 from .actions import RELEASING, action_script, tool_version
 from .commands import CommandReader
 from .documents import UnreadableCi, as_list, as_table, as_text, as_texts, load_yaml
-from .expressions import PartlyKnown, Unknown, condition, resolve, substitute, to_text
+from .expressions import Unknown, resolve, to_text
 from .matrix import OTHER_SYSTEM, chosen_combinations
 from .roles import label_role
 from .scope import PULL_REQUEST, StepScope
