@@ -128,10 +128,21 @@ class EditedTestsCheck:
 
     def _edited(self, tests: list[str]) -> set[str]:
         """Those whose own file changed. For a doctest, that is a source file."""
-        paths, files = set(self.diff.paths), self.head.base.files
+        paths, files = set(filter(self._may_edit_tests, self.diff.paths)), self.head.base.files
         modules = tuple(f"{posixpath.splitext(path)[0].replace('/', '.')}." for path in paths)
         starts = (*modules, *(f"{path}: " for path in paths))
         return {t for t in tests if files.get(t) in paths or t.startswith(starts)}
+
+    def _may_edit_tests(self, path: str) -> bool:
+        """False for a source file with tests in it, if only the code around them changed."""
+        language = language_of(path)
+        if not language.has_inline_tests or path in self._test_side:
+            return True
+        before, after = (
+            (language.split_tests(text)[1].split(), language.examples(text))
+            for text in self.diff.contents(path)
+        )
+        return before != after
 
     @cached_property
     def _test_side(self) -> set[str]:
