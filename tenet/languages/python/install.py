@@ -98,8 +98,10 @@ def install_dependencies(project: Project, locked: bool) -> list[str]:
     groups = _test_groups(project.table("pyproject.toml", "dependency-groups"))
     options = [f"--group={group}" for group in groups]
     workspace = project.table("pyproject.toml", "tool", "uv", "workspace")
-    if (is_package(project) or workspace) and project.nearest("uv.lock"):
-        options += ["--frozen"] * locked + ["--all-packages"] * bool(workspace)
+    has_lock = bool(project.nearest("uv.lock"))
+    # A workspace's root may be no package, and then only `uv sync` installs its members.
+    if (is_package(project) and has_lock) or (workspace and not is_package(project)):
+        options += ["--frozen"] * (locked and has_lock) + ["--all-packages"] * bool(workspace)
         options += [f"--extra={extra}" for extra in extras]
         return [shlex.join(["uv", "sync", "-q", "--inexact", *options])]
     if project.table("pyproject.toml", "tool", "poetry") or project.has("poetry.lock"):
