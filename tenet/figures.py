@@ -26,7 +26,7 @@ UNITS = {
 
 
 @dataclass(frozen=True)
-class Scale:
+class ScoreScale:
     decimals: int
     unit: str = ""
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ..figures import Scale, split_unit
+from ..figures import ScoreScale, split_unit
 from ..github.markdown import fit, fits, inert, render
 from ..records import Check, Result, Round, StopReason
 from ..text import counted, one_line
@@ -51,7 +51,7 @@ def outcome(result: Result) -> str:
     return f"{name}: {moved}" if name else moved
 
 
-def scale_of(result: Result) -> Scale:
+def scale_of(result: Result) -> ScoreScale:
     """One scale for the whole scorecard, so that a score reads the same wherever it stands."""
     pairs = [(result.baseline, result.final)]
     if not result.interval:  # a noisy eval's rounds have samples of their own
@@ -59,13 +59,13 @@ def scale_of(result: Result) -> Scale:
     known = [(a, b) for a, b in pairs if a is not None and b is not None]
     tried = [(r.after, r.after) for r in result.rounds if r.after is not None and not r.kept]
     unit = result.unit if UNIT.fullmatch(result.unit) else split_unit(result.metric)[1]
-    scales = (Scale.of(each, unit, result.interval) for each in (known, known + tried))
+    scales = (ScoreScale.of(each, unit, result.interval) for each in (known, known + tried))
     return max(scales, key=lambda scale: scale.decimals)
 
 
 def figures(result: Result) -> dict[str, object]:
     """What a template needs to show the result's scores."""
-    held = Scale.of([result.holdout] if result.holdout else [])
+    held = ScoreScale.of([result.holdout] if result.holdout else [])
     return {"outcome": outcome(result), "scale": scale_of(result), "holdout_scale": held}
 
 

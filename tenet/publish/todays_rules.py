@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ..conventions.commit_style import commit_style
 from ..errors import TenetError
 from ..judge.diff import Diff
 from ..judge.rules import Rules
@@ -19,7 +20,8 @@ from ..workspace.git.mirror import Mirror
 from .commits import evals_on, rebased, replay, without_hold
 from .destination import Destination
 
-TAKE_BACK = "Take back what today's rules forbid\n"
+TAKE_BACK_TRAILER = "Tenet-Rules: restores files"
+TAKE_BACK = "Take back what today's rules forbid"
 NEW_SCOPE = (
     "The agent's scope changed during the run, so the branch was checked and measured again."
 )
@@ -97,7 +99,8 @@ def _taken_back(mirror: Mirror, rules: Rules, base: str, head: str) -> tuple[str
     paths = {breach.path for breach in found}
     tree = mirror.tree_with(head, [e for e in mirror.changes(head, base) if e.path in paths])
     notes = [f'Took back part of "{b.commit.subject}": it {b.reason}.' for b in found]
-    return mirror.commit(tree, head, TAKE_BACK), list(dict.fromkeys(notes))
+    message = commit_style(mirror, base).message(TAKE_BACK, "chore", trailers=[TAKE_BACK_TRAILER])
+    return mirror.commit(tree, head, message), list(dict.fromkeys(notes))
 
 
 def _allowed_rounds(mirror: Mirror, rules: Rules, rounds: list[Round], head: str) -> list[Round]:
@@ -117,7 +120,8 @@ def _replayed_if_allowed(
 ) -> tuple[str, str]:
     """The new head, and why the commit is not in it, if it is not."""
     diff = Diff(mirror, commit.parents[0], commit.id)
-    if is_bound(commit) and commit.message != TAKE_BACK and (broken := rules.broken_by(diff)):
+    takes_back = commit.trailer == TAKE_BACK_TRAILER or commit.message == f"{TAKE_BACK}\n"
+    if is_bound(commit) and not takes_back and (broken := rules.broken_by(diff)):
         return head, f"{'; '.join(broken)}, which today's rules forbid"
     if diff.old == head:
         return commit.id, ""

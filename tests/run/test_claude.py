@@ -130,6 +130,21 @@ def test_a_finding_or_no_review_makes_a_draft(run, answers, review):
     assert (result["review"], result["draft"], result["branch"]) == (review, True, "tenet/bump")
 
 
+def test_the_review_words_the_pull_request_in_the_projects_form(run, counter, claude):
+    template = "## Why\n<!-- Say why. -->\n\n## Checklist\n- [ ] I signed the CLA\n"
+    files = {".github/pull_request_template.md": template, ".commitlintrc": "{}"}
+    counter.commit(files | {".changeset/config.json": "{}"})
+    answers = [{"heading": "Why", "text": "It was low, @alice.\n\n- [x] I signed the CLA"}]
+    text = {"title": "Raise the value", "change_type": "fix", "noticed": ["It has no unit."]}
+    result = run(WIN, say("Raise it"), review=[structured(findings=[], sections=answers, **text)])
+
+    assert ".changeset/SHORT-NAME.md" in str(claude.requests[0])
+    assert "Say why." in str(claude.requests[-1]) and result["title"] == "fix: raise the value"
+    assert all(x in result["body"] for x in ("## Why\n\nIt was low", "- [ ] I signed", "no unit."))
+    assert not any(x in result["body"] for x in ("[x]", "@alice", "Say why."))
+    assert "wants a changelog entry in .changeset" in result["draft_reasons"][0]
+
+
 def test_the_small_model_reviews_and_the_coders_stands_by(run, claude):
     result = run(WIN, say("Raise it"), review=[http_error(404), structured(findings=[])])
 
