@@ -21,6 +21,7 @@ from .conventions import for_maintainers
 from .kinds.base import RunKind
 from .kinds.build import Build
 from .kinds.improve import Improve
+from .kinds.rebase import Rebase
 from .kinds.revise import Revise
 from .loop import Loop
 from .recipe.tried import NO_RECIPE, TriedRecipe
@@ -88,7 +89,8 @@ def _kind(
     readers = reviewers(plan.agent, host.settings, run.ledger)
     kind = (Build if plan.agent.builds else Improve)(run, briefing, readers)
     if revises:
-        return Revise(run, kind, log.request().steer, revises)
+        steer = log.request().steer
+        return (Rebase if steer.action is Action.REBASE else Revise)(run, kind, steer, revises)
     model = coder.model if isinstance(coder, ClaudeCoder) else None
     return replace(kind, advise=guidance.adviser(run, model)) if guidance.adviser else kind
 

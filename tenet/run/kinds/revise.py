@@ -1,6 +1,6 @@
 """Changing a pull request as a writer asks, and measuring all of it afresh.
 
-`revise` plays rounds until one is kept. `drop` and `rebase` play none: their plan has the change.
+`revise` plays rounds until one is kept. `drop` plays none: its plan has the change.
 A result that is a draft and has no branch is pushed as asked, though its gain is gone.
 """
 
@@ -70,9 +70,6 @@ class Revise:
     def result(self, outcome: Outcome) -> Result:
         task = f"{self.original.briefing.task}\n\n{self.steer.text}".strip()
         confirmation, outcome = self.original.confirmation(task), self._measured(outcome)
-        if self.steer.action is Action.REBASE:  # it changes nothing that the reviewer read
-            result = replace(confirmation, reviewers=[]).result(outcome)
-            return self._compared(result.reviewed(self.earlier.review))
         result = confirmation.result(outcome)
         if outcome.base and not (result.branch or result.unconfirmed):
             result = self._without_gain(confirmation, outcome.base, result)
