@@ -13,6 +13,9 @@ from .groups import GroupCode
 from .judging import BuildJudge
 from .placing import with_checks
 
+QUOTED = (String, String.Single, String.Double, String.Backtick, String.Doc, String.Escape)
+WORDING = {*QUOTED, Comment, Comment.Single, Comment.Multiline}
+
 
 @dataclass(frozen=True)
 class Delivery:
@@ -66,11 +69,9 @@ class Delivery:
 def only_strings_differ(path: str, before: bytes, after: bytes) -> bool:
     if not (before and after and (lexer := find_lexer_class_for_filename(path))):
         return False
-    skipped = (Comment.Single, Comment.Multiline)
 
     def code(source: bytes) -> list[str]:
         tokens = lexer().get_tokens(source.decode(errors="replace"))
-        kept = (text for kind, text in tokens if kind[:2] != String and kind not in skipped)
-        return [text for text in kept if text != "\n"]
+        return [text for kind, text in tokens if kind not in WORDING and text != "\n"]
 
     return code(before) == code(after)

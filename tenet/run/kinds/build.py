@@ -28,8 +28,9 @@ class Build(Improve):
     def ending(self, best: ScoredCommit, rounds: list[Round]) -> Ended | None:
         if at_ceiling := super().ending(best, rounds):
             built = best.commit != self.run.plan.base
-            if built and self._final_fault(best):
-                return None
+            with self.run.stop.allowed():
+                if built and self._final_fault(best):
+                    return None
             return Ended(reason=StopReason.COMPLETE, message="") if built else at_ceiling
         reading = self.run.judge.reading(best.commit)
         if reading.failing and not open_checks(reading, rounds):
