@@ -8,13 +8,21 @@ PROJECT = {
     "tests/test_old.py": "import calc\n\ndef test_one():\n    assert calc.ONE == 1\n",
     ".tenet/config.toml": "[workspace]\nsetup = []\nenv.PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1\n",
 }
+
+
+def checks(function, **cases):
+    """For unittest, which starts several times faster than pytest."""
+    head = (
+        f"import unittest\nfrom calc.{function} import {function}\n\nclass T(unittest.TestCase):\n"
+    )
+    tests = (f"    def test_{n}(self):\n        assert {function}{x}\n" for n, x in cases.items())
+    return head + "".join(tests)
+
+
 CHECKS = {
-    "tests/test_double.py": "from calc.double import double\n\n"
-    "def test_two():\n    assert double(2) == 4\n\ndef test_zero():\n    assert double(0) == 0\n",
-    "tests/test_halve.py": "from calc.halve import halve\n\n"
-    "def test_four():\n    assert halve(4) == 2\n",
-    "tests/test_edges.py": "from calc.double import double\n\n"
-    "def test_unseen():\n    assert double(7171) == 14342\n",
+    "tests/test_double.py": checks("double", two="(2) == 4", zero="(0) == 0"),
+    "tests/test_halve.py": checks("halve", four="(4) == 2"),
+    "tests/test_edges.py": checks("double", unseen="(7171) == 14342"),
 }
 VISIBLE = dict(list(CHECKS.items())[:-1])
 DOUBLE, HALVE = "def double(n):\n    return 2 * n\n", "def halve(n):\n    return n / 2\n"
@@ -24,7 +32,7 @@ def creates(files):
     return [edit("create", path, file_text=text) for path, text in files.items()]
 
 
-def writes(files=CHECKS, run="python3 -m pytest -q", fails_with="No module named"):
+def writes(files=CHECKS, run="python3 -m unittest", fails_with="No module named"):
     """The last file is held out."""
     groups = [
         {"name": name, "file": file, "fails_with": [fails_with], "held_out": file == [*files][-1]}

@@ -4,7 +4,17 @@ import json
 
 import pytest
 
-from tests.run.build.feature import CHECKS, DOUBLE, HALVE, PROJECT, SPEC, VISIBLE, builds, writes
+from tests.run.build.feature import (
+    CHECKS,
+    DOUBLE,
+    HALVE,
+    PROJECT,
+    SPEC,
+    VISIBLE,
+    builds,
+    creates,
+    writes,
+)
 from tests.standins.anthropic import bash, call, say, text_of, together
 from tests.support.repo import expect
 
@@ -24,14 +34,16 @@ def test_checks_are_tried_edited_and_built_in_two_runs(repo, claude):
         "tests/test_double.py": "def test_nothing():\n    pass\n",
         "tests/test_edges.py": "def test_typo():\n    nowhere()\n",
     }
-    claude.script(writes(poor), writes())
+    claude.script(writes(poor, "python3 -m pytest -q"), writes())
     written = build(repo, claude, "--checks-only")
     told = text_of(claude.requests[1]["messages"][-1])
     assert all(fault in told for fault in ("pass already", "fault of the test"))
     assert written["cost_usd"] > 0 and written["branch"] is None
     assert repo.git("status", "--short").split() == ["??", ".tenet/agents/", "??", ".tenet/checks/"]
 
-    edited = CHECKS["tests/test_halve.py"] + "\ndef test_odd():\n    assert halve(3) == 1.5\n"
+    edited = (
+        CHECKS["tests/test_halve.py"] + "    def test_odd(self):\n        assert halve(3) == 1.5\n"
+    )
     repo.commit({".tenet/checks/twice/2-halve.check.py": edited})
     claude.script(builds({"calc/double.py": DOUBLE}, LOOK).stopping("tool_use"))
     first = repo.run("--rounds", "1", name="twice", **claude.env)
@@ -92,10 +104,17 @@ def test_node_tests_and_a_build_that_gains_nothing(repo, claude):
 
 
 def test_a_vague_spec_a_spent_budget_and_bad_files(repo, claude):
-    repo.commit({"Twice.md": "Make it better.", "empty.md": "<!-- todo -->"})
+    repo.commit({"Twice.md": "Make it better.", "empty.md": "<!-- todo -->", "calc.py": ""})
     assert build(repo, claude, "--budget", "0")["stop_reason"] == "budget"
-    claude.script(together(call("ask", questions=["Better at what?"])))
+    group = {"file": "test_a.py", "name": "a"}
+    held = group | {"name": "b", "held_out": True, "edits": [{"old": "open", "new": "open"}]}
+    reads = together(
+        *creates({"test_a.py": "def test_text():\n    assert 'h' in open('calc.py').read()\n"}),
+        call("submit_checks", groups=[group, held]),
+    )
+    claude.script(reads, together(call("ask", questions=["Better at what?"])))
     assert build(repo, claude, status=2)["questions"] == ["Better at what?"]
+    assert "inspects source" in text_of(claude.requests[1]["messages"][-1])
     assert not repo.git("status", "--short")
     for name, cause in (("empty.md", "is empty"), ("none.md", "No such file")):
         ran = repo.tenet("build", name)
