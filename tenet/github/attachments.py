@@ -26,7 +26,7 @@ LONGEST_EDGE = 1568  # more would cost tokens, and show the model little more
 LARGEST_PNG = 400_000  # bytes; a larger one is a photograph, and is kept as a JPEG
 
 
-class Unreadable(Exception):
+class UnreadableImage(Exception):
     """The message says why an image is left out."""
 
 
@@ -40,7 +40,7 @@ def attached_image(repo: Repo, site: str, url: str, holder: str) -> AttachedImag
 def _require_on_github(url: str, site: str) -> None:
     own = (f"{site}/", f"{site.replace('://', '://media.')}/")  # an Enterprise Server has both
     if not url.startswith((*own, *GITHUBS_STORAGE)):
-        raise Unreadable("it is not an attachment on GitHub")
+        raise UnreadableImage("it is not an attachment on GitHub")
 
 
 def _signed(repo: Repo, holder: str, url: str) -> str:
@@ -65,12 +65,12 @@ def _download(url: str, site: str) -> bytes:
                 if answer.has_redirect_location:
                     url = urljoin(url, answer.headers["location"])
                 elif answer.status_code != 200:
-                    raise Unreadable(f"GitHub answered with {answer.status_code}")
+                    raise UnreadableImage(f"GitHub answered with {answer.status_code}")
                 else:
                     return _bounded(answer.iter_bytes(), deadline)
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError):
-        raise Unreadable("it could not be downloaded") from None
-    raise Unreadable("it is redirected too often")
+        raise UnreadableImage("it could not be downloaded") from None
+    raise UnreadableImage("it is redirected too often")
 
 
 def _bounded(chunks: Iterable[bytes], deadline: float) -> bytes:
@@ -78,9 +78,9 @@ def _bounded(chunks: Iterable[bytes], deadline: float) -> bytes:
     for chunk in chunks:
         content += chunk
         if len(content) > MOST_MB << 20:
-            raise Unreadable(f"it is larger than {MOST_MB} MB")
+            raise UnreadableImage(f"it is larger than {MOST_MB} MB")
         if time.monotonic() > deadline:
-            raise Unreadable("it took too long to download")
+            raise UnreadableImage("it took too long to download")
     return bytes(content)
 
 
@@ -94,9 +94,9 @@ def _scaled(content: bytes) -> tuple[str, bytes]:
                 raise Image.DecompressionBombError
             drawn = ImageOps.exif_transpose(opened).convert("RGBA")
     except Image.DecompressionBombError:
-        raise Unreadable("it has too many pixels") from None
+        raise UnreadableImage("it has too many pixels") from None
     except (OSError, ValueError, SyntaxError):
-        raise Unreadable("it is not a PNG, JPEG, GIF or WebP image") from None
+        raise UnreadableImage("it is not a PNG, JPEG, GIF or WebP image") from None
     drawn.thumbnail((LONGEST_EDGE, LONGEST_EDGE))
     image = Image.alpha_composite(Image.new("RGBA", drawn.size, "white"), drawn).convert("RGB")
     image.save(png := io.BytesIO(), "PNG")

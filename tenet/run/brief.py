@@ -1,6 +1,5 @@
 """What the coder is told for a round."""
 
-import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,6 @@ from .brief_files import FilePicker, by_folder, file_text
 from .build.placing import suite_of
 from .conventions import conventions_for_coder
 
-HOUSE_RULES = ("agents.md", "claude.md")
 MOST_LISTED = 120
 HISTORY = 15
 LESSONS = 5
@@ -136,11 +134,3 @@ class Briefing:
 
     def _text(self, view: View, path: str) -> str:
         return file_text(self.workspace, view, path)
-
-
-def house_rules(workspace: Workspace, view: View) -> dict[str, str]:
-    """AGENTS.md and CLAUDE.md, as paths by their text, so that a copy is shown only once."""
-    places = {"", workspace.agent.workspace.workdir}
-    rules = [p for p in view.files if p[-9:].lower() in HOUSE_RULES and view.files[p].is_file]
-    rules = [p for p in rules if posixpath.dirname(p) in places]
-    return {file_text(workspace, view, path): path for path in sorted(rules, reverse=True)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..github import issues
-from ..github.attachments import Unreadable, attached_image
+from ..github.attachments import UnreadableImage, attached_image
 from ..github.client import Repo, ignore_refusal
 from ..github.issues import Issue, PostedComment
 from ..github.references import image_urls, issue_numbers
@@ -71,7 +71,7 @@ class IssueReader:
                 break
             try:
                 images.append(attached_image(self.repo, site, url, holder))
-            except Unreadable as why:
+            except UnreadableImage as why:
                 notes.append(f"The image {one_line(url, 120)} was not read: {why}.")
         return images, notes
 

@@ -43,6 +43,7 @@ def test_questions_an_answer_a_draft_and_a_finished_build(create, claude, settle
     [pull], progress, spec = repo.pulls, issue.comments[-1], text_of(claude.requests[1])
     assert "Which operations" in spec and "Double and halve." in spec
     assert "unseen-text" not in spec and "outsider-text" not in spec
+    assert "linked-text" in spec and "image/png" in spec
     assert pull.draft and "Closes" not in pull.body and "- halve: test_four" in pull.body
     assert "- [x] double: test_two" in progress.body and "- [ ] halve: test_four" in progress.body
     assert len(issue.comments) == 5 and issue.labels == ["tenet/review"]
