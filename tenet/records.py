@@ -42,6 +42,7 @@ class Action(StrEnum):
     REBASE = "rebase"
     SCORE = "score"
     CI = "ci"
+    SETUP = "setup"
 
 
 AMENDMENTS = (Action.REVISE, Action.DROP, Action.REBASE)  # these change what was offered

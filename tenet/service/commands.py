@@ -53,6 +53,7 @@ VERBS = (
     Verb("rebase", "Replays this pull request on today's base, and measures again"),
     Verb("score", "Measures any pull request against its base"),
     Verb("ci", "Lets CI run on a pull request where it is held"),
+    Verb("setup", "Lets Claude work out how to run the project's tests, for at most $1"),
     Verb("stop", "Ends the run, and keeps what it has won"),
     Verb("retry", "Repeats what was last asked for here", options=LIMITS),
     Verb("help", "Shows this list"),

@@ -1,9 +1,8 @@
-"""The commands that set agents up, list them and try them. None calls a model."""
+"""The commands that set agents up, list them and try them."""
 
 import json
 import signal
 import sys
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,14 +20,19 @@ COLUMNS = ("name", "metric", "direction", "scope", "eval")
 
 @click.command()
 @click.option("--yes", "-y", is_flag=True, help="Write the files without asking.")
+@click.option(
+    "--with-model",
+    is_flag=True,
+    help="Where the project's tests don't run, let Claude work out how. It costs at most $1.",
+)
 @options.no_sandbox
 @options.as_json
-def init(yes: bool, no_sandbox: bool, as_json: bool) -> None:
+def init(yes: bool, with_model: bool, no_sandbox: bool, as_json: bool) -> None:
     """Write .tenet/ for this repository, and try each agent at no cost.
 
-    Overwrites nothing, and needs no API key.
+    Overwrites nothing. Only --with-model needs an API key.
     """
-    from tenet.run.onboard import survey, with_recipes
+    from tenet.run.onboard import survey
     from tenet.stop import Cancelled, Stop
 
     from ..local import init as local_init
@@ -43,14 +47,16 @@ def init(yes: bool, no_sandbox: bool, as_json: bool) -> None:
             if found.files and not yes:
                 _ask()
             with stop.listening(signal.SIGINT, signal.SIGTERM):
-                find = partial(local_init.recipe_of, local, terminal, stop)
-                found = with_recipes(project, found, find)
+                with_recipes = local_init.ask_for_recipes if with_model else local_init.try_recipes
+                found = with_recipes(local, project, terminal, stop)
                 local_init.write(local, found.files)
                 if said := render("messages/init_recipe.md", projects=found.projects):
                     terminal.say(f"\n{said}")
-                for name in (offer.name for offer in found.offers if offer.applies):
-                    checkups[name] = local_init.try_out(local, name, terminal, stop)
-                    terminal.say("\n" + render("messages/checkup.md", it=checkups[name]))
+                for offer in (offer for offer in found.offers if offer.applies):
+                    checkups[offer.name] = it = local_init.try_out(
+                        local, offer, found, terminal, stop
+                    )
+                    terminal.say("\n" + render("messages/checkup.md", it=it))
             report = local_init.report(local, found, checkups)
             terminal.say("\n" + render("messages/init_done.md", report=report))
     except Cancelled:

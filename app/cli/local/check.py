@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from enum import StrEnum
+from typing import Self
 
 from tenet.config.models import Agent
 from tenet.errors import ConfigError, TenetError
@@ -51,6 +52,10 @@ class Checkup(Record):
     advice: tuple[str, ...] = ()
     head_score: float | None = None
     head_verdict: str = ""
+
+    def doubting(self, doubts: tuple[str, ...]) -> Self:
+        status = Health.INCOMPLETE if doubts and self.status is Health.READY else self.status
+        return self.replace(status=status, doubts=tuple(dict.fromkeys([*self.doubts, *doubts])))
 
 
 def check(
@@ -115,14 +120,9 @@ def _lease(local: Local, agent: Agent, stop: Stop) -> AbstractContextManager[lea
 
 def _with_tests(checkup: Checkup, judge: Judge, recipe: TriedRecipe, missing: bool) -> Checkup:
     tests = readiness(judge, recipe, missing)
-    doubted = tests.doubts and checkup.status is Health.READY
-    return checkup.replace(
-        status=Health.INCOMPLETE if doubted else checkup.status,
-        guards=tests.guards,
-        passing=tests.passing,
-        doubts=tests.doubts,
-        recipe=steps_in_use(judge, recipe),
-    )
+    steps = steps_in_use(judge, recipe)
+    counted = checkup.replace(guards=tests.guards, passing=tests.passing, recipe=steps)
+    return counted.doubting(tests.doubts)
 
 
 def _checkup(judge: Judge, found: Preflight, base: BaseCommit, notes: tuple[str, ...]) -> Checkup:

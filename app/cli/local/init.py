@@ -8,15 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from tenet.config.load import USAGE_LOGS, AgentFiles, is_config
-from tenet.config.models import Agent
+from tenet.config.models import DEFAULT_MODEL, Agent, Direction
 from tenet.config.tables import MAX_BYTES
 from tenet.errors import ConfigError, TenetError
 from tenet.languages.ci.steps import Steps
+from tenet.model.client import check_model
+from tenet.night.config import night_table
 from tenet.night.planning.plan import NightCost, check_price, night_cost
-from tenet.run.context import Listener
-from tenet.run.onboard import MARKS, ProjectRecipe, SuggestedAgent, Survey
+from tenet.records import Request, Result, StopReason
+from tenet.run.context import Listener, Progress
+from tenet.run.model_recipe import MOST_USD, RUN_NAME, ModelRecipe
+from tenet.run.onboard import MARKS, ProjectRecipe, SuggestedAgent, Survey, survey, with_recipes
 from tenet.run.recipe.tried import TriedRecipe
 from tenet.stop import Stop
+from tenet.store import leases, runs
+from tenet.store.ledger import Ledger, cap_month
+from tenet.store.runs import RunLog
 from tenet.workspace.git.repository import nul_split
 from tenet.workspace.project import Project
 
@@ -65,6 +72,7 @@ class InitReport:
             "ready": bool(working) and not doubts,
             "passing": working[0].passing if working else recipe.passing,
             "doubts": doubts,
+            "note": recipe.note,
             "known_language": project.known_language,
             "recipe": recipe.model_dump(mode="json", include=set(Steps.model_fields)),
         }
@@ -91,8 +99,43 @@ def look(local: Local) -> Project:
     return Project(paths, read, Path.cwd().relative_to(root).as_posix())
 
 
-def recipe_of(local: Local, listener: Listener, stop: Stop, agent: Agent) -> TriedRecipe:
-    return local_recipe(local, agent, local.base_of(agent).commit, listener, stop, again=True)
+def try_recipes(local: Local, project: Project, listener: Listener, stop: Stop) -> Survey:
+    def find(agent: Agent) -> TriedRecipe:
+        return local_recipe(local, agent, local.base_of(agent).commit, listener, stop, again=True)
+
+    return with_recipes(project, survey(project), find)
+
+
+def ask_for_recipes(local: Local, project: Project, listener: Listener, stop: Stop) -> Survey:
+    """As a run of its own, so that the ledger and the monthly budgets count what it spends."""
+    check_model(local.settings, DEFAULT_MODEL)
+    base, repository_id = local.checkout.default(local.mirror).commit, local.repository_id
+    with leases.hold(local.store, repository_id, RUN_NAME, stop) as lease:
+        with lease.write() as session:
+            log = RunLog(lease, runs.create(session, repository_id, Request(agent=RUN_NAME)).id)
+            cap_month(session, repository_id, night_table(local.files.defaults).month_budget_usd)
+        ledger = Ledger(lease, log.run_id, MOST_USD)
+        asker = ModelRecipe(
+            local.mirror, local.host, ledger, base, lambda text: listener(Progress(text))
+        )
+        try:
+            with stop.allowed():
+                return with_recipes(project, survey(project), asker.replacing)
+        finally:
+            log.finish(_asked(base, ledger.spent()))
+
+
+def _asked(base: str, cost_usd: float) -> Result:
+    return Result(
+        agent=RUN_NAME,
+        metric="",
+        direction=Direction.MAXIMIZE,
+        stop_reason=StopReason.ROUNDS,
+        message="`tenet init --with-model` asked for the recipe.",
+        base=base,
+        head=base,
+        cost_usd=cost_usd,
+    )
 
 
 def _unlisted_logs(local: Local) -> set[str]:
@@ -118,8 +161,12 @@ def write(local: Local, files: Mapping[str, str]) -> None:
     local.files = AgentFiles.in_folder(root)
 
 
-def try_out(local: Local, name: str, listener: Listener, stop: Stop) -> Checkup:
-    checkup = check(local, name, listener, stop)
+def try_out(
+    local: Local, offer: SuggestedAgent, found: Survey, listener: Listener, stop: Stop
+) -> Checkup:
+    """A recipe that was just written counts as the user's own, so its doubts are added here."""
+    name, recipes = offer.name, [it.recipe for it in found.projects if it.workdir == offer.workdir]
+    checkup = check(local, name, listener, stop).doubting(recipes[0].doubts)
     try:
         if checkup.status in RUNNING:
             check_price(local.files.load(name).agent, local.settings)

@@ -9,6 +9,7 @@ from ...config.models import Agent
 from ...languages.ci.steps import LeftOut, Role, Step, Steps
 
 GUESSED = "guessed from the project's files"
+BY_MODEL = "worked out by Claude"
 # The key of an agent file that holds the steps of each role.
 KEYS = {
     Role.SETUP: ("workspace", "setup"),
@@ -18,6 +19,8 @@ KEYS = {
     Role.TEST: ("constraints", "guards"),
     Role.CHECK: ("constraints", "guards"),
 }
+# The keys whose commands a recipe from the model replaces, where a person has asked for one.
+REPLACED = tuple(KEYS[role] for role in (Role.SETUP, Role.BUILD, Role.SERVICE, Role.TEST))
 
 
 class TriedRecipe(Steps):
@@ -27,6 +30,16 @@ class TriedRecipe(Steps):
     doubts: tuple[str, ...] = ()  # why its tests may not be the project's own, a sentence each
     outputs: dict[str, str] = Field(default_factory=dict)  # of the commands that failed
     passing: int = 0  # distinct tests, over all guards
+    note: str = ""  # what came of asking the model
+
+    @property
+    def by_model(self) -> bool:
+        return any(step.source == BY_MODEL for step in self.steps)
+
+    @property
+    def is_provisional(self) -> bool:
+        """Whether it is better left unwritten, so that runs go on trying the steps that failed."""
+        return bool(self.doubts) and not self.by_model
 
     def fill(self, agent: Agent) -> Agent:
         """The agent with these steps. Whatever the user set stays."""

@@ -10,14 +10,16 @@ from .tried import TriedRecipe
 
 
 def toml_tables(recipe: TriedRecipe) -> dict[str, str]:
-    """The lines for each table. With doubts they are comments, so that runs go on trying."""
+    """The lines for each table. Those of a provisional recipe are comments."""
     tables: dict[str, list[str]] = {}
     for (table, key), steps in recipe.by_key().items():
         tables.setdefault(table, []).extend([f"{key} = [", *_items(steps), "]"])
     for name, value in recipe.env.items():
         tables.setdefault("workspace", []).append("env." + tomli_w.dumps({name: value}).strip())
     texts = {table: "\n".join(lines) for table, lines in tables.items()}
-    return {table: _commented(text) if recipe.doubts else text for table, text in texts.items()}
+    return {
+        table: _commented(text) if recipe.is_provisional else text for table, text in texts.items()
+    }
 
 
 def toml_text(recipe: TriedRecipe) -> str:

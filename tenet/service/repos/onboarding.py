@@ -1,6 +1,7 @@
 """The onboarding pull request: what `tenet init` would write, with each agent tried."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -48,21 +49,42 @@ def open_pull_request(served: ServedRepo, lease: Lease, stop: Stop) -> None:
     served.fetch()
     if served.tip_of(served.default_branch) is None:
         raise TenetError(EMPTY)
-    mirror, base, tip = served.mirror, served.base, served.tip_of(BRANCH)
-    found = survey(project := Project.of(mirror, mirror.entries(base), "."))
-    if not found.files or (tip and people(commits(mirror, base, tip))):
+    mirror, tip = served.mirror, served.tip_of(BRANCH)
+    found = survey(project := Project.of(mirror, mirror.entries(served.base), "."))
+    if not found.files or has_others_commits(served, tip):
         return
     found = with_recipes(project, found, partial(_recipe, served, lease, stop))
-    tree = mirror.tree_of(commit_files(mirror, base, dict(found.files)))
-    head = mirror.commit(tree, base, commit_style(mirror, base).message(TITLE, "chore"))
-    pull = _describe(served, found, head, lease, stop)
+    head = commit(served, found.files, TITLE)
+    pull = describe(served, found, head, lease, stop)
     served.refresh()  # the trials took a while
     if _is_wanted(served):
-        remote = served.remote("write")
-        lease.renew()  # a worker that was paused stops here
-        mirror.push(remote, head, BRANCH, tip)
+        push(served, lease, head, tip)
         with lease.write() as session:
             outbox.put(session, served.id, [pull])
+
+
+def has_others_commits(served: ServedRepo, tip: str | None) -> bool:
+    return bool(tip and people(commits(served.mirror, served.base, tip)))
+
+
+def commit(served: ServedRepo, files: Mapping[str, str], title: str) -> str:
+    mirror, base = served.mirror, served.base
+    tree = mirror.tree_of(commit_files(mirror, base, dict(files)))
+    return mirror.commit(tree, base, commit_style(mirror, base).message(title, "chore"))
+
+
+def push(served: ServedRepo, lease: Lease, head: str, tip: str | None) -> None:
+    remote = served.remote("write")
+    lease.renew()  # a worker that was paused stops here
+    served.mirror.push(remote, head, BRANCH, tip)
+
+
+def pull_request(served: ServedRepo, head: str, title: str, body: str) -> PullRequest:
+    title = commit_style(served.mirror, served.base).subject(title, "chore")
+    base = served.default_branch
+    return PullRequest(
+        branch=BRANCH, head=head, base_branch=base, title=title, body=body, scorecard=""
+    )
 
 
 def _is_wanted(served: ServedRepo) -> bool:
@@ -71,10 +93,8 @@ def _is_wanted(served: ServedRepo) -> bool:
 
 
 def _recipe(served: ServedRepo, lease: Lease, stop: Stop, agent: Agent) -> TriedRecipe:
-    host, subject = (
-        served.service.host_for(served.row),
-        JudgeInputs(agent, served.base, served.base),
-    )
+    host = served.service.host_for(served.row)
+    subject = JudgeInputs(agent, served.base, served.base)
     try:
         check_sandbox(host.settings.home)
     except TenetError:
@@ -83,9 +103,7 @@ def _recipe(served: ServedRepo, lease: Lease, stop: Stop, agent: Agent) -> Tried
         return find_recipe(subject, served.mirror, host, Memos(lease), lambda _: None, again=True)
 
 
-def _describe(
-    served: ServedRepo, found: Survey, head: str, lease: Lease, stop: Stop
-) -> PullRequest:
+def describe(served: ServedRepo, found: Survey, head: str, lease: Lease, stop: Stop) -> PullRequest:
     trials = [_try(served, each.name, head, lease, stop) for each in found.offers if each.applies]
     idle = [trial.name for trial in trials if not trial.found or trial.found.ceiling]
     doubts = [doubt for each in found.projects for doubt in each.recipe.doubts]
@@ -105,13 +123,7 @@ def _describe(
         notes=served.submodule_notes(head),
         night=served.query(night_cost, served.agent_files(head), idle),
     )
-    base, title = (
-        served.default_branch,
-        commit_style(served.mirror, served.base).subject(TITLE, "chore"),
-    )
-    return PullRequest(
-        branch=BRANCH, head=head, base_branch=base, title=title, body=body, scorecard=""
-    )
+    return pull_request(served, head, TITLE, body)
 
 
 def _in_words(cron: str) -> str:

@@ -16,12 +16,13 @@ from ...publish.pull_request import Publication, report
 from ...records import Action, Result, StopReason
 from ...stop import Stop
 from ...store import leases, offers, runs
+from ...store.ledger import Ledger
 from ...store.queue import outbox
 from ...store.tables import RunRow, TicketRow
 from ...workspace.contents import MISSING_NOTE
 from .. import stopping
 from ..repos import recheck
-from . import scoring
+from . import scoring, setup
 from .planning import make_plan
 from .progress import Reporter
 from .queued import QueuedRun
@@ -32,7 +33,7 @@ OPENING_LEASE = "/opening"  # no agent can have this name
 def advance(run: QueuedRun, stop: Stop) -> None:
     _check_allowed(run)
     run.served.fetch()
-    if run.action in (Action.CI, Action.SCORE):
+    if run.action in (Action.CI, Action.SCORE, Action.SETUP):
         _answer_without_rounds(run, stop)
         return
     result = _result(run, stop)
@@ -113,16 +114,18 @@ def _publish(run: QueuedRun, result: Result, stop: Stop) -> None:
 
 def _answer_without_rounds(run: QueuedRun, stop: Stop) -> None:
     steer = run.request.steer
-    is_ci = run.action is Action.CI
-    publication = _release_ci(run) if is_ci else scoring.score(run, run.reply_to(), stop)
+    answer = setup.offer_recipe if run.action is Action.SETUP else scoring.score
+    publication = _release_ci(run) if run.action is Action.CI else answer(run, run.reply_to(), stop)
+    place = f"pull request {steer.pull}" if steer.pull else f"issue {run.request.issue}"
     result = Result(
         agent=run.request.agent,
         metric="",
         direction=Direction.MAXIMIZE,
         stop_reason=StopReason.ROUNDS,
-        message=f"/tenet {run.action} is answered on pull request {steer.pull}.",
+        message=f"/tenet {run.action} is answered on {place}.",
         base=steer.head,
         head=steer.head,
+        cost_usd=Ledger(run.log.lease, run.log.run_id, 0).spent(),
     )
     run.log.finish(result)
     _close(run, publication)

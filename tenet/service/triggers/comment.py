@@ -14,6 +14,7 @@ from ...github.pulls import Pull
 from ...github.writes.labels import Label
 from ...github.writes.replies import Reaction
 from ...records import Action, Request, RequestDetails
+from ...run.model_recipe import RUN_NAME
 from ...store import runs
 from ...store.queue import tickets
 from .. import options, stopping
@@ -147,6 +148,12 @@ def _request(reply: Reply, issue: Issue, command: Command) -> Request:
             return build_request(reply.repo, issue, reply.sender)
         case "run":
             return run_request(reply.repo, issue, reply.sender, options.agent(command.argument))
+        case "setup":
+            steer = RequestDetails(
+                action=Action.SETUP, pull=issue.number if issue.pull_request else None
+            )
+            number = None if issue.pull_request else issue.number
+            return Request(agent=RUN_NAME, issue=number, sender=reply.sender, steer=steer)
         case "revise":
             steer = RequestDetails(action=Action.REVISE, text=command.argument)
         case "drop":
