@@ -90,7 +90,7 @@ class LocalRunner:
                 if isinstance(spec, Result):
                     return self._publish(run, spec)
                 save_checks(root, request.agent, spec.files)
-                notes.append(spec.note)
+                notes.extend(spec.notes)
             loaded = AgentFiles.in_folder(root).load(request.agent)
             evals = self._freeze_eval(loaded, base)
             if checks_only:

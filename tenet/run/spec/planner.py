@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from ...config.load import AGENTS, DEFAULTS, AgentFiles, Loaded
 from ...config.models import Agent, Direction
 from ...errors import ConfigError, TenetError
+from ...judge.guards import GuardBroken
 from ...judge.judge import Judge
+from ...languages.ci.steps import Role
 from ...model.client import Model
 from ...records import Request, Result, StopReason
 from ...stop import Cancelled, Overdue, Stop, until_deadline
@@ -20,9 +22,15 @@ from ...text import counted, render
 from ...workspace.files import digest
 from ...workspace.git.mirror import Mirror
 from ...workspace.git.repository import GitError
+from ...workspace.installs import SetupFailed
+from ...workspace.sandbox.session import ServiceFailed
+from ...workspace.tools.provide import ToolUnavailable
 from ..assemble import JudgeInputs, open_judge
 from ..build.groups import SOURCES, Group, GroupCode
 from ..context import Host, Listener, Progress
+from ..model_recipe import ModelRecipe
+from ..recipe.tried import NO_RECIPE, TriedRecipe, is_set
+from ..recipe.writing import toml_tables
 from .limits import out_of_reach
 from .writer import WrittenChecks, write
 
@@ -31,11 +39,15 @@ SPARE_ROUNDS, LEAST_ROUNDS = 3, 5
 ABOUT_TESTS = re.compile(r"(?i)\b(py)?test(s\b|\b|_)|\bsuite\b")
 
 
+class Untestable(TenetError):
+    """The project does not install, or its tests don't run."""
+
+
 @dataclass(frozen=True)
 class SpecAgent:
     files: dict[str, str]  # all under .tenet/
     loaded: Loaded
-    note: str
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -72,7 +84,9 @@ class SpecPlanner:
         files = self._files(written)
         turns = counted(written.turns, "turn")
         note = f"A separate conversation wrote the checks in {turns}, and tried them on the base."
-        return SpecAgent(files, self._load(files), note)
+        recipe = written.recipe
+        proposed = render("messages/build_recipe.md", recipe=recipe) if recipe.note else ""
+        return SpecAgent(files, self._load(files), (note, *proposed.splitlines()))
 
     def end(self, reason: StopReason, message: str, questions: Sequence[str] = ()) -> Result:
         result = Result(
@@ -100,28 +114,64 @@ class SpecPlanner:
         key = f"checks/{facts}"
         if saved := memos.durable.get(key):
             return WrittenChecks.model_validate(saved)
-        agent = self._load(self._files(WrittenChecks())).agent
-        model, inputs = self._model(agent), JudgeInputs(agent, self.base, self.base)
-        model.afford()
-        with open_judge(
-            inputs, self.mirror, self.host, memos, lambda text: listener(Progress(text))
-        ) as (workspace, judge):
-            if why := out_of_reach(spec, judge.rules, self.mirror.entries(self.base)):
-                return WrittenChecks(declined=why)
-            with stop.allowed():
-                _require_testable(judge, self.base, spec)
-                listener(Progress("Writing the checks"))
-                written = write(workspace, judge, model, spec, self.request.context)
+        try:
+            written = self._write(NO_RECIPE, listener, stop)
+        except Untestable as error:
+            written = self._write(self._ask_for_recipe(error, listener, stop), listener, stop)
+        if written.turns:
             memos.durable.put(key, written.model_dump(mode="json"))
         return written
 
-    def _model(self, agent: Agent) -> Model:
+    def _write(self, recipe: TriedRecipe, listener: Listener, stop: Stop) -> WrittenChecks:
+        """`recipe` is the model's, if it was asked for one."""
+        agent, spec = self._agent(recipe), self.request.spec
+        model = Model(
+            self.host.settings,
+            self._ledger(agent),
+            self.model or agent.coder.model,
+            agent.coder.effort,
+        )
+        model.afford()
+        inputs, memos = JudgeInputs(agent, self.base, self.base), Memos(self.log.lease)
+        with (
+            stop.allowed(),
+            open_judge(
+                inputs, self.mirror, self.host, memos, lambda text: listener(Progress(text))
+            ) as (workspace, judge),
+        ):
+            if why := out_of_reach(spec, judge.rules, self.mirror.entries(self.base)):
+                return WrittenChecks(declined=why)
+            _require_testable(judge, self.base, spec)
+            listener(Progress("Writing the checks"))
+            written = write(workspace, judge, model, spec, self.request.context)
+        return written.replace(recipe=recipe)
+
+    def _ask_for_recipe(self, error: Untestable, listener: Listener, stop: Stop) -> TriedRecipe:
+        """What the user set is never replaced, so with both keys set there is nothing to ask."""
+        agent = self._agent(NO_RECIPE)
+        if is_set(agent, Role.SETUP) and is_set(agent, Role.TEST):
+            raise error
+        asker = ModelRecipe(
+            self.mirror,
+            self.host,
+            self._ledger(agent),
+            self.base,
+            lambda text: listener(Progress(text)),
+            self.model,
+        )
+        with stop.allowed():
+            recipe = asker.complete(agent)
+        if not recipe.by_model:
+            raise Untestable(f"{error}\n{recipe.note}")
+        return recipe.replace(env=recipe.env | agent.workspace.env)
+
+    def _agent(self, recipe: TriedRecipe) -> Agent:
+        return self._load(self._files(WrittenChecks(recipe=recipe))).agent
+
+    def _ledger(self, agent: Agent) -> Ledger:
         asked = self.request.budget_usd
         budget = agent.budget_for(self.request.rounds or LEAST_ROUNDS) if asked is None else asked
-        ledger = Ledger(self.log.lease, self.log.run_id, budget)
-        return Model(
-            self.host.settings, ledger, self.model or agent.coder.model, agent.coder.effort
-        )
+        return Ledger(self.log.lease, self.log.run_id, budget)
 
     def _files(self, written: WrittenChecks) -> dict[str, str]:
         name = self.request.agent
@@ -136,6 +186,7 @@ class SpecPlanner:
             groups=groups,
             lines=[_quoted(line)[1:-1] for line in self.request.spec.split("\n")],
             quoted=_quoted,
+            recipe=toml_tables(written.recipe),
         )
         stored = list(zip(groups, codes, strict=True))
         sources = {group.stored_at: code.text for group, code in stored}
@@ -149,11 +200,14 @@ class SpecPlanner:
 
 
 def _require_testable(judge: Judge, base: str, spec: str) -> None:
-    """A project that can't be tested should cost nothing, unless its tests may be the task."""
-    judge.guard(base)
-    if not ABOUT_TESTS.search(spec):
-        for guard in judge.guards:
+    """No checks are written for a project that can't be tested, unless that may be the task."""
+    try:
+        judge.workspace.installs(judge.workspace.view(base))
+        judge.guard(base)
+        for guard in () if ABOUT_TESTS.search(spec) else judge.guards:
             guard.require_working_suite()
+    except (GuardBroken, SetupFailed, ServiceFailed, ToolUnavailable) as error:
+        raise Untestable(str(error)) from None
 
 
 def slug(text: str) -> str:

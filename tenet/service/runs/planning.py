@@ -41,7 +41,7 @@ def make_plan(run: QueuedRun, host: Host, reporter: Reporter, stop: Stop) -> Res
         if isinstance(spec := _write_checks(run, defaults, host, reporter, stop), Result):
             return spec
         evals = commit_files(served.mirror, served.base, spec.files)
-        pipeline.plan(spec.loaded, evals, branch, spec.note, *notes)
+        pipeline.plan(spec.loaded, evals, branch, *spec.notes, *notes)
     return None
 
 

@@ -69,7 +69,7 @@ def _ask(run: QueuedRun, project: Project, stop: Stop) -> Survey:
 
 def _edited_files(project: Project, found: Survey) -> dict[str, str]:
     """The existing files that a recipe belongs in, where it changes them."""
-    edited = {}
+    edited: dict[str, str] = {}
     for each in found.projects:
         own = (offer.file for offer in found.offers if offer.workdir == each.workdir)
         paths = filter(project.has, [DEFAULTS] if each.file == DEFAULTS else own)

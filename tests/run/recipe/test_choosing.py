@@ -9,9 +9,10 @@ from tenet.languages.ci.steps import LeftOut, Role, Step, Steps
 from tenet.languages.locks import unlocked
 from tenet.languages.recipe import install_commands
 from tenet.run.onboard import survey
+from tenet.run.recipe.editing import with_recipe
 from tenet.run.recipe.search import wanted_steps
 from tenet.run.recipe.symptoms import environment_doubt
-from tenet.run.recipe.tried import TriedRecipe
+from tenet.run.recipe.tried import BY_MODEL, TriedRecipe
 from tenet.run.recipe.twins import plain_form
 from tests.eval.support import project_of
 
@@ -72,6 +73,19 @@ def test_an_existing_config_is_left_and_the_recipe_is_shown():
     )
     assert ".tenet/config.toml" not in found.files
     assert tomllib.loads(found.projects[0].to_add)["constraints"] == {"guards": ["suite"]}
+
+
+@pytest.mark.parametrize("env", ['env.B = "2"', 'env = { B = "2" }', '[workspace.env]\nB = "2"'])
+@pytest.mark.parametrize(("source", "setup"), [(BY_MODEL, [ODD]), ("ci.yml", ["old", "[a]"])])
+def test_a_recipe_is_edited_into_a_config(env, source, setup):
+    text = f'# mine\n[night]\nbudget_usd = 3\n[workspace]\nsetup = [\n  "old",\n"[a]"\n]\n{env}'
+    steps = tuple(step.replace(source=source) for step in STEPS)
+    edited = with_recipe(text, TriedRecipe(steps=steps, env={"A": "1", "B": "1"}))
+    settings = tomllib.loads(edited)
+    assert settings["workspace"]["setup"] == setup and settings["night"] == {"budget_usd": 3}
+    assert settings["workspace"]["env"] == {"A": "1", "B": "2"}
+    assert settings["constraints"] == {"guards": ["suite"]}
+    assert "# mine" in edited or not env.startswith("env.B")
 
 
 def test_twins_differ_only_in_how_they_report():
