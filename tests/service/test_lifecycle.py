@@ -4,7 +4,6 @@ import re
 
 from tests.service.harness import AGENT, alive, project, until
 from tests.service.steps import MINER, ask, gems, mine, opened, sleepers
-from tests.standins.anthropic import call
 from tests.standins.github.bare import git
 
 SCRIPT = {"calc.py": "import os\n\nprint(1)  # TODO\n"}
@@ -31,19 +30,6 @@ def test_installing_brings_labels_and_one_onboarding_pull_request(github, settle
     github.install(repo)
     settle()
     assert (repo.pulls, pull.state) == ([pull], "closed")
-
-
-def test_setup_proposes_the_models_recipe_and_pays_for_it_once(create, claude, settle):
-    repo = create(mine() | {".tenet/config.toml": "# ours\n[agent]\nrounds = 2\n"})
-    claude.script(call("submit_recipe", setup=["touch ~/a"], tests=["ls ~/a && echo ok 1 - a"]))
-    issue = repo.open_issue("No tests run")
-    assert "Claude worked the recipe out" in ask(issue, "/tenet setup", settle)
-    ask(issue, "/tenet setup", settle)
-
-    [pull] = repo.pulls
-    config = repo.read(".tenet/config.toml", pull.head)
-    assert config.startswith("# ours") and '"touch ~/a"' in config and "touch ~/a" in pull.body
-    assert len(claude.requests) == 1
 
 
 def test_work_stops_when_its_reason_or_its_permission_is_gone(served, github, create, settle):

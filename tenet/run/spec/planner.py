@@ -43,6 +43,10 @@ class Untestable(TenetError):
     """The project does not install, or its tests don't run."""
 
 
+class PlannedChecks(WrittenChecks):
+    recipe: TriedRecipe = NO_RECIPE  # the model's, where the project's tests did not run without it
+
+
 @dataclass(frozen=True)
 class SpecAgent:
     files: dict[str, str]  # all under .tenet/
@@ -103,7 +107,7 @@ class SpecPlanner:
         self.log.finish(result)
         return result
 
-    def _written(self, listener: Listener, stop: Stop) -> WrittenChecks:
+    def _written(self, listener: Listener, stop: Stop) -> PlannedChecks:
         """The checks are saved, so that a crash or a repeated request does not pay again."""
         spec, memos = self.request.spec, Memos(self.log.lease)
         if len(spec) > LONGEST_SPEC:
@@ -113,7 +117,7 @@ class SpecPlanner:
         facts = digest("checks", self.request.agent, spec, self.base, self.defaults.hex(), *trust)
         key = f"checks/{facts}"
         if saved := memos.durable.get(key):
-            return WrittenChecks.model_validate(saved)
+            return PlannedChecks.model_validate(saved)
         try:
             written = self._write(NO_RECIPE, listener, stop)
         except Untestable as error:
@@ -122,7 +126,7 @@ class SpecPlanner:
             memos.durable.put(key, written.model_dump(mode="json"))
         return written
 
-    def _write(self, recipe: TriedRecipe, listener: Listener, stop: Stop) -> WrittenChecks:
+    def _write(self, recipe: TriedRecipe, listener: Listener, stop: Stop) -> PlannedChecks:
         """`recipe` is the model's, if it was asked for one."""
         agent, spec = self._agent(recipe), self.request.spec
         model = Model(
@@ -140,11 +144,11 @@ class SpecPlanner:
             ) as (workspace, judge),
         ):
             if why := out_of_reach(spec, judge.rules, self.mirror.entries(self.base)):
-                return WrittenChecks(declined=why)
+                return PlannedChecks(declined=why)
             _require_testable(judge, self.base, spec)
             listener(Progress("Writing the checks"))
             written = write(workspace, judge, model, spec, self.request.context)
-        return written.replace(recipe=recipe)
+        return PlannedChecks(**dict(written), recipe=recipe)
 
     def _ask_for_recipe(self, error: Untestable, listener: Listener, stop: Stop) -> TriedRecipe:
         """What the user set is never replaced, so with both keys set there is nothing to ask."""
@@ -166,14 +170,14 @@ class SpecPlanner:
         return recipe.replace(env=recipe.env | agent.workspace.env)
 
     def _agent(self, recipe: TriedRecipe) -> Agent:
-        return self._load(self._files(WrittenChecks(recipe=recipe))).agent
+        return self._load(self._files(PlannedChecks(recipe=recipe))).agent
 
     def _ledger(self, agent: Agent) -> Ledger:
         asked = self.request.budget_usd
         budget = agent.budget_for(self.request.rounds or LEAST_ROUNDS) if asked is None else asked
         return Ledger(self.log.lease, self.log.run_id, budget)
 
-    def _files(self, written: WrittenChecks) -> dict[str, str]:
+    def _files(self, written: PlannedChecks) -> dict[str, str]:
         name = self.request.agent
         codes = written.codes
         groups = [_with_source(name, number, code) for number, code in enumerate(codes, 1)]

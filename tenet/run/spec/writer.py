@@ -26,7 +26,6 @@ from ..background import background
 from ..brief_files import FilePicker, file_text
 from ..build.groups import Group, GroupCode
 from ..history import history_tool
-from ..recipe.tried import NO_RECIPE, TriedRecipe
 from .submission import NotAccepted, Submission
 from .validation import Validator
 
@@ -57,7 +56,6 @@ class WrittenChecks(Record):
     sources: dict[str, str] = Field(default_factory=dict)  # by file, in older records
     declined: str = ""
     questions: tuple[str, ...] = ()
-    recipe: TriedRecipe = NO_RECIPE  # the model's, where the project's tests did not run without
     turns: int = 0
     transcript: list[dict[str, Any]] = Field(default_factory=list)
 
