@@ -2,7 +2,7 @@
 
 import re
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
@@ -21,13 +21,13 @@ from ...workspace.sandbox.shell import Shell
 from ...workspace.tools.catalog import TOOLS
 from ...workspace.workspace import Workspace
 from .attempt import OpenGuard
+from .finding import workflows
 from .proposal import ProposedRecipe, Replay
 from .tried import KEYS, TriedRecipe, is_set
 
 TURNS, SECONDS = 25, 3600
 MOST_LISTED, MOST_SHOWN = 150, 6
 ANY = re.compile("")
-WORKFLOW = re.compile(r"^\.github/workflows/[^/]+\.ya?ml$")
 GUIDES = ("tox.ini", "noxfile.py", "Makefile", "CONTRIBUTING.md")
 LOCK_FILES = ("lock", "lock.json", "lock.yaml", ".sum")
 
@@ -78,9 +78,6 @@ class RecipeConversation:
 
     def _brief(self, project: Project) -> str:
         files = sorted(project.matching(ANY), key=lambda path: (path.count("/"), path))
-        root = replace(project, workdir=".")
-        texts = {path: root.text(path) for path in root.matching(WORKFLOW)}
-        workflows = sorted(texts.items(), key=lambda each: -each[1].count("test"))[:3]
         manifests = (p for p in files if MANIFEST.search(p) and not p.endswith(LOCK_FILES))
         named = [*filter(project.has, GUIDES), *manifests]
         shown = {name: project.text(name) for name in named[:MOST_SHOWN]}
@@ -88,7 +85,7 @@ class RecipeConversation:
             "prompts/recipe_brief.md",
             workdir=project.workdir,
             files=files[:MOST_LISTED],
-            shown=dict(workflows) | shown,
+            shown=dict(list(workflows(project).items())[:3]) | shown,
             before=self.before,
             usual_setup=install_commands(project),
             configured=_commands(self.configured),

@@ -1,11 +1,13 @@
 """The recipe for an agent on a base commit: read from the base, tried once, and remembered."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...config.models import Agent
 from ...languages import MANIFEST, test_commands
 from ...languages.ci.reader import read_ci
+from ...languages.ci.steps import LeftOut, Role, Steps
 from ...languages.recipe import install_commands
 from ...store.memos import Memos
 from ...workspace.files import digest
@@ -16,6 +18,9 @@ from ...workspace.sandbox.toolchain import Toolchain
 from .attempt import OpenGuard
 from .search import RecipeSearch, wanted_steps
 from .tried import TriedRecipe
+
+WORKFLOW = re.compile(r"^\.github/workflows/[^/]+\.ya?ml$")
+TESTS = re.compile(r"(?i)\btests?\b")
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,9 @@ class RecipeFinder:
             return self.mirror.read(files[path])
 
         project = Project(files, reading, self.agent.workspace.workdir)
-        wanted = wanted_steps(self.agent, read_ci(project, self.toolchain))
+        wanted = wanted_steps(
+            self.agent, _with_unread_tests(read_ci(project, self.toolchain), project)
+        )
         if not wanted.steps:
             return wanted
         guesses = install_commands(project), test_commands(project)
@@ -63,3 +70,24 @@ class RecipeFinder:
             return None
         recipe = TriedRecipe.model_validate(memo["recipe"])
         return recipe if memo["base"] == self.base or not recipe.doubts else None
+
+
+def workflows(project: Project) -> dict[str, str]:
+    """The texts of the workflows, those that speak most of tests first."""
+    root = replace(project, workdir=".")
+    texts = ((path, root.text(path)) for path in root.matching(WORKFLOW))
+    return dict(sorted(texts, key=lambda each: -len(TESTS.findall(each[1]))))
+
+
+def _with_unread_tests(read: Steps, project: Project) -> Steps:
+    """Where a workflow runs tests in a way that was not understood, the guess may be wrong."""
+    if Role.TEST in {*(step.role for step in read.steps), *(it.role for it in read.left_out)}:
+        return read
+    testing = (
+        p for p, text in workflows(project).items() if "pull_request" in text and TESTS.search(text)
+    )
+    if not ((path := next(testing, None)) and test_commands(project)):
+        return read
+    why = "Tenet could not tell from this workflow how the tests are run"
+    unread = LeftOut(command=path, source=path, why=why, role=Role.TEST)
+    return read.replace(left_out=(*read.left_out, unread))

@@ -20,16 +20,16 @@ def submits(setup, tests):
 
 
 def test_a_repository_without_config_is_ready_only_when_the_tests_of_its_ci_run(repo):
-    files = {"run_tests.sh": SUITE["check.sh"], "eval/score.sh": "echo 1"}
-    repo.commit(files | workflow(("Install", INSTALL), ("Test", "sh run_tests.sh"))).agent("true")
+    files = SUITE | {"Makefile": "test:\n\tsh check.sh\n", "eval/score.sh": "echo 1"}
+    repo.commit(files | workflow(("Install", INSTALL), ("Test", "make test"))).agent("true")
     found = repo.tenet("check", "bump", "--json").json
     [guard] = found["guards"]
     assert (found["status"], guard["passing"], guard["skipped"]) == ("ready", 1, 1)
     assert all("ci.yml" in step["source"] for step in found["recipe"]["steps"])
 
-    repo.commit(workflow(("Install", "./install-missing"), ("Test", "sh run_tests.sh")))
+    repo.commit(workflow(("Install", "./install-missing"), ("Test", "make test")))
     said = repo.tenet("check", "bump").stdout
-    assert "bump: incomplete" in said and "`sh run_tests.sh` was left out" in said
+    assert "bump: incomplete" in said and "`make test` was left out" in said
 
 
 def test_the_models_recipe_counts_only_after_a_clean_replay(repo, claude):
