@@ -3,7 +3,8 @@
 import pytest
 
 from tests.run.build.feature import DOUBLE, HALVE, PROJECT, VISIBLE, builds, writes
-from tests.service.harness import Served
+from tests.service.harness import Served, project
+from tests.service.steps import ask
 from tests.service.test_issue_context import png
 from tests.standins.anthropic import FakeAnthropic, bash, call, say, structured, text_of
 from tests.standins.github import FakeGitHub
@@ -94,3 +95,16 @@ def test_the_dispatch_help_and_comments_that_start_nothing(create, claude, settl
     settle()
     assert sum("not a PNG" in comment.body for comment in issue.comments) == 2  # once a request
     assert issue.labels == ["tenet/needs-context"]
+
+
+def test_setup_proposes_the_models_recipe_and_pays_for_it_once(create, claude, settle):
+    repo = create(project() | {".tenet/config.toml": "# ours\n[agent]\nrounds = 2\n"})
+    claude.script(call("submit_recipe", setup=["touch ~/a"], tests=["ls ~/a && echo ok 1 - a"]))
+    issue, before = repo.open_issue("No tests run"), len(claude.requests)
+    assert "Claude worked the recipe out" in ask(issue, "/tenet setup", settle)
+    ask(issue, "/tenet setup", settle)
+
+    [pull] = repo.pulls
+    config = repo.read(".tenet/config.toml", pull.head)
+    assert config.startswith("# ours") and '"touch ~/a"' in config and "touch ~/a" in pull.body
+    assert len(claude.requests) == before + 1
