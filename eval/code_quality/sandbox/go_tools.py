@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from ...sandbox.script import Failure
 from .compiled import GO, scan_compiled
 from .report import QualityFinding, QualityJob, QualityReport
-from .tools import SCANNED, note_version, run
+from .tools import SCANNED, run
 
 LIST_FILES = """{{range .GoFiles}}{{$.Dir}}/{{.}}
 {{end}}{{range .CgoFiles}}{{$.Dir}}/{{.}}
@@ -59,10 +59,11 @@ def _vet(module: str, report: QualityReport) -> Iterator[tuple[QualityFinding, i
 
 
 def _golangci(module: str, report: QualityReport) -> Iterator[tuple[QualityFinding, int]]:
+    report.tools.append("golangci-lint")
     command = ["golangci-lint", *GOLANGCI.split()]
     with TemporaryDirectory() as folder:
         file = Path(folder, "issues.json")
-        if note_version("golangci-lint", report).startswith("1."):
+        if "--out-format" in run(["golangci-lint", "run", "--help"]):  # version 1
             command += [f"--out-format=json:{file}", "--path-prefix="]
         else:
             command += [f"--output.json.path={file}", "--path-mode=abs", "--new-from-merge-base="]

@@ -40,15 +40,9 @@ def find_tool(name: str, report: QualityReport, folder: Path | None = None) -> s
     places = [*(home / "node_modules/.bin" for home in homes), TOOLS / "bin"]
     if not (found := shutil.which(name, path=os.pathsep.join(map(str, places)))):
         raise Failure(f"{name} is not installed. Install it in [workspace] setup.")
-    note_version(found, report)
+    version = re.search(r"\d+\.\d+\S*", run([found, "--version"]))
+    report.tools.append(f"{name} {version[0] if version else ''}")
     return found
-
-
-def note_version(program: str, report: QualityReport) -> str:
-    found = re.search(r"\d+\.\d+\S*", run([program, "--version"]))
-    version = found[0] if found else ""
-    report.tools.append(f"{Path(program).name} {version}")
-    return version
 
 
 def type_error(path: str, line: str, rule: str, message: str) -> QualityFinding:
