@@ -22,9 +22,11 @@ def test_the_scripts_need_only_the_standard_library_and_each_other(tmp_path):
     )
 
 
-def test_each_coverage_script_stands_alone():
+def test_each_coverage_script_needs_only_its_own_folder(tmp_path):
     scripts = [language.coverage_script for language in LANGUAGES if language.coverage_script]
 
     assert scripts
-    for script in scripts:
-        subprocess.run([sys.executable, "-ISB", script], check=True)
+    for number, script in enumerate(scripts):
+        shutil.copytree(script.parent, tmp_path / f"language{number}")
+        command = [sys.executable, "-ESB", "-c", f"import language{number}.{script.stem}"]
+        subprocess.run(command, cwd=tmp_path, check=True)

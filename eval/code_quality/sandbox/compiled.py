@@ -14,20 +14,20 @@ LITERAL = r""""(?:\\.|[^"\\])*"|'(?:\\.[^']*|[^'\\])'"""
 
 
 @dataclass(frozen=True)
-class Patterns:
+class LinePatterns:
     raw_string: str
     debug_print: str
     padding: str  # a statement that only makes a name look used
 
 
-GO = Patterns(
+GO = LinePatterns(
     r"`[^`]*`", r"(?<![\w.])(?<!func )(?<!\) )(print(ln)?|spew\.Dump)\(", r"\b_ = &?\w+\s*$"
 )
-RUST = Patterns(r'\b[bc]?r(#*)".*?"\1', r"\bdbg!", r"\b_(: .*)? = &?\w+;")
+RUST = LinePatterns(r'\b[bc]?r(#*)".*?"\1', r"\bdbg!", r"\b_(: .*)? = &?\w+;")
 
 
 def scan_compiled(
-    path: str, patterns: Patterns, test_lines: Callable[[str], Collection[int]] = lambda _: ()
+    path: str, patterns: LinePatterns, test_lines: Callable[[str], Collection[int]] = lambda _: ()
 ) -> Scan:
     text, scan = Path(path).read_text(errors="replace"), Scan()
     tests, prose = test_lines(text), re.compile(f"{COMMENT}|{patterns.raw_string}|{LITERAL}")
