@@ -126,10 +126,13 @@ def _mutants(change: CoverageChange) -> Iterator[tuple[str, Mutant]]:
 
 
 def _old_tests_of_line(change: CoverageChange, path: str, line: int) -> set[str]:
-    """The old tests, if the line was already covered. Mutants that they catch don't count."""
+    """The old tests, if the line was already covered. Mutants that they catch don't count.
+
+    Rust's doctests are not measured, so they may have run any line before.
+    """
     index = change.suite_of(path)
     shared = change.has_new_tests(index) and change.covered_before(path).lines.get(line)
-    return set(change.before.tests[index]) if shared else set()
+    return {name for name in change.before.tests[index] if shared or "[doc]" in name}
 
 
 def _refuse_by_text(change: CoverageChange) -> None:
