@@ -86,7 +86,7 @@ def _with_unread_tests(read: Steps, project: Project) -> Steps:
     testing = (
         p for p, text in workflows(project).items() if "pull_request" in text and TESTS.search(text)
     )
-    if not ((path := next(testing, None)) and test_commands(project)):
+    if not ((path := next(testing, None)) and (project.workdir == "." or test_commands(project))):
         return read
     why = "Tenet could not tell from this workflow how the tests are run"
     unread = LeftOut(command=path, source=path, why=why, role=Role.TEST)

@@ -1,5 +1,6 @@
 """Choosing the recipe: the steps of the project's CI where they work, and guesses for the rest."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from .attempt import OpenGuard, RecipeAttempt
 from .symptoms import lacks_dependencies
 from .tried import GUESSED, TriedRecipe, guessed, is_set
 from .twins import plain_form
+
+COMPILES = re.compile(r"\b(cargo|go) build\b(?!.*\s-o\b)")
 
 
 def wanted_steps(agent: Agent, read: Steps) -> TriedRecipe:
@@ -34,7 +37,16 @@ def wanted_steps(agent: Agent, read: Steps) -> TriedRecipe:
             it.role is Role.TEST and it.source.startswith(".github/") for it in read.steps
         ),
     )
+    if all(_tests_compile_it(step, read) for step in recipe.of(Role.BUILD)):
+        for step in recipe.of(Role.BUILD):
+            recipe = recipe.leaving_out(step, "the tests compile the code for themselves")
     return recipe.replace(doubts=tuple(_lost_tests(recipe)) if Role.TEST in unset else ())
+
+
+def _tests_compile_it(build: Step, read: Steps) -> bool:
+    """Naming such a build would only replace the detected one, which installs the programs."""
+    tool = COMPILES.search(build.command)
+    return bool(tool and any(f"{tool[1]} " in test for test in read.commands(Role.TEST)))
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,13 @@ def test_an_agent_with_its_own_setup_and_guards_takes_only_the_formatter():
     assert (settings.format, settings.services, settings.env) == (("tidy",), (), {})
 
 
+@pytest.mark.parametrize(("build", "kept"), [("cargo build -v", False), ("go build -o a", True)])
+def test_a_build_that_the_tests_repeat_is_left_out(build, kept):
+    commands = {Role.BUILD: build, Role.TEST: f"{build.split()[0]} test"}
+    read = Steps(steps=tuple(Step(role=r, command=c, source="ci") for r, c in commands.items()))
+    assert bool(wanted_steps(agent_with(""), read).commands(Role.BUILD)) == kept
+
+
 def test_tests_that_could_not_be_read_are_a_doubt_until_the_user_names_guards():
     read = Steps(left_out=(LeftOut(command="x", source="ci", why="a secret", role=Role.TEST),))
     assert "`x` was left out: a secret" in wanted_steps(agent_with(""), read).doubts[0]

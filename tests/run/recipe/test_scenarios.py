@@ -20,16 +20,17 @@ def submits(setup, tests):
 
 
 def test_a_repository_without_config_is_ready_only_when_the_tests_of_its_ci_run(repo):
-    files = SUITE | {"Makefile": "test:\n\tsh check.sh\n", "eval/score.sh": "echo 1"}
-    repo.commit(files | workflow(("Install", INSTALL), ("Test", "make test"))).agent("true")
+    files = SUITE | {"eval/score.sh": "echo 1"}
+    install = ("Install", "cp check.sh ~/tool")
+    repo.commit(files | workflow(install, ("Test", "bash ~/tool"))).agent("true")
     found = repo.tenet("check", "bump", "--json").json
     [guard] = found["guards"]
     assert (found["status"], guard["passing"], guard["skipped"]) == ("ready", 1, 1)
     assert all("ci.yml" in step["source"] for step in found["recipe"]["steps"])
 
-    repo.commit(workflow(("Install", "./install-missing"), ("Test", "make test")))
+    repo.commit(workflow(("Install", "./install-missing"), ("Test", "bash ~/tool")))
     said = repo.tenet("check", "bump").stdout
-    assert "bump: incomplete" in said and "`make test` was left out" in said
+    assert "bump: incomplete" in said and "`bash ~/tool` was left out" in said
 
 
 def test_the_models_recipe_counts_only_after_a_clean_replay(repo, claude):
