@@ -34,7 +34,10 @@ NOT_LOADED = re.compile(
 BROKEN_SCRIPT = re.compile(
     r"(?m)^bash: .*(command not found|syntax error|unexpected EOF)|^it timed"
 )
-IF_UNBUILT = "If a finding only says that the change is missing, add a piece of it to fails_with."
+LINT_ADVICE = (
+    "For layout, run the project's formatter on the file. "
+    "If a finding only says that the change is missing, add a piece of it to fails_with."
+)
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,8 @@ class Validator:
         """The groups, formatted and with their checks named. Raises NotAccepted."""
         self.submission.require_shape()
         groups, base = self.submission.groups, self._texts(self._on_base.values())
-        left = base | self._formatted(self._texts(written))
-        codes = [code_of(group, base, left) for group in groups]
-        codes = [self._reformatted(c) if g.edits else c for g, c in zip(groups, codes, strict=True)]
+        left = base | self._texts(written)
+        codes = self._with_formatting([code_of(group, base, left) for group in groups])
         _refuse(f"{c.group.file}: {fault}" for c in codes for fault in self._in_source(c))
         tried = [self._tried(code) for code in codes]
         _refuse(
@@ -59,7 +61,7 @@ class Validator:
         if not any(failing for code, failing in tried if not code.group.held_out):
             raise NotAccepted("The builder's checks all pass already. At least one must fail.")
         if findings := list(dict.fromkeys(self._lint_faults(codes))):
-            _refuse([*findings[:30], IF_UNBUILT])
+            _refuse([*findings[:30], LINT_ADVICE])
         return [code for code, _ in tried]
 
     @cached_property
@@ -82,20 +84,22 @@ class Validator:
         workspace = self.judge.workspace
         return commit_files(workspace.mirror, workspace.base, texts, self._on_base)
 
-    @cached_property
-    def _formatter(self) -> Formatter:
-        return Formatter(self.judge.workspace)
+    def _with_formatting(self, codes: list[GroupCode]) -> list[GroupCode]:
+        """A held-out edit starts from the visible version of its file, as that is formatted."""
+        workspace, found = self.judge.workspace, {}
+        formatter = Formatter(workspace)
+        for held_out in (False, True):
+            commit = self._commit(texts := _files(codes, held_out))
+            commit = formatter.format(workspace.base, commit)
+            entries = workspace.mirror.entries(commit, *texts) if texts else {}
+            found[held_out] = self._texts(entries.values())
 
-    def _formatted(self, texts: dict[str, str]) -> dict[str, str]:
-        if not texts:
-            return texts
-        workspace = self.judge.workspace
-        commit = self._formatter.format(workspace.base, self._commit(texts))
-        return self._texts(workspace.mirror.entries(commit, *texts).values())
+        def formatted(code: GroupCode) -> GroupCode:
+            file, held_out = code.group.file or "", code.group.held_out
+            original = found[False].get(file, code.original) if held_out else code.original
+            return GroupCode(code.group, found[held_out].get(file, code.text), original)
 
-    def _reformatted(self, code: GroupCode) -> GroupCode:
-        file = code.group.file or ""
-        return replace(code, text=self._formatted({file: code.text})[file])
+        return list(map(formatted, codes))
 
     def _in_source(self, code: GroupCode) -> Iterator[str]:
         if not (file := code.group.file):
@@ -150,10 +154,13 @@ class Validator:
     def _lint_faults(self, codes: list[GroupCode]) -> Iterator[str]:
         """Without the held-out groups and with them, since either may be delivered."""
         expected = [piece for group in self.submission.groups for piece in group.fails_with]
-        visible = {c.group.file: c.text for c in codes if c.group.file and not c.group.held_out}
-        held = {c.group.file: c.text for c in codes if c.group.file and c.group.held_out}
+        visible, held = _files(codes, False), _files(codes, True)
         for texts in (visible, visible | held) if visible else ():
             yield from lint_faults(self.judge, self._commit(texts), texts, expected)
+
+
+def _files(codes: list[GroupCode], held_out: bool) -> dict[str, str]:
+    return {c.group.file: c.text for c in codes if c.group.file and c.group.held_out == held_out}
 
 
 def _refuse(faults: Iterable[str]) -> None:
