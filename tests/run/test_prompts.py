@@ -26,6 +26,9 @@ class Anything(str):
             raise AttributeError(name)
         return {"passed": False}.get(name, value_of(name))
 
+    def __call__(self, *_):
+        return ""
+
     def __iter__(self):
         return iter([Anything(ATTACK)])
 
@@ -36,8 +39,14 @@ class Anything(str):
         return [(Anything(ATTACK), Anything(ATTACK))]
 
 
+class AnyNumber(int):
+    """One template's number, such as `before`, is another's record."""
+
+    __getattr__ = Anything.__getattr__
+
+
 def value_of(name):
-    return 1 if name in NUMBERS else Anything(ATTACK)
+    return AnyNumber(1) if name in NUMBERS else Anything(ATTACK)
 
 
 def variables(name):

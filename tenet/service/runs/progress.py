@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from ...figures import ScoreScale
 from ...github.markdown import render
 from ...github.writes.replies import ReplyTarget
 from ...publish.scorecard import worth_showing
@@ -66,6 +67,7 @@ class Reporter:
             page=self.reply_to.page,
             done=len(rounds),
             shown=worth_showing(rounds, ROUNDS_SHOWN),
+            scale=ScoreScale.of([(r.before, r.after) for r in rounds if r.after is not None]),
         )
         with lease.write() as session:
             outbox.put(session, lease.repository_id, self.reply_to.progress(body))
