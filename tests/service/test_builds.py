@@ -38,7 +38,7 @@ def test_questions_an_answer_a_draft_and_a_finished_build(create, claude, settle
     settle()
     assert issue.labels == ["tenet/needs-context"] and len(claude.requests) == 1
 
-    claude.script(writes(), builds({"calc/double.py": DOUBLE}))
+    claude.script(writes(run="python3 -m pytest -q"), builds({"calc/double.py": DOUBLE}))
     issue.comment("Double and halve.")
     settle()
     [pull], progress, spec = repo.pulls, issue.comments[-1], text_of(claude.requests[1])
