@@ -76,7 +76,7 @@ class LocalRunner:
 
     def _build(self, request: Request, checks_only: bool) -> Finished:
         """Write the checks and the agent file for a spec, unless they are there, and run it."""
-        local, root, notes = self.local, self.local.checkout.path, []
+        local, root, notes = self.local, self.local.checkout.path, list[str]()
         base, written = local.checkout.head(local.mirror), has_checks(local.files, request)
         with self._pipeline(request, base) as run:
             branch = run.branch(request.agent)  # a refusal comes before the checks are paid for
