@@ -33,6 +33,7 @@ COMPILER = re.compile(
 )
 SCRIPT = re.compile(r"(?m)(?:\b(?:bash|sh|python[\d.]*|node|tsx)\s+|^\s*(?=\S*/))([\w./-]+)")
 DEPENDENCY_FOLDERS = tuple(name for each in LANGUAGES for name in each.dependency_folders)
+AS_IN_CI = {"CI": "true"}  # without it, a command taken from CI may wait in watch mode
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class AgentRecipe:
         return Variables(
             always=_merged(own) | {"PATH": path},
             installing=_merged(language.installing_env for language in LANGUAGES),
-            offline=_merged(language.offline_env for language in LANGUAGES),
+            offline=AS_IN_CI | _merged(language.offline_env for language in LANGUAGES),
             home_folders=_merged(language.home_folders for language in LANGUAGES),
         )
 
