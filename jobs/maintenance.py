@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tenet.errors import TenetError
-from tenet.service import stopping
+from tenet.service import dashboard, stopping
 from tenet.service.context import current
 from tenet.service.repos import dormancy, maintenance, onboarding
 from tenet.service.repos.served import ServedRepo
@@ -44,5 +44,6 @@ class MaintenanceAttempt(Attempt[MaintenanceTaskRow]):
         else:
             with stopping.watching(self.lease, self.stop):
                 onboarding.open_pull_request(self.served, self.lease, self.stop)
-        with self.editing() as (_, row):
+        with self.editing() as (session, row):
             self.close(row)
+            dashboard.update(session, row.repository_id)

@@ -8,7 +8,7 @@ from tenet.errors import TenetError
 from tenet.night import nights
 from tenet.night.config import OFF
 from tenet.night.runner import NightRunner
-from tenet.service import logs, stopping
+from tenet.service import dashboard, logs, stopping
 from tenet.service.context import current
 from tenet.service.nights import schedules
 from tenet.service.nights.backend import ServiceBackend
@@ -66,13 +66,13 @@ class NightAttempt(Attempt[NightRow]):
             a_run_ended = row.due_at != self.row.due_at
             row.reopen()
             row.due_at = None if over else time.time() + (0 if a_run_ended else PAUSE)
-            if over and not unwanted:
-                self.backend.show(session, row.id)
+            if over:
+                dashboard.update(session, row.repository_id)
 
     def fail(self, failure: BaseException) -> None:
         with self.editing() as (session, row):
             self.close(row, str(failure))
-            self.backend.show(session, row.id, str(failure))
+            dashboard.update(session, row.repository_id)
 
     def _schedule_is_gone(self) -> bool:
         """The files may have changed since the schedule was read."""

@@ -6,6 +6,7 @@ from tenet.errors import ConfigError
 from tenet.github.client import Refused, Unavailable
 from tenet.github.writes import KINDS
 from tenet.github.writes.base import Sent, Write
+from tenet.service import dashboard
 from tenet.service.context import current
 from tenet.service.redaction import Redactor
 from tenet.service.repos.served import ServedRepo
@@ -67,3 +68,4 @@ class WriteAttempt(Attempt[OutboxRow]):
             row.remote_id, row.url = sent.remote_id, sent.url
             self.close(row, problem)
             outbox.put(session, row.repository_id, sent.then)
+            dashboard.update(session, row.repository_id)

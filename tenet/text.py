@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import cache
+from http.client import responses
 from importlib import import_module
 from pathlib import Path
 
@@ -19,6 +20,9 @@ TAG_START = re.compile(rf"(?i)<(?=\s*+/?\s*+(?:{'|'.join(TAGS)})\b)")
 CLOSES = re.compile(r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b:?\s+(?=\S*#\d|https?:|GH-\d)")
 MENTION = re.compile(r"(?<![\w`])@(?=\w)")
 CI_ORDER = re.compile(r"(?i)\[((?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]|(skip-checks):")
+
+WEB_PAGE = re.compile(r"(?i)<(?:!doctype|html|head|body|title|h1)\b")
+CUT = " … "
 
 
 class Verbatim(str):
@@ -34,8 +38,34 @@ def clip(text: str, limit: int) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    line = "".join(c for c in " ".join(text[: limit * 20].split()) if c.isprintable())
+    """A long text loses its middle: an error names its subject first, and its cause last."""
+    ends = text if len(text) <= limit * 40 else f"{text[: limit * 20]} {text[-limit * 20 :]}"
+    if len(line := _flat(ends)) <= limit:
+        return line
+    room = max(limit - len(CUT), 2)
+    head, tail = line[: room // 3], line[room // 3 - room :]
+    # Whole words where there are any, since half a secret would not be recognised and redacted.
+    return (head.rpartition(" ")[0] or head) + CUT + (tail.partition(" ")[2] or tail)
+
+
+def opening(text: str, limit: int = 200) -> str:
+    """The start of a text as one line, for a title or an excerpt. Errors need `one_line`."""
+    line = _flat(text[: limit * 20])
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def _flat(text: str) -> str:
+    return "".join(c for c in " ".join(text.split()) if c.isprintable())
+
+
+def service_message(said: object, status: int, limit: int = 300) -> str:
+    """The message field of a service's error. Without one in words, the name of the HTTP status.
+
+    Never pass a response's body: a proxy in between answers with a whole web page.
+    """
+    if isinstance(said, str) and said.strip() and not WEB_PAGE.search(said):
+        return one_line(said, limit)
+    return responses.get(status, "no cause given") if status >= 400 else "no cause given"
 
 
 def listing(names: list[str], most: int = 3) -> str:

@@ -142,7 +142,9 @@ def _exchange(settings: ServiceSettings, code: str, callback: str) -> str:
         answer = post_without_token(
             settings.github_url, "/login/oauth/access_token", **form, redirect_uri=callback
         )
-    except (GithubException, OSError, ValueError) as error:
+    except GithubException as error:  # its text is the response's whole body
+        raise Unavailable(f"GitHub answered the sign-in with {error.status}. Try again.") from None
+    except (OSError, ValueError) as error:
         raise Unavailable(f"GitHub did not answer the sign-in: {one_line(str(error))}") from None
     if "access_token" not in answer:  # a failure comes with status 200 too
         said = one_line(str(answer.get("error_description") or answer.get("message")))

@@ -25,7 +25,7 @@ from tenacity import (
 )
 
 from ..errors import TenetError
-from ..text import one_line
+from ..text import one_line, service_message
 
 PAGE = 100
 RATE_LIMIT_SECONDS = 60
@@ -209,7 +209,9 @@ def _classified_errors(request: str) -> Iterator[None]:
 def _classify(request: str, error: GithubException) -> TenetError:
     data = error.data if isinstance(error.data, dict) else {}
     details = [e.get("message", "") if isinstance(e, dict) else e for e in data.get("errors", ())]
-    said = one_line(" ".join(map(str, [data.get("message", ""), *details])), 500)
+    said = service_message(
+        " ".join(map(str, [data.get("message", ""), *details])), error.status, 500
+    )
     message = f"GitHub answered {request} with {error.status}: {said}"
     wait = _retry_after({name.lower(): value for name, value in (error.headers or {}).items()})
     # GraphQL reports its rate limit with status 200, which PyGithub turns into 400.

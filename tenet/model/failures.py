@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import TenetError
 from ..stop import Interruption
-from ..text import one_line
+from ..text import service_message
 
 if TYPE_CHECKING:
     from anthropic import APIStatusError
@@ -56,7 +56,7 @@ class TooLong(ModelError):
 
 
 def explain(error: "APIStatusError", model: str) -> ModelError:
-    status, said = error.status_code, one_line(str(error.api_message or error.message), 300)
+    status, said = error.status_code, service_message(error.api_message, error.status_code)
     if status == 200:
         status = STREAM_STATUS.get(error.type or "", 500)
     cause = f"Anthropic's API answered {error.type or status} for {model}: {said.rstrip('.')}."

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..errors import ConfigError, TenetError
 from ..github.client import Unavailable
-from ..text import one_line
+from ..text import one_line, service_message
 
 KEY = "LINEAR_API_KEY"
 MOST_PAGES = 20
@@ -72,8 +72,10 @@ class Linear:
         try:
             answer = httpx2.post(self.url, json=request, headers={"Authorization": key}, timeout=30)
             body = {} if answer.status_code >= 500 else answer.json()
-        except (httpx2.HTTPError, ValueError) as error:
+        except httpx2.HTTPError as error:
             raise Unavailable(f"Linear did not answer: {one_line(str(error))}") from None
+        except ValueError:
+            raise Unavailable(f"Linear answered {answer.status_code}, but not in JSON.") from None
         if answer.is_success and body.get("data") and not body.get("errors"):
             return body["data"]
         raise _failure(answer.status_code, body.get("errors") or [])
@@ -81,8 +83,8 @@ class Linear:
 
 def _failure(status: int, errors: list[Any]) -> TenetError:
     codes = {error.get("extensions", {}).get("code") for error in errors}
-    said = one_line(" ".join(error.get("message", "") for error in errors))
-    message = f"Linear answered {status}: {said or 'no cause given'}."
+    said = service_message(" ".join(error.get("message", "") for error in errors), status)
+    message = f"Linear answered {status}: {said}."
     if status >= 500 or status == 429 or "RATELIMITED" in codes:
         return Unavailable(message, 0 if status >= 500 else 60)
     denied = status == 401 or "AUTHENTICATION_ERROR" in codes

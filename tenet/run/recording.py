@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..conventions.commit_style import commit_style
 from ..judge.judge import ScoredCommit, Verdict
 from ..records import Round
-from ..text import harmless, number, one_line
+from ..text import harmless, number, one_line, opening
 from ..workspace.views import View
 from .coder import Candidate
 from .context import RunContext
@@ -83,7 +83,7 @@ def files_digest(view: View, files: Sequence[str]) -> str:
 def title_of(description: str, round_number: int) -> str:
     first = next((line for line in description.splitlines() if line.strip()), "")
     plain = re.sub(r"^#+\s+|^\*\*(.*)\*\*$", r"\1", re.sub(r"\x1b\[[0-9;]*m", "", first).strip())
-    return one_line(plain) or f"Change of round {round_number}"
+    return opening(plain) or f"Change of round {round_number}"
 
 
 def score_trailer(metric: str, before: float, after: float) -> str:

@@ -24,6 +24,7 @@ from ..github.writes.pull import PullRequest
 from ..github.writes.replies import ReplyTarget
 from ..store.queue import deliveries, outbox
 from ..store.tables import DeliveryRow, StateRow
+from . import dashboard
 from .context import Service
 from .queues import EVENT
 from .repos.served import ServedRepo
@@ -105,6 +106,7 @@ def reconcile(served: ServedRepo) -> None:
     with served.service.store.write() as session:
         StateRow.put(session, served.id, deliveries.WATCHED, watched | {"until": now})
         outbox.retry_given_up(session, served.id)  # GitHub is answering
+    dashboard.reconcile(served)
 
 
 def _report_closed(served: ServedRepo, closed: Issue) -> None:

@@ -54,10 +54,12 @@ def test_a_missed_night_is_made_up_and_one_dashboard_follows_the_pull_request(wo
     settle(served)
 
     [pull], [dashboard] = repo.pulls, repo.issues
-    assert f"- #{pull.number} points" in dashboard.body and "Did you mean guards?" in dashboard.body
     assert (
-        "Keep rate: 100% (1 of 1 rounds)" in dashboard.body and "**failed**" not in dashboard.body
+        f"- #{pull.number} from `points`" in dashboard.body
+        and "Did you mean guards?" in dashboard.body
     )
+    assert "Keep rate: 100% (1 of 1 rounds)" in dashboard.body and "failed" not in dashboard.body
+    assert "tuples" not in dashboard.body
 
     pull.close()
     settle(served)
@@ -67,7 +69,7 @@ def test_a_missed_night_is_made_up_and_one_dashboard_follows_the_pull_request(wo
     repo.dispatch("Tenet-Swarm", {"rounds": "2"})
     settle(served)
     assert (repo.issues, len(repo.check_runs)) == ([dashboard], 1)
-    assert "None." in dashboard.body and "| points | 3 | 1 | no | 0 |" in dashboard.body
+    assert "Nothing needs you" in dashboard.body and "| points | 3 | 1 | no | 0 |" in dashboard.body
 
     with Store(f"sqlite:///{served.home}/tenet.db").write() as session:
         [(id,)] = sql(served, "SELECT repository_id FROM schedules")
@@ -105,6 +107,7 @@ def test_the_backlog_is_built_by_priority_and_linear_hears_of_its_pull_request(w
         and "Edited by" not in asked
     )
     assert "not added by someone with write access" in repo.issues[-1].body
+    assert f"#{later.number} **waits for your answer** there: What exactly?" in repo.issues[-1].body
 
     before = len(claude.requests)
     repo.dispatch("tenet-nightly")

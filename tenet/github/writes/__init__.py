@@ -1,9 +1,10 @@
 """Every kind of write to GitHub. The outbox stores a write under the name of its class."""
 
 from .base import Write
+from .dashboard import Dashboard
 from .labels import Labels, Stage
 from .pull import Close, PullRequest
-from .replies import CheckRun, Comment, Dashboard, Reaction
+from .replies import CheckRun, Comment, Reaction
 
 KINDS: dict[str, type[Write]] = {
     kind.__name__: kind

@@ -6,7 +6,7 @@ import re
 from ...github import pulls
 from ...github.client import Repo
 from ...records import Record
-from ...text import one_line, render
+from ...text import one_line, opening, render
 from ...workspace.git.mirror import Mirror
 from ...workspace.git.repository import nul_split
 from ..backend import NightBackend
@@ -58,7 +58,7 @@ class ContextSources(Record):
             "Lessons": self.lessons,
             "What reviewers said": self.reviews,
         }
-        about = one_line(CLUTTER.sub(" ", self.readme[:20_000]).replace("#", ""), README_CHARACTERS)
+        about = opening(CLUTTER.sub(" ", self.readme[:20_000]).replace("#", ""), README_CHARACTERS)
         shown = {title: _newest(lines) for title, lines in lists.items() if lines}
         return render("night/context.md", about=about, lists=shown)
 

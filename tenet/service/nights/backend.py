@@ -1,21 +1,17 @@
 """A night in the service: its runs are tickets, and it answers on the dashboard issue."""
 
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 from functools import cached_property
 
 from sqlalchemy.orm import Session
 
 from ...config.load import AgentFiles
 from ...github.client import Repo
-from ...github.markdown import render
-from ...github.writes.replies import Dashboard, ReplyTarget
-from ...night import nights
+from ...github.writes.replies import ReplyTarget
 from ...night.backend import NightBackend, PublishedRun
 from ...night.learning import history
 from ...night.linear import KEY
 from ...night.nights import BacklogBuild, Night
-from ...night.report import NightReport, scorecard
 from ...records import Request
 from ...store.queue import outbox, tickets
 from ...store.tables import TicketRow
@@ -78,14 +74,6 @@ class ServiceBackend(NightBackend):
         if ticket.due_at is not None or (pull and pull.due_at is not None):
             return None
         return PublishedRun(pull.url if pull and pull.url else None)
-
-    def show(self, session: Session, night_id: int, problem: str = "") -> None:
-        report = NightReport.of(session, nights.load(session, night_id))
-        card = scorecard(session, self.repository_id)
-        body = render(
-            "dashboard.md", report=report, card=card, problem=problem, ended=datetime.now(UTC)
-        )
-        outbox.put(session, self.repository_id, [Dashboard(body=body)])
 
     def _lines(self, entry: Entry, size: int) -> Iterator[bytes]:
         history.check_size(entry.path, size)

@@ -17,6 +17,7 @@ from ...run.context import Host
 from ...run.spec.planner import SpecAgent, SpecPlanner
 from ...stop import Stop
 from ...store.ledger import cap_month
+from .. import dashboard
 from .progress import Reporter
 from .queued import QueuedRun
 
@@ -26,8 +27,9 @@ REVISION_ATTEMPTS = 2
 def make_plan(run: QueuedRun, host: Host, reporter: Reporter, stop: Stop) -> Result | None:
     """Store the run's plan. Returns a result instead where a build ends before it has checks."""
     served, pipeline = run.served, run.pipeline
-    defaults, notes = served.agent_files(served.base).defaults, served.submodule_notes(served.base)
-    month_budget = night_table(defaults).month_budget_usd
+    files, notes = served.agent_files(served.base), served.submodule_notes(served.base)
+    dashboard.note_agents(served, files.names)
+    month_budget = night_table(files.defaults).month_budget_usd
     with run.log.lease.write() as session:
         cap_month(session, served.id, month_budget)
     if run.action in AMENDMENTS:
@@ -38,7 +40,7 @@ def make_plan(run: QueuedRun, host: Host, reporter: Reporter, stop: Stop) -> Res
     else:
         # The branch first: a refusal to work on it should come before the checks are paid for.
         branch = pipeline.branch(run.request.agent)
-        if isinstance(spec := _write_checks(run, defaults, host, reporter, stop), Result):
+        if isinstance(spec := _write_checks(run, files.defaults, host, reporter, stop), Result):
             return spec
         evals = commit_files(served.mirror, served.base, spec.files)
         pipeline.plan(spec.loaded, evals, branch, *spec.notes, *notes)

@@ -20,7 +20,7 @@ from ...store.ledger import Ledger
 from ...store.queue import outbox
 from ...store.tables import RunRow, TicketRow
 from ...workspace.contents import MISSING_NOTE
-from .. import stopping
+from .. import dashboard, stopping
 from ..repos import recheck
 from . import scoring, setup
 from .planning import make_plan
@@ -154,6 +154,7 @@ def _after_end(session: Session, run: QueuedRun) -> None:
     """Learn from the run, and wake what has been waiting for it."""
     mine_runs(session, run.served.id, [run.log.run_id])
     created_at = session.get_one(RunRow, run.log.run_id).created_at
+    dashboard.update(session, run.served.id)
     recheck.after_run(session, run.served.id, created_at)
     if run.request.night_context:
         nights.wake(session, run.request.night_context.night_id)

@@ -7,6 +7,7 @@ from pydantic_core import from_json
 
 from .base import Trigger
 from .comment import CommentCreated, ReviewSubmitted
+from .dashboard import BoxTicked, IssueStateChanged
 from .dispatch import Dispatch
 from .installation import InstallationChanged, RepositoriesChosen, RepositoryChanged
 from .issue import IssueLabeled, IssueWithdrawn
@@ -14,10 +15,12 @@ from .pull import BasePushed, PullChanged, StatusSet, SuiteCompleted
 
 TRIGGERS: tuple[type[Trigger], ...] = (
     BasePushed,
+    BoxTicked,
     CommentCreated,
     Dispatch,
     InstallationChanged,
     IssueLabeled,
+    IssueStateChanged,
     IssueWithdrawn,
     PullChanged,
     RepositoriesChosen,

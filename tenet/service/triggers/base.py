@@ -27,7 +27,7 @@ from ...github.writes.replies import Comment, ReplyTarget
 from ...records import Request
 from ...store import offers
 from ...store.queue import deliveries, outbox, tickets
-from .. import stopping
+from .. import dashboard, stopping
 from ..context import Service, register_repository
 from ..repos import dormancy
 
@@ -69,6 +69,7 @@ class Reply:
     installed: InstalledRepository
     repository_id: int
     sender: str
+    part: int = 0  # tells apart the requests of one event
 
     @cached_property
     def repo(self) -> Repo:
@@ -95,11 +96,14 @@ class Reply:
     def comment(self, issue: int, body: str) -> None:
         self.post(self._reply_target(issue).comment(issue, body))
 
-    def start(self, request: Request) -> None:
-        """Queue a run. Raises ConfigError where an admin has paused it."""
+    def start(self, request: Request, shown_on: int | None = None) -> None:
+        """Queue a run. Raises ConfigError where an admin has paused it.
+
+        `shown_on` is an issue that gets the replies, but is not the run's task.
+        """
         if refusal := self.query(stopping.refusal, request.agent):
             raise ConfigError(refusal)
-        pull = request.steer.pull
+        pull = shown_on or request.steer.pull  # neither gets a stage label
         reply_to = self._reply_target(pull or request.issue, request.agent, on_pull=bool(pull))
         self.defer(tickets.add, request, reply_to.model_dump(mode="json"))
         if request.issue and request.context.notes:
@@ -140,9 +144,8 @@ class Reply:
     def _reply_target(
         self, issue: int | None, agent: str = "", on_pull: bool = False
     ) -> ReplyTarget:
-        return ReplyTarget(
-            name=f"request-{self.delivery.guid}", agent=agent, issue=issue, on_pull=on_pull
-        )
+        name = f"request-{self.delivery.guid}" + (f"-{self.part}" if self.part else "")
+        return ReplyTarget(name=name, agent=agent, issue=issue, on_pull=on_pull)
 
     def _claim_refusal(self, session: Session) -> bool:
         """At most once an hour for each person, so that nobody can use up GitHub's rate limit."""
@@ -203,4 +206,6 @@ class RepositoryTrigger(Trigger):
             row = register_repository(session, where)
             if not self.repository.archived:  # GitHub sends nothing where the app may not work
                 dormancy.end(session, row)
-        self.respond(Reply(delivery, where, row.id, self.sender.login))
+        self.respond(reply := Reply(delivery, where, row.id, self.sender.login))
+        if delivery.effects:
+            reply.defer(dashboard.update)

@@ -51,6 +51,15 @@ class Issue:
         self.change_comment(comment, body, by)
 
     @action
+    def edit(self, body, by="alice"):
+        self.update({"body": body}, by)
+
+    def tick(self, words, by="alice"):
+        """Ticking a task list's box edits the body, and nothing but that box."""
+        [line] = [x for x in self.body.split("\n") if "- [ ] " in x and words in x]
+        return self.edit(self.body.replace(line, line.replace("[ ]", "[x]", 1)), by)
+
+    @action
     def close(self, by="alice"):
         self.set_state("closed", by)
 

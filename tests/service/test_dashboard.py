@@ -1,0 +1,68 @@
+"""The dashboard issue follows what needs a person, and its boxes start work."""
+
+from tenet.service.dashboard import newly_ticked
+from tests.service.harness import project
+
+
+def test_only_a_box_that_was_empty_and_is_now_ticked_counts():
+    before = "- [ ] A\n  - [ ] B\n- [x] C\n- [ ] D\n- [ ] E"
+    after = "- [X] A\r\n  - [x] B\r\n- [x] C\r\n- [x] D, reworded\r\n- [ ] E\r\n- [x] New"
+    assert newly_ticked(before, after) == ["A", "B"]
+
+
+def test_a_failed_build_is_listed_retried_and_forgotten_with_its_issue(create, settle, prefer):
+    repo = create({"README.md": "No agents, and the service has no API key."})
+    issue = repo.open_issue("Add a greeting")
+    issue.label("tenet/build")
+    settle()
+    board = repo.issues[-1]
+    listed = board.body
+    assert f"- #{issue.number} **failed:** Claude needs an API key" in listed
+
+    repo.grant("triager", "triage")
+    board.tick("again", by="triager")
+    settle()
+    assert "triager has none" in board.comments[-1].body and board.body == listed
+
+    prefer(repo, paused=True)
+    board.tick("again")
+    settle()
+    assert "paused" in board.comments[-1].body and board.body == listed
+
+    prefer(repo, paused=False)
+    copy = repo.open_issue("A copy", listed)
+    copy.tick("again")
+    board.edit(listed + "\n- [ ] Build issue 99 again")
+    board.tick("issue 99")
+    settle()
+    assert "did not write it" in board.comments[-1].body and board.body == listed
+    assert (len(issue.comments), copy.comments) == (1, [])
+
+    board.tick("again")
+    settle()
+    assert (len(issue.comments), board.body) == (2, listed)
+
+    issue.close()
+    settle()
+    assert "Nothing needs you" in board.body
+
+
+def test_a_held_gain_is_released_and_an_agent_is_run(create, settle, prefer):
+    repo = create(project())
+    prefer(repo, max_open_pulls=0)
+    repo.dispatch("tenet-swarm", {"rounds": 1})
+    settle()
+    [board] = repo.issues
+    assert board.body.split("\n")[1] == "## Gains held back" and "waits its turn" in board.body
+
+    board.tick("Open the pull request of `points`")
+    settle()
+    [pull] = repo.pulls
+    assert f"- #{pull.number} from `points`: 1 → 2 points" in board.body
+    assert "held back" not in board.body
+
+    board.tick("Run `points`")
+    settle()
+    assert "1 → 3 points" in board.body and "[x]" not in board.body and not board.labels
+    assert f"#{pull.number}" in board.comments[-1].body
+    assert repo.read("points", pull.head) == "3\n"
