@@ -1,1 +1,1 @@
-"""Nights in the service: their schedules, their backlog of issues and their dashboard."""
+"""Nights in the service: their schedules and their backlog."""
