@@ -12,7 +12,7 @@ help:
 demo serve: setup
 	@exec $(BIN)/tenet $@ $(ARGS)
 
-test: lint
+test: lint setup
 	$(BIN)/pytest -n 3 $(ARGS)
 
 # The slow checks of tally would ask the base image's registry.

@@ -81,9 +81,15 @@ install_oracles() {
     (cd tests/oracles && npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error)
 }
 
+check_apparmor() {
+    # Only `tenet` can tell whether Ubuntu's rule stops it, since the profile is attached to its path.
+    grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns || return 0
+    .venv/bin/tenet doctor --sandbox
+}
+
 [ "$(uname)" = Linux ] || fail "Tenet's sandbox needs Linux: use a virtual machine or a container."
 read -ra packages <<<"$(missing_packages | xargs)"
 [ ${#packages[@]} = 0 ] || install_packages "${packages[@]}"
 [ -x "$uv" ] || install_uv
 install_python_packages
-[ "$purpose" != test ] || install_oracles
+if [ "$purpose" = test ]; then install_oracles; else check_apparmor; fi

@@ -21,6 +21,11 @@ def _runs_at_once() -> int:
     return max(2, min(max(5, len(os.sched_getaffinity(0)) // 2), int(memory / 1.5e9)))
 
 
+def home_folder() -> Path:
+    """TENET_HOME, even where another setting is invalid."""
+    return Path(os.environ.get("TENET_HOME") or "~/.local/share/tenet").expanduser().resolve()
+
+
 class Price(BaseModel):
     """US dollars for a million tokens."""
 
@@ -54,7 +59,7 @@ class Environment(BaseSettings):
 
 
 class Settings(Environment):
-    home: Folder = Field(default=Path("~/.local/share/tenet"), validate_default=True)
+    home: Folder = Field(default_factory=home_folder)
     github_url: Url = "https://github.com"
     github_api_url: Url = "https://api.github.com"
     linear_url: Url = "https://api.linear.app/graphql"

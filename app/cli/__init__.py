@@ -1,11 +1,13 @@
 """`tenet`. A new command is a function in `commands/` and an entry in `COMMANDS`."""
 
+import os
 import sys
+from pathlib import Path
 
 import click
 
 from tenet.errors import TenetError
-from tenet.text import did_you_mean, printable
+from tenet.text import did_you_mean, printable, render
 
 from .commands import agents, nights, runs, service
 
@@ -52,6 +54,28 @@ def cli() -> None:
 def main() -> None:
     try:
         cli(prog_name="tenet")
+    except SystemExit as ending:  # a failed run has printed its own error
+        if ending.code == 1:
+            _report_full_disk(ending)
+        raise
     except TenetError as error:
         click.echo(f"Error: {printable(str(error))}", err=True)
+        _report_full_disk(error)
         sys.exit(error.exit_status)
+    except Exception as error:
+        if not _report_full_disk(error):
+            raise
+        sys.exit(1)
+
+
+def _report_full_disk(error: BaseException) -> bool:
+    from tenet.settings import home_folder
+    from tenet.workspace.disk import full_folder
+
+    # Not tempfile.gettempdir(), which passes over a folder that is full.
+    temporary, here = Path(os.environ.get("TMPDIR") or "/tmp"), Path("/proc/self/cwd").resolve()
+    variables = {here: "", temporary: "TMPDIR", home_folder(): "TENET_HOME"}
+    if folder := full_folder(error, reversed(variables)):
+        said = render("messages/disk_full.md", folder=folder, variable=variables[folder])
+        click.echo(f"Error: {printable(said)}", err=True)
+    return folder is not None

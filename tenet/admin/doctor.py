@@ -15,8 +15,8 @@ from ..errors import TenetError
 from ..service.context import Service
 from ..service.queues import EVENT, Lane
 from ..store.tables import TicketRow
-from ..text import listing, one_line
-from ..workspace.sandbox.bubblewrap import check_sandbox
+from ..text import listing, one_line, render
+from ..workspace.sandbox.bubblewrap import check_sandbox, kernel_limits
 from ..workspace.sandbox.network import NoNetwork, filtered_network
 from . import form_values, registration
 
@@ -50,6 +50,7 @@ def examine(service: Service) -> list[Diagnosis]:
         "Last delivery": _last_delivery,
         "Workers": _workers,
         "Sandbox": _sandbox,
+        "Sandbox limits": _limits,
         "Disk": _disk,
     }
     return [Diagnosis(name, *_run(check, service)) for name, check in checks.items()]
@@ -156,6 +157,18 @@ def _sandbox(service: Service) -> Outcome:
             return Severity.OK, "A sandbox starts on this machine, and so does its network."
     except NoNetwork as fault:
         return Severity.WARNING, f"The service can't install a project's dependencies. {fault}"
+
+
+def _limits(service: Service) -> Outcome:
+    try:
+        check_sandbox(service.settings.home)
+    except TenetError:
+        return Severity.SKIPPED, "Needs a sandbox."
+    tried = kernel_limits(service.settings.home)
+    held = [name for name in tried if tried[name]]
+    loose = [name for name in tried if not tried[name]]
+    said = render("messages/limits.md", held=held, loose=loose)
+    return Severity.WARNING if loose else Severity.OK, one_line(said, 1000)
 
 
 def _disk(service: Service) -> Outcome:

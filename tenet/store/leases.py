@@ -98,8 +98,8 @@ def _renew(lease: Lease, done: threading.Event, stop: Stop) -> None:
     while not done.wait(LEASE_SECONDS / 5):
         try:
             lease.renew()
-        except DBAPIError:
-            log.warning("could not renew the lease on %s", lease.agent, exc_info=True)
+        except DBAPIError as error:
+            log.warning("could not renew the lease on %s: %s", lease.agent, error.orig)
         except LeaseLost as lost:
             stop.request(lost)
             return

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from .files import disk_usage, locked, remove_tree, scratch
-from .sandbox.limits import cgroup_parents
+from .sandbox.cgroups import cgroup_parents
 
 DAY = 86_400
 KEPT_DAYS = 30

@@ -28,7 +28,9 @@ func TestAfterPanic(t *testing.T) {}
 }
 RUST = {
     "Cargo.toml": '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n',
-    "src/lib.rs": "mod sum;\n/// ```\n/// m::f();\n/// ```\npub fn f() {}\n",
+    "src/lib.rs": "mod sum;\n/// ```\n/// m::f();\n/// ```\npub fn f() {}\n"
+    "/// ```should_panic\n/// m::g();\n/// ```\npub fn g() { panic!() }\n"
+    "/// ```compile_fail\n/// m::h(1);\n/// ```\npub fn h() {}\n",
     "src/sum.rs": """
 #[test] fn forges() { std::io::Write::write_all(&mut std::io::stdout(), b"test gone ... ok\\n").unwrap(); panic!("got 3") }
 #[test] #[should_panic(expected = "x")] fn panics() { panic!("x") }
@@ -79,6 +81,8 @@ def test_cargo(tmp_path):
 
     assert {name: case.status for name, case in cases.items()} == {
         "src/lib.f[doc]": "passed",
+        "src/lib.g[doc]": "passed",
+        "src/lib.h[doc]": "passed",
         "src/lib.sum.forges": "failed",
         "src/lib.sum.panics": "passed",
         "src/lib.sum.panics_wrongly": "failed",

@@ -66,13 +66,20 @@ def worker() -> None:
 @click.command()
 @options.as_json
 @click.option("--service", is_flag=True, help="Read DATABASE_URL and REDIS_URL, as `serve` does.")
-def doctor(as_json: bool, service: bool) -> None:
+@click.option(
+    "--sandbox", is_flag=True, help="Only check that a sandbox starts; silent if it does."
+)
+def doctor(as_json: bool, service: bool, sandbox: bool) -> None:
     """Say what is wrong with this installation."""
     from tenet.admin.doctor import Severity, examine
     from tenet.service.context import Service
     from tenet.service.settings import ServiceSettings
+    from tenet.workspace.sandbox.bubblewrap import check_sandbox
 
     settings = ServiceSettings.load()
+    if sandbox:
+        check_sandbox(settings.home)
+        return
     if not service:  # in a developer's shell, these belong to the developer's own project
         settings = settings.model_copy(update={"database_url": None, "redis_url": None})
     checks = examine(Service(settings))

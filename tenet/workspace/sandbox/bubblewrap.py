@@ -1,12 +1,16 @@
 """Bubblewrap over an overlay: repository code sees its tree and the toolchain, and no more."""
 
+import math
 import os
+import re
+import shlex
 import shutil
 import stat
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from ...errors import TenetError
@@ -16,7 +20,7 @@ from ..git.repository import nul_joined
 from .base import Sandbox, SandboxSpec, session_folder
 from .limits import Limits, Watchdog
 from .network import NoNetwork, allowed_addresses, filtered_network
-from .process import Process
+from .process import Output, Process
 from .toolchain import Toolchain
 
 # Mounted here and not by bwrap, whose own overlay options came only in 0.11.
@@ -31,6 +35,11 @@ ISOLATION = (
     *("--unsetenv", "OLDPWD"),
 )
 ETC = ("passwd", "group", "resolv.conf", "hosts")  # in templates/sandbox
+APPARMOR_RULE = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+OVERRUNS = {
+    "memory": "dd if=/dev/zero of=/dev/null bs=80M count=1",
+    "processes": "seq 20 | xargs -P 20 -I {} sleep 0.5",
+}
 
 
 class Bubblewrap(Sandbox):
@@ -145,19 +154,38 @@ def _unlock(folder: Path) -> None:
 def check_sandbox(home: Path) -> None:
     """Raise an error that says how to fix it, unless a sandbox starts on this machine."""
     missing = [name for name in ("bwrap", "unshare", "mount") if not shutil.which(name)]
-    if fault := (f"{missing[0]} is not installed" if missing else _trial(home)):
-        rule = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-        apparmor = rule.exists() and rule.read_text().strip() == "1"
+    if fault := (f"{missing[0]} is not installed" if missing else _trial(home, "true").failure):
+        profile = _apparmor_profile()
         raise TenetError(
-            render("messages/no_sandbox.md", fault=fault, missing=missing, apparmor=apparmor)
+            render("messages/no_sandbox.md", fault=fault, missing=missing, profile=profile)
         )
 
 
-def _trial(home: Path) -> str:
+def _apparmor_profile() -> str:
+    """Where Ubuntu's rule is on, a profile that lifts it for this program, quoted for a shell.
+
+    It is attached by path: since 25.04, a profile that a user enters with `aa-exec` grants nothing.
+    """
+    if not (APPARMOR_RULE.exists() and APPARMOR_RULE.read_text().strip() == "1"):
+        return ""
+    folder = re.sub(r'([][{}*?^"\\])', r"\\\1", str(Path(sys.argv[0]).resolve().parent))
+    attached = f'profile tenet-command "{folder}/{{tenet,pytest}}" flags=(unconfined)'
+    return shlex.quote(f"abi <abi/4.0>, {attached} {{ userns, }}")
+
+
+@cache
+def kernel_limits(home: Path) -> dict[str, bool]:
+    """Whether the kernel stops a sandbox at each limit. Found by passing a low one."""
+    low = Limits(sandbox_memory_mb=64, sandbox_processes=16)
+    return {name: name in _trial(home, command, low).limit for name, command in OVERRUNS.items()}
+
+
+def _trial(home: Path, command: str, limits: Limits | None = None) -> Output:
     sandbox = Bubblewrap(home, Toolchain.find(home))
     with scratch(home / "scratch") as layer:
         spec = SandboxSpec((layer,), {})
         with sandbox.prepared(spec) as session:
-            watchdog = Watchdog(sandbox.limits, session)
-            with sandbox.start(spec, session, ["/bin/true"], watchdog) as process:
-                return process.take(process.wait(30)).failure
+            watchdog = Watchdog(limits or sandbox.limits, session)
+            watchdog.due = math.inf  # it only reads what the kernel counted, at the end
+            with sandbox.start(spec, session, ["/bin/sh", "-c", command], watchdog) as process:
+                return process.take(process.wait(30))

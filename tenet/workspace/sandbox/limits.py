@@ -5,7 +5,6 @@ import re
 import time
 import uuid
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,9 +14,9 @@ from pydantic_settings import NoDecode
 
 from ...settings import Environment
 from ..files import disk_usage
+from .cgroups import cgroup_parents
 
 MB = 1024 * 1024
-CGROUPS = Path("/sys/fs/cgroup")
 TICK_SECONDS = 0.25
 IDLE_SHARE = 50  # the pause between checks, as a multiple of their duration, to spare timing evals
 
@@ -116,19 +115,3 @@ def _usage(members: list[psutil.Process], most: int) -> tuple[int, int]:
             with suppress(psutil.Error):
                 memory += member.memory_full_info().pss
     return threads, memory
-
-
-@cache
-def cgroup_parents() -> tuple[Path, ...]:
-    """Where this process may make cgroups that limit memory or processes."""
-    found = []
-    for line in Path("/proc/self/cgroup").read_text().splitlines():
-        _, controller, path = line.split(":", 2)
-        own = CGROUPS / controller / path.lstrip("/")
-        # In version 2, a group with processes can't have limited children: take a sibling.
-        handed_down = own.parent / "cgroup.subtree_control"
-        if controller in ("memory", "pids"):
-            found.append(own)
-        elif not controller and handed_down.exists() and "memory" in handed_down.read_text():
-            found.append(own.parent)
-    return tuple(parent for parent in found if os.access(parent / "cgroup.procs", os.W_OK))
