@@ -86,6 +86,7 @@ LABEL_ROLES = {
     Role.CHECK: re.compile(r"lint|type-?check|\b(types?|typing|typescript|style|check)\b"),
     Role.BUILD: re.compile(r"\b(build|compile|generate|codegen)\b"),
     Role.TEST: re.compile(r"\b(unit|tests?)\b"),
+    Role.FORMAT: re.compile(r"^(format|fmt)$"),
 }
 # A program, the option that makes it check, and the option that makes it rewrite files.
 FORMATTERS = (

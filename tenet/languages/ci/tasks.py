@@ -39,7 +39,8 @@ def make(arguments: list[str], call: CiCommand, project: Project) -> list[CiComm
     given = {it[1]: unquoted(it[2]) for it in map(ASSIGNMENT.match, arguments) if it}
     rules = make_rules(text, {**call.env, "MAKE": "make", "CURDIR": "."}, given)
     targets = [word for word in arguments if word in rules]
-    if not targets and any(re.fullmatch(r"[a-z][\w-]*", w) and w not in folders for w in arguments):
+    named = [word for word in arguments if re.fullmatch(r"[a-z][\w:-]*", word)]
+    if not targets and set(named) - set(folders):
         return None
     overrides = [word for word in arguments if ASSIGNMENT.match(word)]
     found = []

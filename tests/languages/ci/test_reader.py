@@ -250,3 +250,15 @@ def test_a_broken_file_is_left_out(files):
 def test_a_byte_order_mark_and_crlf_are_read():
     text = "\ufeffon: push\r\njobs:\r\n  a:\r\n    steps:\r\n    - run: pytest\r\n"
     assert listed(read({CI: text})) == ["test: pytest"]
+
+
+def test_a_make_target_that_does_not_exist_is_not_the_first_target():
+    steps = read({"Makefile": "test:\n\tpytest\n"})
+    assert (listed(steps), steps.left_out) == (["test: make test"], ())
+
+
+def test_a_script_named_format_is_a_formatter_whatever_its_program():
+    scripts = {"format": "own-tool format", "test": "own-tool test"}
+    assert "format: own-tool format" in listed(
+        read({"package.json": json.dumps({"scripts": scripts})})
+    )
