@@ -40,12 +40,14 @@ class Action(StrEnum):
     REVISE = "revise"
     DROP = "drop"
     REBASE = "rebase"
+    FIX = "fix"
     SCORE = "score"
     CI = "ci"
     SETUP = "setup"
 
 
-AMENDMENTS = (Action.REVISE, Action.DROP, Action.REBASE)  # these change what was offered
+REPAIRS = (Action.REBASE, Action.FIX)  # Tenet also starts these unasked
+AMENDMENTS = (Action.REVISE, Action.DROP, *REPAIRS)  # these change what was offered
 
 
 class RequestDetails(Record):
@@ -100,12 +102,20 @@ class Request(Record):
 
     @property
     def is_upkeep(self) -> bool:
-        """A rebase that nobody asked for."""
-        return self.steer.action is Action.REBASE and not self.sender
+        """A rebase or a fix that nobody asked for."""
+        return self.steer.action in REPAIRS and not self.sender
 
     @property
     def spec(self) -> str:
         return f"{self.task}\n\n{self.discussion}".strip()
+
+
+class FailedCheck(Record):
+    """One of the repository's own checks that fails on a pull request."""
+
+    name: str
+    output: str = ""  # its summary, annotations and the end of its log: untrusted, and redacted
+    log_forbidden: bool = False  # the installation does not let Tenet read it
 
 
 class Plan(Record):
@@ -122,6 +132,7 @@ class Plan(Record):
     branch: str
     branch_tip: str | None  # where the branch stood: it is moved only if it still stands there
     notes: tuple[str, ...] = ()
+    failures: tuple[FailedCheck, ...] = ()  # what a fix is to mend
 
 
 class Check(Record):
@@ -266,6 +277,14 @@ class BuildReport(Record):
     left: tuple[str, ...] = ()  # what keeps it from being complete
 
 
+class Withdrawal(StrEnum):
+    """Why Tenet closes a pull request of its own."""
+
+    BASE_HAS_GAIN = "base_has_gain"
+    ATTEMPT_FAILED = "attempt_failed"  # to resolve a conflict
+    NO_GAIN = "no_gain"
+
+
 class Result(Record):
     """A finished run. `branch` is set only where a gain was confirmed, on exactly `head`."""
 
@@ -297,6 +316,8 @@ class Result(Record):
     reproduce: str = ""
     build: BuildReport | None = None
     questions: tuple[str, ...] = ()  # about a spec that is too vague to check
+    withdrawal: Withdrawal | None = None
+    reproduced: tuple[str, ...] = ()  # CI's commands whose failure a fix saw in the sandbox
 
     def as_draft(self, *reasons: str) -> Self:
         """A draft for these reasons too, if there are any."""

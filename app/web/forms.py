@@ -106,6 +106,7 @@ class PreferencesForm(Form):
     agents_off = AgentSwitches()
     max_open_pulls = ParsedField("Open pull request limit", form_values.pull_limit)
     auto_merge = BooleanField("Auto-merge")
+    repair_pulls = BooleanField("Repair pull requests")
     hold_ci = BooleanField("Always hold CI")
     linear_label = ParsedField("Linear label", form_values.line)
     linear_team = ParsedField("Linear team", form_values.line)

@@ -17,7 +17,8 @@ from ..workspace.git.mirror import Mirror
 from .branch import branch_names
 from .commits import patch_id
 from .destination import BaseCommit, Destination
-from .pull_request import HELD_LINE, TRUSTED_TASK, WITHDRAWN, stays_draft, with_commits
+from .pull_request import HELD_LINE, TRUSTED_TASK, stays_draft, with_commits
+from .repair_text import WITHDRAWN
 
 CLOSED_PULLS_RECALLED = 3  # in a brief; the patches of all are refused
 Changes = dict[str, object]  # new values for fields of an offer
@@ -41,11 +42,12 @@ def live_offer(destination: Destination, agent: str) -> tuple[Offer | None, Pull
 
 def changes(repo: Repo, offer: Offer, pull: Pull) -> Changes:
     """What the state of its pull request means for an offer."""
-    if pull.is_open or pull.merged_at:
-        return {
-            "number": pull.number,
-            "state": OfferState.OPEN if pull.is_open else OfferState.MERGED,
-        }
+    if pull.is_open:
+        return {"number": pull.number, "state": OfferState.OPEN}
+    if pull.merged_at:
+        is_news = offer.state is not OfferState.MERGED
+        merged: Changes = {"number": pull.number, "state": OfferState.MERGED}
+        return merged | ({"to_delete": pull.head.sha} if is_news else {})
     if offer.state is OfferState.WITHDRAWN:
         return {}
     # Subjects that an outsider may have steered stay out of briefs whose CI is not held.

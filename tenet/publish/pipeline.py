@@ -15,6 +15,7 @@ from ..records import AMENDMENTS, Action, Plan, Request, Result
 from ..run.build.placing import without_checks
 from ..run.checkpoints import store_plan
 from ..run.context import Guidance, Host, Listener
+from ..run.kinds.rebase import Conflict
 from ..run.run import run_agent
 from ..stop import Stop
 from ..store import offers
@@ -24,6 +25,7 @@ from ..text import render
 from . import offer_sync, todays_rules
 from .branch import Branch, BranchPolicy
 from .commits import PurgedCommitError, carry_over, last_work_commit
+from .conflicts import find_conflict
 from .destination import BaseCommit, Destination
 from .lineage import with_base_merged
 
@@ -138,10 +140,18 @@ class Pipeline:
         if self.action in AMENDMENTS:
             earlier = self.log_of(self.steered_offer()).result()
             assert earlier, "an offer comes from a finished run"
-            return run_agent(self.log, mirror, host, listener, stop, Guidance(), earlier)
+            conflict = self._conflict(plan)
+            return run_agent(self.log, mirror, host, listener, stop, Guidance(), earlier, conflict)
         refused = offer_sync.refused_patches(self.past_offers)
         guidance = replace(guidance, veto=partial(offer_sync.veto, mirror, refused, plan.base))
         return run_agent(self.log, mirror, host, listener, stop, guidance)
+
+    def _conflict(self, plan: Plan) -> Conflict | None:
+        """Found again each time, because a force-push can move a run to another base."""
+        if not (self.action is Action.REBASE and plan.rounds and plan.branch_tip):
+            return None
+        history = self.log.history(plan.agent.name, plan.base_branch)
+        return find_conflict(self.destination.mirror, plan.base, plan.branch_tip, history)
 
     def _unrecorded_offer(self) -> Offer | None:
         found = offer_sync.pulls_of_agent(self.destination, self.request.agent)

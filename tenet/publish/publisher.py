@@ -6,13 +6,14 @@ from ..config.models import Agent
 from ..errors import ConfigError
 from ..github import pulls
 from ..github.markdown import render
+from ..github.writes.base import Write
 from ..github.writes.pull import Close
 from ..github.writes.replies import ReplyTarget
 from ..judge.preflight import best_score
-from ..records import AMENDMENTS, Action, Result, StopReason
+from ..records import AMENDMENTS, REPAIRS, Action, Result, StopReason, Withdrawal
 from ..store import offers
 from ..store.offers import Offer, OfferState
-from . import ci_hold, offer_sync
+from . import asking_issues, ci_hold, offer_sync, repair_text
 from .commits import builds_on_branch, with_hold
 from .lineage import lineage
 from .pipeline import Pipeline
@@ -45,10 +46,11 @@ class Publisher:
             self._refuse_if_reopened()
             return self._wait() or self._push()
         all_dropped = action is Action.DROP and self.plan.start == self.plan.base
-        gain_gone = action is Action.REBASE and not result.unconfirmed
-        if earlier and (all_dropped or gain_gone):
+        # A gain that waits unpushed has no pull request on which to ask for help.
+        cannot_open = action is Action.REBASE and not (self.extends_pull or result.unconfirmed)
+        if earlier and (all_dropped or cannot_open or result.withdrawal):
             return self._withdraw(earlier)
-        return Publication(report(result, self.reply_to))
+        return Publication(self._repair_report() or report(result, self.reply_to))
 
     @cached_property
     def earlier(self) -> Offer | None:
@@ -133,19 +135,27 @@ class Publisher:
     def _withdraw(self, earlier: Offer) -> Publication:
         plan, log = self.plan, self.run.log
         withdrawn = earlier.replace(state=OfferState.WITHDRAWN)
-        cause = "none of its commits is left" if plan.start == plan.base else self.result.message
-        why = " ".join([f"Against {plan.base[:12]}, {cause}".rstrip(".") + ".", *plan.notes])
         tip, history = plan.branch_tip or plan.base, log.history(earlier.agent, plan.base_branch)
-        names = (
-            self.extends_pull and lineage(self.destination.mirror, plan.base, tip, history).people
-        )
-        body = render("withdrawn.md", why=why, names=names)
+        mirror, reason = self.destination.mirror, self.result.withdrawal or Withdrawal.NO_GAIN
+        names = lineage(mirror, plan.base, tip, history).people if self.extends_pull else ""
+        body = repair_text.withdrawn(plan, self.result, reason, names)
         if not earlier.number:
-            return Publication(self.reply_to.answer("The gain is gone", body, "neutral"), withdrawn)
+            return Publication(self.reply_to.answer("No gain is left", body, "neutral"), withdrawn)
         comment = self.reply_to.comment(earlier.number, body)
         if names:  # a pull request with a person's commits stays open
             return Publication([comment])
-        return Publication([comment, Close(pull=earlier.number, run=log.run_id)], withdrawn)
+        said = render("not_merged.md", number=earlier.number, reason=reason, plan=plan)
+        issues = self.destination.query(asking_issues.told, earlier.number, said)
+        return Publication(
+            [comment, Close(pull=earlier.number, run=log.run_id), *issues], withdrawn
+        )
+
+    def _repair_report(self) -> list[Write]:
+        """How a rebase or a fix of an open pull request went. Empty for any other run."""
+        if not (self.run.action in REPAIRS and self.earlier and self.earlier.number):
+            return []
+        body = repair_text.report(self.plan, self.result, self.reply_to.page)
+        return [self.reply_to.comment(self.earlier.number, body)]
 
     def _push(self) -> Publication:
         destination, plan, result, earlier = self.destination, self.plan, self.result, self.earlier
@@ -166,7 +176,9 @@ class Publisher:
             said=result.message if self.run.action in AMENDMENTS else "",
             former_base=earlier.base_branch if earlier else "",
         )
-        return Publication([pull, check_run(pull, result, self.reply_to, tip)], offer)
+        if said := self._repair_report():
+            pull = pull.replace(reply_to=None)
+        return Publication([pull, check_run(pull, result, self.reply_to, tip), *said], offer)
 
     def _offer(self, state: OfferState) -> Offer:
         """The offer that the run built on, or a new one, with what the run has added."""

@@ -20,8 +20,9 @@ from .context import Guidance, Host, Listener, Note, Outcome, Progress, RunConte
 from .conventions import for_maintainers
 from .kinds.base import RunKind
 from .kinds.build import Build
+from .kinds.fix import Fix
 from .kinds.improve import Improve
-from .kinds.rebase import Rebase
+from .kinds.rebase import Conflict, Rebase, Resolve
 from .kinds.revise import Revise
 from .loop import Loop
 from .recipe.tried import NO_RECIPE, TriedRecipe
@@ -37,19 +38,22 @@ def run_agent(
     stop: Stop,
     guidance: Guidance,
     revises: Result | None = None,
+    conflict: Conflict | None = None,
 ) -> Result:
     """Run a planned run to its end. `revises` is the result that a pull request shows so far."""
     plan, steer = log.plan(), log.request().steer
     assert plan, "a run is planned before it starts"
     mirror.unbundle(log.bundles())
     ledger, memos = Ledger(log.lease, log.run_id, plan.budget_usd), Memos(log.lease)
-    inputs = JudgeInputs(plan.agent, plan.base, plan.eval_commit, steer.action is Action.REVISE)
+    may_change_tests = steer.action is Action.REVISE or bool(conflict and conflict.revised)
+    inputs = JudgeInputs(plan.agent, plan.base, plan.eval_commit, may_change_tests)
     inputs = replace(inputs, recipe=_recipe(log, inputs, mirror, host, listener, stop))
     opened = open_judge(inputs, mirror, host, memos, lambda text: listener(Progress(text)))
     with opened as (workspace, judge):
         run = RunContext(plan, log, workspace, BuildJudge.of(judge), ledger, listener, stop)
         coder = _coder(run, host) if plan.rounds else None
-        kind = _kind(run, host, coder, guidance, revises)
+        kind = _kind(run, host, coder, guidance, revises, conflict)
+        coder = kind.with_head_start(coder) if coder and isinstance(kind, Resolve) else coder
         unplayed = Outcome(StopReason.ROUNDS, "", None, plan.start, [], [*plan.notes])
         outcome = Loop(run, kind, coder, guidance).play() if coder else unplayed
         result = for_maintainers(judge, kind.result(outcome))
@@ -81,7 +85,12 @@ def _recipe(
 
 
 def _kind(
-    run: RunContext, host: Host, coder: Coder | None, guidance: Guidance, revises: Result | None
+    run: RunContext,
+    host: Host,
+    coder: Coder | None,
+    guidance: Guidance,
+    revises: Result | None,
+    conflict: Conflict | None,
 ) -> RunKind:
     plan, log = run.plan, run.log
     history = log.earlier_rounds(HISTORY), log.lessons(LESSONS)
@@ -89,10 +98,22 @@ def _kind(
     readers = reviewers(plan.agent, host.settings, run.ledger)
     kind = (Build if plan.agent.builds else Improve)(run, briefing, readers)
     if revises:
-        steer = log.request().steer
-        return (Rebase if steer.action is Action.REBASE else Revise)(run, kind, steer, revises)
+        return _amendment(run, kind, revises, conflict)
     model = coder.model if isinstance(coder, ClaudeCoder) else None
     return replace(kind, advise=guidance.adviser(run, model)) if guidance.adviser else kind
+
+
+def _amendment(
+    run: RunContext, original: Improve, earlier: Result, conflict: Conflict | None
+) -> RunKind:
+    steer = run.log.request().steer
+    if conflict:
+        return Resolve(run, original, earlier, conflict)
+    if steer.action is Action.REBASE:
+        return Rebase(run, original, earlier)
+    if steer.action is Action.FIX:
+        return Fix(run, original, earlier)
+    return Revise(run, original, steer, earlier)
 
 
 def _coder(run: RunContext, host: Host) -> Coder:

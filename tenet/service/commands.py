@@ -50,7 +50,12 @@ VERBS = (
     Verb("more", "Adds rounds to this pull request", options=LIMITS),
     Verb("revise", "Changes this pull request as you say", "TEXT", ("budget",), takes_text=True),
     Verb("drop", "Removes that round's commit, and measures again", "N"),
-    Verb("rebase", "Replays this pull request on today's base, and measures again"),
+    Verb(
+        "rebase",
+        "Moves this pull request to today's base, and resolves conflicts",
+        options=("budget",),
+    ),
+    Verb("fix", "Mends the checks that fail on this pull request", options=("budget",)),
     Verb("score", "Measures any pull request against its base"),
     Verb("ci", "Lets CI run on a pull request where it is held"),
     Verb("setup", "Lets Claude work out how to run the project's tests, for at most $1"),

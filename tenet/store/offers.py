@@ -52,6 +52,7 @@ class Offer(Record):
     lessons: tuple[str, ...] = ()
     taken_by: int | None = None  # the last run that built on it
     tried: str = ""  # the commits of Tenet's last automatic rebase, which is not repeated
+    to_delete: str = ""  # the commit that was merged, until its branch has been dealt with
 
 
 def save(session: Session, repository_id: int, offer: Offer) -> None:
@@ -91,6 +92,12 @@ def of_pull(session: Session, repository_id: int, branch: str, number: int) -> O
             if is_pushed and offer.after < number and offer.number in (None, number):
                 return offer
     return None
+
+
+def with_branch_to_delete(session: Session, repository_id: int) -> list[Offer]:
+    query = select(OfferRow).filter_by(repository_id=repository_id, state=OfferState.MERGED)
+    query = query.where(OfferRow.record["to_delete"].as_string() != "")
+    return list(map(_offer, session.scalars(query)))
 
 
 def scheduled_open(session: Session, repository_id: int) -> int:

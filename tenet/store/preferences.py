@@ -28,6 +28,7 @@ class RepositoryPreferences(Preferences):
     max_open_pulls: int = Field(default=3, ge=0)
     auto_merge: bool = False
     hold_ci: bool = False
+    repair_pulls: bool = True  # spend unasked on red CI and on conflicts
     linear_label: str = ""
     linear_team: str = ""
 

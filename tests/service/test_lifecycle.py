@@ -55,9 +55,9 @@ def test_work_stops_when_its_reason_or_its_permission_is_gone(served, github, cr
 
 
 def test_a_conflict_that_arose_during_a_halted_run_is_mended(served, create, settle):
-    repo = create(mine(f"[ -e gems/b ] && sleep 200\n{MINER}"))
+    repo = create(mine(f"grep -q Slowly $TENET_BRIEF && sleep 200\n{MINER}"))
     pull = opened(repo, settle, rounds=2)
-    issue = repo.open_issue("More", labels=["tenet/agent:points"])
+    issue = repo.open_issue("Slowly", labels=["tenet/agent:points"])
     until(lambda: sleepers(served))
     repo.push({"gems/a": "mine\n"})
     owed = (
@@ -67,7 +67,7 @@ def test_a_conflict_that_arose_during_a_halted_run_is_mended(served, create, set
     until(lambda: not served.sql(passed_over))
     issue.close()
     settle()
-    assert repo.log(f"main..{pull.head}") == ["Add b"]
+    assert repo.log(f"main..{pull.head}") == ["Add c", "Add b"]
 
 
 def test_a_new_name_owner_and_default_branch(github, create, settle):

@@ -1,18 +1,17 @@
 """What makes Tenet a bot that maintainers keep."""
 
-from tenet.github import issues, pulls
+from tenet.github import pulls
 from tenet.github.client import Api, Repo
 from tenet.github.writes.pull import PullRequest
 from tenet.publish import offer_sync
 from tenet.publish.ci_hold import from_outside
-from tenet.publish.pull_request import WITHDRAWN
 from tenet.records import Request, RequestDetails
 from tenet.store import leases, runs
 from tenet.store.database import Store
 from tenet.store.offers import Offer
 from tenet.store.tables import RunRow
 from tests.service.harness import ADD_ONE, AGENT, project
-from tests.service.steps import ask, mine, opened
+from tests.service.steps import ask, opened
 
 
 def client(remote):
@@ -64,15 +63,6 @@ def test_an_outsiders_checks_are_held_and_their_rounds_reach_only_held_runs(coun
     with store.write() as session:
         session.get_one(RunRow, 1).request = outside.model_dump(mode="json")
     assert later(outside).earlier_rounds(9) and not later(Request(agent="bump")).earlier_rounds(9)
-
-
-def test_a_pull_request_whose_gain_is_gone_is_withdrawn(create, settle):
-    repo = create(mine())
-    pull = opened(repo, settle)
-    repo.push({"gems/a": "somebody was quicker\n"})
-    settle()
-    assert (pull.state, pull.merged) == ("closed", False)
-    assert WITHDRAWN.match(issues.comments(client(repo), pull.number)[-1].text)
 
 
 def test_ci_is_held_for_an_outsiders_text_and_auto_merge_needs_green(

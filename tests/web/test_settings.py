@@ -43,6 +43,7 @@ def test_settings_are_taken_as_people_type_them(site):
         "linear_label": "<i>tenet</i>",
         "auto_merge": True,
         "hold_ci": True,
+        "repair_pulls": False,  # its box was not ticked
         "agents_off": ("points",),
     }
     page = alice.text(URL)

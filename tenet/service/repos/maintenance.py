@@ -1,4 +1,4 @@
-"""Maintaining pull requests: rebase stale ones, merge green ones, and open those that wait."""
+"""Maintaining pull requests: rebase stale ones, mend red ones, merge green ones, open the rest."""
 
 import logging
 
@@ -17,7 +17,7 @@ from ...publish.todays_rules import rules_of
 from ...records import Action, Request, RequestDetails
 from ...run.assemble import JudgeInputs
 from ...run.branch_rules import breaches
-from ...store import offers
+from ...store import offers, repairs
 from ...store.leases import Lease
 from ...store.memos import Memos
 from ...store.offers import Offer, OfferState
@@ -25,6 +25,8 @@ from ...store.queue import outbox, tickets
 from ...store.runs import RunLog
 from ...workspace.git.commits import merge_base
 from .. import stopping
+from .merged_branches import delete_merged_branches
+from .red_ci import RedCi
 from .served import ServedRepo
 
 log = logging.getLogger(__name__)
@@ -35,13 +37,14 @@ def maintain(served: ServedRepo, lease: Lease) -> None:
         served.fetch()
     for offer in idle:
         if offer.state is OfferState.OPEN:
-            _rebase_or_merge(served, lease, offer.agent)
+            _repair_or_merge(served, lease, offer.agent)
     room = served.preferences.max_open_pulls - served.query(offers.scheduled_open)
     for offer in reversed(served.query(_idle_offers, [OfferState.READY])):
         if not offer.scheduled:
             _queue_rebase(served, lease, offer, offer.head)
         elif room > 0 and _queue_rebase(served, lease, offer, offer.head):
             room -= 1
+    delete_merged_branches(served)
 
 
 def _idle_offers(session: Session, repository_id: int, states: list[OfferState]) -> list[Offer]:
@@ -55,7 +58,7 @@ def _idle_offers(session: Session, repository_id: int, states: list[OfferState])
     ]
 
 
-def _rebase_or_merge(served: ServedRepo, lease: Lease, agent: str) -> None:
+def _repair_or_merge(served: ServedRepo, lease: Lease, agent: str) -> None:
     offer, pull = offer_sync.live_offer(served, agent)
     if not (offer and pull) or offer_sync.is_retargeted(offer, pull, served.default_branch):
         return
@@ -70,6 +73,8 @@ def _rebase_or_merge(served: ServedRepo, lease: Lease, agent: str) -> None:
         needs_repair is False and served.preferences.auto_merge and _may_merge(served, offer, pull)
     ):
         _merge(served, lease, offer, pull)
+    elif served.preferences.repair_pulls and tip == offer.head:
+        _mend_red_ci(served, lease, offer, pull.number)
 
 
 def _needs_repair(served: ServedRepo, lease: Lease, offer: Offer, tip: str) -> bool | None:
@@ -106,20 +111,39 @@ def _queue_rebase(served: ServedRepo, lease: Lease, offer: Offer, tip: str) -> b
     attempt = tip if offer.number else f"{served.base}-{tip}"
     if attempt == offer.tried:
         return False
-    request = Request(
-        agent=offer.agent, steer=RequestDetails(action=Action.REBASE, pull=offer.number)
-    )
+    with lease.write() as session:
+        offers.amend(session, offer, tried=attempt)
+        _queue(session, served, offer, Action.REBASE)
+    return True
+
+
+def _mend_red_ci(served: ServedRepo, lease: Lease, offer: Offer, number: int) -> None:
+    """One run for each commit, whatever number of checks fail on it and of events report that."""
+    ci = RedCi(served, offer, offer.head)
+    if ci.refusal or served.query(repairs.fix_was_tried, number, offer.head):
+        return
+    if not ((failing := ci.failing(asked=False)) and ci.is_settled):
+        return
+    with lease.write() as session:
+        if repairs.attempts_left(session, served.id, number, Action.FIX) > 0:
+            _queue(session, served, offer, Action.FIX)
+        else:
+            body = render("still_red.md", names=[each.name for each in failing], head=offer.head)
+            outbox.put(session, served.id, [Comment(issue=number, name="still-red", body=body)])
+
+
+def _queue(session: Session, served: ServedRepo, offer: Offer, action: Action) -> None:
+    """The coder may read the task again, so an outsider's task holds CI again."""
+    steer = RequestDetails(action=action, pull=offer.number, head=offer.head)
+    request = Request(agent=offer.agent, steer=steer.replace(outsider=offer.outsider))
     reply_to = ReplyTarget(
-        name=f"rebase-{offer.id}-{offer.run_id}",
+        name=f"{action}-{offer.id}-{offer.run_id}",
         agent=offer.agent,
         issue=offer.number or offer.issue,
         on_pull=bool(offer.number),
         quiet=True,
     )
-    with lease.write() as session:
-        offers.amend(session, offer, tried=attempt)
-        tickets.add(session, served.id, request, reply_to.model_dump(mode="json"))
-    return True
+    tickets.add(session, served.id, request, reply_to.model_dump(mode="json"))
 
 
 def _may_merge(served: ServedRepo, offer: Offer, pull: Pull) -> bool:

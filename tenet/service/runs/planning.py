@@ -20,8 +20,7 @@ from ...store.ledger import cap_month
 from .. import dashboard
 from .progress import Reporter
 from .queued import QueuedRun
-
-REVISION_ATTEMPTS = 2
+from .repairs import ATTEMPTS, AmendmentStart, fix_start, rebase_start
 
 
 def make_plan(run: QueuedRun, host: Host, reporter: Reporter, stop: Stop) -> Result | None:
@@ -49,13 +48,14 @@ def make_plan(run: QueuedRun, host: Host, reporter: Reporter, stop: Stop) -> Res
 
 def _plan_amendment(run: QueuedRun) -> None:
     served, pipeline, mirror = run.served, run.pipeline, run.served.mirror
-    base, branch = _amendment_start(run)
+    base, start = _amendment_start(run)
+    branch = start.branch
     loaded, evals = _load_agent(run, base)
     agent = pipeline.with_chosen_model(served.current_agent(loaded.agent))
     plan = Plan(
         agent=agent,
-        rounds=REVISION_ATTEMPTS if run.action is Action.REVISE else 0,
-        budget_usd=pipeline.budget(agent, REVISION_ATTEMPTS),
+        rounds=start.rounds,
+        budget_usd=pipeline.budget(agent, ATTEMPTS),
         task=pipeline.steered_offer().task,
         base=base,
         base_branch=served.default_branch,
@@ -64,22 +64,25 @@ def _plan_amendment(run: QueuedRun) -> None:
         branch=branch.name,
         branch_tip=branch.tip,
         notes=tuple(dict.fromkeys((*branch.notes, *served.submodule_notes(base)))),
+        failures=start.failures,
     )
     store_plan(run.log, mirror, plan, plan.start)
 
 
-def _amendment_start(run: QueuedRun) -> tuple[str, Branch]:
+def _amendment_start(run: QueuedRun) -> tuple[str, AmendmentStart]:
     """Only `rebase` or a force-push moves the base, so a reviewer sees just what was asked."""
     served, offer = run.served, run.pipeline.steered_offer()
     if run.action is Action.REBASE:
-        return served.base, run.pipeline.branch(offer.agent)
+        return served.base, rebase_start(run)
     history = run.log.history(offer.agent, served.default_branch)
     tip, base = BranchPolicy(served, served.base, history).fork_point(offer.branch)
     branch = Branch(offer.branch, tip, *rebased(served.mirror, base, tip, base, history))
-    if run.action is not Action.DROP:
-        return base, branch
+    if run.action is Action.FIX:
+        return base, fix_start(run, branch)
+    if run.action is Action.REVISE:
+        return base, AmendmentStart(branch, ATTEMPTS)
     start = without_round(served.mirror, base, branch.start, offer.numbers, run.request.steer.round)
-    return base, replace(branch, start=start)
+    return base, AmendmentStart(replace(branch, start=start))
 
 
 def _load_agent(run: QueuedRun, base: str) -> tuple[Loaded, str]:

@@ -62,6 +62,7 @@ class Reporter:
             "progress.md",
             agent=self.reply_to.agent,
             plan=self.log.plan(),
+            action=self.log.request().steer.action,
             checks=self.checks,
             writing=True,
             page=self.reply_to.page,

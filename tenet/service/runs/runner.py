@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 from ...config.models import Direction
 from ...errors import ConfigError
 from ...github.client import Unavailable
+from ...github.markdown import render
 from ...night import nights
 from ...night.guidance import guidance_for, lower_priority
 from ...night.learning.mining import mine_runs
@@ -55,6 +56,10 @@ def fail(run: QueuedRun, message: str) -> None:
     with run.log.lease.write() as session:
         runs.abandon(session, run.log.run_id, message)
     writes = reply_to.failed(f"Tenet could not {what}", "\n".join([message, *hints]))
+    if run.request.is_upkeep:
+        writes = reply_to.progress(
+            render("unrepaired.md", action=run.action, message=message), None
+        )
     _close(run, Publication(writes), message)
 
 

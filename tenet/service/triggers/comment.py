@@ -13,7 +13,7 @@ from ...github.markdown import render
 from ...github.pulls import Pull
 from ...github.writes.labels import Label
 from ...github.writes.replies import Reaction
-from ...records import Action, Request, RequestDetails
+from ...records import REPAIRS, Action, Request, RequestDetails
 from ...run.model_recipe import RUN_NAME
 from ...store import runs
 from ...store.queue import tickets
@@ -177,7 +177,7 @@ def _request_on_pull(reply: Reply, issue: Issue, steer: RequestDetails) -> Reque
         )
     if not pull.is_open:
         raise ConfigError("This pull request is no longer open. Reopen it first.")
-    if steer.action in (Action.MORE, Action.REVISE):  # the coder reads the task again
+    if steer.action in (Action.MORE, Action.REVISE, *REPAIRS):  # the coder reads the task again
         steer = steer.replace(outsider=offer.outsider)
     request = Request(agent=offer.agent, task=offer.task, sender=reply.sender, steer=steer)
     if not offer.run_id:

@@ -4,15 +4,15 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from ...github import pulls
+from ...github.markdown import render
 from ...github.pulls import Pull
 from ...github.writes.labels import Label, Stage
-from ...github.writes.pull import PullRequest
 from ...night.learning import feedback
 from ...night.learning.tuples import BranchStatus
-from ...publish import offer_sync
+from ...publish import asking_issues, offer_sync
 from ...store import offers
 from ...store.offers import Offer, OfferState
-from ...store.queue import maintenance_tasks, outbox
+from ...store.queue import maintenance_tasks
 from ...store.queue.maintenance_tasks import MaintenanceKind
 from .. import stopping
 from ..repos import recheck
@@ -38,6 +38,8 @@ class PullChanged(RepositoryTrigger):
         if offer := reply.offer_of(pull):
             reply.defer(self._update_offer, offer, offer_sync.changes(reply.repo, offer, pull))
         _record_outcome(reply, pull)
+        if self.action == "reopened" or not (pull.is_open or pull.merged_at):
+            _tell_issues(reply, offer, pull)
         reply.defer(recheck.pulls)
 
     def _update_offer(
@@ -60,8 +62,7 @@ class PullChanged(RepositoryTrigger):
 
 def _record_outcome(reply: Reply, pull: Pull) -> None:
     """Relabel the issues that asked for the pull request, and record the outcome."""
-    payloads = reply.query(outbox.sent_to, PullRequest.__name__, pull.number)
-    sent = [PullRequest.model_validate(payload) for payload in payloads]
+    sent = reply.query(asking_issues.deliveries_to, pull.number)
     if pull.merged_at:
         # A build that was merged with checks still failing leaves its issue unfinished.
         label = None if sent and sent[-1].partial else Label.DONE
@@ -72,6 +73,14 @@ def _record_outcome(reply: Reply, pull: Pull) -> None:
         label, status = None, BranchStatus.CLOSED
     reply.post(*(Stage(issue=each.issue, label=label) for each in sent if each.issue))
     reply.defer(feedback.record_decision, {each.head for each in sent}, status)
+
+
+def _tell_issues(reply: Reply, offer: Offer | None, pull: Pull) -> None:
+    """After a person has closed or reopened it. Tenet gives its own reason when it closes one."""
+    if pull.is_open or not (offer and offer.state is OfferState.WITHDRAWN):
+        template = "reopened.md" if pull.is_open or pull.merged_at else "not_merged.md"
+        said = render(template, number=pull.number, reason=None)
+        reply.post(*reply.query(asking_issues.comments, pull.number, said))
 
 
 class BasePushed(RepositoryTrigger):
@@ -94,8 +103,13 @@ def _retry_onboarding(session: Session, repository_id: int) -> None:
         maintenance_tasks.add(session, repository_id, MaintenanceKind.ONBOARD)
 
 
+class PayloadApp(BaseModel):
+    id: int
+
+
 class PayloadCheckSuite(BaseModel):
     head_branch: str | None = None
+    app: PayloadApp
 
 
 class SuiteCompleted(RepositoryTrigger):
@@ -108,7 +122,8 @@ class SuiteCompleted(RepositoryTrigger):
         return self.action == "completed" and ours
 
     def respond(self, reply: Reply) -> None:
-        reply.defer(recheck.for_auto_merge)
+        is_own = self.check_suite.app.id == reply.delivery.app.identity["id"]
+        reply.defer(recheck.for_auto_merge if is_own else recheck.after_checks)
 
 
 class PayloadBranch(BaseModel):
@@ -122,7 +137,7 @@ class StatusSet(RepositoryTrigger):
     branches: list[PayloadBranch]
 
     def wanted(self) -> bool:
-        return self.state == "success" and any(b.name.startswith("tenet/") for b in self.branches)
+        return self.state != "pending" and any(b.name.startswith("tenet/") for b in self.branches)
 
     def respond(self, reply: Reply) -> None:
-        reply.defer(recheck.for_auto_merge)
+        reply.defer(recheck.after_checks)

@@ -1,6 +1,8 @@
 """The life of a check run, whether the app makes it or the repository's own CI."""
 
+from .attachments import Attachment
 from .web import invalid, timestamp
+from .webhooks import action
 
 ACTIONS_APP = {"id": 15368, "slug": "github-actions", "name": "GitHub Actions"}
 
@@ -28,8 +30,24 @@ def update(repo, run, fields):
     return _announce(repo, run, [])
 
 
+@action
+def fail_job(repo, ref, name, log, annotations=()):
+    """A job of GitHub Actions that fails. Its annotations are (path, line, message)."""
+    signed = Attachment(repo, log.encode())  # like a log's address, it takes no token
+    repo.github.attachments[signed.id] = signed
+    marks = [
+        dict.fromkeys(["start_column", "end_column", "title", "raw_details"])
+        | {"path": path, "start_line": line, "end_line": line, "message": message}
+        | {"annotation_level": "failure", "blob_href": f"{repo.html_url}/blob/{ref}/{path}"}
+        for path, line, message in annotations
+    ]
+    fields = {"name": name, "head_sha": repo.sha(ref), "conclusion": "failure"}
+    create(repo, ACTIONS_APP, fields | {"log_url": signed.signed, "annotations": marks})
+
+
 def shown(run):
-    return {key: value for key, value in run.items() if key != "actions"}
+    hidden = ("actions", "annotations", "log_url")
+    return {key: value for key, value in run.items() if key not in hidden}
 
 
 def _apply(run, fields):

@@ -1,7 +1,7 @@
 """Check runs and commit statuses. `repo.check_runs` and `repo.statuses` hold them as dicts."""
 
 from .. import check_runs, shapes
-from ..web import Refusal, found, operation
+from ..web import Refusal, Response, found, operation
 from .repos import REPO, commit_of
 
 RUN = REPO + "/check-runs/{check_run_id}"
@@ -48,6 +48,18 @@ def update_run(call):
 @operation(f"GET {RUN}", "checks:read")
 def get_run(call):
     return check_runs.shown(_run(call))
+
+
+@operation(f"GET {RUN}/annotations", "checks:read")
+def list_annotations(call):
+    return call.page(_run(call).get("annotations", []), dict)
+
+
+@operation(f"GET {REPO}/actions/jobs/{{job_id}}/logs", "actions:read")
+def job_log(call):
+    """A job has the id of its check run. The answer is a redirect to a signed address."""
+    jobs = (run for run in call.repo.check_runs if run["id"] == call.arguments["job_id"])
+    return Response(302, headers={"Location": found(next(jobs, {}).get("log_url"))})
 
 
 @operation(f"GET {REPO}/commits/{{ref}}/check-runs", "checks:read")
