@@ -38,7 +38,7 @@ def outcome(result: Result) -> str:
     """What was measured, in people's units, as plain text."""
     if result.build and result.build.checks:
         held = result.build.held_out
-        unseen = f", plus {sum(c.passed for c in held)} of {len(held)} held out" if held else ""
+        unseen = f", plus {sum(c.passed for c in held)} of {len(held)} hidden" if held else ""
         return f"{_passing(result.build.checks)} {_verb(result.build.checks)}{unseen}"
     if result.finding_counts:
         return f"{result.finding_counts[0]} → {counted(result.finding_counts[1], 'finding')}"

@@ -54,10 +54,12 @@ def box_label(subject: Subject) -> str:
 
 
 def boxes(session: Session, repository_id: int) -> dict[str, Subject]:
-    """The boxes that may be ticked now, by their labels."""
+    """The boxes that Tenet wrote last and that still apply, by their labels."""
+    row = outbox.find(session, repository_id, KEY)
+    written = {label for _, label in BOX.findall(row.payload["body"] if row else "")}
     found = needs_attention(session, repository_id)
     subjects: list[Subject] = [*found.gains, *found.builds, *_facts(session, repository_id).agents]
-    return {box_label(subject): subject for subject in subjects}
+    return {label: each for each in subjects if (label := box_label(each)) in written}
 
 
 def newly_ticked(before: str, after: str) -> list[str]:

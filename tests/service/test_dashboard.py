@@ -1,6 +1,9 @@
 """The dashboard issue follows what needs a person, and its boxes start work."""
 
-from tenet.service.dashboard import newly_ticked
+from tenet.service.context import Service
+from tenet.service.dashboard import newly_ticked, reconcile
+from tenet.service.repos.served import ServedRepo
+from tenet.service.settings import ServiceSettings
 from tests.service.harness import project
 
 
@@ -10,7 +13,14 @@ def test_only_a_box_that_was_empty_and_is_now_ticked_counts():
     assert newly_ticked(before, after) == ["A", "B"]
 
 
-def test_a_failed_build_is_listed_retried_and_forgotten_with_its_issue(create, settle, prefer):
+def edits(github, issue):
+    path = f"/repos/{issue.repo.full_name}/issues/{issue.number}"
+    return sum((each.method, each.path) == ("PATCH", path) for each in github.requests)
+
+
+def test_a_failed_build_is_listed_retried_and_forgotten_with_its_issue(
+    github, create, settle, prefer
+):
     repo = create({"README.md": "No agents, and the service has no API key."})
     issue = repo.open_issue("Add a greeting")
     issue.label("tenet/build")
@@ -40,11 +50,34 @@ def test_a_failed_build_is_listed_retried_and_forgotten_with_its_issue(create, s
 
     board.tick("again")
     settle()
-    assert (len(issue.comments), board.body) == (2, listed)
+    before = edits(github, board)
+    ticks = [d for d in github.deliveries if d.action == "edited" and "[x]" in str(d.payload)]
+    for delivery in ticks[-2:]:  # the tick, and Tenet's edit that cleared it
+        github.redeliver(delivery)
+    issue.comment("/tenet help")
+    settle()
+    assert (len(issue.comments), board.body, edits(github, board)) == (4, listed, before)
 
     issue.close()
     settle()
-    assert "Nothing needs you" in board.body
+    assert "Nothing needs you" in board.body and edits(github, board) == before + 1
+
+
+def test_the_periodic_check_finds_new_agents_and_closed_issues(served, create, settle, monkeypatch):
+    repo = create({"README.md": "Builds only."})
+    issue = repo.open_issue("Add a greeting")
+    issue.label("tenet/build")
+    settle()
+    issue.state = "closed"  # with no webhook
+    repo.push(project())
+    for name, value in served.env.items():
+        monkeypatch.setenv(name, value)
+    service = Service(ServiceSettings.load())
+    [(id,)] = served.sql(f"SELECT id FROM repositories WHERE name = '{repo.full_name}'")
+    reconcile(ServedRepo.load(service, id))
+    service.wake(id)
+    settle()
+    assert "Nothing needs you" in repo.issues[-1].body and "Run `points`" in repo.issues[-1].body
 
 
 def test_a_held_gain_is_released_and_an_agent_is_run(create, settle, prefer):
@@ -61,8 +94,10 @@ def test_a_held_gain_is_released_and_an_agent_is_run(create, settle, prefer):
     assert f"- #{pull.number} from `points`: 1 → 2 points" in board.body
     assert "held back" not in board.body
 
+    prefer(repo, hold_ci=True)
     board.tick("Run `points`")
     settle()
+    assert "**CI is held:**" in board.body and pull.draft
     assert "1 → 3 points" in board.body and "[x]" not in board.body and not board.labels
     assert f"#{pull.number}" in board.comments[-1].body
     assert repo.read("points", pull.head) == "3\n"

@@ -25,7 +25,10 @@ COLOUR_AND_DESCRIPTION = {
     Label.IN_PROGRESS: ("fbca04", "Tenet is working on this"),
     Label.REVIEW: ("1d76db", "Tenet's pull request awaits review"),
     Label.DONE: ("0e8a16", "Tenet's pull request was merged"),
-    Label.NEEDS_CONTEXT: ("d876e3", "Tenet has questions; a writer's answer resumes the build"),
+    Label.NEEDS_CONTEXT: (
+        "d876e3",
+        "Tenet has questions; a maintainer's answer resumes the build",
+    ),
 }
 
 

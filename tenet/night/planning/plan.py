@@ -71,7 +71,7 @@ def remaining_budget(session: Session, repository_id: int, caps: Iterable[Cap]) 
 def _add_planned_run(night: Night, agent: Agent, candidate: CandidateAgent) -> None:
     if candidate.skipped:
         night.skipped[agent.name] = (
-            f"{candidate.asleep}; it waits for its files to change, or for something it consumes"
+            f"{candidate.asleep}; it runs again once its files change, or a related agent gains"
         )
         return
     # A swarm gives each agent a run, where the rounds suffice.
