@@ -205,7 +205,7 @@ class Guard:
             return runner.whole(self.command)
 
     def _steps(self, view: View) -> list[GuardStep]:
-        return GuardStep(self.command, self.workspace.project(view)).split()
+        return GuardStep(self.command, self.workspace.project(view.with_submodules)).split()
 
     def _old_names(self, view: View) -> dict[str, str]:
         """The name on the base of each file that was renamed, where findings need it."""

@@ -59,6 +59,7 @@ def _without_repeats(job: CiJob, taken: list[CiCommand]) -> Iterator[CiCommand]:
     for each in job.commands:
         repeats = _purposes(each) <= done
         secondary = (_is_aside(job) or each.guessed) and each.folder in tested
+        secondary |= _is_aside(job) and each.guessed and bool(tested)
         if each.role is Role.TEST and (repeats or secondary):
             yield each.running(each.text).left_out("another job already runs the tests")
         elif not repeats or (each.role is Role.SETUP and not NODE_INSTALL.fullmatch(each.text)):

@@ -111,6 +111,7 @@ class ToxEnv:
     call: CiCommand
     posargs: str = ""
     root: str = "."  # the way to tox's folder from where the commands run
+    packages: str = "."  # the folder of the source, which stands for site-packages
 
     def lines(self, key: str, section: str = "", depth: int = 0) -> list[str]:
         """A setting's lines that apply to this environment, with their substitutions made."""
@@ -160,6 +161,8 @@ class ToxEnv:
             "env_name": self.name,
         }
         named |= dict.fromkeys(("toxinidir", "tox_root"), self.root)
+        source = posixpath.join(self.root, self.packages).removesuffix("/.")
+        named |= dict.fromkeys(("envsitepackagesdir", "env_site_packages_dir"), source)
         return named.get(kind, PLACES.get(match[1], match[0]))
 
     def variables(self, depth: int = 0) -> dict[str, str]:
@@ -179,12 +182,20 @@ class ToxEnv:
         groups = [f"--group={group}" for group in self.listed("dependencygroups")]
         package = editable(self.listed("extras")) if installs else []
         yield self.call.running(pip_install([*package, *groups, *self.requirements()]))
-        call = self.call.inside("".join(self.lines("changedir")))
+        # A folder that only tox makes serves to test the installed copy, which here is the source.
+        folder = "".join(self.lines("changedir"))
+        call = self.call.inside(folder if _is_folder(project, folder) else ".")
         way_up = posixpath.relpath(f"/{self.call.folder}", f"/{call.folder}")
-        there = replace(self, root=way_up if way_up == "." else f"$PWD/{way_up}")
+        root = way_up if way_up == "." else f"$PWD/{way_up}"
+        there = replace(self, root=root, packages="src" if _is_folder(project, "src") else ".")
         call = call.with_env(there.variables())
         for line in (*there.lines("commandspre"), *there.lines("commands")):
             yield call.running(f"{line[1:].strip()} || true" if line[0] == "-" else line)
+
+
+def _is_folder(project: Project, name: str) -> bool:
+    start = f"{project.path(name)}/"
+    return any(path.startswith(start) for path in project.paths)
 
 
 def tox(arguments: list[str], call: CiCommand, project: Project) -> list[CiCommand]:

@@ -177,10 +177,19 @@ def _why_not(name: str, job: Mapping[str, Any], scope: StepScope) -> str:
         "it does not run for a pull request": scope.skips(job),
         "it releases or deploys": "environment" in job
         or (RELEASE_JOB.match(name) and not label_role(name)),
+        "it tests another repository": any(map(_checks_out_another, as_list(job.get("steps")))),
         "it runs on another system": OTHER_SYSTEM.search(system),
         "it is allowed to fail": resolve(job.get("continue-on-error"), scope.contexts) is True,
     }
     return next((why for why, applies in reasons.items() if applies), "")
+
+
+def _checks_out_another(step: object) -> bool:
+    """In the place of this one. Workflows also name their own, or a pull request's fork."""
+    inputs = as_table(as_table(step), "with")
+    named = as_text(inputs.get("repository"))
+    is_checkout = as_text(as_table(step).get("uses")).startswith("actions/checkout@")
+    return is_checkout and bool(named) and "github." not in named and "path" not in inputs
 
 
 def _services(job: Mapping[str, Any], scope: StepScope) -> Iterator[CiCommand]:

@@ -262,3 +262,20 @@ def test_a_script_named_format_is_a_formatter_whatever_its_program():
     assert "format: own-tool format" in listed(
         read({"package.json": json.dumps({"scripts": scripts})})
     )
+
+
+@pytest.mark.parametrize(("package", "path"), [("a", "./a"), ("src/a", "./src/a")])
+def test_tox_tests_the_source_where_it_would_test_the_installed_copy(package, path):
+    tox = "[testenv]\nchangedir = .tox\ncommands = pytest {envsitepackagesdir}/a {toxinidir}/tests"
+    steps = read(PACKAGE | {"tox.ini": tox, f"{package}/__init__.py": ""})
+    assert steps.commands(Role.TEST) == (f"pytest {path} ./tests",)
+
+
+def test_jobs_that_test_another_repository_or_a_built_archive_are_left_out():
+    other = {"uses": "actions/checkout@v4", "with": {"repository": "acme/downstream"}}
+    jobs = {
+        "integration": job(other, "pip install downstream", "pytest suite"),
+        "unit": job("pytest"),
+        "sdist": job({"name": "Test it", "run": "mkdir tmp\ncd tmp\ntar xf ../a.tar"}),
+    }
+    assert listed(read(workflow(**jobs))) == ["test: pytest"]

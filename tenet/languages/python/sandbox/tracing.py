@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 from functools import wraps
 from typing import Any
@@ -42,4 +43,14 @@ def _only_for_tenet(method: Any, result: Any) -> Any:
     return call
 
 
-start()
+def _is_main_interpreter() -> bool:
+    """A tracer that starts in a subinterpreter breaks the one in the main interpreter."""
+    try:
+        signal.set_wakeup_fd(signal.set_wakeup_fd(-1))  # which only the main one may call
+    except ValueError:
+        return False
+    return True
+
+
+if _is_main_interpreter():
+    start()
