@@ -14,7 +14,7 @@ SETTINGS = re.compile(r"(?i)(^|/)(\.[^/]+|ci/|noxfile\.py$|[^/]*\.config\.\w+$)|
 # How comments and markers tell a linter, a type checker, coverage or a test runner to look away.
 SUPPRESSION = re.compile(
     r"(?i)\bno(qa|sec|lint|_type_check)\b|\bpragma:? *no ?(cover|branch)|\bfmt: *(off|skip)"
-    r"|(#|//|/\*) *@?[\w-]+[-: ] *(ignore|disable|nocheck|expect-error)\b"
+    r"|(#|//|/\*) *(@?\w+(-|: *)|(istanbul|[cv]8) )(ignore|disable|nocheck|expect-error)\b"
     r"|#!?\[ *(allow|expect|ignore)\b"
     r"|\b(mark|unittest|pytest|self|it|test|describe|t)\.(skip|xfail)"
 )

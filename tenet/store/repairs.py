@@ -3,26 +3,27 @@
 It is counted from the stored runs, so a crash or a redelivered event can't reset it.
 """
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from ..records import Action
-from .tables import RoundRow, RunRow
+from .tables import ChargeRow, RoundRow, RunRow
 
 MOST_ATTEMPTS = {Action.FIX: 2, Action.REBASE: 3}  # rounds of the coder, for each pull request
 
 
 def attempts_left(session: Session, repository_id: int, pull: int, action: Action) -> int:
-    """A run that was allowed a round counts even if it recorded none: it may have paid for one."""
+    """A run that paid for a request counts even if it ended before its first round did."""
     rounds = select(func.count()).where(RoundRow.run_id == RunRow.id).scalar_subquery()
-    query = select(rounds).select_from(RunRow).filter_by(repository_id=repository_id)
+    paid = exists().where(ChargeRow.run_id == RunRow.id)
+    query = select(rounds, paid).select_from(RunRow).filter_by(repository_id=repository_id)
     query = query.where(
         RunRow.request["steer", "pull"].as_integer() == pull,
         RunRow.request["steer", "action"].as_string() == action.value,
         RunRow.request["sender"].as_string() == "",
-        RunRow.plan["rounds"].as_integer() > 0,
     )
-    return MOST_ATTEMPTS[action] - sum(max(1, played) for played in session.scalars(query))
+    used = sum(max(played, int(was_paid)) for played, was_paid in session.execute(query))
+    return MOST_ATTEMPTS[action] - used
 
 
 def fix_was_tried(session: Session, repository_id: int, pull: int, head: str) -> bool:

@@ -19,6 +19,7 @@ from tenet.service import dashboard
 from tenet.service.attention import Attention, HeldGain, HoldReason, PullToReview, StuckBuild
 from tenet.service.commands import VERBS
 from tenet.store.offers import Offer
+from tests.github.repair_texts import repair_texts
 
 BASE, HEAD = "3f9c2a7d41be" * 3, "b81e05c97a24" * 3
 PAGE = "https://tenet.example/repos/acme/shop/runs"
@@ -112,7 +113,9 @@ def pull(result, **values):
 
 def progress():
     running = {"plan": Values(rounds=5, base=BASE), "checks": CHECKS, "done": 2, "page": PAGE}
-    return render("progress.md", agent="speed", shown=GAIN.rounds, **running, **figures(GAIN))
+    return render(
+        "progress.md", agent="speed", action="run", shown=GAIN.rounds, **running, **figures(GAIN)
+    )
 
 
 def score():
@@ -172,7 +175,7 @@ def texts():
         render("stopped.md", why="alice closed its pull request.", kept=True),
         render("unmerged.md", message="At least 1 approving review is required."),
         render("unread.md", notes=["The image a.png was not read: it is too large."]),
-        render("withdrawn.md", why="The base already has this change.", names=""),
+        *repair_texts(GAIN, PAGE),
         render("linear.md", result=PARTIAL, url="https://github.com/acme/shop/pull/33"),
         render("linear.md", result=NO_GAIN.replace(questions=QUESTIONS), url=None),
         *setting_up(),

@@ -13,7 +13,7 @@ from tests.standins.github import FakeGitHub
 @pytest.fixture(scope="module")
 def claude():
     with FakeAnthropic() as fake:
-        yield fake.on("<diff-", *[structured(findings=[])] * 5)
+        yield fake.on("<diff-", *[structured(findings=[])] * 7)
 
 
 @pytest.fixture(scope="module")
@@ -108,3 +108,28 @@ def test_setup_proposes_the_models_recipe_and_pays_for_it_once(create, claude, s
     config = repo.read(".tenet/config.toml", pull.head)
     assert config.startswith("# ours") and '"touch ~/a"' in config and "touch ~/a" in pull.body
     assert len(claude.requests) == before + 1
+
+
+def test_a_build_in_conflict_waits_for_a_budget_and_is_made_again(create, claude, prefer, settle):
+    repo, old = create(PROJECT), PROJECT["tests/test_old.py"]
+    two, other = "\ndef test_two():\n    assert calc.TWO == 2\n", "\ndef test_other():\n    pass\n"
+    checks = {"tests/test_old.py": old + two, "tests/test_held.py": f"import calc\n{two}"}
+    written = writes(checks, "python3 -m pytest", "has no attribute")
+    claude.script(written, builds({"calc/__init__.py": "ONE = 1\nTWO = 2\n"}))
+    issue = repo.open_issue("Add calc.TWO", labels=["tenet/build"])
+    settle()
+    [pull], asked = repo.pulls, len(claude.requests)
+
+    prefer(repo, month_budget_usd=0.0001)
+    repo.push({"calc/__init__.py": "ONE = int(1)\n", "tests/test_old.py": old + other})
+    settle()
+    assert "monthly budget" in pull.comments[-1].body and "/tenet rebase" in pull.comments[-1].body
+    assert (pull.state, len(claude.requests)) == ("open", asked)
+
+    prefer(repo, month_budget_usd=None)
+    claude.script(bash("echo 'TWO = 2' >> calc/__init__.py"), say("Add TWO"))
+    assert "Every check still passes" in ask(pull, "/tenet rebase", settle)
+    assert "+ONE = int(1)" in text_of(claude.requests[asked])
+    assert repo.read("calc/__init__.py", pull.head) == "ONE = int(1)\nTWO = 2\n"
+    assert all(each in repo.read("tests/test_old.py", pull.head) for each in (two, other))
+    assert not pull.draft and "tenet/review" in issue.labels

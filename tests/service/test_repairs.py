@@ -23,6 +23,7 @@ jobs:
         run: sh lint.sh
 """
 LINT, TOKEN = "Lint on linux", "ghp_" + "a" * 36
+AGENT_FILE = ".tenet/agents/points.toml"
 REDO = "sed -i 's/^two$/two gem/' list"
 
 
@@ -135,8 +136,11 @@ def test_a_base_that_keeps_moving(served, create, prefer, settle):
 
 def test_closing_says_why_and_a_merged_branch_is_deleted(served, create, settle):
     repo, issue, pull = offered(create, settle, "true")
-    repo.push({"list": "1 gem\ntwo\n"})
+    repo.push({"list": "1 gem\ntwo\n", AGENT_FILE: GEMS.partition("[coder]")[0]})
     settle()
+    assert pull.state == "open" and "needs an API key" in said(pull)
+    repo.push({AGENT_FILE: GEMS})
+    ask(pull, "/tenet rebase", settle)
     assert pull.state == "closed" and "could not make the change again" in said(pull)
     assert "could not be made again" in said(issue) and "tenet/review" not in issue.labels
 

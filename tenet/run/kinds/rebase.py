@@ -126,7 +126,7 @@ class Resolve(Rebase):
             return unchanged.replace(withdrawal=Withdrawal.BASE_HAS_GAIN)
         if self.conflict.people or self.run.plan.agent.builds:
             return self._unless_failed(unchanged)
-        rest = replace(outcome, notes=[*outcome.notes, *self.conflict.left_out])
+        rest = replace(outcome, message="", notes=[*outcome.notes, *self.conflict.left_out])
         return self._unless_failed(super().result(rest))
 
     def _unless_failed(self, result: Result) -> Result:

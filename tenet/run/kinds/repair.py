@@ -96,7 +96,9 @@ class Repair:
         was, now = (change(each.baseline, each.final) for each in (self.earlier, result))
         if not result.branch or result.build:
             return result
-        said = f"The gain is still {now}." if was == now else f"The gain was {was}, and is {now}."
+        said = f"It changes the score by {now}, " + (
+            "as before." if was == now else f"not {was} as before."
+        )
         return result.replace(message=f"{said} {result.message}".strip())
 
     def unchanged(self, outcome: Outcome) -> Result:
