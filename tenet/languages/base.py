@@ -38,6 +38,17 @@ class ScriptCommand:
     tools: tuple[str, ...] = ()  # commands that install what it needs
 
 
+@dataclass(frozen=True)
+class LockFile:
+    """A lock file, and how to bring it up to date with its manifests."""
+
+    name: str
+    command: str  # runs in the file's folder, and changes as little as the tool allows
+    also_writes: tuple[str, ...] = ()
+    # A pattern for the end of a mirror's address, and the public address that it stands for.
+    public_urls: tuple[tuple[str, str], ...] = ()
+
+
 class EntryPoint(NamedTuple):
     """A command that the project gives its users."""
 
@@ -58,6 +69,7 @@ class Language:
 
     suffixes: tuple[str, ...] = ()
     project_files: tuple[str, ...] = ()  # a folder with one of these is a project
+    workspace_files: tuple[str, ...] = ()  # other files that its lock file follows from
     manifests = ""  # a regular expression for the names of files that decide what is installed
     test_globs: tuple[str, ...] = ("**/*_test.*", "**/*_spec.*")  # tests beside the source
     test_files = ""  # a regular expression for test paths, if its tools follow no looser convention
@@ -88,6 +100,10 @@ class Language:
     def install(self, project: Project, locked: bool) -> list[str]:
         """The usual setup. Without `locked`, a manifest may be newer than its lock file."""
         return []
+
+    def lock_file(self, project: Project) -> LockFile | None:
+        """The lock file in the working folder. Its command runs no package's scripts."""
+        return None
 
     def build_tools(self, project: Project, agent: Agent) -> list[str]:
         """Commands that install what an offline build needs. They run after any setup."""

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 from ..errors import ConfigError, TenetError
+from ..judge.diff import Refusal
 from ..judge.judge import ScoredCommit, Verdict
 from ..records import Round, StopReason
 from ..stop import Cancelled, Overdue, until_deadline
@@ -13,6 +14,7 @@ from .checkpoints import Checkpoints, Ended
 from .coder import Candidate, Coder
 from .context import Guidance, Note, Outcome, Progress, RoundFinished, RunContext
 from .kinds.base import RunKind, Start
+from .locking import LockUpdater
 from .recording import commit_candidate, describe_round, store_round
 
 
@@ -52,12 +54,21 @@ class Loop:
         if saved := self._checkpoints.candidate(mirror, self._number, best.commit):
             return saved
         brief = self.kind.brief(best, self.rounds, planned, self._feedback)
-        candidate = self.coder.propose(self._number, best, brief)
+        candidate = self._with_lock_files(self.coder.propose(self._number, best, brief), best)
         cost = self.run.ledger.answered() - spent
         candidate = candidate.replace(idea=brief.idea, focus=brief.focus, cost_usd=cost)
         if candidate.turns:
             self._checkpoints.save_candidate(mirror, self._number, best.commit, candidate)
         return candidate
+
+    def _with_lock_files(self, candidate: Candidate, best: ScoredCommit) -> Candidate:
+        if candidate.commit is None:
+            return candidate
+        locks = LockUpdater(self.run.workspace, self.run.judge.rules)
+        try:
+            return candidate.replace(commit=locks.update(best.commit, candidate.commit))
+        except Refusal as refusal:
+            return candidate.replace(commit=None, fault=str(refusal), output=refusal.output)
 
     def _judge(self, best: ScoredCommit, candidate: Candidate, planned: int) -> Verdict:
         self.run.listener(Progress(f"Round {self._number} of {planned}: judging"))

@@ -6,6 +6,7 @@ A tree uses the base's layers unless it changes a manifest.
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -71,15 +72,22 @@ class Installer:
             layer.touch()
         return layer
 
+    def open(
+        self, layers: tuple[Path, ...], env: Mapping[str, str]
+    ) -> AbstractContextManager[Session]:
+        """A session that reaches the registries."""
+        access = registry_access()
+        env = {**self.variables.installing, **access.env, **env}
+        spec = replace(self.spec, layers=layers, env=env, shared=access.files, network=True)
+        return Session.open(self.sandbox, spec)
+
     def _build(
         self, setup: Setup, tools: ProvidedTools, view: View, below: tuple[Path, ...], layer: Path
     ) -> None:
-        access = registry_access()
-        secrets = Secrets([*setup.secrets.values(), *access.credentials])
-        env = {**self.variables.installing, **access.env, **tools.env}
-        env |= {**self.spec.env, **setup.secrets}
-        spec = replace(self.spec, layers=(*view.layers, *below), env=env, shared=access.files)
-        with Session.open(self.sandbox, replace(spec, network=True)) as session:
+        secrets = Secrets([*setup.secrets.values(), *registry_access().credentials])
+        with self.open(
+            (*view.layers, *below), {**tools.env, **self.spec.env, **setup.secrets}
+        ) as session:
             tools.link(session.upper / "home")
             for command in setup.commands:
                 self._run(session, command, secrets)
@@ -175,15 +183,24 @@ class Installs:
         env, reach = {**access.env, **active, **self._spec.env}, registry_urls(access)
         return replace(self._spec, env=env, network=network, reach=reach, shared=access.files)
 
+    def open_for_resolving(self, view: View) -> AbstractContextManager[Session]:
+        """As for a candidate's setup: the base with a tree's manifests, and no secrets."""
+        source = self.views.view_with(self.views.base_commit, self.changed_manifests(view))
+        layers = (*source.layers, *self.layers(self.views.base))
+        return self._installer(trusted=False).open(layers, self._spec.env)
+
+    def _installer(self, trusted: bool) -> Installer:
+        reach = (*registry_urls(registry_access()), *PUBLIC_REGISTRIES)
+        spec = replace(self._spec, reach=reach, trusted=trusted)
+        return Installer(self.sandbox, spec, self.recipe, self._variables, self.progress)
+
     def _install(self, view: View) -> tuple[Path, ...]:
         base, changed = self.views.base, self.changed_manifests(view)
         if view is not base and not changed:
             return self.layers(base)
         # A coder wrote the candidate, so setup gets only its manifests, and no secrets.
         source = self.views.view_with(self.views.base_commit, changed) if changed else base
-        reach = (*registry_urls(registry_access()), *PUBLIC_REGISTRIES)
-        spec = replace(self._spec, reach=reach, trusted=not changed)
-        installer = Installer(self.sandbox, spec, self.recipe, self._variables, self.progress)
+        installer = self._installer(trusted=not changed)
         layers: list[Path] = []
         for setup in (self._setup(source, trusted=not changed), Setup(self.tools, [])):
             if setup.commands:

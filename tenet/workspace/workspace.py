@@ -85,6 +85,10 @@ class Workspace:
             with Session.open(self.sandbox, spec) as session, self._watcher(session):
                 yield session
 
+    def open_for_resolving(self, view: View) -> AbstractContextManager[Session]:
+        """A session in which a package manager can resolve a tree's manifests."""
+        return self._installs.open_for_resolving(view)
+
     @contextmanager
     def watched(self, watcher: Watcher) -> Iterator[None]:
         """Wrap each session that is opened in this block in `watcher(session)`."""

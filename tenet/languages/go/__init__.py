@@ -9,7 +9,7 @@ from typing import ClassVar
 from ...config.models import Agent
 from ...workspace.project import Project
 from ...workspace.sandbox.base import Sandbox
-from ..base import Language, Suite
+from ..base import Language, LockFile, Suite
 from ..results import Case, one_line_results
 from .results import logged_results
 
@@ -54,6 +54,11 @@ class Go(Language):
         if not project.has(*self.project_files) or project.has("vendor/modules.txt"):
             return []
         return ["go mod download"]
+
+    def lock_file(self, project: Project) -> LockFile | None:
+        if not project.has("go.sum") or project.has("vendor/modules.txt"):
+            return None
+        return LockFile("go.sum", (SANDBOX / "update_sums.sh").read_text(), also_writes=("go.mod",))
 
     def build_tools(self, project: Project, agent: Agent) -> list[str]:
         return [WARM_CACHE.format(_packages(project))] if project.has(*self.project_files) else []

@@ -10,11 +10,11 @@ from ...config.models import Agent
 from ...workspace.project import Project
 from ...workspace.recipe import BuildCommands
 from ...workspace.sandbox.base import Sandbox
-from ..base import EntryPoint, Language, ScriptCommand, Suite
+from ..base import EntryPoint, Language, LockFile, ScriptCommand, Suite
 from ..scripts import builds_itself
 from ..usage import OutputUsage
 from .builds import node_builds
-from .install import INSTALL_TSX, install_dependencies
+from .install import INSTALL_TSX, install_dependencies, lock_file
 from .packages import JAVASCRIPT, TYPESCRIPT, bins_of, program_folders
 from .suites import node_guards, node_suites, runner_of, suite_of
 
@@ -42,6 +42,7 @@ class Node(Language):
     name = "node"
     suffixes = TYPESCRIPT + JAVASCRIPT
     project_files = ("package.json",)
+    workspace_files = ("pnpm-workspace.yaml",)
     manifests = (
         r"package(-lock)?\.json|npm-shrinkwrap\.json|(yarn|bun)\.lock|pnpm-(lock|workspace)\.yaml"
         r"|\.npmrc|\.yarnrc(\.yml)?|\.node-version|\.nvmrc"
@@ -76,6 +77,9 @@ class Node(Language):
 
     def install(self, project: Project, locked: bool) -> list[str]:
         return install_dependencies(project, locked)
+
+    def lock_file(self, project: Project) -> LockFile | None:
+        return lock_file(project)
 
     def build(
         self, project: Project, agent: Agent, usage: OutputUsage, repeated: Sequence[str]

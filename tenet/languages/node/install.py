@@ -5,11 +5,13 @@ import re
 import shlex
 
 from ...workspace.project import Project
+from ..base import LockFile
 from .packages import LOCKS, declared_manager, package_manager
 
 INSTALL_TSX = "command -v tsx || npm install -g tsx@4"
 # The pnpm for each lock file version. A newer pnpm may reject the file or the project's Node.
 PNPM_FOR_LOCK = {"5": "pnpm@7", "6": "pnpm@8", "9": "pnpm@10"}
+TARBALL = r"/((?:@[^/]+/)?[^/]+)/-/(?:@[^/]+/)?([^/]+\.tgz.*)"
 
 
 def install_dependencies(project: Project, locked: bool) -> list[str]:
@@ -26,6 +28,32 @@ def install_dependencies(project: Project, locked: bool) -> list[str]:
     frozen = " --immutable" if package.startswith("@yarnpkg") else " --frozen-lockfile"
     install = f"{manager} install{frozen if lock and locked else ''}"
     return [f"npm install -g {shlex.quote(package)}", there + install]
+
+
+def lock_file(project: Project) -> LockFile | None:
+    manager = package_manager(project)
+    names = ["npm-shrinkwrap.json"] * (manager == "npm") + [n for n in LOCKS if LOCKS[n] == manager]
+    if not (name := next(filter(project.has, names), None)):
+        return None
+    host = "registry.npmjs.org"
+    if manager == "npm":
+        # The file keeps its form, whatever this machine's settings say.
+        text = project.text(name)
+        omit = '"integrity":' in text and not re.search(r'"resolved": *"[^"]*/-/', text)
+        command = "npm install --package-lock-only --ignore-scripts"
+        command += f" --omit-lockfile-registry-resolved={str(omit).lower()}"
+    else:
+        package = _manager_package(project, project.text(name))
+        if manager == "pnpm":
+            options = "--lockfile-only --ignore-scripts"
+        elif package.startswith("@yarnpkg"):
+            options = "--mode=update-lockfile"
+        else:
+            options, host = "--ignore-scripts --ignore-engines", "registry.yarnpkg.com"
+        command = (
+            f"npm install -g --ignore-scripts {shlex.quote(package)} && {manager} install {options}"
+        )
+    return LockFile(name, command, public_urls=((TARBALL, rf"https://{host}/\1/-/\2"),))
 
 
 def _manager_package(project: Project, lock: str) -> str:

@@ -13,7 +13,7 @@ from ...workspace.recipe import BuildCommands
 from ...workspace.sandbox.base import Sandbox
 from ...workspace.sandbox.session import Session
 from ...workspace.sandbox.toolchain import Toolchain
-from ..base import EntryPoint, Language, ScriptCommand, Suite
+from ..base import EntryPoint, Language, LockFile, ScriptCommand, Suite
 from ..results import Case
 from ..scripts import expanded
 from ..usage import OutputUsage
@@ -27,6 +27,7 @@ from .install import (
     make_venv,
     uses_python,
 )
+from .lock_files import poetry_lock, uv_lock
 from .subprojects import install_subprojects, separately_tested, subprojects
 from .testing import (
     defined_tests,
@@ -101,6 +102,9 @@ class Python(Language):
         commands = install_subprojects(project, locked)
         commands += install_dependencies(project, locked) if uses_python(project) else []
         return [*commands, INSTALL_PYTEST] if has_python_tests(project) else commands
+
+    def lock_file(self, project: Project) -> LockFile | None:
+        return uv_lock(project) or poetry_lock(project)
 
     def build_tools(self, project: Project, agent: Agent) -> list[str]:
         compiles = agent.workspace.build != () and compiles_extensions(project)

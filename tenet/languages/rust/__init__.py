@@ -10,7 +10,7 @@ from typing import ClassVar
 from ...config.models import Agent
 from ...workspace.project import Project
 from ...workspace.recipe import BuildCommands
-from ..base import EntryPoint, Language, Suite
+from ..base import EntryPoint, Language, LockFile, Suite
 from ..results import Case, one_line_results
 from ..tools import install_tool
 from ..usage import OutputUsage
@@ -44,6 +44,10 @@ class Rust(Language):
 
     def install(self, project: Project, locked: bool) -> list[str]:
         return ["cargo fetch"] if project.has("Cargo.toml") else []
+
+    def lock_file(self, project: Project) -> LockFile | None:
+        lock = LockFile("Cargo.lock", "cargo update --workspace")
+        return lock if project.has(lock.name) else None
 
     def build_tools(self, project: Project, agent: Agent) -> list[str]:
         if not project.has("Cargo.toml"):
