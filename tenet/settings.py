@@ -68,6 +68,9 @@ class Settings(Environment):
     transcripts_gb: float = Field(default=2, ge=0)
     model_prices: dict[str, Price] = {}
     anthropic_api_key: SecretStr | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
+    anthropic_workspace_id: str | None = Field(
+        default=None, validation_alias="ANTHROPIC_WORKSPACE_ID"
+    )
     anthropic_base_url: Url | None = Field(default=None, validation_alias="ANTHROPIC_BASE_URL")
 
     @property

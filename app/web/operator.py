@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from tenet.admin import doctor
 from tenet.service.context import current
+from tenet.service.settings import KEY, WORKSPACE
 from tenet.store import ledger, preferences, vault
 from tenet.store.preferences import INSTALLATION, InstallationPreferences
 from tenet.store.visits import VisitKind
@@ -14,7 +15,6 @@ from .forms import InstallationForm
 from .permissions import require_operator
 from .visitor import forget, visitor
 
-KEY = "anthropic_api_key"
 blueprint = Blueprint("operator", __name__)
 blueprint.before_request(require_operator)
 
@@ -41,7 +41,8 @@ def page() -> ResponseReturnValue:
 @blueprint.post("/operator/key/remove")
 def remove_key() -> ResponseReturnValue:
     with current().store.write() as session:
-        vault.remove(session, INSTALLATION, visitor().operator_name, KEY)
+        for name in (KEY, WORKSPACE):
+            vault.remove(session, INSTALLATION, visitor().operator_name, name)
     flash("The key is removed.")
     return redirect("/operator", 303)
 
@@ -55,8 +56,7 @@ def save_installation(form: InstallationForm) -> bool:
     """A good key is kept even if another field has a fault, as the page won't show it again."""
     valid, who, service = bool(form.validate()), visitor().operator_name, current()
     with service.store.write() as session:
-        if form[KEY].data and not form[KEY].errors:
-            service.vault.put(session, INSTALLATION, who, KEY, form[KEY].data)
+        form.save_key(session, who)
         if valid:
             own = {n: v for n, v in form.data.items() if n in InstallationPreferences.model_fields}
             preferences.save_installation(session, who, **own)

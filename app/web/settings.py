@@ -8,7 +8,7 @@ from tenet.admin.access import AccessRole
 from tenet.admin.agent_files import RepositoryAgents
 from tenet.service.context import current
 from tenet.service.nights import schedules
-from tenet.service.settings import SECRET_PREFIX
+from tenet.service.settings import KEY, SECRET_PREFIX, WORKSPACE
 from tenet.store import preferences, vault
 from tenet.store.preferences import RepositoryPreferences
 
@@ -44,10 +44,13 @@ def save(repo: VisibleRepository) -> ResponseReturnValue:
 @needs(AccessRole.ADMIN)
 def set_keys(repo: VisibleRepository) -> ResponseReturnValue:
     """A good key is kept even if the other has a fault, as the page won't show it again."""
-    form = KeysForm()
+    form = KeysForm(repo.row.id)
     valid = form.validate()
-    typed = {field.name: field.data for field in form if field.data and not field.errors}
-    _store_secrets(repo, typed)
+    with current().store.write() as session:
+        typed = form.save_key(session, visitor().login)
+    if form.linear_key.data and not form.linear_key.errors:
+        _store_secrets(repo, {"linear_key": form.linear_key.data})
+        typed = True
     if not valid:
         return _show(repo, keys=form)
     return _done(repo, "Saved. A key is never shown again." if typed else "No key was typed.")
@@ -67,8 +70,10 @@ def set_secret(repo: VisibleRepository) -> ResponseReturnValue:
 @blueprint.post("/secrets/remove")
 @needs(AccessRole.ADMIN)
 def remove_secret(repo: VisibleRepository) -> ResponseReturnValue:
+    name = request.form["secret"]
     with current().store.write() as session:
-        vault.remove(session, repo.row.id, visitor().login, request.form["secret"])
+        for each in (KEY, WORKSPACE) if name == KEY else (name,):
+            vault.remove(session, repo.row.id, visitor().login, each)
     return _done(repo, "Removed.")
 
 
@@ -99,7 +104,7 @@ def _show(repo: VisibleRepository, **faulty: Form) -> ResponseReturnValue:
         stored = vault.names(session, repo.row.id)
     fresh = {
         "form": PreferencesForm(formdata=None, obj=chosen),
-        "keys": KeysForm(formdata=None),
+        "keys": KeysForm(repo.row.id, formdata=None),
         "named": NamedSecretForm(formdata=None),
     }
     html = render_template(

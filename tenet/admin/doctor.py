@@ -85,7 +85,7 @@ def _anthropic(service: Service) -> Outcome:
             "No key, so only command coders and repositories with their own key can run. "
             "Add one on the operator's page, or set ANTHROPIC_API_KEY."
         )
-    form_values.check_anthropic_key(settings, settings.anthropic_api_key.get_secret_value())
+    form_values.check_anthropic_key(settings)
     return Severity.OK, "Anthropic accepts the key."
 
 

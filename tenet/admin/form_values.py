@@ -12,9 +12,9 @@ import anthropic
 from ..config.amounts import parse_dollars
 from ..config.models import DEFAULT_MODEL
 from ..errors import ConfigError, TenetError
-from ..model.client import API_URL
+from ..model.client import API_URL, open_client
+from ..model.failures import WrongWorkspace, explain
 from ..model.prices import Pricing
-from ..model.stream import connect
 from ..night.config import OFF, NightTable, next_after
 from ..settings import Settings
 from ..text import did_you_mean
@@ -121,20 +121,30 @@ def secret(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
-def check_anthropic_key(settings: Settings, key: str) -> None:
-    """Look a model up with the key, which costs nothing."""
-    if not (key.isascii() and key.isprintable()):
+def anthropic_key(text: str) -> str:
+    if not (key := line(text.strip("\"'"))).isascii():
         raise ConfigError("The key holds a character that no key has. Copy it again.")
+    return key
+
+
+def workspace_id(text: str) -> str:
+    if not re.fullmatch(r"(wrkspc_\w{1,100})?", id := text.strip("\"'"), re.ASCII):
+        raise ConfigError("Give the ID that starts with wrkspc_, and not the workspace's name.")
+    return id
+
+
+def check_anthropic_key(settings: Settings) -> None:
+    """Look a model up with the key and its workspace, which costs nothing."""
     url = settings.anthropic_base_url or API_URL
     try:
-        with connect(key.strip(), url) as client:
+        with open_client(settings) as client:
             client.models.retrieve(DEFAULT_MODEL, timeout=10)
-    except anthropic.NotFoundError:
-        return  # the key is good, but for other models
-    except (anthropic.AuthenticationError, anthropic.PermissionDeniedError):
-        raise ConfigError("Anthropic does not accept this key. Copy it again.") from None
     except anthropic.APIStatusError as error:
-        status = error.status_code
-        raise TenetError(f"The key could not be tested: {url} answered {status}.") from None
+        if isinstance(cause := explain(error, DEFAULT_MODEL), WrongWorkspace):
+            raise cause from None
+        if error.status_code in (401, 403):
+            raise ConfigError("Anthropic does not accept this key. Copy it again.") from None
+        if error.status_code != 404:  # then the key is good, but for other models
+            raise TenetError(f"The key could not be tested. {cause}") from None
     except (anthropic.APIError, OSError):  # OSError: the machine's certificates can't be read
         raise TenetError(f"The key could not be tested: {url} did not answer. Try again.") from None

@@ -5,6 +5,8 @@ The SDK is imported inside functions: it takes over a second, and most commands 
 
 import random
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
@@ -62,12 +64,19 @@ def check_model(settings: Settings, name: str) -> None:
 
 def ping_model(settings: Settings, name: str) -> None:
     """Check that the API accepts the key and knows the model. This request is free."""
+    with explained_errors(name):
+        open_client(settings).models.retrieve(name, timeout=15)
+
+
+@contextmanager
+def explained_errors(model: str) -> Iterator[None]:
+    """Turn the SDK's errors from a request that is not streamed into ModelErrors."""
     import anthropic
 
     try:
-        _connect(settings).models.retrieve(name, timeout=15)
+        yield
     except anthropic.APIStatusError as error:
-        raise explain(error, name) from None
+        raise explain(error, model) from None
     except anthropic.APIError as error:
         raise Outage(f"Anthropic's API did not answer: {error}") from None
 
@@ -146,7 +155,7 @@ class Model:
 
     @cached_property
     def _client(self) -> "Anthropic":
-        return _connect(self._settings)
+        return open_client(self._settings)
 
     def _attempt(self, request: Json, prompt_tokens: int, deadline: float) -> Answer:
         from .stream import StreamFailed, receive
@@ -195,11 +204,12 @@ def _answer(message: "Message") -> Answer:
     return Answer(content, message.stop_reason or "", usage_of(message))
 
 
-def _connect(settings: Settings) -> "Anthropic":
+def open_client(settings: Settings) -> "Anthropic":
     from .stream import connect
 
     # Given no URL, the SDK would take even an empty ANTHROPIC_BASE_URL for one.
-    return connect(_api_key(settings), settings.anthropic_base_url or API_URL)
+    url = settings.anthropic_base_url or API_URL
+    return connect(_api_key(settings), url, settings.anthropic_workspace_id)
 
 
 def _api_key(settings: Settings) -> str:
@@ -210,8 +220,9 @@ def _api_key(settings: Settings) -> str:
             "Claude needs an API key. Set ANTHROPIC_API_KEY, or give a `command` under [coder]."
         )
     # Checked here, because the HTTP client's error for such a header would quote the key.
-    if not (key.isascii() and key.isprintable()):
-        raise ConfigError("ANTHROPIC_API_KEY contains an invalid character. Copy it again.")
+    for name, value in {"API_KEY": key, "WORKSPACE_ID": settings.anthropic_workspace_id}.items():
+        if value and not (value.isascii() and value.isprintable()):
+            raise ConfigError(f"ANTHROPIC_{name} contains an invalid character. Copy it again.")
     if not (settings.anthropic_base_url or API_URL).lower().startswith(("http://", "https://")):
         raise ConfigError("ANTHROPIC_BASE_URL must start with https:// or http://.")
     return key

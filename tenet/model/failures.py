@@ -11,6 +11,13 @@ if TYPE_CHECKING:
 
 LONGEST_OUTAGE = 3600
 SPEND_CAPS = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
+# No credit, and a limit that the user set, come as a 400 that only its text tells apart.
+OUT_OF_MONEY = ("credit balance", "API usage limit")
+WORKSPACE_HEADER = "anthropic-workspace-id"
+WORKSPACE_FIX = (
+    "Give the ID of a workspace that this key may use (wrkspc_…, in Anthropic's console): "
+    "beside the key on Tenet's pages, or in ANTHROPIC_WORKSPACE_ID."
+)
 # An error in mid-stream comes with status 200, and only its type tells what it is.
 STREAM_STATUS = {
     "invalid_request_error": 400,
@@ -51,6 +58,10 @@ class OutOfTime(ModelError):
     """The deadline came before the answer."""
 
 
+class WrongWorkspace(ModelError):
+    """The key needs a workspace's id, or may not use the one that was given."""
+
+
 class TooLong(ModelError):
     """The request does not fit the model's context window."""
 
@@ -60,8 +71,10 @@ def explain(error: "APIStatusError", model: str) -> ModelError:
     if status == 200:
         status = STREAM_STATUS.get(error.type or "", 500)
     cause = f"Anthropic's API answered {error.type or status} for {model}: {said.rstrip('.')}."
-    if error.error_code in SPEND_CAPS or "credit balance" in said:
+    if error.error_code in SPEND_CAPS or any(words in said for words in OUT_OF_MONEY):
         status = 402
+    if WORKSPACE_HEADER in said or (status in (403, 404) and "workspace" in said.lower()):
+        return WrongWorkspace(f"{cause} {WORKSPACE_FIX}")
     if status in (408, 409, 429) or status >= 500:
         return Outage(cause, _seconds(error.response.headers.get("retry-after", "")))
     if status == 413 or "prompt is too long" in said:

@@ -13,7 +13,7 @@ import httpx2
 from anthropic.types import Message
 
 from ..text import one_line
-from .failures import ModelError, Outage, OutOfTime, explain
+from .failures import WORKSPACE_HEADER, ModelError, Outage, OutOfTime, explain
 from .prices import Usage
 
 IDLE_SECONDS = 300
@@ -64,9 +64,10 @@ def usage_of(message: Message) -> Usage:
     )
 
 
-def connect(key: str, url: str) -> anthropic.Anthropic:
+def connect(key: str, url: str, workspace: str | None) -> anthropic.Anthropic:
+    headers = {WORKSPACE_HEADER: workspace} if workspace else {}
     # The SDK's own retries would be requests that the ledger never saw.
-    return anthropic.Anthropic(api_key=key, base_url=url, max_retries=0)
+    return anthropic.Anthropic(api_key=key, base_url=url, default_headers=headers, max_retries=0)
 
 
 def receive(client: anthropic.Anthropic, request: dict[str, Any], deadline: float) -> Message:

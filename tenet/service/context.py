@@ -3,7 +3,6 @@
 import os
 from functools import cached_property
 
-from pydantic import SecretStr
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
@@ -18,7 +17,7 @@ from ..store.tables import RepositoryRow
 from ..store.vault import KEY_FILE, Vault, local_key
 from .queues import NIGHT, RUN, SEND, Queues, socket_url
 from .redaction import RedactingFormatter, Redactor
-from .settings import SECRET_PREFIX, ServiceSettings, named_secrets, secrets_in, with_stored
+from .settings import SECRET_PREFIX, ServiceSettings, named_secrets, secrets_in, with_own_key, with_stored
 
 CREDENTIALS = ("app_id", "private_key", "webhook_secret")
 
@@ -43,7 +42,7 @@ class Service:
 
     def configured(self) -> ServiceSettings:
         """With what the pages have stored. Read anew each time, so no process needs a restart."""
-        settings = with_stored(self.settings, self._stored(preferences.INSTALLATION))
+        settings = with_stored(self.settings, self.stored(preferences.INSTALLATION))
         RedactingFormatter.hide(secrets_in(settings))
         return settings
 
@@ -75,9 +74,7 @@ class Service:
     def host_for(self, repository: RepositoryRow) -> Host:
         """The repository's own Anthropic key, else the installation's, and its named secrets."""
         settings, own = self._keys_of(repository)
-        if key := own.get("anthropic_api_key"):
-            settings = settings.model_copy(update={"anthropic_api_key": SecretStr(key)})
-        return Host(settings, named_secrets(own))
+        return Host(with_own_key(settings, own), named_secrets(own))
 
     def linear_key(self, repository: RepositoryRow) -> str | None:
         return self._keys_of(repository)[1].get("linear_key")
@@ -94,11 +91,11 @@ class Service:
 
     def _keys_of(self, repository: RepositoryRow) -> tuple[ServiceSettings, dict[str, str]]:
         named = self.settings.secrets_of(repository.name).items()
-        own = self._stored(repository.id) | {SECRET_PREFIX + n: value for n, value in named}
+        own = self.stored(repository.id) | {SECRET_PREFIX + n: value for n, value in named}
         RedactingFormatter.hide(own.values())
         return self.configured(), own
 
-    def _stored(self, scope: int) -> dict[str, str]:
+    def stored(self, scope: int) -> dict[str, str]:
         with self.store.read() as session:
             return self.vault.read(session, scope)
 

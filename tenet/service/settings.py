@@ -10,8 +10,9 @@ from pydantic_settings import NoDecode
 from ..settings import Settings
 
 SECRET_PREFIX = "env:"  # prefix of the stored secrets that agent files may ask for
-PLAIN = ("app_id", "client_id", "public_url", "github_url", "github_api_url")
-OF_ANY_APP = ("anthropic_api_key", "public_url")
+KEY, WORKSPACE = "anthropic_api_key", "anthropic_workspace_id"
+PLAIN = (WORKSPACE, "app_id", "client_id", "public_url", "github_url", "github_api_url")
+OF_ANY_APP = (KEY, WORKSPACE, "public_url")
 
 
 def _accounts(value: Any) -> Any:
@@ -62,13 +63,23 @@ class ServiceSettings(Settings):
 def with_stored(settings: ServiceSettings, stored: Mapping[str, str]) -> ServiceSettings:
     """The environment wins. If it names another app, the stored credentials are ignored."""
     same_app = settings.app_id in (None, stored.get("app_id"))
+    # A stored workspace belongs to the stored key, and never goes with the environment's.
+    given = settings.model_fields_set | ({WORKSPACE} if settings.anthropic_api_key else set())
     return settings.model_copy(
         update={
             name: value if name in PLAIN else SecretStr(value)
             for name, value in stored.items()
-            if name not in settings.model_fields_set and (same_app or name in OF_ANY_APP)
+            if name not in given and (same_app or name in OF_ANY_APP)
         }
     )
+
+
+def with_own_key(settings: ServiceSettings, stored: Mapping[str, str]) -> ServiceSettings:
+    """A repository's key replaces the installation's workspace too, even if it has none."""
+    if not stored.get(KEY):
+        return settings
+    own = {KEY: SecretStr(stored[KEY]), WORKSPACE: stored.get(WORKSPACE)}
+    return settings.model_copy(update=own)
 
 
 def named_secrets(stored: Mapping[str, str]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 from pydantic import BaseModel, Field
 
-from tenet.errors import ConfigError
+from tenet.errors import ConfigError, TenetError
 from tenet.model import client, stream
 from tenet.model.client import check_model
 from tenet.model.conversation import End, Tool
@@ -159,6 +159,8 @@ def test_an_error_in_a_stream_pays_for_the_output_so_far(
         (http_error(402), "Add credit"),
         (http_error(429, error_code="enforced_spend_limit_reached"), "spend limit"),
         (http_error(400, "Your credit balance is too low"), "Add credit"),
+        (http_error(400, "You have reached your specified API usage limits."), "spend limit"),
+        (http_error(400, "You have reached your specified workspace API usage limits"), "spend"),
         (http_error(404), "`model`"),
         (stream_error("billing_error"), "Add credit"),
     ],
@@ -278,3 +280,12 @@ def test_half_a_dollar_pays_for_a_round_that_is_mostly_read_from_the_cache(claud
         < 100
         < claude.usages[-1]["cache_read_input_tokens"]
     )
+
+
+def test_a_key_for_several_workspaces_is_sent_with_the_id_or_the_error_names_it(claude, connect):
+    claude.always(say("Hello")).workspace = "wrkspc_01"
+    for wrong in (None, "Default", "wrkspc_02", "wrkspc_\n01"):
+        with pytest.raises(TenetError, match="ANTHROPIC_WORKSPACE_ID"):
+            ask(connect(ANTHROPIC_WORKSPACE_ID=wrong)[0])
+    assert len(claude.refusals) == 2
+    assert ask(connect(ANTHROPIC_WORKSPACE_ID="wrkspc_01")[0]).text == "Hello"

@@ -111,8 +111,11 @@ def test_the_budget_holds_and_what_was_won_is_delivered(run, claude):
 
 
 def test_a_model_error_still_delivers_what_was_won(run):
-    result = run(WIN, say("Raise it"), http_error(402, "No credit"), agent={"rounds": 2}, status=1)
+    limit = http_error(400, "You have reached your specified API usage limits.")
 
+    result = run(WIN, say("Raise it"), limit, agent={"rounds": 2}, status=1)
+
+    assert "spend limit" in result["message"] and result["branch"] == "tenet/bump"
     assert (result["stop_reason"], result["final"], len(result["rounds"])) == ("error", 2, 1)
 
 

@@ -14,6 +14,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+from . import anthropic_batches
 from . import anthropic_rules as rules
 from .anthropic_replies import (
     Reply,
@@ -55,6 +56,8 @@ class FakeAnthropic:
         self.models = dict(rules.MODELS)
         self.requests = []  # the bodies sent to /v1/messages
         self.usages = []  # one for each message that was begun
+        self.workspace = None  # set it for a key that is not tied to one workspace
+        self.batches = anthropic_batches.Batches(self._answer_batched)
         self.cache = set()  # clear it to let the prompt cache expire
         self._refusals, self._read = [], 0
         self._routes, self._script, self._always = [], deque(), None
@@ -110,6 +113,9 @@ class FakeAnthropic:
         key = headers.get("x-api-key") or headers.get("authorization", "").removeprefix("Bearer ")
         require(key == self.key, "invalid API key", 401)
         require(headers.get("anthropic-version") == rules.VERSION, "anthropic-version: not valid")
+        rules.check_workspace(headers.get("anthropic-workspace-id"), self.workspace)
+        if path.startswith(anthropic_batches.PATH):
+            return Reply(), self.batches.serve(method, path, raw, self.url), False
         if method == "GET" and path.startswith("/v1/models/"):
             return Reply(), self._describe(path.removeprefix("/v1/models/")), False
         require(path in ("/v1/messages", "/v1/messages/count_tokens"), "Not found", 404)
@@ -127,6 +133,12 @@ class FakeAnthropic:
             self._message(body, reply) if reply.status == 200 else None,
             body.get("stream"),
         )
+
+    def _answer_batched(self, params):
+        require(not params.get("stream"), "stream: not supported in a batch")
+        headers = {"x-api-key": self.key, "anthropic-version": rules.VERSION}
+        headers["anthropic-workspace-id"] = self.workspace
+        return self.answer("POST", "/v1/messages", headers, json.dumps(params))[:2]
 
     def _accept(self, raw, counting):
         try:
@@ -222,11 +234,12 @@ class Handler(BaseHTTPRequestHandler):
         elif reply.fault:
             self.close_connection = True
         else:
-            data = json.dumps(message or {"type": "error", "error": reply.error}).encode()
+            body = message or {"type": "error", "error": reply.error}
+            data = (body if isinstance(body, str) else json.dumps(body)).encode()
             self._head(reply, {"content-type": "application/json", "content-length": len(data)})
             self.wfile.write(data)
 
-    do_GET = do_POST
+    do_GET = do_DELETE = do_POST
 
     def _head(self, reply, headers):
         self.send_response(reply.status)

@@ -35,6 +35,16 @@ def require(condition, message, status=400):
         raise Refused(message, status)
 
 
+def check_workspace(sent, needed):
+    """`needed` is None for a key that belongs to one workspace, whose id no test knows."""
+    name = "anthropic-workspace-id"
+    if sent is None:
+        require(not needed, f"{name} is required when authenticating with an identity-linked key")
+        return
+    require(re.fullmatch(r"wrkspc_\w+", sent), f"{name} header must be a valid workspace ID.")
+    require(sent == needed, f"Workspace `{sent}` not found.", 404)
+
+
 def blocks(content):
     return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
 
