@@ -8,6 +8,7 @@ import click
 
 from tenet.errors import TenetError
 from tenet.text import did_you_mean, printable, render
+from tenet.workspace.disk import full_folder, were_full
 
 from .commands import agents, nights, runs, service
 
@@ -54,9 +55,9 @@ def cli() -> None:
 def main() -> None:
     try:
         cli(prog_name="tenet")
-    except SystemExit as ending:  # a failed run has printed its own error
-        if ending.code == 1:
-            _report_full_disk(ending)
+    except SystemExit as ending:  # a run has shown only the step that failed
+        if were_full:
+            _report_full_disk(ending, "Error" if ending.code else "Warning")
         raise
     except TenetError as error:
         click.echo(f"Error: {printable(str(error))}", err=True)
@@ -68,14 +69,13 @@ def main() -> None:
         sys.exit(1)
 
 
-def _report_full_disk(error: BaseException) -> bool:
+def _report_full_disk(error: BaseException, label: str = "Error") -> bool:
     from tenet.settings import home_folder
-    from tenet.workspace.disk import full_folder
 
     # Not tempfile.gettempdir(), which passes over a folder that is full.
     temporary, here = Path(os.environ.get("TMPDIR") or "/tmp"), Path("/proc/self/cwd").resolve()
     variables = {here: "", temporary: "TMPDIR", home_folder(): "TENET_HOME"}
     if folder := full_folder(error, reversed(variables)):
         said = render("messages/disk_full.md", folder=folder, variable=variables[folder])
-        click.echo(f"Error: {printable(said)}", err=True)
+        click.echo(f"{label}: {printable(said)}", err=True)
     return folder is not None

@@ -5,13 +5,18 @@ from typing import Any
 
 from flask import request
 from flask_wtf import FlaskForm
+from sqlalchemy.orm import Session
 from wtforms import BooleanField, Field, StringField, ValidationError
 from wtforms.validators import InputRequired
 from wtforms.widgets import PasswordInput, TextArea
 
 from tenet.admin import form_values, registration
-from tenet.errors import TenetError
+from tenet.errors import ConfigError, TenetError
+from tenet.model.failures import WrongWorkspace
 from tenet.service.context import current
+from tenet.service.settings import KEY, WORKSPACE, with_own_key
+from tenet.store import vault
+from tenet.store.preferences import INSTALLATION
 from tenet.text import render
 
 
@@ -60,12 +65,6 @@ class AgentSwitches(Field):
         self.data = tuple(sorted(unlisted | (listed - on - {""})))
 
 
-def _anthropic_key(text: str) -> str:
-    if key := text.strip("\"'"):
-        form_values.check_anthropic_key(current().settings, form_values.line(key))
-    return key
-
-
 def _optional_secret(text: str) -> str:
     return text and form_values.secret(form_values.line(text))
 
@@ -75,8 +74,49 @@ class Form(FlaskForm):  # type: ignore[misc]
         csrf = False  # the application checks every POST
 
 
-class InstallationForm(Form):
-    anthropic_api_key = SecretField("Anthropic API key", _anthropic_key)
+class AnthropicKeyForm(Form):
+    """The installation's key or a repository's, tested and stored together with its workspace."""
+
+    anthropic_api_key = SecretField("Anthropic API key", form_values.anthropic_key)
+    anthropic_workspace_id = ParsedField("Anthropic workspace ID", form_values.workspace_id)
+
+    def __init__(self, scope: int = INSTALLATION, **options: Any) -> None:
+        self._scope, self._stored = scope, current().stored(scope)
+        self._accepted: dict[str, str] = {}
+        super().__init__(anthropic_workspace_id=self._stored.get(WORKSPACE, ""), **options)
+
+    def validate(self, extra_validators: Any = None) -> bool:
+        super().validate(extra_validators)
+        typed = {name: self[name].data or "" for name in (KEY, WORKSPACE)}
+        typed[KEY] = typed[KEY] or self._stored.get(KEY, "")
+        changed = {name: text for name, text in typed.items() if text != self._stored.get(name, "")}
+        if changed and not (self[KEY].errors or self[WORKSPACE].errors):
+            try:
+                self._test(typed)
+                self._accepted = changed
+            except TenetError as error:
+                self[WORKSPACE if isinstance(error, WrongWorkspace) else KEY].errors = [str(error)]
+        return not self.errors
+
+    def save_key(self, session: Session, who: str) -> bool:
+        """Store what `validate` accepted. Returns whether there was anything."""
+        for name, text in self._accepted.items():
+            if text:
+                current().vault.put(session, self._scope, who, name, text)
+            else:
+                vault.remove(session, self._scope, who, name)
+        return bool(self._accepted)
+
+    def _test(self, typed: dict[str, str]) -> None:
+        if not typed[KEY]:
+            raise ConfigError("Give the key that this workspace ID belongs to.")
+        settings = current().settings
+        if self._scope == INSTALLATION and settings.anthropic_workspace_id:
+            typed = typed | {WORKSPACE: settings.anthropic_workspace_id}
+        form_values.check_anthropic_key(with_own_key(settings, typed))
+
+
+class InstallationForm(AnthropicKeyForm):
     month_budget_usd = ParsedField("Monthly cap", form_values.dollars)
     accounts = ParsedField("Other accounts", form_values.accounts)
 
@@ -112,8 +152,7 @@ class PreferencesForm(Form):
     linear_team = ParsedField("Linear team", form_values.line)
 
 
-class KeysForm(Form):
-    anthropic_api_key = SecretField("Anthropic API key", _anthropic_key)
+class KeysForm(AnthropicKeyForm):
     linear_key = SecretField("Linear API key", _optional_secret)
 
 

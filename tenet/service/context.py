@@ -17,7 +17,14 @@ from ..store.tables import RepositoryRow
 from ..store.vault import KEY_FILE, Vault, local_key
 from .queues import NIGHT, RUN, SEND, Queues, socket_url
 from .redaction import RedactingFormatter, Redactor
-from .settings import SECRET_PREFIX, ServiceSettings, named_secrets, secrets_in, with_own_key, with_stored
+from .settings import (
+    SECRET_PREFIX,
+    ServiceSettings,
+    named_secrets,
+    secrets_in,
+    with_own_key,
+    with_stored,
+)
 
 CREDENTIALS = ("app_id", "private_key", "webhook_secret")
 

@@ -10,15 +10,21 @@ from ..errors import TenetError
 
 FULL_BYTES = 1024 * 1024
 SAYS_FULL = ("No space left on device", "Disk quota exceeded", "database or disk is full")
+were_full: set[Path] = set()  # the folders that this process has found on a full disk
+
+
+def note_if_full(folder: Path) -> None:
+    """Call it before a clean-up, which would make room again."""
+    were_full.update(path for path, free in _free_bytes([folder]) if free < FULL_BYTES)
 
 
 def full_folder(error: BaseException, folders: Iterable[Path]) -> Path | None:
-    """Which of the folders that were written to is on a full disk, if that explains the error.
+    """Which of these folders is on a full disk, if that explains the error.
 
-    Both signs are needed. SQLite may only say "disk I/O error", and the clean-up after a failed
-    write may already have made room again.
+    The error's text is not enough: SQLite may say "disk I/O error", and git "unable to write".
     """
     room = dict(_free_bytes(folders))
+    room |= {f: 0 for f in room if any(path.is_relative_to(f) for path in were_full)}
     causes = [c for c in _causes(error) if isinstance(c, OSError | sqlite3.Error | TenetError)]
     said = [str(cause) for cause in causes if any(words in str(cause) for words in SAYS_FULL)]
     suspects = [folder for folder in room if said or room[folder] < FULL_BYTES]

@@ -15,6 +15,8 @@ from io import BufferedReader
 from itertools import accumulate
 from pathlib import Path
 
+from .disk import note_if_full
+
 
 @contextmanager
 def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
@@ -52,6 +54,7 @@ def scratch(parent: Path) -> Iterator[Path]:
         try:
             yield folder
         finally:
+            note_if_full(parent)
             remove_tree(folder)
 
 

@@ -288,4 +288,5 @@ def test_a_key_for_several_workspaces_is_sent_with_the_id_or_the_error_names_it(
         with pytest.raises(TenetError, match="ANTHROPIC_WORKSPACE_ID"):
             ask(connect(ANTHROPIC_WORKSPACE_ID=wrong)[0])
     assert len(claude.refusals) == 2
-    assert ask(connect(ANTHROPIC_WORKSPACE_ID="wrkspc_01")[0]).text == "Hello"
+    ask(connect(ANTHROPIC_WORKSPACE_ID="wrkspc_01")[0])
+    assert len(claude.usages) == 1

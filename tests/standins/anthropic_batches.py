@@ -48,7 +48,9 @@ class Batches:
         ids = {request["custom_id"] for request in requests}
         require(0 < len(ids) == len(requests), "requests: each needs a custom_id of its own")
         self.created += 1
-        batch = self.stored[f"msgbatch_{self.created}"] = Batch(f"msgbatch_{self.created}", requests)
+        batch = self.stored[f"msgbatch_{self.created}"] = Batch(
+            f"msgbatch_{self.created}", requests
+        )
         return batch
 
     def _advance(self, batch):
