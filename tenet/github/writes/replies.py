@@ -6,7 +6,7 @@ from github.IssueComment import IssueComment
 
 from ...records import Record
 from .. import pulls
-from ..client import Repo
+from ..client import Refused, Repo
 from ..markdown import fit, render
 from .base import Sent, Write, edit_existing, has_marker, marker
 from .labels import Label, Stage
@@ -42,6 +42,37 @@ class Comment(Write):
     def _find(self, repo: Repo) -> int | None:
         """Anyone can copy a marker, so the author must match too."""
         for each in repo.github.get_issue(self.issue).get_comments():
+            if has_marker(each.body, self.name) and each.user and each.user.login == repo.login():
+                return each.id
+        return None
+
+
+class ThreadReply(Comment):
+    """A reply in a thread on a pull request's diff."""
+
+    thread: int  # the thread's first comment: GitHub takes no reply to a reply
+
+    @property
+    def key(self) -> str:
+        return f"reply:{self.thread}:{self.name}"
+
+    def send(self, repo: Repo, remote_id: int | None) -> Sent:
+        body = marker(self.name) + fit(self.body)
+
+        def edit(id: int) -> Any:
+            return repo.api.send("PATCH", f"{repo.path}/pulls/comments/{id}", body=body)
+
+        replies = f"{repo.path}/pulls/{self.issue}/comments/{self.thread}/replies"
+        sent = edit_existing(remote_id, lambda: self._find(repo), edit)
+        sent = sent or repo.api.send("POST", replies, body=body)
+        return Sent(sent["id"], sent["html_url"])
+
+    def instead(self, refusal: Refused) -> list[Write]:
+        """The thread may have been deleted, and the answer is still owed."""
+        return [Comment(issue=self.issue, name=f"{self.name}-{self.thread}", body=self.body)]
+
+    def _find(self, repo: Repo) -> int | None:
+        for each in pulls.thread(repo, self.issue, self.thread):
             if has_marker(each.body, self.name) and each.user and each.user.login == repo.login():
                 return each.id
         return None
@@ -139,6 +170,8 @@ class ReplyTarget(Record):
     agent: str = ""
     issue: int | None = None
     on_pull: bool = False  # `issue` is a pull request, which gets no stage
+    thread: int | None = None  # the inline thread to answer in, instead of the conversation
+    aside: bool = False  # a question, which leaves the issue's stage as it is
     page: str = ""  # the URL of the run's page
     commit: str | None = None
     quiet: bool = False  # a night answers on its dashboard, and not with a check for each run
@@ -156,7 +189,7 @@ class ReplyTarget(Record):
         """Only an issue shows progress: a pending check would hold up the default branch."""
         if self.issue is None:
             return []
-        stage = [] if self.on_pull else [Stage(issue=self.issue, label=label)]
+        stage = [] if self.on_pull or self.aside else [Stage(issue=self.issue, label=label)]
         return [self.comment(self.issue, body), *stage]
 
     def answer(self, title: str, body: str, conclusion: Conclusion) -> list[Write]:
@@ -177,6 +210,8 @@ class ReplyTarget(Record):
         return render("problem.md", title=title, message=message, issue=self.issue)
 
     def comment(self, issue: int, body: str) -> Comment:
+        if self.thread:
+            return ThreadReply(issue=issue, name=self.name, body=body, thread=self.thread)
         return Comment(issue=issue, name=self.name, body=body)
 
     def _check(self, title: str, body: str, conclusion: Conclusion) -> CheckRun:

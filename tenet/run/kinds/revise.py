@@ -1,7 +1,7 @@
 """Changing a pull request as a writer asks, and measuring all of it afresh.
 
 `revise` plays rounds until one is kept. `drop` plays none: its plan has the change.
-A result that is a draft and has no branch is pushed as asked, though its gain is gone.
+A result that is a draft and has no branch is pushed, though its gain is gone.
 """
 
 from dataclasses import dataclass, replace
@@ -14,14 +14,16 @@ from ...judge.preflight import baseline
 from ...records import Action, RequestDetails, Result, Round, StopReason
 from ...text import change, render
 from ..brief import Brief
+from ..build.placing import suite_of
 from ..checkpoints import Ended
 from ..coder import Candidate
 from ..confirm import Confirmation, altered_tests
 from ..context import Outcome, RunContext
+from ..reports import is_in_diff
 from .base import Start
 from .improve import Improve
 
-NO_GAIN_LEFT = "It was changed as asked, and no confirmed gain is left."
+NO_GAIN_LEFT = "The pull request was changed, and no confirmed gain is left."
 
 
 @dataclass(frozen=True)
@@ -40,29 +42,42 @@ class Revise:
         return baseline(self.run.judge, head, self.run.plan.branch)
 
     def ending(self, best: ScoredCommit, rounds: list[Round]) -> Ended | None:
-        done = any(round.kept for round in rounds)
+        done = any(round.kept or _declines(round) for round in rounds)
         return Ended(reason=StopReason.ROUNDS, message="") if done else None
 
     def brief(self, best: ScoredCommit, rounds: list[Round], planned: int, feedback: str) -> Brief:
         plan = self.run.plan
         patch = self.run.workspace.mirror.patch(plan.base, plan.start, "-M", "-U10")
         facts = {"text": self.steer.text, "patch": patch, "rounds": rounds, "output": feedback}
-        asked = render("steer/revise.md", **facts)
-        return self.original.briefing.revision(best, asked)
+        asked = render("steer/revise.md", comments=self.steer.comments, **facts)
+        brief = self.original.briefing.revision(best, asked)
+        return replace(brief, comments=len(self.steer.comments))
 
     def judge(self, best: ScoredCommit, commit: str) -> Verdict:
         """A commit that changes tests gets a trailer, so that later runs do not refuse it."""
         verdict = self.run.judge.judge_revision(best, commit)
         diff = self.run.judge.diff(best.commit, commit)
         listed = any(guard.changed_tests or guard.removed_tests for guard in verdict.guards)
-        if verdict.kept and (listed or test_side(diff) or weakened_expectations(diff)):
+        checks = any(group.file in diff.paths for group in suite_of(self.run.plan.agent).groups)
+        if verdict.kept and (listed or checks or test_side(diff) or weakened_expectations(diff)):
             return replace(verdict, trailer=REVISION_TRAILER)
         return verdict
 
     def supervised(
         self, round: Round, earlier: list[Round], best: ScoredCommit, candidate: Candidate
     ) -> Round:
-        return self.original.supervised(round, earlier, best, candidate)
+        diff = self.run.judge.diff(best.commit, round.commit or best.commit)
+        redact = self.run.judge.rules.redact
+        reports = tuple(
+            report.replace(
+                in_diff=report.done and is_in_diff(report, diff),
+                request=redact(report.request),
+                explanation=redact(report.explanation),
+                line="",
+            )
+            for report in candidate.reports
+        )
+        return self.original.supervised(round.replace(reports=reports), earlier, best, candidate)
 
     def report_progress(self, best: ScoredCommit) -> None:
         """The pull request shows the checks once the result is published."""
@@ -112,3 +127,8 @@ class Revise:
         was, now = (change(each.baseline, each.final) for each in (self.earlier, result))
         said = f"Before /tenet {self.steer.action} the change was {was}. Now it is {now}."
         return result.replace(message=f"{said} {result.message}".strip())
+
+
+def _declines(round: Round) -> bool:
+    """Whether the coder changed nothing and said why, so that a second attempt would be wasted."""
+    return bool(round.reports) and not (round.files or any(each.done for each in round.reports))

@@ -37,6 +37,17 @@ class Pull(Issue):
         return self.add_review(state, body, inline, by)
 
     @action
+    def reply(self, comment, body, by="alice"):
+        return self.add_reply(comment, body, by)
+
+    def replies_to(self, comment):
+        return [c for c in self.review_comments if c.extra.get("in_reply_to_id") == comment.id]
+
+    @action
+    def retitle(self, title, by="alice"):
+        self.update({"title": title}, by)
+
+    @action
     def merge(self, method="merge", by="alice"):
         return self.land({"merge_method": method}, by)
 
@@ -98,7 +109,8 @@ class Pull(Issue):
         changed = {
             each["filename"] for each in self.repo.bare.changes(self.base_sha, self.head_sha)
         }
-        if any(each["path"] not in changed for each in inline):
+        # An outdated thread still takes replies.
+        if any(each["path"] not in changed and "in_reply_to_id" not in each for each in inline):
             raise invalid("PullRequestReviewComment", "Path could not be resolved")
         state = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED"}.get(event)
         extra = {"state": state or "COMMENTED", "commit_id": self.head_sha}
@@ -110,6 +122,15 @@ class Pull(Issue):
         for each in inline:
             self._add_inline(review, each)
         return review
+
+    def add_reply(self, comment, body, by):
+        """A reply comes in a review of its own, which has no body."""
+        if "in_reply_to_id" in comment.extra:
+            raise invalid("PullRequestReviewComment", "Replies to replies are not supported")
+        place = {"path": comment.extra["path"], "line": comment.extra["line"]}
+        text = within_limit("PullRequestReviewComment", body)
+        self.add_review("COMMENT", "", [place | {"in_reply_to_id": comment.id, "body": text}], by)
+        return self.review_comments[-1]
 
     def _add_inline(self, review, fields):
         extra = {"side": "RIGHT", "commit_id": self.head_sha, "pull_request_review_id": review.id}

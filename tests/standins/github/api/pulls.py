@@ -2,7 +2,7 @@
 
 from .. import shapes
 from ..pull import Pull
-from ..web import Response, by_id, found, operation
+from ..web import Response, by_id, found, operation, within_limit
 from .checks import all_green
 from .issues import listed, react
 from .repos import REPO
@@ -109,6 +109,23 @@ def list_inline_comments(call):
         c for c in pull.review_comments if wanted in (None, c.extra["pull_request_review_id"])
     ]
     return call.page(inline, lambda comment: shapes.review_comment(pull, comment))
+
+
+@operation(f"POST {PULL}/comments/{{comment_id}}/replies", WRITE, role="read")
+def reply_to_inline_comment(call):
+    pull = _pull(call)
+    first = by_id(pull.review_comments, call.arguments["comment_id"])
+    return shapes.review_comment(pull, pull.add_reply(first, call.body["body"], call.login))
+
+
+@operation(f"PATCH {REPO}/pulls/comments/{{comment_id}}", WRITE)
+def update_inline_comment(call):
+    pulls = {comment.id: pull for pull in call.repo.pulls for comment in pull.review_comments}
+    pull = found(pulls.get(id := call.arguments["comment_id"]))
+    comment = by_id(pull.review_comments, id)
+    comment.body = within_limit("PullRequestReviewComment", call.body["body"])
+    comment.edits += 1
+    return shapes.review_comment(pull, comment)
 
 
 @operation(f"POST {REPO}/pulls/comments/{{comment_id}}/reactions", WRITE, role="read")
