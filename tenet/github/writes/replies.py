@@ -5,7 +5,7 @@ from typing import Any, Literal
 from github.IssueComment import IssueComment
 
 from ...records import Record
-from .. import pulls
+from .. import issues, pulls
 from ..client import Refused, Repo
 from ..markdown import fit, render
 from .base import Sent, Write, edit_existing, has_marker, marker
@@ -72,7 +72,7 @@ class ThreadReply(Comment):
         return [Comment(issue=self.issue, name=f"{self.name}-{self.thread}", body=self.body)]
 
     def _find(self, repo: Repo) -> int | None:
-        for each in pulls.thread(repo, self.issue, self.thread):
+        for each in issues.thread(repo, self.issue, self.thread):
             if has_marker(each.body, self.name) and each.user and each.user.login == repo.login():
                 return each.id
         return None

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ...config.models import Agent
 from ...errors import ConfigError
-from ...github import issues, pulls
+from ...github import issues
 from ...judge.builtin import builtin_of
 from ...judge.evalfiles import eval_files
 from ...records import Question
@@ -117,7 +117,7 @@ class QuestionFacts:
         """What writers and Tenet said in the thread. Nobody else's text reaches the model."""
         repo, reply_to = self.run.served.repo, self.run.reply_to()
         number, thread = reply_to.issue or 0, reply_to.thread
-        found = pulls.thread(repo, number, thread) if thread else issues.comments(repo, number)
+        found = issues.thread(repo, number, thread) if thread else issues.comments(repo, number)
         said = []
         for comment in found[-2 * MOST_COMMENTS :]:
             if comment.user and comment.user.login == repo.login():
