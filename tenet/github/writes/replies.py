@@ -5,14 +5,13 @@ from typing import Any, Literal
 from github.IssueComment import IssueComment
 
 from ...records import Record
-from .. import issues, pulls
+from .. import issues
 from ..client import Refused, Repo
 from ..markdown import fit, render
 from .base import Sent, Write, edit_existing, has_marker, marker
 from .labels import Label, Stage
 
 Conclusion = Literal["success", "neutral", "failure"]
-DASHBOARD_TITLE = "Tenet dashboard"
 
 
 class Comment(Write):
@@ -133,34 +132,6 @@ class CheckRun(Write):
 
 def _default_tip(repo: Repo) -> str:
     return repo.github.get_git_ref(f"heads/{repo.default_branch()}").object.sha
-
-
-class Dashboard(Write):
-    """A repository's one dashboard issue. If a person closes it, it is edited but stays closed."""
-
-    body: str
-
-    @property
-    def key(self) -> str:
-        return "dashboard"
-
-    def send(self, repo: Repo, remote_id: int | None) -> Sent:
-        ours = [pull for pull in pulls.recent(repo, "open") if pull.is_ours]
-        heading = render("open_pulls.md", pulls=ours)
-        body = marker(self.key) + fit(f"{heading}\n\n{self.body}")
-
-        def edit(number: int) -> Sent:
-            (issue := repo.github.get_issue(number)).edit(body=body)
-            return Sent(number, issue.html_url)
-
-        if sent := edit_existing(remote_id, lambda: self._find(repo), edit):
-            return sent
-        issue = repo.github.create_issue(DASHBOARD_TITLE, body)
-        return Sent(issue.number, issue.html_url)
-
-    def _find(self, repo: Repo) -> int | None:
-        own = repo.github.get_issues(state="all", creator=repo.login())
-        return next((issue.number for issue in own if has_marker(issue.body, self.key)), None)
 
 
 class ReplyTarget(Record):
