@@ -30,7 +30,7 @@ def test_mentions(comment, addressed):
 def test_a_review_questions_and_checks_that_people_change(served, create, claude, settle):  # noqa: F811
     repo = create(PROJECT)
     app = "@" + served.github.app.login.removesuffix("[bot]")
-    claude.script(writes(run="python3 -m pytest -q"), builds({"calc/double.py": DOUBLE, "calc/halve.py": HALVE}))
+    claude.script(writes(), builds({"calc/double.py": DOUBLE, "calc/halve.py": HALVE}))
     issue = repo.open_issue("Arithmetic")
     ask(issue, "/tenet build", settle)
     [pull] = repo.pulls
