@@ -10,7 +10,7 @@ from tenet.github.writes.replies import ReplyTarget
 from tenet.model.failures import Postponed
 from tenet.service import logs, stopping
 from tenet.service.context import current
-from tenet.service.queues import RUN
+from tenet.service.queues import QUESTION, RUN, Job
 from tenet.service.repos.served import ServedRepo
 from tenet.service.runs import runner
 from tenet.service.runs.queued import QueuedRun
@@ -28,11 +28,20 @@ log = logging.getLogger(__name__)
 
 
 def run(run_id: int) -> None:
+    _take_turn(RUN, run_id)
+
+
+def answer(run_id: int) -> None:
+    """A question has workers of its own, so that it waits behind no run."""
+    _take_turn(QUESTION, run_id)
+
+
+def _take_turn(job: Job, run_id: int) -> None:
     """The worker takes the queued run whose turn it is, which may not be `run_id`."""
     service = current()
-    queued = service.queues.waiting(RUN.lane) | {RUN.label(run_id)}
+    queued = service.queues.waiting(job.lane) | {job.label(run_id)}
     with service.store.read() as session:
-        due = [id for id in tickets.due(session) if RUN.label(id) in queued]
+        due = [id for id in tickets.due(session) if job.label(id) in queued]
         rows = tickets.fairest_first(session, due)
     for row in rows:
         with suppress(leases.Busy):

@@ -44,10 +44,18 @@ class Action(StrEnum):
     SCORE = "score"
     CI = "ci"
     SETUP = "setup"
+    ASK = "ask"
 
 
 REPAIRS = (Action.REBASE, Action.FIX)  # Tenet also starts these unasked
 AMENDMENTS = (Action.REVISE, Action.DROP, *REPAIRS)  # these change what was offered
+
+
+class ReviewComment(Record):
+    """A comment that asks for a revision, and is answered where it stands."""
+
+    text: str
+    thread: int | None = None  # the first comment of its inline thread; None in the conversation
 
 
 class RequestDetails(Record):
@@ -57,6 +65,7 @@ class RequestDetails(Record):
     pull: int | None = None  # the pull request that it is about
     head: str = ""  # where that stood when the writer asked
     text: str = ""  # what to revise
+    comments: tuple[ReviewComment, ...] = ()  # the same, comment by comment
     round: int = 0  # which to drop
     label: str = ""  # that started it, and whose removal ends it
     outsider: bool = False  # someone without write access wrote part of the task
@@ -85,6 +94,21 @@ class IssueContext(Record):
     notes: tuple[str, ...] = ()  # what was left out, and why
 
 
+class Question(Record):
+    """A writer's comment that a small model reads."""
+
+    text: str
+    run_id: int  # the run that it is about
+    is_command: bool = False  # `/tenet ask`, which is answered whatever it says
+    addressed: bool = False  # it names Tenet, so a question in it is for Tenet
+    work: "Request | None" = None  # what starts if the comment calls for it
+
+    @property
+    def resumes(self) -> bool:
+        """Whether a build waits for this comment to answer its questions."""
+        return bool(self.work and self.work.from_spec)
+
+
 class Request(Record):
     """What a person asked for."""
 
@@ -99,6 +123,7 @@ class Request(Record):
     from_spec: bool = False  # the agent and its checks are yet to be written
     discussion: str = ""  # what writers added to the task
     context: IssueContext = IssueContext()
+    question: Question | None = None
 
     @property
     def is_upkeep(self) -> bool:
@@ -184,6 +209,18 @@ class Dispute(Record):
     reason: str
 
 
+class RequestReport(Record):
+    """The coder's word on one thing that a revision asks for."""
+
+    comment: int  # counted from 1
+    request: str
+    done: bool
+    explanation: str
+    file: str = ""
+    line: str = ""  # that it says it added to that file, or removed
+    in_diff: bool = False  # the kept commit bears that out
+
+
 class Round(Record):
     number: int
     task: str
@@ -202,6 +239,7 @@ class Round(Record):
     focus: tuple[str, ...] = ()  # the checks that it was about
     findings: tuple[Finding, ...] = ()
     disputes: tuple[Dispute, ...] = ()
+    reports: tuple[RequestReport, ...] = ()
     idea: str = ""  # what the policy head chose, if it did
     files_digest: str = ""  # a digest of its files as they were before it
     turns: int = 0
@@ -312,6 +350,7 @@ class Result(Record):
     draft: bool = False
     draft_reasons: tuple[str, ...] = ()  # a sentence each
     changed_tests: tuple[str, ...] = ()  # the base's tests that a build or a revision altered
+    changed_checks: tuple[str, ...] = ()  # what became of a build's checks on the branch
     unconfirmed: bool = False  # `head` holds kept rounds, and the run ended before confirming them
     reproduce: str = ""
     build: BuildReport | None = None

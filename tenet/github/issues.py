@@ -83,6 +83,12 @@ class PostedComment(BaseModel):
     )
     path: str = ""
     line: int | None = None
+    in_reply_to_id: int | None = None
+
+    @property
+    def thread(self) -> int | None:
+        """The first comment of its inline thread. None for any other comment."""
+        return (self.in_reply_to_id or self.id) if self.path else None
 
     @property
     def text(self) -> str:
@@ -119,6 +125,23 @@ def listed(repo: Repo, **filters: Any) -> list[Issue]:
 
 def comments(repo: Repo, number: int) -> list[PostedComment]:
     return as_comments(repo.github.get_issue(number).get_comments())
+
+
+def thread(repo: Repo, number: int, first: int) -> list[PostedComment]:
+    """An inline comment and its replies, oldest first."""
+    found = as_comments(repo.github.get_pull(number).get_review_comments())
+    return [comment for comment in found if comment.thread == first]
+
+
+def trusted_texts(repo: Repo, found: Iterable[PostedComment]) -> list[str]:
+    """What writers and Tenet wrote, for a model to read. Nobody else's text is included."""
+    said = []
+    for comment in found:
+        if comment.user and comment.user.login == repo.login():
+            said.append(f"Tenet wrote:\n{comment.text}")
+        elif comment.by_writer(repo):
+            said.append(f"A maintainer wrote:\n{comment.with_place}")
+    return said
 
 
 def as_comments(found: Iterable[GithubObject]) -> list[PostedComment]:

@@ -94,7 +94,7 @@ class Judge:
             found = self.eval_runner.compare(best.commit, commit, best.score)
         except REFUSALS as refusal:
             return _refused(refusal, None)
-        return Verdict(True, "revised as asked", found, guards=guards)
+        return Verdict(True, "the rules and the guards allow it", found, guards=guards)
 
     def preview(self, best: ScoredCommit, commit: str) -> tuple[float, float, Effect]:
         """A quick look for a coder: the scores before and after, and the likely effect."""

@@ -8,7 +8,7 @@ from ..judge.diff import Diff
 from ..judge.rules import Rules
 from ..records import Plan, Round
 from ..run.assemble import JudgeInputs, open_judge
-from ..run.branch_rules import breaches, is_bound
+from ..run.branch_rules import breaches, is_bound, rules_for
 from ..run.checkpoints import Checkpoints, Ended, start_bundle
 from ..run.context import Host
 from ..run.recipe.tried import NO_RECIPE
@@ -121,7 +121,7 @@ def _replayed_if_allowed(
     """The new head, and why the commit is not in it, if it is not."""
     diff = Diff(mirror, commit.parents[0], commit.id)
     takes_back = commit.trailer == TAKE_BACK_TRAILER or commit.message == f"{TAKE_BACK}\n"
-    if is_bound(commit) and not takes_back and (broken := rules.broken_by(diff)):
+    if is_bound(commit) and not takes_back and (broken := rules_for(commit, rules).broken_by(diff)):
         return head, f"{'; '.join(broken)}, which today's rules forbid"
     if diff.old == head:
         return commit.id, ""

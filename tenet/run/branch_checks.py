@@ -39,7 +39,8 @@ class BranchChecks:
         )
         if suite == self._suite and codes == list(self._codes):
             return self.plan
-        table = agent.eval.model_copy(update=suite.model_dump(mode="json", exclude_none=True))
+        options = suite.model_dump(mode="json", exclude_none=True)
+        table = agent.eval.model_copy(update={"options": options})
         files = {code.group.source: code.text for code in codes if code.group.source}
         files |= {c.group.original: c.original or "" for c in codes if c.group.original}
         return self.plan.replace(

@@ -5,10 +5,11 @@ A person's commits are not bound by an agent's rules, and are never rewritten.
 
 from dataclasses import dataclass
 
-from ..judge.diff import Diff
+from ..judge.diff import REVISION_TRAILER, Diff
 from ..judge.rules import Rules
 from ..workspace.git.commits import Commit, commits
 from ..workspace.git.mirror import Mirror
+from .branch_checks import allowing_checks
 from .build.placing import CHECKS_TRAILER
 
 
@@ -37,13 +38,17 @@ def breaches(mirror: Mirror, rules: Rules, base: str, head: str) -> list[Breach]
         if not is_bound(commit):
             continue
         lasting += [Breach(commit, fault) for fault in rules.content_faults(diff)]
-        faults = rules.faults_by_path(diff.entries)
+        faults = rules_for(commit, rules).faults_by_path(diff.entries)
         for before in diff.undo:
             if (path := before.path) in faults and path not in restored:
                 by_path.setdefault(path, Breach(commit, faults[path], path))
                 original.setdefault(path, before.mode + before.blob)
     changed = set(Diff(mirror, base, head).paths)
     return [*lasting, *(breach for path, breach in by_path.items() if path in changed)]
+
+
+def rules_for(commit: Commit, rules: Rules) -> Rules:
+    return allowing_checks(rules) if commit.trailer == REVISION_TRAILER else rules
 
 
 def is_bound(commit: Commit) -> bool:

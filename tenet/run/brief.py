@@ -29,6 +29,7 @@ class Brief:
     system: str = "prompts/coder.md"
     wants_ideas: bool = True  # not where failing checks say what to do
     images: tuple[AttachedImage, ...] = ()
+    comments: int = 0  # how many a revision numbers, for the coder to report on
 
 
 @dataclass(frozen=True)

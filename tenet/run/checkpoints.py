@@ -59,7 +59,8 @@ class Checkpoints:
     ) -> None:
         bundle = base64.b64encode(mirror.bundle(parent, candidate.commit or parent) or b"").decode()
         said = self.log.hide(candidate.model_dump(include={"description", "transcript", "output"}))
-        redacted = candidate.replace(**said)
+        reports = (each.replace(**self.log.hide(each.model_dump())) for each in candidate.reports)
+        redacted = candidate.replace(**said, reports=tuple(reports))
         self.put(SavedCandidate(number=number, parent=parent, bundle=bundle, candidate=redacted))
 
     def candidate(self, mirror: Mirror, number: int, parent: str) -> Candidate | None:

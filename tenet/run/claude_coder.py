@@ -21,6 +21,7 @@ from .brief import Brief
 from .coder import Candidate, capture_candidate
 from .formatting import Formatter
 from .history import history_tool
+from .reports import ReportCollector
 
 CUT_SHORT = {
     End.TURNS: "ran out of turns",
@@ -43,7 +44,8 @@ class ClaudeCoder:
         workspace = self.workspace
         view, network = workspace.view(best.commit), workspace.agent.coder.network
         with workspace.open(view, network=network) as session, closing(Shell(session)) as shell:
-            round = _Round(workspace, self.judge, self._formatter, best, session, shell)
+            collector = ReportCollector(brief.comments)
+            round = _Round(workspace, self.judge, self._formatter, best, session, shell, collector)
             return round.work(self.model, brief)
 
     @cached_property
@@ -61,6 +63,7 @@ class _Round:
     best: ScoredCommit
     session: Session
     shell: Shell
+    collector: ReportCollector
     gave_up: bool = False
     disputes: dict[str, Dispute] = field(default_factory=dict)
 
@@ -82,6 +85,7 @@ class _Round:
             turns=talk.turns,
             transcript=talk.transcript,
             disputes=tuple(self.disputes.values()),
+            reports=tuple(self.collector.reports.values()),
         )
 
     def _conversation(self, model: Model, brief: Brief) -> Conversation:
@@ -93,6 +97,7 @@ class _Round:
             history_tool(self.workspace, self.judge.rules),
             Tool(text_tool("try_eval", "submit", required=False), self._try_eval),
             Tool(text_tool("give_up", "reason"), self._give_up),
+            *self.collector.tools,
         ]
         if agent.builds:
             tools.append(Tool(text_tool("dispute_check", "check", "reason"), self._dispute))
@@ -104,7 +109,7 @@ class _Round:
     def _converse(self, talk: Conversation) -> ConversationEnd:
         """Run the conversation.
 
-        If the change breaks a rule, say so while turns are left to fix it.
+        If the change breaks a rule or a request has no report, say so while turns are left.
         """
         ending, told = talk.run(), set[str]()
         while ending.kind is End.DONE and talk.turns_left:
@@ -112,6 +117,9 @@ class _Round:
                 break
             told.add(fault)
             ending = talk.run(render("prompts/broken_rule.md", fault=fault))
+        finished = ending.kind in (End.DONE, End.FINISHED) and not self.gave_up
+        if finished and talk.turns_left and (reminder := self.collector.reminder()):
+            talk.run(reminder)  # the commit message stays the one that it gave
         return ending
 
     def _fault(self) -> str:

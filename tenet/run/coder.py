@@ -12,7 +12,7 @@ from pydantic import Field
 from ..errors import ConfigError
 from ..judge.judge import ScoredCommit
 from ..judge.rules import Rules
-from ..records import Dispute, Record
+from ..records import Dispute, Record, RequestReport
 from ..text import clip, render
 from ..workspace.capture import Uncommittable
 from ..workspace.git.mirror import FIXED_DATE
@@ -39,6 +39,7 @@ class Candidate(Record):
     turns: int = 0
     transcript: list[dict[str, Any]] = Field(default_factory=list)
     disputes: tuple[Dispute, ...] = ()
+    reports: tuple[RequestReport, ...] = ()
     idea: str = ""  # the one that the brief suggested
     focus: tuple[str, ...] = ()  # the checks that the brief was about
     cost_usd: float = 0

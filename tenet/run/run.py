@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from ..judge.review import reviewers
 from ..model.client import Model
-from ..records import Action, Result, StopReason
+from ..records import Action, Plan, Result, StopReason
 from ..stop import Interruption, Stop
 from ..store.ledger import Ledger
 from ..store.memos import Memos
 from ..store.runs import RunLog
 from ..workspace.git.mirror import Mirror
 from .assemble import JudgeInputs, find_recipe, open_judge
+from .branch_checks import BranchChecks, revision_judge
 from .brief import HISTORY, LESSONS, Briefing
 from .build.judging import BuildJudge
 from .checkpoints import Checkpoints, store_plan
@@ -44,23 +45,39 @@ def run_agent(
     plan, steer = log.plan(), log.request().steer
     assert plan, "a run is planned before it starts"
     mirror.unbundle(log.bundles())
+    plan = _follow_checks(log, mirror, plan)
     ledger, memos = Ledger(log.lease, log.run_id, plan.budget_usd), Memos(log.lease)
     may_change_tests = steer.action is Action.REVISE or bool(conflict and conflict.revised)
     inputs = JudgeInputs(plan.agent, plan.base, plan.eval_commit, may_change_tests)
     inputs = replace(inputs, recipe=_recipe(log, inputs, mirror, host, listener, stop))
     opened = open_judge(inputs, mirror, host, memos, lambda text: listener(Progress(text)))
     with opened as (workspace, judge):
+        if steer.action is Action.REVISE and log.request().sender:
+            judge = revision_judge(judge, plan.start)
         run = RunContext(plan, log, workspace, BuildJudge.of(judge), ledger, listener, stop)
         coder = _coder(run, host) if plan.rounds else None
         kind = _kind(run, host, coder, guidance, revises, conflict)
         coder = kind.with_head_start(coder) if coder and isinstance(kind, Resolve) else coder
         unplayed = Outcome(StopReason.ROUNDS, "", None, plan.start, [], [*plan.notes])
         outcome = Loop(run, kind, coder, guidance).play() if coder else unplayed
-        result = for_maintainers(judge, kind.result(outcome))
+        checks = BranchChecks(mirror, plan, outcome.head)
+        result = None
+        if checks.followed() is plan:
+            result = for_maintainers(judge, kind.result(outcome))
+    if result is None:  # a revision changed the checks, so a new judge confirms with those
+        return run_agent(log, mirror, host, listener, stop, guidance, revises, conflict)
+    result = result.replace(changed_checks=checks.changes())
     if result.head not in (outcome.head, plan.base):  # a build's last commit is in no round
         store_plan(log, mirror, plan, result.head)
     log.finish(result)
     return result
+
+
+def _follow_checks(log: RunLog, mirror: Mirror, plan: Plan) -> Plan:
+    head = next((round.commit for round in reversed(log.rounds()) if round.commit), plan.start)
+    if (followed := BranchChecks(mirror, plan, head).followed()) is not plan:
+        store_plan(log, mirror, followed, plan.start)
+    return followed
 
 
 def _recipe(

@@ -8,6 +8,7 @@ from itertools import takewhile
 
 from ..errors import ConfigError
 from ..html_comments import without_comments
+from ..records import ReviewComment
 from ..text import did_you_mean
 from . import options
 from .options import LIMITS
@@ -49,6 +50,7 @@ VERBS = (
     Verb("run", "Runs that agent, with this issue as its task", "NAME", LIMITS),
     Verb("more", "Adds rounds to this pull request", options=LIMITS),
     Verb("revise", "Changes this pull request as you say", "TEXT", ("budget",), takes_text=True),
+    Verb("ask", "Answers a question about Tenet's work here", "TEXT", takes_text=True),
     Verb("drop", "Removes that round's commit, and measures again", "N"),
     Verb(
         "rebase",
@@ -72,6 +74,7 @@ class Command:
     argument: str = ""
     rounds: int | None = None
     budget_usd: float | None = None
+    comments: tuple[ReviewComment, ...] = ()  # the parts of a `revise` that came in a review
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,12 @@ def parse(comment: str, more_text: str = "") -> Command | None:
     return None
 
 
+def mentions(comment: str, slug: str) -> bool:
+    """Whether the comment mentions the app, other than in a quotation or in code."""
+    name = re.compile(rf"(?i)(?<![\w/@.+-])@{re.escape(slug)}(?![\w/-]|\.\w)")
+    return any(_calls(_lines(comment), name))
+
+
 def without_command(comment: str) -> str:
     """The comment's text without its command."""
     lines, verb = _lines(comment), rf"(?i)^\s*({'|'.join(BY_NAME)})\b[{PUNCTUATION}]*"
@@ -116,7 +125,7 @@ def _lines(comment: str) -> list[str]:
     return without_comments(comment.replace("\ufeff", "")).rstrip().splitlines()
 
 
-def _calls(lines: list[str]) -> Iterator[Call]:
+def _calls(lines: list[str], word: re.Pattern[str] = CALL) -> Iterator[Call]:
     """Each `/tenet` that is not quoted or code."""
     text = HTML_QUOTE.sub(lambda found: re.sub(r".", " ", found[0]), "\n".join(lines))
     fence = ""
@@ -128,7 +137,7 @@ def _calls(lines: list[str]) -> Iterator[Call]:
             fence = opened[1]
         elif not line.startswith(("    ", "\t")) and not line.lstrip(" -*+").startswith(">"):
             spoken = SPAN.sub(lambda found: "_" * len(found[0]), line)
-            if call := CALL.search(spoken):
+            if call := word.search(spoken):
                 yield Call(number, call.end(), bool(spoken[: call.start()].strip()))
 
 

@@ -26,6 +26,7 @@ class Lane(StrEnum):
     EVENTS = "events"
     OUTBOX = "outbox"
     RUNS = "runs"
+    QUESTIONS = "questions"
     CHORES = "chores"
     TRIALS = "trials"
 
@@ -43,6 +44,7 @@ class Job:
 EVENT = Job("tenet.jobs.event.handle", Lane.EVENTS, 120)
 SEND = Job("tenet.jobs.outbox.send", Lane.OUTBOX, 900)
 RUN = Job("tenet.jobs.run.run", Lane.RUNS, -1)  # the run's own limits bound it
+QUESTION = Job("tenet.jobs.run.answer", Lane.QUESTIONS, -1)
 MAINTENANCE = Job("tenet.jobs.maintenance.run", Lane.CHORES, 3600)
 TRIAL = Job("tenet.jobs.maintenance.run", Lane.TRIALS, -1)  # setup and evals have their own limits
 NIGHT = Job("tenet.jobs.night.advance", Lane.CHORES, 3600)  # it may have to clone

@@ -14,12 +14,13 @@ from sqlalchemy.orm import Session
 
 from ..github.markdown import render
 from ..github.writes.replies import ReplyTarget
-from ..records import Request, StopReason
+from ..records import Request, Result, StopReason
 from ..stop import Cancelled, Interruption, Stop
 from ..store import preferences, runs
 from ..store.leases import Lease
 from ..store.queue import outbox, tickets
 from ..store.tables import RepositoryRow, RunRow, TicketRow
+from .revision_replies import revision_replies
 
 WATCH_SECONDS = 0.5
 log = logging.getLogger(__name__)
@@ -68,9 +69,10 @@ def end(session: Session, ticket: TicketRow, why: str) -> None:
     ticket.close(why)
     if ticket.reply_to:
         body = render("stopped.md", why=why, kept=any(r["commit"] for r in run.result["rounds"]))
-        writes = ReplyTarget.model_validate(ticket.reply_to).answer(
-            "The run was stopped", body, "neutral"
-        )
+        reply_to = ReplyTarget.model_validate(ticket.reply_to)
+        steer, result = Request.model_validate(run.request).steer, Result.model_validate(run.result)
+        writes = reply_to.answer("The run was stopped", body, "neutral")
+        writes += revision_replies(steer, result, reply_to, pushed=False, problem=why)
         outbox.put(session, run.repository_id, writes)
 
 

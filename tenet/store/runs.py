@@ -58,10 +58,10 @@ def abandon(session: Session, run_id: int, message: str) -> None:
         cost_usd=spent_by(session, run_id),
         unconfirmed=any(round.commit for round in rounds),
     )
-    _finish(session, run, result)
+    finish(session, run, result)
 
 
-def _finish(session: Session, run: RunRow, result: Result) -> None:
+def finish(session: Session, run: RunRow, result: Result) -> None:
     session.execute(delete(CheckpointRow).filter_by(run_id=run.id))
     run.result, run.status = result.model_dump(mode="json"), RunStatus.FINISHED
     run.finished_at = time.time()
@@ -203,4 +203,4 @@ class RunLog:
 
     def finish(self, result: Result) -> None:
         with self.lease.write() as session:
-            _finish(session, session.get_one(RunRow, self.run_id), result)
+            finish(session, session.get_one(RunRow, self.run_id), result)

@@ -29,9 +29,20 @@ def built(tmp_path):
     base = commit_files(mirror, root, {FILE: OLD})
     agent = AgentFiles({f"{AGENTS}/a.toml": AGENT.encode()}).load("a").agent
     evals = commit_files(mirror, base, {".tenet/new": OLD + NEW, ".tenet/old": OLD})
-    tip = with_checks(mirror, agent, [GroupCode(Group(name="new", file=FILE, original="o"), OLD + NEW, OLD)], base)
+    tip = with_checks(
+        mirror, agent, [GroupCode(Group(name="new", file=FILE, original="o"), OLD + NEW, OLD)], base
+    )
     branch = {"base_branch": "main", "branch": "tenet/a", "branch_tip": tip}
-    plan = Plan(agent=agent, rounds=1, budget_usd=1, task="", base=base, start=tip, eval_commit=evals, **branch)
+    plan = Plan(
+        agent=agent,
+        rounds=1,
+        budget_usd=1,
+        task="",
+        base=base,
+        start=tip,
+        eval_commit=evals,
+        **branch,
+    )
     return SimpleNamespace(mirror=mirror, plan=plan)
 
 

@@ -11,7 +11,9 @@ from tests.standins.anthropic import bash, call, say, structured, text_of, toget
 
 def reports(comment, request, file="", line="", why="As you asked."):
     said = {"comment": str(comment), "request": request, "explanation": why}
-    return call("report_request", status="done" if file else "not done", file=file, line=line, **said)
+    return call(
+        "report_request", status="done" if file else "not done", file=file, line=line, **said
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,9 @@ def test_a_review_questions_and_checks_that_people_change(served, create, claude
     assert "It was forgotten." in pull.replies_to(docstring)[-1].body and pull.head_sha == before
 
     # A mention that asks for a change is a revision, and a reverted one answers its thread too.
-    breaks = together(bash("echo ONE = 2 > calc/__init__.py"), reports(1, "Two", "calc/__init__.py"))
+    breaks = together(
+        bash("echo ONE = 2 > calc/__init__.py"), reports(1, "Two", "calc/__init__.py")
+    )
     claude.script(structured(intent="work"), *[breaks, say("Make it two")] * 2)
     pull.reply(text, f"{app} make ONE two")
     settle()
@@ -95,5 +99,7 @@ def test_a_review_questions_and_checks_that_people_change(served, create, claude
     files = repo.git("ls-tree", "-r", "--name-only", pull.head).split()
     assert "README.md" in files and not {*CHECKS, "tests/test_half.py"} & {*files}
     assert "tests/test_double.py were removed, and are not in this pull request" in pull.body
-    print(*(c.body for c in [*issue.comments, *pull.comments, *pull.review_comments]), sep="\n=====\n")
+    print(
+        *(c.body for c in [*issue.comments, *pull.comments, *pull.review_comments]), sep="\n=====\n"
+    )
     print(pull.body)

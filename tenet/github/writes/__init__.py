@@ -4,7 +4,7 @@ from .base import Write
 from .dashboard import Dashboard
 from .labels import Labels, Stage
 from .pull import Close, PullRequest
-from .replies import CheckRun, Comment, Reaction
+from .replies import CheckRun, Comment, Reaction, ThreadReply
 
 KINDS: dict[str, type[Write]] = {
     kind.__name__: kind
@@ -17,5 +17,6 @@ KINDS: dict[str, type[Write]] = {
         PullRequest,
         Reaction,
         Stage,
+        ThreadReply,
     )
 }

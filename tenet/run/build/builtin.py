@@ -85,6 +85,8 @@ class GroupEval(Eval):
 class ChecksBuiltin(Builtin):
     Options = CheckSuite
 
+    frozen: bool = True  # only a writer's revision may change the checks
+
     @cached_property
     def suite(self) -> CheckSuite:
         return CheckSuite.model_validate(self.agent.eval.options)
@@ -116,7 +118,7 @@ class ChecksBuiltin(Builtin):
     def admit(self, diff: Diff) -> None:
         if hooks := runner_hooks(diff):
             raise Refusal(f"changes how the checks are run or reported: {listing(hooks)}")
-        for code in self.visible:
+        for code in self.visible if self.frozen else ():
             file = code.group.file or ""
             if file in diff.paths and touches_checks(code, *map(decoded, diff.contents(file))):
                 raise Refusal(

@@ -25,7 +25,11 @@ class Delivery:
     def final_commit(self, head: str) -> str:
         """`head` with the visible tests, and the held-out ones if only they run some change."""
         judge = self.judge
-        visible = self._with(judge.builtin.visible, head)
+        theirs = judge.builtin.suite.taken_over
+        ours = tuple(code for code in judge.builtin.visible if code.group.file not in theirs)
+        visible = self._with(ours, head)
+        if theirs:  # whoever removed tests does not want others in their place
+            return visible
         with suppress(*REFUSALS):  # the confirmation says what is wrong
             if (held := judge.holdout_reading(visible)) and not held.failing:
                 missed = self.unexecuted(visible)

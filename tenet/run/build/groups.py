@@ -99,6 +99,7 @@ class CheckSuite(Table):
     kind: ChangeKind = ChangeKind.FEATURE
     run: str = ""  # runs one test file, whose path is appended or stands for {file}
     groups: tuple[Group, ...] = ()
+    taken_over: tuple[str, ...] = ()  # files of checks that were changed on the branch
 
     def command(self, file: str, workdir: str) -> str:
         path = shlex.quote(posixpath.relpath(file, workdir))

@@ -8,7 +8,7 @@ from ...github import issues
 from ...night.config import night_table
 from ...night.guidance import guidance_for
 from ...publish.branch import Branch, BranchPolicy
-from ...publish.commits import last_work_commit, rebased, without_round
+from ...publish.commits import last_work_commit, rebased, without_hold, without_round
 from ...publish.lineage import with_base_merged
 from ...records import AMENDMENTS, Action, Plan, Result
 from ...run.build.placing import commit_files
@@ -59,7 +59,7 @@ def _plan_amendment(run: QueuedRun) -> None:
         task=pipeline.steered_offer().task,
         base=base,
         base_branch=served.default_branch,
-        start=with_base_merged(mirror, base, last_work_commit(mirror, base, branch.start)),
+        start=with_base_merged(mirror, base, _amended_commit(run, base, branch)),
         eval_commit=evals,
         branch=branch.name,
         branch_tip=branch.tip,
@@ -67,6 +67,15 @@ def _plan_amendment(run: QueuedRun) -> None:
         failures=start.failures,
     )
     store_plan(run.log, mirror, plan, plan.start)
+
+
+def _amended_commit(run: QueuedRun, base: str, branch: Branch) -> str:
+    """A revision keeps the commit with a build's checks, since it may be asked to change them."""
+    mirror, tip = run.served.mirror, branch.tip
+    start = last_work_commit(mirror, base, branch.start)
+    if run.action is Action.REVISE and tip and last_work_commit(mirror, base, tip) == start:
+        return without_hold(mirror, tip)
+    return start
 
 
 def _amendment_start(run: QueuedRun) -> tuple[str, AmendmentStart]:

@@ -1,4 +1,4 @@
-"""What the model is shown to answer a question: the diff, the rounds and the code, but no holdout."""
+"""What the model sees to answer a question: the diff, the rounds and the code, but no holdout."""
 
 import re
 from collections.abc import Iterator
@@ -114,14 +114,7 @@ class QuestionFacts:
         return row.payload["body"] if row else ""
 
     def _earlier_comments(self) -> list[str]:
-        """What writers and Tenet said in the thread. Nobody else's text reaches the model."""
         repo, reply_to = self.run.served.repo, self.run.reply_to()
         number, thread = reply_to.issue or 0, reply_to.thread
         found = issues.thread(repo, number, thread) if thread else issues.comments(repo, number)
-        said = []
-        for comment in found[-2 * MOST_COMMENTS :]:
-            if comment.user and comment.user.login == repo.login():
-                said.append(f"Tenet wrote:\n{comment.text}")
-            elif comment.by_writer(repo):
-                said.append(f"A maintainer wrote:\n{comment.with_place}")
-        return said
+        return issues.trusted_texts(repo, found[-2 * MOST_COMMENTS :])

@@ -24,8 +24,8 @@ from ...store.runs import RunLog
 from ...store.tables import TicketRow
 from ...text import render as render_prompt
 from ..starting import start_run
-from .queued import QueuedRun
 from .question_facts import QuestionFacts
+from .queued import QueuedRun
 
 MOST_USD = 0.05
 # Other bots take a line that starts with a slash for a command.
@@ -66,12 +66,10 @@ class Responder:
         """An earlier comment, or a command, may have resumed the build meanwhile."""
         assert self.question.work, "a question that resumes a build holds that build"
         newest = self.run.served.query(runs.newest_run, self.question.work.agent)
-        return newest is not None and newest.id == self.question.run_id
+        return bool(self._asked and newest and newest.id == self.question.run_id)
 
     def _intent(self) -> str:
-        result = self._subject.result() if self.question.resumes else None
-        asked = result.questions if result else ()
-        prompt = render_prompt("steer/intent_request.md", question=self.question, asked=asked)
+        prompt = render_prompt("steer/intent_request.md", question=self.question, asked=self._asked)
         system = render_prompt("steer/intent.md", resumes=self.question.resumes)
         return self._ask(system, prompt, Intent).intent
 
@@ -117,6 +115,11 @@ class Responder:
             runs.finish(session, run.log.run_id, result)
             outbox.put(session, run.served.id, writes)
             session.get_one(TicketRow, run.log.run_id).close()
+
+    @property
+    def _asked(self) -> tuple[str, ...]:
+        result = self._subject.result()
+        return result.questions if result else ()
 
     @cached_property
     def _subject(self) -> RunLog:

@@ -8,6 +8,7 @@ from ...config.models import Direction
 from ...errors import ConfigError
 from ...github.client import Unavailable
 from ...github.markdown import render
+from ...github.writes.pull import PullRequest
 from ...night import nights
 from ...night.guidance import guidance_for, lower_priority
 from ...night.learning.mining import mine_runs
@@ -23,17 +24,23 @@ from ...store.tables import RunRow, TicketRow
 from ...workspace.contents import MISSING_NOTE
 from .. import dashboard, stopping
 from ..repos import recheck
+from ..revision_replies import revision_replies
 from . import scoring, setup
 from .planning import make_plan
 from .progress import Reporter
+from .questions import Responder
 from .queued import QueuedRun
 
 OPENING_LEASE = "/opening"  # no agent can have this name
+RESUME_HINT = "The build still waits. Comment /tenet retry to resume it."
 
 
 def advance(run: QueuedRun, stop: Stop) -> None:
     _check_allowed(run)
     run.served.fetch()
+    if question := run.request.question:
+        Responder(run, question, stop).respond()
+        return
     if run.action in (Action.CI, Action.SCORE, Action.SETUP):
         _answer_without_rounds(run, stop)
         return
@@ -48,7 +55,9 @@ def advance(run: QueuedRun, stop: Stop) -> None:
 def fail(run: QueuedRun, message: str) -> None:
     """End the run for good, and say why."""
     plan, reply_to, agent = run.log.plan(), run.reply_to(), run.request.agent
-    if run.log.result():
+    if question := run.request.question:
+        what, hints = "answer that comment", [RESUME_HINT] if question.resumes else []
+    elif run.log.result():
         what, hints = f"publish {agent}", []
     else:
         what = f"run {agent}" if run.action is Action.RUN else f"do /tenet {run.action}"
@@ -147,10 +156,14 @@ def _release_ci(run: QueuedRun) -> Publication:
 
 
 def _close(run: QueuedRun, publication: Publication, problem: str = "") -> None:
+    writes = list(publication.writes)
+    if result := run.log.result():
+        pushed = any(isinstance(write, PullRequest) for write in writes)
+        writes += revision_replies(run.request.steer, result, run.reply_to(), pushed, problem)
     with run.log.lease.write() as session:
         if publication.offer:
             offers.save(session, run.served.id, publication.offer)
-        outbox.put(session, run.served.id, publication.writes)
+        outbox.put(session, run.served.id, writes)
         session.get_one(TicketRow, run.log.run_id).close(problem)
         _after_end(session, run)
 

@@ -19,17 +19,17 @@ from sqlalchemy.orm import Session
 from ...errors import ConfigError
 from ...github.app import App, InstalledRepository
 from ...github.client import Repo
-from ...github.issues import Account
-from ...github.markdown import render
+from ...github.issues import Account, PostedComment
 from ...github.pulls import Pull
 from ...github.writes.base import Write
-from ...github.writes.replies import Comment, ReplyTarget
+from ...github.writes.replies import ReplyTarget
 from ...records import Request
 from ...store import offers
 from ...store.queue import deliveries, outbox, tickets
 from .. import dashboard, stopping
 from ..context import Service, register_repository
 from ..repos import dormancy
+from ..starting import start_run
 
 RECONCILED = "reconciled-"  # prefix of the id of a delivery that replaces a lost one
 REFUSAL_SECONDS = 3600
@@ -101,15 +101,23 @@ class Reply:
 
         `shown_on` is an issue that gets the replies, but is not the run's task.
         """
+        self._require_allowed(request)
+        pull = request.steer.pull
+        reply_to = self._reply_target(pull or request.issue, request.agent, on_pull=bool(pull))
+        self.defer(start_run, request, reply_to)
+
+    def start_aside(self, request: Request, comment: PostedComment) -> None:
+        """Queue a question, which shows no progress and is answered in its comment's thread."""
+        self._require_allowed(request)
+        pull = request.steer.pull
+        target = self._reply_target(pull or request.issue, on_pull=bool(pull))
+        name = f"{target.name}-{comment.id}"  # one review may hold several
+        reply_to = target.replace(name=name, thread=comment.thread, aside=True)
+        self.defer(tickets.add, request, reply_to.model_dump(mode="json"))
+
+    def _require_allowed(self, request: Request) -> None:
         if refusal := self.query(stopping.refusal, request.agent):
             raise ConfigError(refusal)
-        pull = shown_on or request.steer.pull  # neither gets a stage label
-        reply_to = self._reply_target(pull or request.issue, request.agent, on_pull=bool(pull))
-        self.defer(tickets.add, request, reply_to.model_dump(mode="json"))
-        if request.issue and request.context.notes:
-            body = render("unread.md", notes=request.context.notes)
-            self.post(Comment(issue=request.issue, name=f"{reply_to.name}-unread", body=body))
-        self.post(*reply_to.progress(render("progress.md", agent=request.agent, plan=None)))
 
     @contextmanager
     def explaining_refusals(self, issue: int | None = None) -> Iterator[None]:

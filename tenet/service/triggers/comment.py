@@ -1,26 +1,28 @@
-"""Comments and reviews: a command, the answer that a build waits for, or a request for changes.
+"""Comments and reviews: a command, a question, an answer, or a request for changes.
 
 A new `/tenet` command is a line in `commands.VERBS` and a case in `run_command`.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from ...errors import ConfigError
-from ...github import pulls
+from ...github import issues, pulls
 from ...github.issues import Issue, PostedComment
 from ...github.markdown import render
 from ...github.pulls import Pull
 from ...github.writes.labels import Label
 from ...github.writes.replies import Reaction
-from ...records import REPAIRS, Action, Request, RequestDetails
+from ...records import REPAIRS, Action, Question, Request, RequestDetails, ReviewComment
 from ...run.model_recipe import RUN_NAME
 from ...store import runs
 from ...store.queue import tickets
 from .. import options, stopping
-from ..commands import VERBS, Command, parse
-from ..issue_requests import build_request, builder_of, run_request
+from ..commands import VERBS, Command, parse, without_command
+from ..issue_requests import build_request, run_request
 from ..repos import recheck
+from . import questions
 from .base import Reply, RepositoryTrigger
 
 
@@ -32,31 +34,25 @@ class CommentCreated(RepositoryTrigger):
 
     def wanted(self) -> bool:
         by_person = self.action == "created" and not self.sender.is_bot
-        return by_person and (_may_hold_command(self.comment) or self._awaits_answer)
+        may_mention = "@" in (self.comment.body or "")
+        return by_person and (_may_hold_command(self.comment) or may_mention or self._awaits_answer)
 
     def respond(self, reply: Reply) -> None:
         with reply.explaining_refusals(self.issue.number):
             if command := _command_in(reply, self.comment):
                 reply.post(Reaction(comment=self.comment.id))
-                run_command(reply, self.issue, command)
+                if command.verb == "ask":
+                    questions.ask(reply, self.issue, command.argument, self.comment)
+                else:
+                    run_command(reply, self.issue, command)
             elif self._awaits_answer and self.comment.text:
-                self._resume_build(reply)
+                questions.resume_if_answered(reply, self.issue, self.comment)
+            elif _queue_mention(reply, self.issue, self.comment):
+                reply.post(Reaction(comment=self.comment.id))
 
     @property
     def _awaits_answer(self) -> bool:
         return self.issue.is_open and Label.NEEDS_CONTEXT in self.issue.label_keys
-
-    def _resume_build(self, reply: Reply) -> None:
-        """Resume with the original limits, and the issue text that a writer approved."""
-        last = reply.query(runs.newest_run, builder_of(self.issue))
-        if last is None or not reply.repo.may_write(reply.sender):
-            return
-        asked = Request.model_validate(last.request)
-        request = build_request(reply.repo, self.issue, reply.sender)
-        if not self.issue.by_writer(reply.repo):
-            request = request.replace(task=asked.task)
-        reply.post(Reaction(comment=self.comment.id))
-        reply.start(request.replace(rounds=asked.rounds, budget_usd=asked.budget_usd))
 
 
 class PayloadReview(PostedComment):
@@ -84,28 +80,67 @@ class ReviewSubmitted(RepositoryTrigger):
             return
         inline = pulls.inline_comments(reply.repo, number, self.review.id)
         with reply.explaining_refusals(number):
-            if command := self._typed(reply, inline) or self._implied(reply, inline):
-                run_command(reply, Issue(number=number, title="", pull_request=True), command)
+            self._carry_out(reply, [self.review, *inline])
 
     @property
     def _requests_changes(self) -> bool:
         return self.review.state.lower() == "changes_requested"
 
-    def _typed(self, reply: Reply, inline: list[PostedComment]) -> Command | None:
-        """The first command in the body, or else inline. A `revise` covers the whole review."""
-        if command := _command_in(reply, self.review, _joined(inline)):
-            return command
-        whole = _joined([self.review, *inline])
-        for comment in inline:
-            if command := _command_in(reply, comment, whole):
-                return replace(command, argument=whole) if command.verb == "revise" else command
-        return None
+    def _carry_out(self, reply: Reply, comments: list[PostedComment]) -> None:
+        """Each `/tenet ask` is answered. Of the rest, the first command counts, or each mention."""
+        issue = Issue(number=self.pull_request.number, title="", pull_request=True)
+        rest, typed = list[PostedComment](), list[Command]()
+        for comment in comments:
+            command = _command_in(reply, comment, _joined([c for c in comments if c != comment]))
+            if command and command.verb == "ask":
+                own = _command_in(reply, comment) or command  # without the other comments' text
+                questions.ask(reply, issue, own.argument, comment)
+            else:
+                rest.append(comment)
+                typed += filter(None, [command])
+        if command := next(iter(typed), None) or self._implied(reply, rest):
+            if command.verb == "revise":  # it covers the whole review
+                parts = _review_comments(reply, issue, rest)
+                command = replace(command, argument=_joined(rest), comments=parts)
+            run_command(reply, issue, command)
+        else:
+            for comment in rest:
+                _queue_mention(reply, issue, comment)
 
-    def _implied(self, reply: Reply, inline: list[PostedComment]) -> Command | None:
+    def _implied(self, reply: Reply, comments: list[PostedComment]) -> Command | None:
         """A writer who requests changes asks for a `revise`."""
-        text = _joined([self.review, *inline])
-        asks = self._requests_changes and text and reply.offer_of(self.pull_request)
-        return Command("revise", text) if asks and reply.repo.may_write(reply.sender) else None
+        asks = self._requests_changes and _joined(comments) and reply.offer_of(self.pull_request)
+        return Command("revise") if asks and reply.repo.may_write(reply.sender) else None
+
+
+def _queue_mention(reply: Reply, issue: Issue, comment: PostedComment) -> bool:
+    """A writer's mention gets an answer, or a revision if it asks for a change."""
+    run_id = questions.mentions_app(reply, comment) and questions.run_behind(reply, issue)
+    if not run_id:
+        return False
+    question = Question(text=comment.with_place, run_id=run_id, addressed=True)
+    with suppress(ConfigError):  # only Tenet's open pull request can be revised
+        parts = _review_comments(reply, issue, [comment])
+        revise = Command("revise", comment.with_place, comments=parts)
+        question = question.replace(work=_request(reply, issue, revise))
+    questions.queue(reply, issue, question, comment)
+    return True
+
+
+def _review_comments(
+    reply: Reply, issue: Issue, comments: list[PostedComment]
+) -> tuple[ReviewComment, ...]:
+    """A reply comes with its thread so far, since it may say no more than "do that"."""
+    found = []
+    for comment in comments:
+        first = comment.in_reply_to_id
+        thread = issues.thread(reply.repo, issue.number, first) if first else []
+        earlier = issues.trusted_texts(reply.repo, [c for c in thread if c.id < comment.id])
+        asked = comment.model_copy(update={"body": without_command(comment.text)})
+        if asked.text or earlier:
+            text = "\n\n".join([*earlier, asked.with_place])
+            found.append(ReviewComment(text=text, thread=comment.thread))
+    return tuple(found)
 
 
 def _may_hold_command(comment: PostedComment) -> bool:
@@ -155,7 +190,8 @@ def _request(reply: Reply, issue: Issue, command: Command) -> Request:
             number = None if issue.pull_request else issue.number
             return Request(agent=RUN_NAME, issue=number, sender=reply.sender, steer=steer)
         case "revise":
-            steer = RequestDetails(action=Action.REVISE, text=command.argument)
+            comments = command.comments or (ReviewComment(text=command.argument),)
+            steer = RequestDetails(action=Action.REVISE, text=command.argument, comments=comments)
         case "drop":
             steer = RequestDetails(action=Action.DROP, round=options.round_number(command.argument))
         case verb:
@@ -214,4 +250,5 @@ def _last_command(reply: Reply, issue: Issue, retry: Command) -> Command:
         argument=arguments.get(steer.action, ""),
         rounds=retry.rounds or last.rounds,
         budget_usd=last.budget_usd if retry.budget_usd is None else retry.budget_usd,
+        comments=steer.comments,
     )

@@ -13,13 +13,13 @@ from .base import Reply
 
 
 def mentions_app(reply: Reply, comment: PostedComment) -> bool:
-    """Whether a writer addresses Tenet. Others are not answered, since they may only speak of it."""
+    """Whether a writer addresses Tenet. Others get no refusal, as they may only speak of it."""
     body = comment.body or ""
     named = "@" in body and mentions(body, reply.delivery.app.identity["slug"])
     return named and comment.by_writer(reply.repo)
 
 
-def ask(reply: Reply, issue: Issue, text: str, comment: PostedComment | None = None) -> None:
+def ask(reply: Reply, issue: Issue, text: str, comment: PostedComment) -> None:
     """`/tenet ask`, which never leads to a change."""
     if (run_id := run_behind(reply, issue)) is None:
         raise ConfigError("/tenet ask is for Tenet's pull requests, and issues that it worked on.")
@@ -27,21 +27,22 @@ def ask(reply: Reply, issue: Issue, text: str, comment: PostedComment | None = N
     queue(reply, issue, question, comment)
 
 
-def resuming(reply: Reply, issue: Issue, comment: PostedComment) -> Question | None:
-    """A comment that may answer a build's questions. The build keeps its limits and approved text."""
+def resume_if_answered(reply: Reply, issue: Issue, comment: PostedComment) -> None:
+    """The build keeps its limits, and the issue text that a writer approved."""
     last = reply.query(runs.newest_run, builder_of(issue))
     if last is None or not comment.by_writer(reply.repo):
-        return None
+        return
     asked = Request.model_validate(last.request)
     build = build_request(reply.repo, issue, reply.sender)
     if not issue.by_writer(reply.repo):
         build = build.replace(task=asked.task)
-    return Question(
+    question = Question(
         text=comment.text,
         run_id=last.id,
         addressed=mentions_app(reply, comment),
         work=build.replace(rounds=asked.rounds, budget_usd=asked.budget_usd),
     )
+    queue(reply, issue, question, comment)
 
 
 def run_behind(reply: Reply, issue: Issue) -> int | None:
@@ -56,7 +57,7 @@ def run_behind(reply: Reply, issue: Issue) -> int | None:
     return None if issue.pull_request else reply.query(tickets.last_run, issue.number)
 
 
-def queue(reply: Reply, issue: Issue, question: Question, comment: PostedComment | None) -> None:
+def queue(reply: Reply, issue: Issue, question: Question, comment: PostedComment) -> None:
     steer = RequestDetails(action=Action.ASK)
     if issue.pull_request:
         steer = steer.replace(pull=issue.number, head=pulls.pull(reply.repo, issue.number).head.sha)

@@ -4,16 +4,17 @@ import time
 from collections import Counter
 from collections.abc import Collection
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from ...records import Request
+from ...records import Action, Request
 from .. import runs
 from ..leases import is_held
 from ..tables import Json, MemoRow, RunRow, TicketRow
 
 LAST_TURN = "turns/served"  # only a memo: without it, the oldest run goes first
 MAX_WAIT_SECONDS = 20  # for a free worker; then a busier repository's run pauses
+IS_QUESTION = func.coalesce(RunRow.request["steer", "action"].as_string(), "") == Action.ASK.value
 
 
 def add(session: Session, repository_id: int, request: Request, reply_to: Json | None) -> int:
@@ -46,11 +47,26 @@ def unfinished(session: Session, repository_id: int) -> dict[int, Request]:
 
 
 def last_asked(session: Session, repository_id: int, number: int) -> Request | None:
-    """The newest request that was made on this issue or pull request."""
-    query = select(RunRow.request).filter_by(repository_id=repository_id).join(TicketRow)
-    query = query.where(TicketRow.reply_to["issue"].as_integer() == number)
-    asked = map(Request.model_validate, session.scalars(query.order_by(RunRow.id.desc())).all())
+    """The newest request for work that was made on this issue or pull request."""
+    asked = _requests_on(session, repository_id, number).values()
     return next((request for request in asked if not request.is_upkeep), None)
+
+
+def last_run(session: Session, repository_id: int, number: int) -> int | None:
+    return next(iter(_requests_on(session, repository_id, number)), None)
+
+
+def _requests_on(session: Session, repository_id: int, number: int) -> dict[int, Request]:
+    """By run, newest first, and without questions."""
+    query = select(RunRow.id, RunRow.request).filter_by(repository_id=repository_id).join(TicketRow)
+    query = query.where(TicketRow.reply_to["issue"].as_integer() == number, ~IS_QUESTION)
+    rows = session.execute(query.order_by(RunRow.id.desc()))
+    return {id: Request.model_validate(request) for id, request in rows}
+
+
+def questions(session: Session, run_ids: Collection[int]) -> set[int]:
+    """Those of these runs that only read a comment."""
+    return set(session.scalars(select(RunRow.id).where(RunRow.id.in_(run_ids), IS_QUESTION)))
 
 
 def fairest_first(session: Session, run_ids: Collection[int]) -> list[RunRow]:
