@@ -30,7 +30,8 @@ def test_mentions(comment, addressed):
 
 
 def test_a_review_questions_and_checks_that_people_change(served, create, claude, settle):  # noqa: F811
-    repo = create(PROJECT)
+    quick = """[constraints]\nguards = ["grep -q 'ONE = 1' calc/__init__.py"]\n"""
+    repo = create(PROJECT | {".tenet/config.toml": PROJECT[".tenet/config.toml"] + quick})
     app = "@" + served.github.app.login.removesuffix("[bot]")
     claude.script(writes(), builds({"calc/double.py": DOUBLE, "calc/halve.py": HALVE}))
     issue = repo.open_issue("Arithmetic")

@@ -23,6 +23,7 @@ from ..reports import is_in_diff
 from .base import Start
 from .improve import Improve
 
+OLD_CHECKS = "It changes a file of checks, and was scored before the new version was taken up."
 NO_GAIN_LEFT = "The pull request was changed, and no confirmed gain is left."
 
 
@@ -58,7 +59,7 @@ class Revise:
         verdict = self.run.judge.judge_revision(best, commit)
         diff = self.run.judge.diff(best.commit, commit)
         listed = any(guard.changed_tests or guard.removed_tests for guard in verdict.guards)
-        checks = any(group.file in diff.paths for group in suite_of(self.run.plan.agent).groups)
+        checks = self._changes_checks(diff.paths)
         if verdict.kept and (listed or checks or test_side(diff) or weakened_expectations(diff)):
             return replace(verdict, trailer=REVISION_TRAILER)
         return verdict
@@ -77,7 +78,12 @@ class Revise:
             )
             for report in candidate.reports
         )
-        return self.original.supervised(round.replace(reports=reports), earlier, best, candidate)
+        notes = (OLD_CHECKS,) if self._changes_checks(diff.paths) else ()
+        round = round.replace(reports=reports, notes=(*round.notes, *notes))
+        return self.original.supervised(round, earlier, best, candidate)
+
+    def _changes_checks(self, paths: list[str]) -> bool:
+        return any(group.file in paths for group in suite_of(self.run.plan.agent).groups)
 
     def report_progress(self, best: ScoredCommit) -> None:
         """The pull request shows the checks once the result is published."""

@@ -58,7 +58,7 @@ class QuestionFacts:
         if steer.pull and not served.mirror.resolve(steer.head):
             served.fetch(f"refs/pull/{steer.pull}/head")
         served.mirror.unbundle(self.subject.bundles())
-        known = filter(None, [steer.head, result and result.head])
+        known = filter(None, [steer.head, result.head if result else ""])
         return next(filter(None, map(served.mirror.resolve, known)), served.base)
 
     @cached_property

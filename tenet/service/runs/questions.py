@@ -21,7 +21,7 @@ from ...store import runs
 from ...store.ledger import Ledger, OverBudget
 from ...store.queue import outbox
 from ...store.runs import RunLog
-from ...store.tables import TicketRow
+from ...store.tables import RunRow, TicketRow
 from ...text import render as render_prompt
 from ..starting import start_run
 from .question_facts import QuestionFacts
@@ -112,7 +112,7 @@ class Responder:
             if work:
                 target = reply_to.replace(agent=work.agent, thread=None, aside=False, page="")
                 start_run(session, run.served.id, work, target)
-            runs.finish(session, run.log.run_id, result)
+            runs.finish(session, session.get_one(RunRow, run.log.run_id), result)
             outbox.put(session, run.served.id, writes)
             session.get_one(TicketRow, run.log.run_id).close()
 
