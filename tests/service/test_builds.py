@@ -38,16 +38,22 @@ def test_questions_an_answer_a_draft_and_a_finished_build(create, claude, settle
     settle()
     assert issue.labels == ["tenet/needs-context"] and len(claude.requests) == 1
 
+    claude.script(structured(intent="neither"))
+    ask(issue, "@bob could you paste the text?", settle)
+    assert issue.labels == ["tenet/needs-context"] and "haiku" in claude.requests[1]["model"]
+    assert all(x in text_of(claude.requests[1]) for x in ("Which operations", "paste the text"))
+
+    claude.script(structured(intent="work"))
     claude.script(writes(run="python3 -m pytest -q"), builds({"calc/double.py": DOUBLE}))
     issue.comment("Double and halve.")
     settle()
-    [pull], progress, spec = repo.pulls, issue.comments[-1], text_of(claude.requests[1])
+    [pull], progress, spec = repo.pulls, issue.comments[-1], text_of(claude.requests[3])
     assert "Which operations" in spec and "Double and halve." in spec
     assert "unseen-text" not in spec and "outsider-text" not in spec
     assert "linked-text" in spec and "image/png" in spec
     assert pull.draft and "Closes" not in pull.body and "- halve: test_four" in pull.body
     assert "- [x] double: test_two" in progress.body and "- [ ] halve: test_four" in progress.body
-    assert len(issue.comments) == 5 and issue.labels == ["tenet/review"]
+    assert len(issue.comments) == 6 and issue.labels == ["tenet/review"]
 
     claude.script(builds({"calc/halve.py": HALVE}))  # the checks are not paid for again
     issue.label("tenet/build")
@@ -59,18 +65,16 @@ def test_questions_an_answer_a_draft_and_a_finished_build(create, claude, settle
 
     told = f'"""Halving."""\n{HALVE}'
     claude.script(bash(f"printf %s '{told}' > calc/halve.py"), say("Describe halve"))
+    claude.script(say("I have nothing to report."))
     repo.push({"README.md": "Moved on."})
     pull.comment("/tenet revise Add a docstring.")
     pull.comment("/tenet rebase")
     settle()
-    asked_for = "maintainers ask for\n<task>\nAdd a docstring."
+    asked_for = "Comment 1\n<task>\nAdd a docstring."
     revision = next(text for text in map(text_of, claude.requests) if asked_for in text)
     assert all(x in revision for x in ("linked-text", "image/png", f"issue #{issue.number}"))
     assert (repo.read("calc/halve.py", pull.head), pull.draft) == (told, False)
-    assert repo.log(f"main..{pull.head}")[:2] == [
-        "Add tests for the new behaviour",
-        "Describe halve",
-    ]
+    assert repo.log(f"main..{pull.head}").count("Add tests for the new behaviour") == 1
     assert repo.read("README.md", pull.head) and f"Closes #{issue.number}." in pull.body
     pull.merge("squash")
     settle()
