@@ -100,7 +100,3 @@ def test_a_review_questions_and_checks_that_people_change(served, create, claude
     files = repo.git("ls-tree", "-r", "--name-only", pull.head).split()
     assert "README.md" in files and not {*CHECKS, "tests/test_half.py"} & {*files}
     assert "tests/test_double.py were removed, and are not in this pull request" in pull.body
-    print(
-        *(c.body for c in [*issue.comments, *pull.comments, *pull.review_comments]), sep="\n=====\n"
-    )
-    print(pull.body)

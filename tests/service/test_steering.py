@@ -64,9 +64,8 @@ def test_a_moving_base_and_a_persons_commit(create, settle):
     pull = opened(repo, settle, rounds=2)
     repo.push({"gems/a": "mine\n"})
     settle()
-    assert repo.log(f"main..{pull.head}") == ["Add b"] and pull.title == "Add b"
-    assert "2 → 3" in pull.body and "Add a" not in pull.body
-    assert "conflicts with today's base: Add a" in pull.comments[0].body
+    assert repo.log(f"main..{pull.head}") == ["Add c", "Add b"] and "Add a" not in pull.body
+    assert "2 → 4" in pull.body and "resolved the conflict" in pull.comments[-1].body
 
     theirs = repo.push({"notes": "x"}, branch=pull.head, by="bob")
     repo.push({"other": "x"})
@@ -79,7 +78,7 @@ def test_a_moving_base_and_a_persons_commit(create, settle):
     before = pull.head_sha
     repo.push({"notes": "y"})
     settle()
-    assert "so Tenet did not push" in pull.comments[-1].body
+    assert "does not choose between people's changes" in pull.comments[-1].body
     assert (pull.head_sha, pull.state) == (before, "open")
 
 
