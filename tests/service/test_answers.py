@@ -4,9 +4,10 @@ import pytest
 
 from tenet.service.commands import mentions
 from tests.run.build.feature import CHECKS, DOUBLE, HALVE, PROJECT, builds, writes
+from tests.service.harness import until
 from tests.service.steps import ask
 from tests.service.test_builds import claude, shared  # noqa: F401
-from tests.standins.anthropic import bash, call, say, structured, text_of, together
+from tests.standins.anthropic import bash, call, say, stall, structured, text_of, together
 
 
 def reports(comment, request, file="", line="", why="As you asked."):
@@ -78,9 +79,14 @@ def test_a_review_questions_and_checks_that_people_change(served, create, claude
     assert "It doubles." in said and not any(x in said for x in ("\n/lgtm", "@bob", "#1"))
     assert "return 2 * n" in shown and "Halve to text" in shown and "7171" not in shown
     assert issue.labels == ["tenet/review"] and len(claude.requests) == paid + 1
-    claude.script(structured(intent="question"), structured(answer="It was forgotten."))
+    claude.script(structured(intent="question"), stall(), structured(answer="It was forgotten."))
     pull.reply(docstring, f"{app} why not?")
+    until(lambda: len(claude.requests) == paid + 3)
+    [(holder,)] = served.sql(f"SELECT holder FROM leases WHERE agent = 'ask-{pull.number}'")
+    [worker] = [each for each in served.family() if holder.endswith(f":{each.pid}")]
+    worker.kill()  # the next one does not pay again for what this one has learnt
     settle()
+    assert len(claude.requests) == paid + 4 and len(pull.replies_to(docstring)) == 3
     assert "It was forgotten." in pull.replies_to(docstring)[-1].body and pull.head_sha == before
 
     # A mention that asks for a change is a revision, and a reverted one answers its thread too.
