@@ -22,6 +22,7 @@ TSC_LINE = re.compile(r"(?m)^(?:(\S.*?)\((\d+),\d+\): )?error (TS\d+): (.*)$")
 BIOME_LINE = re.compile(r"(?m)^::\w+ title=(.*?),file=(.*?),line=(\d+),.*?::(.*)$")
 # After one of these, tsc checks no types at all.
 TSC_STOPS = re.compile(r"TS(100[2-5]|101[01]|1109|1110|112[6-9]|113\d|116[01]|143[45])")
+BAD_REFERENCE = re.compile(r"error TS63(06|10):")
 TSC_ALONE = (
     "--strict --skipLibCheck --allowImportingTsExtensions -t esnext -m preserve --jsx preserve"
 )
@@ -107,9 +108,13 @@ def tsc(paths: Sequence[str], report: QualityReport, configs: Sequence[str]) -> 
     if not runs and (typed := [f"./{path}" for path in paths if path.endswith(TYPESCRIPT)]):
         runs = [(TOOLS, [*TSC_ALONE.split(), *typed])]
     errors: set[tuple[str, ...]] = set()  # projects overlap
-    for folder, options in runs:
-        program = find_tool("tsc", report, folder)
-        output = run([program, "--noEmit", "--pretty", "false", *options], (0, 1, 2))
+    command = ["--noEmit", "--pretty", "false"]
+    outputs = [
+        run([find_tool("tsc", report, folder), *command, *options], (0, 1, 2))
+        for folder, options in runs
+    ]
+    # A package's tsconfig may be one that the project never runs, beside one at the root.
+    for output in [it for it in outputs if not BAD_REFERENCE.search(it)] or outputs:
         if output.strip() and not TSC_LINE.search(output):
             raise Failure(f"tsc did not finish:\n{output[-2000:]}")
         for found in TSC_LINE.finditer(output):

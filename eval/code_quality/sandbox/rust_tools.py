@@ -24,7 +24,9 @@ def check_rust(paths: Sequence[str], report: QualityReport, job: QualityJob) -> 
     """Only the files that the compiler reads are measured, without their test code."""
     report.tools.append(" ".join(run(["cargo", "clippy", "--version"]).split()[:2]))
     test_lines = import_module("tenet_rust.inline_tests").inline_test_lines
-    for root in {_workspace_of(crate) for crate in {_crate_of(path) for path in paths} - {""}}:
+    roots = {_workspace_of(crate) for crate in {_crate_of(path) for path in paths} - {""}}
+    # Setup installs nothing for a crate outside the project's workspace, such as a fuzzer.
+    for root in roots & {Path.cwd()} or roots:
         records = _clippy(root, job)
         for path in set(_compiled_files(root, records)).intersection(paths):
             report.files[path] = scan_compiled(path, RUST, test_lines)

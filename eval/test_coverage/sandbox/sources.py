@@ -21,7 +21,7 @@ NEVER = re.compile(r"(^|/)(\.[^/]*|node_modules/)|\.(d|test-d|stories|bench|min)
 NOT_COMPILED = {
     ".go": re.compile(r"(^|/)(vendor/|_)"),
     ".rs": re.compile(
-        r"^(?!(.*/)?src/)((.*/)?(vendor|examples|benches|target)/|(.*/)?build\.rs$)|^vendor/"
+        r"^(?!(.*/)?src/)((.*/)?(vendor|examples|benches|fuzz|target)/|(.*/)?build\.rs$)|^vendor/"
     ),
 }
 

@@ -142,6 +142,8 @@ class CommandReader:
         why = next((each.why for each in found if each.why and each.why != UNKNOWN_PROGRAM), "")
         if not why and len(roles) == 1 and not any(each.changed for each in found):
             return [call.running(call.text, *roles)]
+        if found and not (why or roles) and label_role(call.label) is Role.BUILD:
+            return [replace(call, role=Role.BUILD, guessed=True)]
         role = Role.TEST if Role.TEST in roles else None
         return (
             [replace(call, role=role, why=why or "it is too involved to take apart")]

@@ -84,11 +84,6 @@ def _purposes(command: CiCommand) -> set[tuple[str, ...]]:
     if NODE_INSTALL.fullmatch(command.text):
         return {(command.folder, "node_modules")}
     lines = (program(text).split() for text in command.runs or [command.text])
-    return {
-        (
-            str(command.role),
-            command.folder,
-            *(w for w in line if re.fullmatch(r"\w[\w./-]*|--doc", w)),
-        )
-        for line in lines
-    }
+    # Any option may choose other tests. Trying the commands shows which are the same.
+    kept = re.compile(r".*" if command.role is Role.TEST else r"\w[\w./-]*")
+    return {(str(command.role), command.folder, *filter(kept.fullmatch, line)) for line in lines}

@@ -149,8 +149,8 @@ def _lost_tests(recipe: TriedRecipe) -> Iterator[str]:
 
 
 def _skipped_for_setup(attempt: RecipeAttempt) -> Iterator[str]:
-    """A test that lacks a dependency or a database often skips itself."""
-    needs = (Role.SETUP, Role.SERVICE)
+    """A test that lacks a dependency, a generated file or a database often skips itself."""
+    needs = (Role.SETUP, Role.BUILD, Role.SERVICE)
     failed = [it for it in attempt.recipe.left_out if it.command in attempt.recipe.outputs]
     missing = next((it for it in failed if it.role in needs), None)
     if missing and any(run.named(Status.SKIPPED) for run in attempt.runs.values()):

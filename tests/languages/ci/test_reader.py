@@ -279,3 +279,14 @@ def test_jobs_that_test_another_repository_or_a_built_archive_are_left_out():
         "sdist": job({"name": "Test it", "run": "mkdir tmp\ncd tmp\ntar xf ../a.tar"}),
     }
     assert listed(read(workflow(**jobs))) == ["test: pytest"]
+
+
+def test_an_option_may_choose_other_tests():
+    commands = ("cargo test", "cargo test --all-features")
+    assert read(workflow(test=job(*commands))).commands(Role.TEST) == commands
+
+
+def test_a_script_that_generates_files_in_a_loop_is_a_build():
+    script = {"generate.sh": "for f in po/*; do\n  msgfmt $f\ndone\n"}
+    steps = read(workflow(test=job("./generate.sh", "pytest")) | script)
+    assert listed(steps) == ["build: ./generate.sh", "test: pytest"]

@@ -38,7 +38,7 @@ def cover(suite: Any, files: list[str], run: Any) -> tuple[bytes, bool]:
     run(suite.command, env)
     counts, programs = sorted(out.glob("*.profraw")), sorted(set(_programs(out)))
     if not (counts and programs):
-        return b"", False
+        return b"", "--doc" in suite.command.split()  # which runs no test that can be measured
     merged = out / "merged.profdata"
     _llvm("llvm-profdata", "merge", "-sparse", "--failure-mode=all", f"-o={merged}", *counts)
     objects = [f"-object={program}" for program in programs]
