@@ -3,24 +3,16 @@
 import re
 
 from ..languages import LANGUAGES, MANIFEST
+from ..languages.base import USUAL_TEST_NAME
 from ..workspace.git.repository import ABSENT, nul_split
 from .diff import Diff
 
 # Where a language's tools don't say what a test file is, it goes by the usual names.
-USUAL_TEST = (
-    r"(^|/)((tests?|__tests__|specs?|__snapshots__|testdata)/"
-    r"|(tests?([-_][^/]*)?|[^/]*[-_.](tests?|spec))\.(py|rb|sh|[cm]?[jt]sx?)$)"
-)
+USUAL_TEST = rf"(^|/)(tests?|specs?|testdata)/|{USUAL_TEST_NAME}\.(rb|sh)$"
 TEST_FILE = re.compile("|".join([USUAL_TEST, *filter(None, (x.test_files for x in LANGUAGES))]))
 RUNNER_NAMES = "|".join(filter(None, (language.runner_files for language in LANGUAGES)))
-NODE_TEST = re.compile(r"((^|/)(tests?|__tests__)/.*|(^|[/._-])(test|spec))\.[cm]?[jt]sx?$")
+RUNNER_FILE = re.compile(rf"(^|/)(Makefile|{RUNNER_NAMES})$")
 NAMED_AS_TEST = re.compile(r"(^|/)test_[^/]*\.py$|[._](test|spec)\.\w+$")
-RUNNER_FILE = re.compile(
-    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml|py)|pytest/.*|(site|user)customize\.py|tox\.ini"
-    r"|setup\.cfg|pyproject\.toml|package\.json|Makefile|(jest|vitest|vite|eslint)\.[^/]*"
-    r"|\.(mocharc|eslintrc|eslintignore|flake8|coveragerc)[^/]*|\.?(ruff\.toml|mypy\.ini)"
-    rf"|tsconfig[^/]*\.json|unittest\.py|unittest/.*|{RUNNER_NAMES})$"
-)
 CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|sh|go|rs|rb|java|kt|c|cc|cpp|h|php|cs)$")
 SOURCE = re.compile(
     r"(?i)(?<!\.d)\.(pyw?|pyx|[cm]?[jt]sx?|vue|svelte|sh|bash|go|rs|rb|java|kt|scala|swift"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..errors import TenetError
+from ..languages.node import NODE_TEST
 from ..languages.python.testing import has_python_tests
 from ..languages.results import Status
 from ..languages.scripts import invoked
@@ -18,7 +19,7 @@ from ..workspace.workspace import Workspace
 from .diff import Diff, Refusal
 from .eval_runner import VERDICT_BUDGETS, memo_key
 from .evalfiles import EvalFiles
-from .file_kinds import NODE_TEST, RUNNER_FILE
+from .file_kinds import RUNNER_FILE
 from .guard_runner import GuardRunner
 from .guard_steps import GuardStep
 from .regression import NO_PYTHON_TESTS, WHOLE, GuardComparison, GuardRun

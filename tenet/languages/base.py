@@ -15,6 +15,8 @@ from ..workspace.sandbox.toolchain import Toolchain
 from .results import Case
 from .usage import OutputUsage
 
+USUAL_TEST_NAME = r"(^|/)(tests?([-_][^/]*)?|[^/]*[-_.](tests?|spec))"  # without its ending
+
 
 @dataclass(frozen=True)
 class Suite:
@@ -72,7 +74,7 @@ class Language:
     workspace_files: tuple[str, ...] = ()  # other files that its lock file follows from
     manifests = ""  # a regular expression for the names of files that decide what is installed
     test_globs: tuple[str, ...] = ("**/*_test.*", "**/*_spec.*")  # tests beside the source
-    test_files = ""  # a regular expression for test paths, if its tools follow no looser convention
+    test_files = ""  # a regular expression for test paths
     runner_files = ""  # and one for the names of files that decide how its tests and linters run
 
     def is_workspace_root(self, project: Project) -> bool:

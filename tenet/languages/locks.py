@@ -32,7 +32,7 @@ def unlocked(command: str) -> str:
 
 def lock_files(project: Project, changed: Iterable[str]) -> dict[str, LockFile]:
     """The nearest lock file of each manifest among `changed`, by its path."""
-    found = {}
+    found: dict[str, LockFile] = {}
     for path in changed:
         folders = [*sorted(parents(path), key=len, reverse=True), "."]
         for language in LANGUAGES:

@@ -10,7 +10,7 @@ from ...config.models import Agent
 from ...workspace.project import Project
 from ...workspace.recipe import BuildCommands
 from ...workspace.sandbox.base import Sandbox
-from ..base import EntryPoint, Language, LockFile, ScriptCommand, Suite
+from ..base import USUAL_TEST_NAME, EntryPoint, Language, LockFile, ScriptCommand, Suite
 from ..scripts import builds_itself
 from ..usage import OutputUsage
 from .builds import node_builds
@@ -19,6 +19,7 @@ from .packages import JAVASCRIPT, TYPESCRIPT, bins_of, program_folders
 from .suites import node_guards, node_suites, runner_of, suite_of
 
 SANDBOX = Path(__file__).with_name("sandbox")
+NODE_TEST = re.compile(r"((^|/)(tests?|__tests__)/.*|(^|[/._-])(test|spec))\.[cm]?[jt]sx?$")
 BUILD_CACHES = (".cache", ".tmp", "*.tsbuildinfo")  # in node_modules
 DEFINES_EVALUATE = re.compile(
     r"export\s+(?:default\s+)?(?:async\s+)?(?:function|const|let|var)\s+evaluate\b"
@@ -48,6 +49,11 @@ class Node(Language):
         r"|\.npmrc|\.yarnrc(\.yml)?|\.node-version|\.nvmrc"
     )
     test_globs = ("**/*.{test,spec}.*", "**/__{tests,snapshots}__/**")
+    test_files = rf"(^|/)__(tests|snapshots)__/|{USUAL_TEST_NAME}\.[cm]?[jt]sx?$"
+    runner_files = (
+        r"package\.json|(jest|vitest|vite|eslint)\.[^/]*|tsconfig[^/]*\.json"
+        r"|\.(mocharc|eslintrc|eslintignore)[^/]*"
+    )
     dependency_folders = ("node_modules", ".yarn", ".husky")
     installing_env: ClassVar = {
         "npm_config_fund": "false",

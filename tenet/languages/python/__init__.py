@@ -13,7 +13,7 @@ from ...workspace.recipe import BuildCommands
 from ...workspace.sandbox.base import Sandbox
 from ...workspace.sandbox.session import Session
 from ...workspace.sandbox.toolchain import Toolchain
-from ..base import EntryPoint, Language, LockFile, ScriptCommand, Suite
+from ..base import USUAL_TEST_NAME, EntryPoint, Language, LockFile, ScriptCommand, Suite
 from ..results import Case
 from ..scripts import expanded
 from ..usage import OutputUsage
@@ -63,6 +63,12 @@ class Python(Language):
         r"|\.python-version|environment\.ya?ml"
     )
     test_globs = ("**/test_*.py", "**/*_test.py", "**/conftest.py")
+    test_files = rf"{USUAL_TEST_NAME}\.py$"
+    runner_files = (
+        r"conftest\.py|\.?pytest\.(ini|toml|py)|pytest/.*|unittest\.py|unittest/.*"
+        r"|(site|user)customize\.py|tox\.ini|setup\.cfg|pyproject\.toml"
+        r"|\.(flake8|coveragerc)[^/]*|\.?(ruff\.toml|mypy\.ini)"
+    )
     dependency_folders = (".venv", "venv", ".egg-info")
     installing_env: ClassVar = {
         "UV_LINK_MODE": "copy",
