@@ -8,12 +8,13 @@ from ..conventions.changelog import NOTICED_BY_USERS, required_changelog
 from ..conventions.commit_style import TYPES, CommitStyle, commit_style, split_subject
 from ..conventions.pull_template import pull_templates
 from ..judge.judge import Judge
-from ..judge.scope import Patterns, Scope
+from ..judge.scope import Scope
 from ..records import ChangeKind, Description, Result
 from ..text import Verbatim, counted, one_line, plain, render
 from ..workspace.git.commits import Commit, commits
 from ..workspace.git.mirror import Mirror
 from .build.placing import CHECKS_TRAILER, suite_of
+from .changelog_entry import entry_due, lacking_entry
 
 TYPE_BY_KIND = {
     ChangeKind.FEATURE: "feat",
@@ -109,13 +110,10 @@ def for_maintainers(judge: Judge, result: Result) -> Result:
 
 def missing_entry(mirror: Mirror, agent: Agent, result: Result) -> str:
     """A sentence, if the project wants a changelog entry for such a change and there is none."""
-    changelog = required_changelog(mirror, result.base)
-    if not changelog or description_of(mirror, agent, result).change_type not in NOTICED_BY_USERS:
-        return ""
-    entries = Patterns([changelog.pattern])
-    if any(e.is_file and e.path in entries for e in mirror.changes(result.base, result.head)):
-        return ""
-    return f"This project wants a changelog entry in {changelog.path}, and the change has none."
+    if (suite := suite_of(agent)).groups:
+        return entry_due(mirror, suite.kind, result.base, result.head)
+    noticed = description_of(mirror, agent, result).change_type in NOTICED_BY_USERS
+    return lacking_entry(mirror, result.base, result.head) if noticed else ""
 
 
 def _with_units(judge: Judge, result: Result) -> Result:

@@ -7,6 +7,7 @@ from ...judge.diff import Refusal
 from ...judge.judge import REFUSALS, Judge, ScoredCommit, Verdict
 from ...judge.noise.models import Effect
 from ...records import GuardReport
+from ..changelog_entry import entry_due
 from .builtin import ChecksBuiltin
 from .placing import placed
 
@@ -49,8 +50,16 @@ class BuildJudge(Judge):
             return refusal
         return None
 
+    def left_to_mend(self, commit: str) -> Refusal | None:
+        """What would make a draft of a commit whose checks all pass."""
+        if fault := self.final_fault(commit):
+            return Refusal(f"With the checks in the tree {fault}.", fault.output)
+        workspace = self.workspace
+        missing = entry_due(workspace.mirror, self.builtin.suite.kind, workspace.base, commit)
+        return Refusal(missing) if missing else None
+
     def judge(self, best: ScoredCommit, commit: str) -> Verdict:
-        """Once every check passes, a change is kept if it mends the guards."""
+        """Once every check passes, a change is kept if it mends what was left."""
         if best.score < 1:
             return super().judge(best, commit)
         try:
@@ -59,10 +68,13 @@ class BuildJudge(Judge):
         except REFUSALS as refusal:
             reason, _, details = str(refusal).partition("\n")
             return Verdict(False, reason, output=getattr(refusal, "output", details))
-        return Verdict(True, "the guards now pass with the new tests", found, guards=guards)
+        reason = "the changelog has its entry"
+        if self.final_fault(best.commit):
+            reason = "the guards now pass with the new tests"
+        return Verdict(True, reason, found, guards=guards)
 
     def preview(self, best: ScoredCommit, commit: str) -> tuple[float, float, Effect]:
-        if best.score < 1 or not self.final_fault(best.commit):
+        if best.score < 1 or not self.left_to_mend(best.commit):
             return super().preview(best, commit)
         self._mended(best, commit)
         return best.score, best.score, Effect.BETTER
@@ -70,6 +82,8 @@ class BuildJudge(Judge):
     def _mended(self, best: ScoredCommit, commit: str) -> tuple[GuardReport, ...]:
         self.admit(diff := self.diff(best.commit, commit))
         self.check_reading(diff, self.reading(commit))
-        if fault := self.final_fault(commit):
+        # A round that mends a guard is kept even if the changelog entry is still to come.
+        check = self.final_fault if self.final_fault(best.commit) else self.left_to_mend
+        if fault := check(commit):
             raise fault
         return self.guard(commit)

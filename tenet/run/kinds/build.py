@@ -29,7 +29,7 @@ class Build(Improve):
         if at_ceiling := super().ending(best, rounds):
             built = best.commit != self.run.plan.base
             with self.run.stop.allowed():
-                if built and self._final_fault(best):
+                if built and self._left_to_mend(best):
                     return None
             return Ended(reason=StopReason.COMPLETE, message="") if built else at_ceiling
         reading = self.run.judge.reading(best.commit)
@@ -51,10 +51,10 @@ class Build(Improve):
         return self.advise(replace(brief, round=text, wants_ideas=False), best, rounds)
 
     def _about_checks(self, best: ScoredCommit) -> str:
-        """The checks that the builder's tree does not hold, and a guard that is left to mend."""
+        """The checks that the builder's tree does not hold, and what is left to mend."""
         if not isinstance(judge := self.run.judge, BuildJudge):
             return ""
-        fault, redact = self._final_fault(best), judge.rules.redact
+        fault, redact = self._left_to_mend(best), judge.rules.redact
         return render(
             "prompts/build_round.md",
             kind=judge.builtin.suite.kind,
@@ -63,9 +63,9 @@ class Build(Improve):
             output=redact(fault.output) if fault else "",
         )
 
-    def _final_fault(self, best: ScoredCommit) -> Refusal | None:
+    def _left_to_mend(self, best: ScoredCommit) -> Refusal | None:
         if isinstance(judge := self.run.judge, BuildJudge) and best.score >= 1:
-            return judge.final_fault(best.commit)
+            return judge.left_to_mend(best.commit)
         return None
 
     def supervised(

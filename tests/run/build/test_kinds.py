@@ -24,6 +24,7 @@ def test_a_bug_changes_a_test_in_its_file_and_a_guard_is_mended(repo, claude):
     old = CASE + case("positive", 2, 1) + case("negative", -2, 1)
     new = CASE + case("positive", 2, 1) + case("negative", -2, -1) + case("large", 99, 1)
     config = {".tenet/config.toml": PROJECT[".tenet/config.toml"] + settings}
+    config |= {"NEWS.md": "# News\n", "CONTRIBUTING.md": "Add a line to the changelog.\n"}
     repo.commit(config | {"calc.py": SIGN, "test_calc.py": old, "lint": LINT, "Twice.md": "Signs"})
     group = {"file": "test_calc.py", "fails_with": ["!=", "no changelog"]}
     held = [{"old": "    def test_large", "new": case("zero", 0, 0) + "    def test_large"}]
@@ -35,6 +36,7 @@ def test_a_bug_changes_a_test_in_its_file_and_a_guard_is_mended(repo, claude):
         builds({"calc.py": FIXED, "test_calc.py": old.replace("-2", "3")}),
         builds({"test_calc.py": old}),
         builds({"CHANGES": "Signs are right.\n"}),
+        builds({"NEWS.md": "# News\n\nSigns are right.\n"}),
     )
     result = build(repo, claude)
 
@@ -42,10 +44,11 @@ def test_a_bug_changes_a_test_in_its_file_and_a_guard_is_mended(repo, claude):
     assert "`sh lint` refuses this: test_calc.py:" in said[1]
     assert "+    def test_large" in text_of(claude.requests[2])
     assert "changes or repeats the checks" in said[3] and "no changelog" in said[4]
-    assert not any("test_zero" in text_of(request) for request in claude.requests[2:5])
+    assert "wants a changelog entry in NEWS.md" in said[5]
+    assert not any("test_zero" in text_of(request) for request in claude.requests[2:6])
     assert (result["stop_reason"], result["draft_reasons"]) == ("complete", [])
     assert (result["build"]["kind"], result["baseline"]) == ("bug", 0.5)
-    assert repo.changed("tenet/twice") == ["CHANGES", "calc.py", "test_calc.py"]
+    assert repo.changed("tenet/twice") == ["CHANGES", "NEWS.md", "calc.py", "test_calc.py"]
     # Only the held-out test takes the branch for zero, so it is delivered too.
     delivered = new.replace(held[0]["old"], held[0]["new"])
     assert repo.git("show", "tenet/twice:test_calc.py") == delivered.strip()
