@@ -6,7 +6,8 @@ from tenet.errors import ConfigError
 from tenet.github.client import Refused, Unavailable
 from tenet.github.writes import KINDS
 from tenet.github.writes.base import Sent, Write
-from tenet.service import dashboard
+from tenet.github.writes.permissions import needed_by
+from tenet.service import dashboard, refusals
 from tenet.service.context import current
 from tenet.service.redaction import Redactor
 from tenet.service.repos.served import ServedRepo
@@ -51,21 +52,26 @@ class WriteAttempt(Attempt[OutboxRow]):
     redactor: Redactor
 
     def work(self) -> None:
+        write = self._write
+        repo = self.served.repo_with(**needed_by(write))
         # Check the lease before each request, or a stalled worker could post a duplicate.
-        self.served.repo.api.before_write = self.lease.renew
-        self._record(self._write.send(self.served.repo, self.row.remote_id))
+        repo.api.before_write = self.lease.renew
+        self._record(write.send(repo, self.row.remote_id))
 
     def fail(self, failure: BaseException) -> None:
         instead = self._write.instead(failure) if isinstance(failure, Refused) else ()
-        self._record(Sent(self.row.remote_id, self.row.url, instead), str(failure))
+        sent = Sent(self.row.remote_id, self.row.url, instead)
+        self._record(sent, str(failure), refused=isinstance(failure, Refused))
 
     @property
     def _write(self) -> Write:
         return KINDS[self.row.kind].model_validate(self.redactor.payload(self.row.payload))
 
-    def _record(self, sent: Sent, problem: str = "") -> None:
+    def _record(self, sent: Sent, problem: str = "", refused: bool = False) -> None:
         with self.editing() as (session, row):
             row.remote_id, row.url = sent.remote_id, sent.url
             self.close(row, problem)
-            outbox.put(session, row.repository_id, sent.then)
+            is_untold = refused and row.problem and not sent.then
+            then = refusals.notice(session, row) if is_untold else sent.then
+            outbox.put(session, row.repository_id, then)
             dashboard.update(session, row.repository_id)

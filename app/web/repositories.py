@@ -1,11 +1,14 @@
 """The first page, and a repository's."""
 
+import time
+
 from flask import Blueprint, render_template
 from sqlalchemy.orm import Session
 
 from tenet.admin import agent_files, overview
 from tenet.admin.access import AccessRole
 from tenet.admin.runs import RunView
+from tenet.service import refusals
 from tenet.service.context import current
 from tenet.store import browse, repositories
 
@@ -14,6 +17,7 @@ from .permissions import LOCAL, ON_GITHUB, VisibleRepository, needs
 from .visitor import visitor
 
 REPOSITORIES, RUNS = 50, 15  # to a page
+REFUSALS_SHOWN_SECONDS = 7 * 24 * 3600
 blueprint = Blueprint("repositories", __name__)
 
 
@@ -46,6 +50,7 @@ def page(repo: VisibleRepository) -> str:
         agents = [*files.agents, *overview.former_agents(files, runs)]
         trends = [(each, overview.trend(session, id, each.name)) for each in agents]
         summary = overview.Overview.of(session, repo.row, files)
+        refused = refusals.listed(session, id, time.time() - REFUSALS_SHOWN_SECONDS)
     return render_template(
         "repository.html",
         repo=repo,
@@ -53,6 +58,7 @@ def page(repo: VisibleRepository) -> str:
         trouble=files.trouble,
         agents=trends,
         runs=runs,
+        refused=[each.problem for each in refused if each.run_id is None],
         older=rows.older,
         redact=service.redactor(repo.row).text,
     )

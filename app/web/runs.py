@@ -10,6 +10,7 @@ from tenet.admin import runs
 from tenet.admin.access import AccessRole
 from tenet.admin.rounds import RoundView, redacted
 from tenet.admin.runs import RunView
+from tenet.service import refusals
 from tenet.service.context import current
 from tenet.store import browse, ledger
 from tenet.store.runs import rounds_of
@@ -54,7 +55,7 @@ def page(repo: VisibleRepository, run_id: int, number: int | None = None) -> str
     with current().store.read() as session:
         run = _find(session, repo, run_id)
         rows = browse.rounds_in_full(session, run_id, first, 1 if whole else ROUNDS)
-        rounds = rounds_of(session, run_id)
+        rounds, refused = rounds_of(session, run_id), refusals.of_run(session, run.row)
         spent, pulse = ledger.spent_by(session, run_id), _pulse(session, run)
     if whole and [row.number for row in rows] != [number]:
         abort(404)
@@ -65,6 +66,7 @@ def page(repo: VisibleRepository, run_id: int, number: int | None = None) -> str
         result=redacted(run.result, redactor),
         redact=redactor.text,
         rounds=rounds,
+        refused=refused,
         shown=[RoundView.of(row, redactor, whole) for row in rows],
         whole=whole,
         first=first,

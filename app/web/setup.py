@@ -99,5 +99,6 @@ def _install() -> ResponseReturnValue:
         app, trouble = current().app().identity, ""
     except TenetError as error:
         app, trouble = None, str(error)
-    page = render_template("install.html", form=form, app=app, trouble=trouble)
+    advice = registration.visibility_advice(current().app()) if app else ""
+    page = render_template("install.html", form=form, app=app, trouble=trouble, advice=advice)
     return page, 422 if form.errors else 200

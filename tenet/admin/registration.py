@@ -10,8 +10,9 @@ import yaml
 from github import Github, GithubException
 
 from ..errors import TenetError
-from ..github.client import Unavailable
-from ..text import resource
+from ..github.app import App
+from ..github.client import Api, Unavailable
+from ..text import render, resource
 
 GITHUB = "https://github.com"
 PRIVATE_NAME = re.compile(r"^[^.]+$|\.(localhost|local|localdomain|internal|lan|home\.arpa)$")
@@ -66,6 +67,17 @@ def post_without_token(base_url: str, path: str, **body: object) -> Any:
     with Github(base_url=base_url, user_agent="tenet", retry=None) as github:
         headers = {"Accept": "application/json"}
         return github.requester.requestJsonAndCheck("POST", path, None, headers, body or None)[1]
+
+
+def visibility_advice(app: App) -> str:
+    """What to change if the app is private, or else empty. GitHub hides such an app from guests."""
+    slug, owner = app.identity["slug"], app.identity["owner"]
+    with suppress(TenetError):  # some servers answer no guest at all, and then it can't be told
+        if Api(app.api_url, None).find(f"/apps/{slug}") is None:
+            place = f"/organizations/{app.owner}" if owner.get("type") == "Organization" else ""
+            url = f"{app.web_url}{place}/settings/apps/{slug}/advanced"
+            return render("messages/private_app.md", owner=app.owner, url=url)
+    return ""
 
 
 def is_private(url: str) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..text import harmless, one_line
+from ..workspace.git.authorship import Identity
 from ..workspace.git.mirror import Mirror
-from ..workspace.git.repository import EMAIL, NAME
 from .sources import Sources, is_habit
 
 TYPES = ("feat", "fix", "docs", "test", "refactor", "perf", "build", "ci", "style", "chore")
@@ -38,7 +38,7 @@ class CommitStyle:
     types: tuple[str, ...] = ()  # of conventional commits; none if the project doesn't use them
     lower_case: bool = False
     longest: int = WIDTH  # characters in a subject
-    sign_off: bool = False
+    sign_off: Identity | None = None  # the author, if the project asks for a sign-off
 
     def subject(self, text: str, change_type: str) -> str:
         """`text` in this style. `change_type` is used unless it starts with an allowed type."""
@@ -55,7 +55,7 @@ class CommitStyle:
         subject = self.subject(text, change_type)
         cut = subject != self._uncut(text, change_type)
         paragraphs = [_wrapped(harmless(p)) for p in [text * cut, *body.split("\n\n")]]
-        signed = [f"Signed-off-by: {NAME} <{EMAIL}>"] if self.sign_off else []
+        signed = [f"Signed-off-by: {self.sign_off}"] if self.sign_off else []
         block = "\n".join([*signed, *trailers])
         return "\n\n".join(filter(None, [subject, *paragraphs, block])) + "\n"
 
@@ -96,14 +96,17 @@ def commit_style(mirror: Mirror, commit: str) -> CommitStyle:
     initials = [words[0] for type, _, words in subjects if words and bool(type) == conventional]
     capitals = is_habit([c.isupper() for c in initials]) and "config-conventional" not in rules
     limit = re.search(RULE.format("header-max-length") + r"(\d\d+)", rules)
+    signs_off = (
+        sources.project.has(".github/dco.yml")
+        or bool(DCO_TOOL.search(settings) or re.search(RULE.format("signed-off-by"), rules))
+        or sources.asks_for(DCO_GUIDE)
+        or is_habit(["\nSigned-off-by: " in message for message in messages], 0.8)
+    )
     return CommitStyle(
         types=_allowed_types(rules) if conventional else (),
         lower_case=not capitals if conventional else is_habit([c.islower() for c in initials]),
         longest=min(int(limit[1]), 100) if limit else WIDTH,
-        sign_off=sources.project.has(".github/dco.yml")
-        or bool(DCO_TOOL.search(settings) or re.search(RULE.format("signed-off-by"), rules))
-        or sources.asks_for(DCO_GUIDE)
-        or is_habit(["\nSigned-off-by: " in message for message in messages], 0.8),
+        sign_off=mirror.identity() if signs_off else None,
     )
 
 

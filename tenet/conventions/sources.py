@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..workspace.git.authorship import looks_like_tenets
 from ..workspace.git.mirror import Mirror
-from ..workspace.git.repository import EMAIL
 from ..workspace.project import Project
 
 PLACES = (".github/", "", "docs/")  # where GitHub looks, in its order
@@ -52,7 +52,7 @@ class Sources:
         return [
             PastChange(message, tuple(filter(None, paths.splitlines())))
             for author, message, paths in zip(*(fields[i::3] for i in range(3)), strict=False)
-            if not (BOT.search(author) or author.endswith(EMAIL))
+            if not (BOT.search(author) or looks_like_tenets(author.rpartition(" ")[2], message))
         ][:RECENT]
 
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
+from urllib.parse import quote
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
@@ -11,16 +12,11 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from github import Auth
 
 from ..errors import ConfigError
+from ..workspace.git.authorship import Identity
 from ..workspace.git.mirror import Remote
 from .client import Api, Repo, repeatable
 
-API_PERMISSIONS = {
-    "checks": "write",
-    "contents": "read",
-    "issues": "write",
-    "metadata": "read",
-    "pull_requests": "write",
-}
+READING = dict.fromkeys(("checks", "contents", "issues", "metadata", "pull_requests"), "read")
 
 
 @dataclass(frozen=True)
@@ -50,6 +46,10 @@ class App:
         account = self.identity["owner"]
         return str(account.get("login") or account["slug"])  # an enterprise has only a slug
 
+    @property
+    def login(self) -> str:
+        return f"{self.identity['slug']}[bot]"
+
     def api(self) -> Api:
         return Api(self.api_url, self.jwt(), scheme="bearer")
 
@@ -57,8 +57,14 @@ class App:
         return Auth.AppAuth(self.app_id, sign_func=partial(_sign, self.private_key)).token
 
     def repo(self, installed: InstalledRepository, **more: str) -> Repo:
-        token, name = self._token(installed, API_PERMISSIONS | more)
-        return Repo(Api(self.api_url, token), name, lambda: f"{self.identity['slug']}[bot]")
+        """It can only read, unless `more` grants a write."""
+        token, name = self._token(installed, READING | more)
+        return Repo(Api(self.api_url, token), name, lambda: self.login)
+
+    def bot(self, installed: InstalledRepository) -> Identity:
+        """Whom the app commits as. The number is the id of its bot user, and not of the app."""
+        user = self.repo(installed).api.get(f"/users/{quote(self.login)}")
+        return Identity(self.login, f"{user['id']}+{self.login}@users.noreply.github.com")
 
     def remote(self, installed: InstalledRepository, access: Literal["read", "write"]) -> Remote:
         token, name = self._token(installed, {"contents": access})

@@ -84,9 +84,10 @@ def _patient_pause(state: RetryCallState) -> float:
 class Api(Requester):
     """The requester behind all of PyGithub's objects. Not thread-safe."""
 
-    def __init__(self, url: str, token: str, scheme: str = "token") -> None:
+    def __init__(self, url: str, token: str | None, scheme: str = "token") -> None:
+        kind = Auth.Token if scheme == "token" else Auth.AppAuthToken
         super().__init__(
-            auth=Auth.Token(token) if scheme == "token" else Auth.AppAuthToken(token),
+            auth=kind(token) if token else None,
             base_url=url,
             timeout=Consts.DEFAULT_TIMEOUT,
             user_agent="tenet",

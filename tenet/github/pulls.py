@@ -9,11 +9,12 @@ from github.PullRequest import PullRequest
 from pydantic import BaseModel
 
 from ..text import one_line
-from .client import Repo, json_of
-from .issues import PostedComment, as_comments, comments
+from .client import Refused, Repo, json_of
+from .issues import Account, PostedComment, as_comments, comments
+from .protection import Protection
 
 GREEN = ("success", "neutral", "skipped")
-MERGE_METHODS = {
+MERGE_SETTINGS = {
     "merge": "allow_merge_commit",
     "squash": "allow_squash_merge",
     "rebase": "allow_rebase_merge",
@@ -38,6 +39,7 @@ class Pull(BaseModel):
     base: PullRef
     title: str = ""
     body: str | None = None
+    user: Account | None = None
     draft: bool = False
     merged_at: str | None = None
     closed_at: datetime | None = None
@@ -130,8 +132,10 @@ def _suite_passed(suite: CheckSuite) -> bool:
     return unused or suite.conclusion in GREEN
 
 
-def merge(repo: Repo, number: int, commit: str) -> None:
+def merge(repo: Repo, number: int, commit: str, protection: Protection) -> None:
     """GitHub refuses the merge if the branch is no longer at `commit`."""
     allowed = repo.github.raw_data
-    method = next((name for name, key in MERGE_METHODS.items() if allowed.get(key, True)), "merge")
-    repo.github.get_pull(number).merge(sha=commit, merge_method=method)
+    methods = [name for name in protection.merge_methods if allowed.get(MERGE_SETTINGS[name], True)]
+    if not methods:
+        raise Refused("The branch's rules forbid each merge method that the repository allows.", 405)
+    repo.github.get_pull(number).merge(sha=commit, merge_method=methods[0])

@@ -48,7 +48,12 @@ class BranchPolicy:
     refused: Container[str] = ()  # the ids of patches that maintainers have turned down
 
     def choose(self, agent: str, offer: Offer | None) -> Branch:
-        """The agent's branch, with its unmerged gains on the base."""
+        """The agent's branch, with its unmerged gains on the base. Raises if it can't be pushed."""
+        branch = self._choose(agent, offer)
+        self.destination.check_publishable(branch.name, self.base)
+        return branch
+
+    def _choose(self, agent: str, offer: Offer | None) -> Branch:
         if offer and offer.state is OfferState.OPEN:
             return self._extended(offer.branch)
         branch = self._first_usable(agent)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ..errors import ConfigError
 from ..github.pulls import Pull
-from ..github.writes.pull import PullRequest
+from ..github.writes.pull import PullRequest, listed_head
 from ..github.writes.replies import ReplyTarget
 from ..records import Plan, Result
 from ..store import offers
@@ -79,7 +79,8 @@ def release(
     if head == tip and not (HELD_LINE.search(pull.body or "") or (offer and offer.held)):
         raise NotHeld("CI is not held on this pull request.")
     # An attempt that was killed may have taken off the very commit that the writer saw.
-    if not (seen and any(c.startswith(seen) for c in (tip, head, with_hold(mirror, head)))):
+    hold = offer.tip if offer and offer.head == head else with_hold(mirror, head)
+    if not (seen and any(c.startswith(seen) for c in (tip, head, hold))):
         raise ConfigError(f"{branch} has changed since {seen[:12]}. Read the new commits first.")
     if head != tip:  # otherwise a person has pushed, which started CI
         destination.push(head, branch, tip, before_push)
@@ -113,6 +114,6 @@ def _as_it_stands(pull: Pull, head: str, offer: Offer | None, reply_to: ReplyTar
         title=pull.title,
         body=HELD_LINE.sub("", text, count=1),
         scorecard="",
-        draft=offer.draft if offer and offer.head[:12] in body else stays_draft(body),
+        draft=offer.draft if offer and offer.head == listed_head(body) else stays_draft(body),
         reply_to=reply_to,
     )

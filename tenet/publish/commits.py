@@ -7,9 +7,9 @@ from ..records import Plan
 from ..run.build.placing import without_checks
 from ..store.runs import BranchHistory
 from ..text import listing, render
-from ..workspace.git.commits import Commit, commits, merge_base, people
+from ..workspace.git.commits import Commit, commit_at, commits, merge_base, people
 from ..workspace.git.mirror import FIXED_DATE, Mirror
-from ..workspace.git.repository import EMAIL, GitError
+from ..workspace.git.repository import GitError
 from .lineage import lineage, merge_commit
 
 HOLD = "Hold CI until a maintainer has read the change [skip ci]"
@@ -88,12 +88,14 @@ def replay_what_applies(
 
 
 def replay(mirror: Mirror, ids: list[str], target: str) -> str | None:
-    for commit in ids:
-        parents = mirror.git("rev-parse", f"{commit}^@").split()
-        if len(parents) != 1 or not (tree := _apply(mirror, parents[0], commit, target)):
+    for commit in (commit_at(mirror, id) for id in ids):
+        parents = commit.parents
+        if len(parents) != 1 or not (tree := _apply(mirror, parents[0], commit.id, target)):
             return None
         if tree != mirror.tree_of(target):
-            target = mirror.commit(tree, target, mirror.git("log", "-1", "--format=%B", commit))
+            # A DCO check wants the author to be the one who signed off.
+            author = commit.author if f"Signed-off-by: {commit.author}" in commit.message else None
+            target = mirror.commit(tree, target, commit.message, author=author)
     return target
 
 
@@ -134,8 +136,11 @@ def with_hold(mirror: Mirror, head: str) -> str:
 
 
 def without_hold(mirror: Mirror, tip: str) -> str:
-    held = mirror.git("log", "-1", "--format=%ce %s", tip) == f"{EMAIL} {HOLD}"
-    return mirror.git("rev-parse", f"{tip}^") if held else tip
+    """`tenet ci` may have no record of the hold. Only an empty commit counts, so no work is lost."""
+    commit = commit_at(mirror, tip)
+    if commit.message.strip() != HOLD or len(commit.parents) != 1:
+        return tip
+    return commit.parents[0] if mirror.tree_of(commit.parents[0]) == mirror.tree_of(tip) else tip
 
 
 def last_work_commit(mirror: Mirror, base: str, tip: str) -> str:

@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..store.runs import BranchHistory
-from ..workspace.git.commits import Commit, commits, people
+from ..workspace.git.authorship import MERGE_SUBJECT
+from ..workspace.git.commits import Commit, commit_at, commits, people
 from ..workspace.git.mirror import Mirror
-from ..workspace.git.repository import EMAIL
 
-MERGE_SUBJECT = "Merge today's base into this branch"  # a form that commit linters pass over
 # How git and GitHub's "Update branch" name the branch that a merge brings in.
 MERGED_BRANCH = r"Merge (remote-tracking )?branch '([^/']+/)?{}'"
 
@@ -29,8 +28,8 @@ class Lineage:
 
 def lineage(mirror: Mirror, base: str, tip: str, history: BranchHistory) -> Lineage:
     found = commits(mirror, base, tip)
-    known = _ancestry(found, {*history.bases, *_merged_bases(found, history)})
-    inferred = _ancestry(found, _starting_point(mirror, base, tip, found) - history.tips) - known
+    known = ancestry(found, {*history.bases, *_merged_bases(found, history)})
+    inferred = ancestry(found, _starting_point(mirror, base, tip, found) - history.tips) - known
     purged = [c for c in found if c.id in known or c.id in inferred]
     work = [c for c in found if c.id not in known and c.id not in inferred]
     guessed = [c for c in purged if c.id in inferred]
@@ -49,13 +48,13 @@ def with_base_merged(mirror: Mirror, base: str, start: str) -> str:
 
 
 def merge_commit(mirror: Mirror, tree: str, tip: str, base: str) -> str:
-    return mirror.git("commit-tree", tree, "-p", tip, "-p", base, "-m", MERGE_SUBJECT)
+    return mirror.commit(tree, tip, f"{MERGE_SUBJECT}\n", merges=base)
 
 
 def _starting_point(mirror: Mirror, base: str, tip: str, found: list[Commit]) -> set[str]:
     """The parent of Tenet's first commit, also where a person has rebased or amended them all."""
     own = [c for c in commits(mirror, base, tip, "--first-parent") if c.own]
-    first = next(iter(own or [c for c in found if c.author_email == EMAIL]), None)
+    first = next(iter(own or [c for c in found if c.looks_own]), None)
     return set() if first is None or first.is_merge else set(first.parents)
 
 
@@ -70,13 +69,13 @@ def _merged_bases(found: list[Commit], history: BranchHistory) -> Iterator[str]:
 
 def _may_be_branch_work(mirror: Mirror, guessed: list[Commit]) -> bool:
     """Whether they are Tenet's commits amended, or follow one of Tenet's that was merged since."""
-    if guessed[-1].author_email == EMAIL:
+    if guessed[-1].looks_own:
         return True
     below = guessed[0].parents
-    return bool(below) and mirror.git("log", "-1", "--format=%ce", below[0]) == EMAIL
+    return bool(below) and commit_at(mirror, below[0]).own
 
 
-def _ancestry(found: list[Commit], heads: set[str]) -> set[str]:
+def ancestry(found: list[Commit], heads: set[str]) -> set[str]:
     """Those of `found` that are one of `heads`, or an ancestor of one."""
     reached = set(heads)
     for commit in reversed(found):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
@@ -11,6 +12,7 @@ from tenet.errors import ConfigError
 from tenet.publish.branch import branch_names
 from tenet.publish.commits import without_hold
 from tenet.publish.destination import BaseCommit
+from tenet.workspace.git.authorship import PLACEHOLDER, Identity
 from tenet.workspace.git.mirror import Mirror, Origin, Remote
 from tenet.workspace.git.repository import GitError, Repository
 
@@ -43,6 +45,13 @@ class Checkout(Repository):
     @cached_property
     def remote(self) -> str | None:
         return min(self.git("remote").split(), key=lambda name: name != "origin", default=None)
+
+    @cached_property
+    def identity(self) -> Identity:
+        """Whom git would commit as here. Git's guess from the login and host name doesn't count."""
+        said = self.git("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT", ok=(0, 128))
+        found = re.match(r"(.+) <(.+)> ", said)
+        return Identity(found[1], found[2]) if found else PLACEHOLDER
 
     def remote_url(self) -> str:
         if self.remote is None:

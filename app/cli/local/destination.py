@@ -1,6 +1,7 @@
 """A checkout as a run's destination: a local branch, and with `--pr` a pull request too."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import Literal
@@ -28,9 +29,11 @@ class LocalDestination(Destination):
         # A build at a detached HEAD is on no branch that could be rewritten.
         self._detached = not local.checkout.git("branch", "--show-current")
 
-    @property
+    @cached_property
     def mirror(self) -> Mirror:
-        return self.local.mirror
+        mirror, checkout = self.local.mirror, self.local.checkout
+        mirror.identity, mirror.own_commits = lambda: checkout.identity, self.own_commits
+        return mirror
 
     @property
     def repo(self) -> Repo:
@@ -45,6 +48,9 @@ class LocalDestination(Destination):
         own = self.local.checkout.copy(mirror, f"refs/heads/{branch}")
         behind = remote and not (own and mirror.is_ancestor(without_hold(mirror, remote), own))
         return remote if behind else own
+
+    def branch_names(self) -> Iterable[str]:
+        return [*self.local.checkout.branches(), *self._remote_tips]
 
     def current_base(self, plan: Plan) -> BaseCommit:
         return BaseCommit(self._base_tip(plan) or plan.base, plan.base_branch)
@@ -92,7 +98,5 @@ class LocalDestination(Destination):
         """Read once, as the run is planned, so that a later push is never overwritten."""
         if not self.has_pulls:
             return {}
-        self.fetch("+refs/heads/tenet/*:refs/heads/tenet/*")
-        layout = "--format=%(refname:lstrip=2) %(objectname)"
-        listed = self.mirror.git("for-each-ref", layout, "refs/heads")
-        return dict(line.split() for line in listed.splitlines())
+        self.fetch("+refs/heads/tenet*:refs/heads/tenet*")
+        return self.mirror.branches()

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 from urllib.parse import urlsplit
 
 from tenet.errors import ConfigError
@@ -22,18 +22,40 @@ class PersonalGitHub:
             raise ConfigError(
                 f"{purpose} needs a token in GH_TOKEN: export GH_TOKEN=$(gh auth token)"
             )
-        name = repository_name(remote_url, settings.github_url, purpose)
-        self.remote = Remote(f"{settings.github_url}/{name}.git", token)
-        self.repo = Repo(Api(settings.github_api_url, token), name, self._login)
+        self._named = repository_name(remote_url, settings.github_url, purpose)
+        self._settings, self._token = settings, token
+
+    @cached_property
+    def repo(self) -> Repo:
+        """Under the name that it has now. Pull requests aren't found under a former owner's."""
+        api = Api(self._settings.github_api_url, self._token)
+        if (found := api.find(f"/repos/{self._named}")) is None:
+            raise ConfigError(f"{self._named} does not exist, or the token in GH_TOKEN can't see it.")
+        return Repo(api, found["full_name"], self._login)
+
+    @property
+    def remote(self) -> Remote:
+        return Remote(f"{self._settings.github_url}/{self.repo.name}.git", self._token)
 
     def send(self, writes: Iterable[Write]) -> str | None:
-        """Send at once what the service would queue. Returns the pull request's URL, if any."""
-        url = None
-        for write in writes:
-            if not isinstance(write, CheckRun):  # only an app may make one
+        """Send at once what the service would queue. Returns the pull request's URL, if any.
+
+        One refusal does not hold back the other writes. All refusals are raised together.
+        """
+        url, waiting, refusals = None, list(writes), list[Refused]()
+        while waiting:
+            if isinstance(write := waiting.pop(0), CheckRun):  # only an app may make one
+                continue
+            try:
                 sent = repeatable_with_waits(partial(write.send, self.repo, None))
-                self.send(sent.then)
+            except Refused as refusal:
+                refusals.append(refusal)
+            else:
+                waiting += sent.then
                 url = sent.url if isinstance(write, PullRequest) else url
+        if refusals:
+            where = [f"The pull request is {url}"] if url else []
+            raise Refused("\n".join([*map(str, refusals), *where]), refusals[0].status)
         return url
 
     def _login(self) -> str:

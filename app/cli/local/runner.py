@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from tenet.config.load import AgentFiles, Loaded
 from tenet.errors import ConfigError, TenetError
-from tenet.github.client import repeatable_with_waits
+from tenet.github.client import Refused, repeatable_with_waits
 from tenet.github.writes.replies import ReplyTarget
 from tenet.model.client import check_model
 from tenet.night.config import night_table
@@ -27,11 +27,14 @@ from tenet.store import leases, runs
 from tenet.store.ledger import cap_month
 from tenet.store.runs import RunLog
 from tenet.text import render
+from tenet.workspace.git.authorship import PLACEHOLDER
 
 from .build import has_checks, record_learnings, save_checks
 from .context import Local
 from .destination import LocalDestination
 from .freeze import freeze_eval
+
+NO_IDENTITY = f"git has no user.name and user.email here, so the commits are by {PLACEHOLDER}."
 
 
 @dataclass(frozen=True)
@@ -106,15 +109,14 @@ class LocalRunner:
     @contextmanager
     def _pipeline(self, request: Request, base: BaseCommit) -> Iterator[Pipeline]:
         local, repository_id = self.local, self.local.repository_id
-        if local.checkout.resolve("refs/heads/tenet"):
-            raise ConfigError("The branch `tenet` is in the way of tenet/NAME. Rename it.")
         month_usd = night_table(local.files.defaults).month_budget_usd
         with leases.hold(local.store, repository_id, request.agent, self.stop) as lease:
             with lease.write() as session:
                 run_id = self.run_id or runs.create(session, repository_id, request).id
                 cap_month(session, repository_id, month_usd)
             missing = local.missing_contents(request.agent, base.commit)
-            base = replace(base, notes=(*base.notes, *missing))
+            nameless = [NO_IDENTITY] if local.checkout.identity == PLACEHOLDER else []
+            base = replace(base, notes=(*base.notes, *missing, *nameless))
             try:
                 yield Pipeline(self._destination, RunLog(lease, run_id), request, base)
             except TenetError as error:
@@ -150,10 +152,13 @@ class LocalRunner:
             url = self._destination.send(publication)
         except TenetError as failure:
             error = failure
+        result = run.log.result() or result  # publishing may have signed its commits
+        if isinstance(error, Refused):  # for the run's page
+            run.log.finish(result.replace(notes=(*result.notes, str(error))))
         plan, shown, text = run.log.plan(), ci_hold.without_reason(result), None
         if plan and (shown.branch or shown.draft):
             text = pull_text(self.local.mirror, plan, shown, run.request.issue)
-        return Finished(run.log.result() or result, url, error, text)
+        return Finished(result, url, error, text)
 
     def _listen(self, agent: str, event: Event) -> None:
         if isinstance(event, RoundFinished) and event.round.findings:

@@ -1,7 +1,6 @@
 """The one open pull request of a branch, and its one scorecard."""
 
 import hashlib
-import logging
 import re
 
 from github.GithubObject import NotSet
@@ -15,8 +14,10 @@ from .labels import Label
 from .replies import Comment, ReplyTarget
 
 TITLE_MARKER = re.compile(r"<!-- tenet:title:\w+ -->")
+MOST_LISTED = 250  # commits, as many as GitHub lists for a pull request
 TICKED = re.compile(r"(?m)^\s*(?:[-*+]|\d+[.)])\s+\[[xX]\].*")
-log = logging.getLogger(__name__)
+HEAD_MARKER = re.compile(r"<!-- tenet:pull:([0-9a-f]{40}) -->")
+COMMITS_MARKER = re.compile(r"<!-- tenet:commits:((?: ?[0-9a-f]{40})+) -->")
 
 
 class PullRequest(Write):
@@ -36,20 +37,22 @@ class PullRequest(Write):
     said: str = ""  # the reply to the request, if it is not about a gain
     issue: int | None = None  # the issue that asked for it
     reply_to: ReplyTarget | None = None
+    commits: tuple[str, ...] = ()  # Tenet's own, for a run that has no stored record of them
 
     @property
     def key(self) -> str:
         return f"pull:{self.reply_to.name if self.reply_to else self.head}"
 
     def send(self, repo: Repo, remote_id: int | None) -> Sent:
-        pull = self._find(repo)
+        pull, then = self._find(repo), list[Write]()
         if pull is None:
             pull = self._open(repo, self.draft)
         elif pull.state == "open":
             self._update(pull)
+            then += self._draft_change(pull.number)
         number, closed = pull.number, pull.state != "open"
         card = Comment(issue=number, name="scorecard", body=self.scorecard)
-        then: list[Write] = [card] if self.scorecard else []
+        then += [card] if self.scorecard else []
         if self.reply_to:
             body = render("delivered.md", pull=self, number=number, closed=closed)
             then += self.reply_to.progress(body, None if closed else Label.REVIEW)
@@ -60,9 +63,11 @@ class PullRequest(Write):
         title = "Tenet could not open the pull request"
         return self.reply_to.failed(title, message) if self.reply_to else []
 
-    @property
-    def _marked_body(self) -> str:
-        return marker(f"pull:{self.head}").strip() + _title_marker(self.title) + fit(self.body)
+    def _marked_body(self, earlier: str | None = None) -> str:
+        ids = " ".join((self.commits or listed_commits(earlier))[-MOST_LISTED:])
+        names = [f"pull:{self.head}", *([f"commits:{ids}"] if ids else [])]
+        markers = "".join(marker(name).strip() for name in names) + _title_marker(self.title)
+        return fit(markers + self.body)
 
     def _find(self, repo: Repo) -> GithubPull | None:
         """The open one, or else a closed one that offered this very commit."""
@@ -73,8 +78,9 @@ class PullRequest(Write):
 
     def _open(self, repo: Repo, draft: bool) -> GithubPull:
         try:
+            body = self._marked_body()
             return repo.github.create_pull(
-                self.base_branch, self.branch, title=self.title, body=self._marked_body, draft=draft
+                self.base_branch, self.branch, title=self.title, body=body, draft=draft
             )
         except Refused as refusal:
             if "already exists" in str(refusal):  # an earlier attempt's, which is not listed yet
@@ -85,17 +91,25 @@ class PullRequest(Write):
 
     def _update(self, pull: GithubPull) -> None:
         moves = pull.base.ref != self.base_branch and self.former_base in (None, pull.base.ref)
-        body = with_ticks_of(pull.body or "", self._marked_body)
+        body = with_ticks_of(pull.body or "", self._marked_body(pull.body))
         title = pull.title if _is_renamed(pull) else self.title
         pull.edit(title, body, base=self.base_branch if moves else NotSet)
-        try:
-            if self.draft and not pull.draft:
-                pull.convert_to_draft()
-            # A person may have made it a draft, so it stays one unless Tenet's own reason is gone.
-            elif pull.draft and not self.draft and (self.completes or self.ready):
-                pull.mark_ready_for_review()
-        except Refused as refusal:
-            log.warning("could not change whether #%s is a draft: %s", pull.number, refusal)
+
+    def _draft_change(self, number: int) -> list[Write]:
+        """A person may have made it a draft, so it stays one unless Tenet's own reason is gone."""
+        is_decided = self.draft or self.completes or self.ready
+        return [Draft(pull=number, draft=self.draft, request=self.key)] if is_decided else []
+
+
+def listed_commits(body: str | None) -> tuple[str, ...]:
+    """The commits that the hidden first line of a pull request's body records as Tenet's."""
+    found = COMMITS_MARKER.search((body or "").partition("\n")[0])
+    return tuple(found[1].split()) if found else ()
+
+
+def listed_head(body: str | None) -> str | None:
+    found = HEAD_MARKER.match(body or "")
+    return found[1] if found else None
 
 
 def with_ticks_of(earlier: str, body: str) -> str:
@@ -113,6 +127,61 @@ def _is_renamed(pull: GithubPull) -> bool:
 
 def _title_marker(title: str) -> str:
     return marker(f"title:{hashlib.sha256(title.encode()).hexdigest()[:12]}")
+
+
+class Draft(Write):
+    """Make a pull request a draft, or ready. It is apart because it needs more permissions."""
+
+    pull: int
+    draft: bool
+    request: str  # differs for each request, so that a later one sends this again
+
+    @property
+    def key(self) -> str:
+        return f"draft:{self.pull}"
+
+    def send(self, repo: Repo, remote_id: int | None) -> Sent:
+        pull = repo.github.get_pull(self.pull)
+        if pull.state == "open" and pull.draft != self.draft:
+            try:
+                (pull.convert_to_draft if self.draft else pull.mark_ready_for_review)()
+            except Refused as refusal:  # GitHub's own words name only the GraphQL endpoint
+                wanted = "a draft" if self.draft else "ready for review"
+                said = f"Pull request {self.pull} could not be made {wanted}. {refusal}"
+                raise Refused(said, refusal.status) from None
+        return Sent(self.pull, pull.html_url)
+
+
+class Enqueue(Write):
+    """Add a pull request to the merge queue, if it still stands at `head`.
+
+    The outbox sends the same write only once, so a commit that the queue has thrown out stays out.
+    """
+
+    pull: int
+    head: str
+
+    @property
+    def key(self) -> str:
+        return f"enqueue:{self.pull}"
+
+    def send(self, repo: Repo, remote_id: int | None) -> Sent:
+        pull = repo.github.get_pull(self.pull)
+        asked = {"pullRequestId": pull.node_id, "expectedHeadOid": self.head}
+        try:
+            if pull.state == "open":
+                repo.api.graphql_named_mutation("enqueuePullRequest", asked, "clientMutationId")
+        except Refused as refusal:
+            if "already in the queue" not in str(refusal):
+                raise
+        return Sent(self.pull, pull.html_url)
+
+    def instead(self, refusal: Refused) -> list[Write]:
+        return [not_merged(self.pull, refusal)]
+
+
+def not_merged(pull: int, refusal: Refused) -> Comment:
+    return Comment(issue=pull, name="auto-merge", body=render("unmerged.md", message=str(refusal)))
 
 
 class Close(Write):

@@ -13,6 +13,7 @@ from ...github.writes.pull import PullRequest
 from ...judge.preflight import Preflight, preflight
 from ...night.config import night_table, with_preferences
 from ...night.planning.plan import check_price, night_cost
+from ...publish import signing
 from ...run.assemble import JudgeInputs, find_recipe, open_judge
 from ...run.build.placing import commit_files
 from ...run.onboard import Survey, survey, with_recipes
@@ -53,6 +54,7 @@ def open_pull_request(served: ServedRepo, lease: Lease, stop: Stop) -> None:
     found = survey(project := Project.of(mirror, mirror.entries(served.base), "."))
     if not found.files or has_others_commits(served, tip):
         return
+    served.check_publishable(BRANCH, served.base)
     found = with_recipes(project, found, partial(_recipe, served, lease, stop))
     head = commit(served, found.files, TITLE)
     pull = describe(served, found, head, lease, stop)
@@ -74,9 +76,9 @@ def commit(served: ServedRepo, files: Mapping[str, str], title: str) -> str:
 
 
 def push(served: ServedRepo, lease: Lease, head: str, tip: str | None) -> None:
-    remote = served.remote("write")
-    lease.renew()  # a worker that was paused stops here
-    served.mirror.push(remote, head, BRANCH, tip)
+    if signing.is_required(served, served.default_branch, BRANCH):
+        head = signing.signed_tip(served, served.base, head, BRANCH)
+    served.push(head, BRANCH, tip, lease.renew)  # a worker that was paused stops here
 
 
 def pull_request(served: ServedRepo, head: str, title: str, body: str) -> PullRequest:

@@ -1,6 +1,7 @@
 """A repository that the app is installed on, as a worker sees it: its row, mirror and API."""
 
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cache, cached_property
 from typing import Literal, Self
 
 from ...config.load import AGENTS, AgentFiles, Loaded, is_config
@@ -26,6 +27,7 @@ class ServedRepo(Destination):
     def __init__(self, service: Service, row: RepositoryRow) -> None:
         super().__init__(service.store, row.id)
         self.service, self.row = service, row
+        self._repos: dict[frozenset[tuple[str, str]], Repo] = {}  # by their tokens' permissions
 
     @classmethod
     def load(cls, service: Service, repository_id: int) -> Self:
@@ -33,7 +35,8 @@ class ServedRepo(Destination):
             return cls(service, session.get_one(RepositoryRow, repository_id))
 
     def refresh(self) -> None:
-        for cached in ("app", "repo", "default_branch", "base", "preferences"):
+        self._repos.clear()
+        for cached in ("app", "default_branch", "base", "preferences"):
             vars(self).pop(cached, None)
         self.fetch()
 
@@ -47,19 +50,22 @@ class ServedRepo(Destination):
     def app(self) -> App:
         return self.service.app()
 
-    @cached_property
+    @property
     def repo(self) -> Repo:
         return self.repo_with()
 
     def repo_with(self, **permissions: str) -> Repo:
-        """The API, under a new token with these permissions besides the usual ones."""
-        return self.app.repo(self.installed, **permissions)
+        if (key := frozenset(permissions.items())) not in self._repos:
+            self._repos[key] = self.app.repo(self.installed, **permissions)
+        return self._repos[key]
 
     @cached_property
     def mirror(self) -> Mirror:
         mirror = Mirror(self.service.settings.home, self.row.key)
         mirror.recover = self._recover
         mirror.origin = self._origin
+        mirror.identity = cache(lambda: self.app.bot(self.installed))
+        mirror.own_commits = self.own_commits
         return mirror
 
     @cached_property
@@ -79,6 +85,9 @@ class ServedRepo(Destination):
 
     def tip_of(self, branch: str) -> str | None:
         return self.mirror.resolve(f"refs/heads/{branch}")
+
+    def branch_names(self) -> Iterable[str]:
+        return self.mirror.branches()
 
     def current_base(self, plan: Plan) -> BaseCommit:
         if tip := self.tip_of(plan.base_branch):

@@ -12,6 +12,7 @@ from ..queued_work import MAX_WAITS
 from ..tables import Json, OutboxRow, TicketRow
 
 LEASE = "/outbox"  # no agent can have this name
+FAILURES_LISTED = 50
 PARKED = "It waits until Tenet may write to the repository again."
 
 
@@ -99,6 +100,13 @@ def sent_to(session: Session, repository_id: int, kind: str, remote_id: int) -> 
         repository_id=repository_id, kind=kind, remote_id=remote_id
     )
     return list(session.scalars(found.order_by(OutboxRow.id)))
+
+
+def failed(session: Session, repository_id: int, since: float) -> list[OutboxRow]:
+    """The newest writes that were refused or given up, of those queued after `since`."""
+    ended = select(OutboxRow).filter_by(repository_id=repository_id, due_at=None)
+    found = ended.where(OutboxRow.problem.not_in(["", PARKED]), OutboxRow.queued_at >= since)
+    return list(session.scalars(found.order_by(OutboxRow.queued_at.desc()).limit(FAILURES_LISTED)))
 
 
 def _unsent(repository_id: int) -> Select[OutboxRow]:

@@ -5,22 +5,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...text import listing, one_line
+from .authorship import FORMER_EMAIL, Identity, looks_like_tenets
 from .mirror import Mirror
-from .repository import EMAIL, nul_split
+from .repository import nul_split
 
 
 @dataclass(frozen=True)
 class Commit:
     id: str
     parents: tuple[str, ...]
-    email: str  # the committer's
-    author_email: str
-    person: str
+    author: Identity
     message: str
+    own: bool  # Tenet recorded it as one that it made
 
     @property
-    def own(self) -> bool:
-        return self.email == EMAIL
+    def person(self) -> str:
+        return self.author.name
+
+    @property
+    def looks_own(self) -> bool:
+        return self.own or looks_like_tenets(self.author.email, self.message)
 
     @property
     def is_merge(self) -> bool:
@@ -43,11 +47,34 @@ class Commit:
 
 def commits(mirror: Mirror, base: str, head: str, *options: str) -> list[Commit]:
     """Oldest first."""
+    return _logged(mirror, *options, f"{base}..{head}")
+
+
+def commit_at(mirror: Mirror, name: str) -> Commit:
+    return _logged(mirror, "-1", name)[0]
+
+
+def _logged(mirror: Mirror, *selection: str) -> list[Commit]:
     # GitPython's Commit ignores `encoding`, and lists parents that a shallow clone lacks.
     layout = "--format=%H%n%P%n%ce%n%ae%n%an%n%B"
-    log = mirror.raw("log", "-z", "--reverse", "--topo-order", layout, *options, f"{base}..{head}")
-    rows = (row.split("\n", 5) for row in nul_split(log.decode(errors="replace")))
-    return [Commit(id, tuple(parents.split()), *rest) for id, parents, *rest in rows]
+    log = mirror.raw("log", "-z", "--reverse", "--topo-order", layout, *selection)
+    rows = [row.split("\n", 5) for row in nul_split(log.decode(errors="replace"))]
+    own = mirror.own_commits.among([row[0] for row in rows])
+    own |= _made_by_earlier_version(mirror, {r[0] for r in rows if r[2] == FORMER_EMAIL} - own)
+    return [
+        Commit(id, tuple(parents.split()), Identity(name, email), message, id in own)
+        for id, parents, _, email, name, message in rows
+    ]
+
+
+def _made_by_earlier_version(mirror: Mirror, ids: set[str]) -> set[str]:
+    """Those of these commits with the former address that a recorded head contains."""
+    if not ids:
+        return ids
+    asked = "\n".join([*ids, *(f"^{head}" for head in mirror.own_commits.former_heads())])
+    elsewhere = mirror.git("rev-list", "--ignore-missing", "--stdin", stdin=asked.encode())
+    mirror.own_commits.add(found := ids - set(elsewhere.split()))
+    return found
 
 
 def people(found: Iterable[Commit]) -> str:

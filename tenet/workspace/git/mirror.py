@@ -17,11 +17,10 @@ from gitdb import IStream, LooseObjectDB  # type: ignore[import-untyped]
 from ...config.load import AgentFiles, is_config
 from ...config.tables import MAX_BYTES
 from ..files import locked
+from .authorship import PLACEHOLDER, CommitRecord, Identity
 from .repository import (
     ABSENT,
-    EMAIL,
     ISOLATED,
-    NAME,
     SUBMODULE,
     Entry,
     GitError,
@@ -30,7 +29,7 @@ from .repository import (
     nul_split,
 )
 
-FIXED_DATE = "1700000000 +0000"  # for a commit that must be the same each time
+FIXED_DATE = "1700000000 +0000"  # for a scratch commit, which must be the same each time
 TRANSFER_SECONDS = 1800
 # The mirror itself converts nothing. Line endings are converted in `attributes.py`.
 EXACT_BYTES = "* -text -filter -ident -working-tree-encoding\n"
@@ -76,6 +75,8 @@ class Mirror(Repository):
         # Called to fetch the commits that a bundle needs and the mirror lacks.
         self.recover: Callable[[list[str]], object] = lambda commits: None
         self.origin: Callable[[], Origin] = Origin
+        self.identity: Callable[[], Identity] = lambda: PLACEHOLDER  # whom Tenet commits as
+        self.own_commits = CommitRecord()
         self.unavailable: set[str] = set()  # submodule commits and LFS objects not to ask for again
         self._last_listing: tuple[str, Mapping[str, Entry]] = ("", {})
         self.path.mkdir(parents=True, exist_ok=True)
@@ -103,6 +104,15 @@ class Mirror(Repository):
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{expected or ''}"
         self._transfer(remote, "push", lease, "--", remote.url, f"{commit}:{ref}")
+
+    def check_push(self, remote: Remote, commit: str) -> None:
+        """Raise if the remote takes no push with this token. Nothing is sent."""
+        self._transfer(remote, "push", "--dry-run", "--", remote.url, f"+{commit}:refs/tenet/check")
+
+    def upload(self, remote: Remote, commit: str | None, ref: str) -> None:
+        """Point a ref that is no branch at `commit`, or delete it."""
+        refspec = f"+{commit}:{ref}" if commit else f":{ref}"
+        self._transfer(remote, "push", "--", remote.url, refspec)
 
     def _transfer(self, remote: Remote, *args: str) -> None:
         self.git(*args, env=remote.env, timeout=TRANSFER_SECONDS)
@@ -194,12 +204,31 @@ class Mirror(Repository):
         script = head + b"\n".join(lines) + f'\nls ""\n\nreset {ref}\n'.encode()
         return self.git("fast-import", "--quiet", stdin=script).split()[2]
 
-    def commit(self, tree: str, parent: str | None, message: str, date: str = "") -> str:
-        """`tree` and `parent` are ids. `Commit.create_from_tree` would read the user's config."""
-        who = f"{NAME} <{EMAIL}> {date or time.strftime(f'{int(time.time())} %z')}"
-        parents = f"parent {parent}\n" if parent else ""
-        text = f"tree {tree}\n{parents}author {who}\ncommitter {who}\n\n{message}"
-        return self._store(b"commit", text.replace("\0", "").encode(errors="replace"))
+    def commit(
+        self,
+        tree: str,
+        parent: str | None,
+        message: str,
+        date: str = "",
+        merges: str | None = None,
+        author: Identity | None = None,
+    ) -> str:
+        """Make a commit from ids, and record it as Tenet's unless it is a scratch commit.
+
+        `Commit.create_from_tree` would read the user's config.
+        """
+        is_scratch = date == FIXED_DATE
+        who = PLACEHOLDER if is_scratch else self.identity()
+        when = date or time.strftime(f"{int(time.time())} %z")
+        parents = "".join(f"parent {each}\n" for each in (parent, merges) if each)
+        people = f"author {author or who} {when}\ncommitter {who} {when}"
+        text = f"tree {tree}\n{parents}{people}\n\n{message}"
+        made = self._store(b"commit", text.replace("\0", "").encode(errors="replace"))
+        self.own_commits.add([] if is_scratch else [made])
+        return made
+
+    def is_signed(self, commit: str) -> bool:
+        return b"\ngpgsig " in self.blob(commit).partition(b"\n\n")[0]
 
     def date_of(self, commit: str) -> str:
         return self.git("log", "-1", "--format=%cd", "--date=raw", commit)

@@ -13,6 +13,7 @@ from typing import Any
 from git import Git, GitCmdObjectDB, GitCommandError, Repo
 
 from ...errors import TenetError
+from .authorship import PLACEHOLDER
 
 ABSENT, LINK, FOLDER, SUBMODULE = "000000", "120000", "040000", "160000"
 
@@ -26,16 +27,15 @@ LOCATIONS = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
 )
 TIMED_OUT = 124
-NAME, EMAIL = "Tenet", "tenet@users.noreply.github.com"
 # In Tenet's own repositories, nobody's hooks, filters or line-ending settings may apply.
 ISOLATED = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
     "XDG_CONFIG_HOME": os.devnull,
-    "GIT_AUTHOR_NAME": NAME,
-    "GIT_AUTHOR_EMAIL": EMAIL,
-    "GIT_COMMITTER_NAME": NAME,
-    "GIT_COMMITTER_EMAIL": EMAIL,
+    "GIT_AUTHOR_NAME": PLACEHOLDER.name,
+    "GIT_AUTHOR_EMAIL": PLACEHOLDER.email,
+    "GIT_COMMITTER_NAME": PLACEHOLDER.name,
+    "GIT_COMMITTER_EMAIL": PLACEHOLDER.email,
 }
 _open = threading.local()  # each thread's OpenRepo: see `Repository.objects`
 
@@ -149,6 +149,11 @@ class Repository:
 
     def resolve(self, name: str) -> str | None:
         return self.git("rev-parse", "-q", "--verify", f"{name}^{{commit}}", ok=(0, 1)) or None
+
+    def branches(self) -> dict[str, str]:
+        """Each branch's tip, by name."""
+        listed = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        return dict(line.rsplit(" ", 1) for line in listed.split("\n") if line)
 
     def stage(self, entries: list[Entry], env: dict[str, str] | None = None) -> None:
         ordered = sorted(entries, key=lambda entry: entry.mode != ABSENT)

@@ -32,6 +32,8 @@ class App:
     client_secret: str = field(default_factory=lambda: secrets.token_hex(20))
     webhook_secret: str = field(default_factory=lambda: secrets.token_hex(20))
     manifest: dict = field(default_factory=dict)
+    public: bool = True
+    members: tuple = ("alice",)  # of the owning organisation: only they can use a private app
 
     @property
     def login(self):

@@ -5,7 +5,10 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
+
+SIGNATURE = "gpgsig -----BEGIN PGP SIGNATURE-----\n \n stand-in\n -----END PGP SIGNATURE-----"
 
 
 def environment(login="GitHub"):
@@ -15,8 +18,9 @@ def environment(login="GitHub"):
     return {"PATH": os.environ["PATH"]} | isolated | identity
 
 
-def git(folder, *args, by="GitHub"):
-    done = subprocess.run(["git", *args], cwd=folder, env=environment(by), capture_output=True)
+def git(folder, *args, by="GitHub", stdin=None):
+    env = environment(by)
+    done = subprocess.run(["git", *args], cwd=folder, env=env, input=stdin, capture_output=True)
     if done.returncode:
         raise GitFailed(f"git {' '.join(args)}: {done.stderr.decode()}")
     return done.stdout
@@ -29,6 +33,7 @@ class GitFailed(Exception):
 class Bare:
     def __init__(self, path, default_branch):
         self.path, self._mergeable = path, {}
+        self.signed = set()  # the commits that GitHub shows as verified
         git(path.parent, "init", "--bare", "--template=", "-b", default_branch, str(path))
 
     def git(self, *args):
@@ -73,6 +78,17 @@ class Bare:
             git(folder, "add", "--all", *(["--force"] if isinstance(files, dict) else []))
             git(folder, "commit", "--allow-empty", "-m", message, by=by)
             return git(folder, "rev-parse", "HEAD").decode().strip()
+
+    def commit_tree(self, tree, parents, message, author, sign):
+        """As the API makes a commit. GitHub is the committer of one that it signs."""
+        now = f"{int(time.time())} +0000"
+        lines = [f"tree {tree}", *(f"parent {each}" for each in parents), f"author {author} {now}"]
+        lines.append(f"committer {'GitHub <noreply@github.com>' if sign else author} {now}")
+        lines += [SIGNATURE] * sign
+        text = "\n".join([*lines, "", message.rstrip()]).encode()
+        made = git(self.path, "hash-object", "-wt", "commit", "--stdin", stdin=text).decode().strip()
+        self.signed |= {made} if sign else set()
+        return made
 
     def merge(self, base, head, method, message, by):
         """The commit that merging would put on the base, or None if they conflict."""

@@ -79,11 +79,14 @@ def _register(github, request, owner):
 
 
 def _install(github, request):
-    """Installs the app on every repository of its owner."""
+    """Installs the app on every repository of its owner, or of the account in `?account=`."""
+    account = request.query.get("account", github.app.owner)
+    if account != github.app.owner and not github.app.public:
+        raise Refusal(404, "Not Found")
     for repo in github.repos:
-        if repo.owner == github.app.owner and repo.installation is None:
+        if repo.owner == account and repo.installation is None:
             github.install(repo, github.browser_user)
-    installation = github.installations.get(github.app.owner)
+    installation = github.installations.get(account)
     if installation and (url := github.app.manifest.get("setup_url")):
         return _back(url, request, installation_id=installation.id, setup_action="install")
     return Response(200, b"Installed", {"Content-Type": "text/plain"})
@@ -93,6 +96,8 @@ def _authorize(github, request):
     callbacks = github.app.manifest.get("callback_urls")
     target = request.query.get("redirect_uri") or (callbacks or [None])[0]
     if request.query.get("client_id") != github.app.client_id:
+        raise Refusal(404, "Not Found")
+    if not (github.app.public or github.browser_user in (github.app.owner, *github.app.members)):
         raise Refusal(404, "Not Found")
     if target is None or (github.app.manifest and target not in (callbacks or [])):
         raise Refusal(400, "The redirect_uri is not associated with this application.")

@@ -23,6 +23,7 @@ class Repo:
         self.numbered = {}  # issues and pull requests share their numbers
         self.labels, self.check_runs, self.statuses, self.protected = [], [], [], []
         self.allows_drafts, self.empty_suites = True, []
+        self.rules = Rules()
 
     @property
     def full_name(self):
@@ -72,6 +73,9 @@ class Repo:
     def protect(self, pattern):
         """Refuse pushes over HTTP to the branches that match this glob."""
         self.protected.append(pattern)
+
+    def rules_of(self, branch):
+        return self.rules if branch == self.default_branch else Rules()
 
     @action
     def push(self, files, message="Update files", branch=None, by="alice"):

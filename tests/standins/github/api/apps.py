@@ -15,6 +15,13 @@ def get_app(call):
     return shapes.app(call.github) | {"installations_count": len(call.github.installations)}
 
 
+@operation("GET /apps/{app_slug}", "nothing")
+def get_app_by_slug(call):
+    app = call.github.app
+    is_visible = app.public or call.login in (app.login, *app.members)
+    return found(shapes.app(call.github) if is_visible and call.arguments["app_slug"] == app.slug else None)
+
+
 @operation("GET /app/installations", "app")
 def list_installations(call):
     installations = list(call.github.installations.values())
@@ -131,6 +138,7 @@ def convert_manifest(call):
     github, app = call.github, call.github.app
     app.owner, app.manifest = found(github.codes.pop(("manifest", call.arguments["code"]), None))
     app.permissions = {"metadata": "read"} | app.manifest.get("default_permissions", {})
+    app.public = app.manifest.get("public", False)
     app.events = app.manifest.get("default_events", [])
     hook = app.manifest.get("hook_attributes", {})
     # A manifest may name any public address, and the stand-in never leaves this machine.
@@ -147,6 +155,8 @@ def get_me(call):
 
 @operation("GET /users/{username}", "nothing")
 def get_user(call):
+    if call.token.kind == "app":  # a JWT is good only for the app's own endpoints
+        raise Refusal(401, "Bad credentials")
     return shapes.user(call.github, call.arguments["username"])
 
 

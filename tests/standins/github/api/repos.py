@@ -5,6 +5,7 @@ import json
 from fnmatch import fnmatchcase
 
 from .. import shapes
+from ..bare import GitFailed
 from ..repo import NOTHING
 from ..web import Refusal, found, operation
 
@@ -68,6 +69,27 @@ def delete_ref(call):
     if branch == call.repo.default_branch or _branch(call.repo, branch)["protected"]:
         raise Refusal(422, "Cannot delete this branch")
     call.repo.move(branch, NOTHING, call.login)
+
+
+@operation(f"GET {REPO}/rules/branches/{{branch}}", "metadata:read")
+def get_rules(call):
+    return call.page(call.repo.rules_of(call.arguments["branch"]).as_ruleset(), dict)
+
+
+@operation(f"POST {REPO}/git/commits", "contents:write")
+def create_commit(call):
+    """GitHub signs only for an app, and only where the request names nobody."""
+    body, parents = call.body, call.body.get("parents", [])
+    try:
+        call.repo.git("rev-list", "--objects", "--no-walk", "--quiet", body["tree"], *parents)
+    except GitFailed:
+        raise Refusal(422, "Tree SHA does not exist") from None
+    sign = bool(call.token.installation) and not body.keys() & {"author", "committer", "signature"}
+    number = shapes.user(call.github, call.login)["id"]
+    author = f"{call.login} <{number}+{call.login}@users.noreply.github.com>"
+    sha = call.repo.bare.commit_tree(body["tree"], parents, body["message"], author, sign)
+    verification = {"verified": sign, "reason": "valid" if sign else "unsigned"}
+    return {"sha": sha, "tree": {"sha": body["tree"]}, "verification": verification}
 
 
 @operation(f"GET {REPO}/commits/{{ref}}", "contents:read")
