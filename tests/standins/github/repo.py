@@ -5,6 +5,7 @@ from .attachments import Attachment
 from .bare import Bare
 from .issue import Issue
 from .pull import Pull
+from .rules import Rules
 from .web import invalid, timestamp
 from .webhooks import action
 
