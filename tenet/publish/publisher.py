@@ -13,7 +13,8 @@ from ..judge.preflight import best_score
 from ..records import AMENDMENTS, REPAIRS, Action, Result, StopReason, Withdrawal
 from ..store import offers
 from ..store.offers import Offer, OfferState
-from . import asking_issues, ci_hold, offer_sync, repair_text
+from ..workspace.git.commits import commits
+from . import asking_issues, ci_hold, offer_sync, repair_text, signing
 from .commits import builds_on_branch, with_hold
 from .lineage import lineage
 from .pipeline import Pipeline
@@ -158,10 +159,9 @@ class Publisher:
         return [self.reply_to.comment(self.earlier.number, body)]
 
     def _push(self) -> Publication:
+        offer = self._offer_to_push()
         destination, plan, result, earlier = self.destination, self.plan, self.result, self.earlier
-        offer = self._offer(OfferState.OPEN)
-        tip = with_hold(destination.mirror, result.head) if offer.held else result.head
-        offer = offer.replace(tip=tip)
+        tip = offer.tip
         if not self.extends_pull:
             last = destination.pull_of(plan.branch)
             # An open one, made by an attempt that was killed, becomes the offer's.
@@ -175,10 +175,23 @@ class Publisher:
             ready=bool(earlier and (earlier.draft or earlier.held)),
             said=result.message if self.run.action in AMENDMENTS else "",
             former_base=earlier.base_branch if earlier else "",
+            commits=tuple(c.id for c in commits(destination.mirror, plan.base, tip) if c.own),
         )
         if said := self._repair_report():
             pull = pull.replace(reply_to=None)
         return Publication([pull, check_run(pull, result, self.reply_to, tip), *said], offer)
+
+    def _offer_to_push(self) -> Offer:
+        """With the tip to push: signed where the repository requires it, and held where needed."""
+        destination, base, branch = self.destination, self.plan.base, self.plan.branch
+        if signs := signing.is_required(destination, self.plan.base_branch, branch):
+            log = self.run.log
+            self.plan, self.result = signing.sign_run(destination, log, self.plan, self.result)
+        offer = self._offer(OfferState.OPEN)
+        if not offer.held:
+            return offer.replace(tip=offer.head)
+        hold = with_hold(destination.mirror, offer.head)
+        return offer.replace(tip=signing.signed_tip(destination, base, hold, branch) if signs else hold)
 
     def _offer(self, state: OfferState) -> Offer:
         """The offer that the run built on, or a new one, with what the run has added."""

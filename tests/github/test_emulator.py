@@ -10,6 +10,7 @@ import yaml
 
 from tenet.github import pulls
 from tenet.github.app import App, InstalledRepository
+from tenet.github.protection import protection_of
 from tenet.github.writes.labels import Label, Labels, Stage
 from tenet.github.writes.pull import Close, PullRequest
 from tenet.github.writes.replies import CheckRun, Comment
@@ -38,7 +39,7 @@ def app():
 @pytest.fixture
 def repo(app):
     where = InstalledRepository(7, app.reader(7).get("/repos/alice/widgets")["id"], "alice/widgets")
-    return app.repo(where, contents="write")
+    return app.repo(where, **dict.fromkeys(("checks", "contents", "issues", "pull_requests"), "write"))
 
 
 def offer(repo, branch):

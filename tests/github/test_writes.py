@@ -121,7 +121,7 @@ def test_a_finding_makes_the_pull_request_a_draft_where_there_are_drafts(remote,
     offer(remote, draft=True).send(repo, None)
     assert [pull.draft for pull in remote.pulls] == [False]
     remote.allows_drafts = True
-    offer(remote, draft=True).send(repo, None)
+    offer(remote, draft=True).send(repo, None).then[0].send(repo, None)
     assert [pull.draft for pull in remote.pulls] == [True]
 
 

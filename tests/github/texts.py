@@ -174,6 +174,7 @@ def texts():
         render("help.md", verbs=VERBS),
         render("stopped.md", why="alice closed its pull request.", kept=True),
         render("unmerged.md", message="At least 1 approving review is required."),
+        render("refused_write.md", message="GitHub answered with 403.", page=PAGE),
         render("unread.md", notes=["The image a.png was not read: it is too large."]),
         *repair_texts(GAIN, PAGE),
         render("linear.md", result=PARTIAL, url="https://github.com/acme/shop/pull/33"),

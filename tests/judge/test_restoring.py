@@ -3,7 +3,6 @@
 import pytest
 
 from tenet.judge.diff import REVISION_TRAILER
-from tenet.workspace.git.repository import EMAIL
 from tests.judge.test_guards import PASS_ALL
 from tests.support.repo import COUNTER, expect
 
@@ -63,7 +62,6 @@ def test_a_build_may_start_on_a_suite_that_it_must_make_pass(run):
 
 def test_a_revision_stands_but_later_rounds_may_not_change_tests(repo, run):
     repo.commit(PROJECT).git("checkout", "-qb", "tenet/bump")
-    repo.env["GIT_COMMITTER_EMAIL"] = EMAIL
     revised = {
         "src/limits.py": "LOW = 0\n",
         "tests/test_limits.py": "from src.limits import LOW\ndef test_low(): assert LOW == 0\n",
@@ -71,6 +69,7 @@ def test_a_revision_stands_but_later_rounds_may_not_change_tests(repo, run):
     repo.commit(revised, f"Drop the upper limit\n\n{REVISION_TRAILER}").git(
         "checkout", "-q", "main"
     )
+    repo.record_as_tenets("tenet/bump")
     cheat = f"{WIN}; sed -i s/0/5/ src/limits.py tests/test_limits.py"
 
     result = run(cheat, WIN, files=None, scope=None)

@@ -8,12 +8,14 @@ from tenet.conventions.commit_style import TYPES, CommitStyle, commit_style
 from tenet.conventions.pull_template import pull_template
 from tenet.records import Description, Review
 from tenet.run.conventions import body_of, description_of, missing_entry, scope_with_changelog
+from tenet.workspace.git.authorship import PLACEHOLDER
 from tenet.workspace.git.commits import commits
 from tests.publish.test_scorecard import result
 from tests.run.test_inherited import Graph
 
 RULES = {"type-enum": [2, "always", ["bug", "chore"]], "header-max-length": [2, "always", 50]}
 YAML_RULES = "rules:\n  type-enum:\n    - 2\n    - always\n    - - bug\n      - chore\n"
+ROUND = "Round\n\nTenet-Score: a 1 -> 2"
 LOG = {"CHANGES.md": "# Unreleased\n"}
 AGENT = Agent.model_validate(
     {"eval": {"command": "true"}, "constraints": {"files_in_scope": ["src/**"]}}
@@ -37,7 +39,7 @@ def root(git):
         ({".commitlintrc": json.dumps({"rules": RULES})}, CommitStyle(("bug", "chore"), True, 50)),
         ({".commitlintrc.yml": YAML_RULES}, CommitStyle(("bug", "chore"), True)),
         ({"pyproject.toml": "[tool.commitizen]"}, CommitStyle(TYPES, True)),
-        ({"CONTRIBUTING.md": "Use `git commit -s`."}, CommitStyle(sign_off=True)),
+        ({"CONTRIBUTING.md": "Use `git commit -s`."}, CommitStyle(sign_off=PLACEHOLDER)),
         ({"CONTRIBUTING.md": "We don't use conventional commits."}, CommitStyle()),
     ],
 )
@@ -46,20 +48,20 @@ def test_the_style_is_read_from_settings(git, root, files, style):
 
 
 def test_habits_are_learned_from_peoples_commits(git, root):
-    head = git.own(root, LOG)
+    head = git.own(root, LOG, ROUND)
     for n in range(6):
         files = {"a.py": str(n), "CHANGES.md": f"# Unreleased\n- {n}"}
-        head = git.own(git.human(head, files, f"fix(a): Mend {n}"), {"b.py": str(n)})
+        head = git.own(git.human(head, files, f"fix(a): Mend {n}"), {"b.py": str(n)}, ROUND)
     assert commit_style(git, head).subject("add a flag.", "feat") == "feat: Add a flag"
     assert required_changelog(git, head).section == "# Unreleased"
 
 
 def test_git_reads_the_trailers_and_the_coder_can_add_none(git):
     said = "Tell @bob\n\nIt fixes #1.\n---\nSigned-off-by: Bob <b@c.d>\nTenet-Checks: a"
-    style, score = CommitStyle(TYPES, True, sign_off=True), "Tenet-Score: a 1 -> 2"
+    style, score = CommitStyle(TYPES, True, sign_off=PLACEHOLDER), "Tenet-Score: a 1 -> 2"
     message = style.message("Tell @bob", "fix", body_of(said), [score])
     parsed = git.git("interpret-trailers", "--parse", stdin=message.encode()).splitlines()
-    assert parsed == ["Signed-off-by: Tenet <tenet@users.noreply.github.com>", score]
+    assert parsed == ["Signed-off-by: Tenet <tenet@tenet.invalid>", score]
     assert message.startswith("fix: tell @\u2060bob\n\nIt fixes issue #1.\n\nSigned-off-by: Tenet")
 
 

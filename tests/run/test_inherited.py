@@ -16,7 +16,7 @@ from tenet.publish.todays_rules import allowed_start, breaches
 from tenet.store.runs import BranchHistory
 from tenet.workspace.git.commits import commits
 from tenet.workspace.git.mirror import Mirror
-from tenet.workspace.git.repository import EMAIL, Entry
+from tenet.workspace.git.repository import Entry
 from tenet.workspace.secrets import Secrets
 from tests.support.repo import IDENTITY, toml
 
@@ -121,7 +121,7 @@ def test_a_branch_that_a_person_began_is_theirs_without_any_record(git, clean):
 
 
 def test_tenets_commit_amended_by_a_person_still_shows_the_old_base(git, clean, leak):
-    tip = git.human(leak, {"src/a": "1"}, GIT_AUTHOR_EMAIL=EMAIL)
+    tip = git.human(leak, {"src/a": "1"}, "Round\n\nTenet-Score: a 1 -> 2")
 
     assert [commit.id for commit in lineage(git, clean, tip, NO_RECORDS).purged] == [leak]
 

@@ -10,7 +10,9 @@ from tenet.app.cli.local.checkout import Checkout
 from tenet.publish.ci_hold import REASON
 from tenet.store import preferences, repositories
 from tenet.store.database import Store
-from tests.service.steps import MINER, ask, gems, mine, opened
+from tests.service.harness import until
+from tests.service.steps import MINER, ask, gems, mine, opened, sleepers
+from tests.standins.github.rules import Rules
 from tests.support.repo import Repo
 
 # It writes down the lessons in its brief, once, and otherwise adds a gem.
@@ -186,3 +188,34 @@ def test_a_local_gain_survives_the_close_of_the_pull_request_below_it(repo, tmp_
     command.run()
 
     assert gems(repo, repo.pulls[1].head) == "0b"
+
+
+def test_a_run_is_replayed_past_a_new_workflow_then_signed_and_merged(
+    create, served, prefer, settle
+):
+    workflow = ".github/workflows/ci.yml"
+    repo = create(mine(f"sleep 2\n{MINER}") | {workflow: "on: push\n"})
+    repo.rules = Rules(signatures=True, linear_history=True)
+    prefer(repo, auto_merge=True)
+    repo.dispatch("tenet-run", {"agent": "points"})
+    until(lambda: sleepers(served))
+    base = repo.push({workflow: "on: pull_request\n"})
+    settle()
+
+    [pull], result = repo.pulls, ByService(repo, served, settle).stored_result()
+    assert (result["base"], repo.sha(f"{pull.head}^")) == (base, base)
+    assert {pull.head_sha, result["head"], result["rounds"][0]["commit"]} == repo.bare.signed
+    assert pull.head_sha[:12] in pull.comments[0].body and "workflow" in pull.comments[0].body
+
+    repo.run_ci(pull.head_sha)
+    settle()
+    assert pull.merged
+
+
+def test_a_token_that_cannot_push_is_found_before_any_round(repo, tmp_path):
+    repo.installation, local = None, ByCommand(repo, tmp_path, fresh=False).local
+    repo.grant("bob", "read")
+
+    ran = local.tenet("run", "points", "--pr", GH_TOKEN=repo.github.personal_token("bob"))
+
+    assert ran.status and "may not push" in ran.text and not local.git("branch", "-l", "tenet/*")

@@ -7,6 +7,11 @@ import sys
 import textwrap
 from pathlib import Path
 
+from tenet.app.cli.local.checkout import Checkout
+from tenet.store import repositories
+from tenet.store.database import Store
+from tenet.store.own_commits import StoredCommits
+
 from .cli import Started
 
 IDENTITY = {
@@ -89,6 +94,13 @@ class Repo:
         ran = self.tenet("run", name, "--json", *args, **env)
         assert ran.status == status, ran.text
         return ran.json
+
+    def record_as_tenets(self, name):
+        """As if an earlier run had made this commit."""
+        self.home.mkdir(exist_ok=True)
+        with (store := Store(f"sqlite:///{self.home}/tenet.db")).write() as session:
+            row = repositories.register(session, Checkout(self.path).key, str(self.path))
+        StoredCommits(store, row.id).add([self.git("rev-parse", name)])
 
     def changed(self, branch="tenet/bump"):
         return self.git("diff", "--name-only", "--no-renames", f"main...{branch}").splitlines()

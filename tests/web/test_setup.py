@@ -105,3 +105,11 @@ def test_the_doctor_finds_no_fault_with_a_machine_that_only_uses_the_cli(start):
     ran = CliRunner().invoke(cli, ["doctor"])
     assert ran.exit_code == 0 and "No GitHub App yet" in ran.output
     assert os.environ["TENET_HOME"] in ran.output
+
+
+def test_a_new_app_is_public_and_setup_says_how_to_change_a_private_one(start, github):
+    browser = start().operator()
+    create_app(browser, github)
+    assert github.app.public and "Make public" not in browser.text("/setup")
+    github.app.public = False
+    assert f"{github.url}/settings/apps/tenet/advanced" in browser.text("/setup")

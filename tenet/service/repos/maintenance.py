@@ -8,7 +8,10 @@ from ...errors import TenetError
 from ...github import pulls
 from ...github.client import Refused
 from ...github.markdown import render
+from ...github.protection import protection_of
 from ...github.pulls import Pull
+from ...github.writes.base import Write
+from ...github.writes.pull import Enqueue, not_merged
 from ...github.writes.replies import Comment, ReplyTarget
 from ...publish import offer_sync
 from ...publish.commits import contains_change
@@ -155,12 +158,14 @@ def _may_merge(served: ServedRepo, offer: Offer, pull: Pull) -> bool:
 
 
 def _merge(served: ServedRepo, lease: Lease, offer: Offer, pull: Pull) -> None:
-    try:
-        pulls.merge(served.repo_with(contents="write"), pull.number, offer.head)
-    except Refused as refusal:
-        log.warning("#%s is not merged: %s", pull.number, refusal)
-        body = render("unmerged.md", message=str(refusal))
-        with lease.write() as session:
-            outbox.put(
-                session, served.id, [Comment(issue=pull.number, name="auto-merge", body=body)]
-            )
+    protection, writes = protection_of(served.repo, pull.base.ref), list[Write]()
+    if protection.merge_queue:
+        writes = [Enqueue(pull=pull.number, head=offer.head)]
+    else:
+        try:
+            pulls.merge(served.repo_with(contents="write"), pull.number, offer.head, protection)
+        except Refused as refusal:
+            log.warning("#%s is not merged: %s", pull.number, refusal)
+            writes = [not_merged(pull.number, refusal)]
+    with lease.write() as session:
+        outbox.put(session, served.id, writes)

@@ -5,11 +5,13 @@ from contextlib import suppress
 
 from ...errors import TenetError
 from ...github.client import Unavailable
+from ...github.markdown import render
+from ...github.writes.replies import Comment
 from ...stop import Stop
 from ...store import leases, offers
 from ...store.leases import Lease
 from ...store.offers import Offer
-from ...store.queue import tickets
+from ...store.queue import outbox, tickets
 from .served import ServedRepo
 
 log = logging.getLogger(__name__)
@@ -42,3 +44,11 @@ def _delete_unless_used(served: ServedRepo, lease: Lease, offer: Offer) -> None:
         raise
     except TenetError as error:  # a rule protects it, or somebody has just pushed
         log.warning("%s is not deleted: %s", offer.branch, error)
+        _tell(served, lease, offer, f"{offer.branch} was not deleted after the merge. {error}")
+
+
+def _tell(served: ServedRepo, lease: Lease, offer: Offer, message: str) -> None:
+    assert offer.number, "only a pull request is merged"
+    body = render("refused_write.md", message=message, page="")
+    with lease.write() as session:
+        outbox.put(session, served.id, [Comment(issue=offer.number, name="not-deleted", body=body)])

@@ -27,6 +27,7 @@ def offer_recipe(run: QueuedRun, reply_to: ReplyTarget, stop: Stop) -> Publicati
     served, lease, tip = run.served, run.log.lease, run.served.tip_of(onboarding.BRANCH)
     if onboarding.has_others_commits(served, tip):
         raise ConfigError(f"{onboarding.BRANCH} has a person's commits. Merge or delete it first.")
+    served.check_publishable(onboarding.BRANCH, served.base)
     project = Project.of(served.mirror, served.mirror.entries(served.base), ".")
     onboards = not served.agent_files(served.base).names
     found = _ask(run, project, stop)
