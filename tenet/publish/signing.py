@@ -42,7 +42,8 @@ def sign_run(destination: Destination, log: RunLog, plan: Plan, result: Result) 
     rounds = tuple(r.replace(commit=copies.get(r.commit or "", r.commit)) for r in result.rounds)
     if result.branch:
         destination.save_branch(unsigned, head)
-    result = result.replace(head=head, rounds=rounds)
+    reproduce = result.reproduce.replace(result.head[:12], head[:12])
+    result = result.replace(head=head, rounds=rounds, reproduce=reproduce)
     log.replace_commits(plan.start, result, start_bundle(destination.mirror, plan, head))
     return plan, result
 

@@ -79,5 +79,5 @@ def test_a_pull_request_is_opened_once_checked_and_closed(repo):
 
 def test_a_merge(repo):
     write = offer(repo, "tenet/merged")
-    pulls.merge(repo, write.send(repo, None).remote_id, write.head)
+    pulls.merge(repo, write.send(repo, None).remote_id, write.head, protection_of(repo, "main"))
     assert pulls.newest(repo, "tenet/merged").merged_at

@@ -82,6 +82,7 @@ def test_a_purged_commit_is_left_out_without_any_record(git, clean, leak, rewrit
 def test_a_persons_commit_over_a_purged_one_keeps_its_branch(git, clean, leak):
     tips = {"tenet/a": git.human(git.own(leak, {"src/a": "1"}), {"notes": "mine"})}
     checkout = SimpleNamespace(mirror=git, tip_of=tips.get, pull_of=lambda branch: None)
+    checkout.check_publishable = lambda branch, commit: None
 
     branch = BranchPolicy(checkout, clean, NO_RECORDS).choose("a", None)
 
