@@ -137,5 +137,7 @@ def merge(repo: Repo, number: int, commit: str, protection: Protection) -> None:
     allowed = repo.github.raw_data
     methods = [name for name in protection.merge_methods if allowed.get(MERGE_SETTINGS[name], True)]
     if not methods:
-        raise Refused("The branch's rules forbid each merge method that the repository allows.", 405)
+        raise Refused(
+            "The branch's rules forbid each merge method that the repository allows.", 405
+        )
     repo.github.get_pull(number).merge(sha=commit, merge_method=methods[0])

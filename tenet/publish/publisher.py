@@ -191,7 +191,9 @@ class Publisher:
         if not offer.held:
             return offer.replace(tip=offer.head)
         hold = with_hold(destination.mirror, offer.head)
-        return offer.replace(tip=signing.signed_tip(destination, base, hold, branch) if signs else hold)
+        return offer.replace(
+            tip=signing.signed_tip(destination, base, hold, branch) if signs else hold
+        )
 
     def _offer(self, state: OfferState) -> Offer:
         """The offer that the run built on, or a new one, with what the run has added."""

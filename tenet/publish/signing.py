@@ -29,7 +29,9 @@ def is_required(destination: Destination, *branches: str) -> bool:
     return any(protection_of(destination.repo, branch).signatures for branch in branches)
 
 
-def sign_run(destination: Destination, log: RunLog, plan: Plan, result: Result) -> tuple[Plan, Result]:
+def sign_run(
+    destination: Destination, log: RunLog, plan: Plan, result: Result
+) -> tuple[Plan, Result]:
     """The plan and the result with the signed commits' ids. The run's records get them too."""
     copies = signed_copies(destination, plan.base, result.head, plan.branch)
     if copies is None:

@@ -1,5 +1,6 @@
 """Keeping a run in step with the repository as it is now: its base branch and the agent's rules."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from ..conventions.commit_style import commit_style
@@ -17,6 +18,7 @@ from ..store.runs import RunLog
 from ..text import render
 from ..workspace.git.commits import Commit, commits, people
 from ..workspace.git.mirror import Mirror
+from ..workspace.git.repository import Entry
 from .commits import evals_on, rebased, replay, without_hold
 from .destination import Destination
 
@@ -25,11 +27,12 @@ TAKE_BACK = "Take back what today's rules forbid"
 NEW_SCOPE = (
     "The agent's scope changed during the run, so the branch was checked and measured again."
 )
-REWRITTEN = "{} was rewritten during the run, so the kept rounds were replayed and measured again."
+REWRITTEN, NEW_WORKFLOWS = "{} was rewritten", "A workflow file changed on {}"
+WORKFLOWS = ".github/workflows"
 
 
 def follow_changes(destination: Destination, log: RunLog) -> None:
-    """Reopen a run whose scope has changed, or whose base was force-pushed away."""
+    """Reopen a run whose scope has changed, or whose base is gone or has other workflows."""
     mirror, plan, result = destination.mirror, log.plan(), log.result()
     if plan is None or (result and not (result.branch or result.draft)):
         return
@@ -42,7 +45,10 @@ def follow_changes(destination: Destination, log: RunLog) -> None:
         _reopen(log, mirror, plan, [])
     base = destination.current_base(plan).commit
     if not (mirror.resolve(plan.base) and mirror.is_ancestor(plan.base, base)):
-        _follow_force_push(log, mirror, plan, base)
+        _move_to(log, mirror, plan, base, REWRITTEN.format(plan.base_branch))
+    elif destination.has_pulls and _has_old_workflows(destination, plan, base):
+        with suppress(TenetError):  # on a conflict the push is still tried, and GitHub may take it
+            _move_to(log, mirror, plan, base, NEW_WORKFLOWS.format(plan.base_branch))
 
 
 def leave_out_forbidden(log: RunLog, mirror: Mirror, host: Host) -> Plan:
@@ -129,13 +135,27 @@ def _replayed_if_allowed(
     return (replayed, "") if replayed else (head, "builds on a commit that was left out")
 
 
-def _follow_force_push(log: RunLog, mirror: Mirror, plan: Plan, base: str) -> None:
-    """Move the run to `base`, so that it does not bring the removed commits back."""
+def _has_old_workflows(destination: Destination, plan: Plan, base: str) -> bool:
+    """GitHub takes a push from an app only if each of its workflow files is on some branch."""
+
+    def workflows(commit: str | None) -> set[Entry]:
+        mirror = destination.mirror
+        is_known = commit and mirror.resolve(commit)
+        return set(mirror.entries(commit, WORKFLOWS).values()) if commit and is_known else set()
+
+    if base == plan.base:
+        return False
+    return bool(workflows(plan.base) - workflows(base) - workflows(destination.remote_tip(plan)))
+
+
+def _move_to(log: RunLog, mirror: Mirror, plan: Plan, base: str, cause: str) -> None:
+    """Replay the run on `base`, without any commits that a force-push has removed."""
     mirror.unbundle(log.bundles())
     history = log.history(plan.agent.name, plan.base_branch)
     history = replace(history, bases=history.bases | {plan.base})
     start, notes = rebased(mirror, plan.base, plan.start, base, history)
-    notes = (*plan.notes, REWRITTEN.format(plan.base_branch), *notes)
+    why = f"{cause} during the run, so the kept rounds were replayed and measured again."
+    notes = (*plan.notes, why, *notes)
     moved = plan.replace(
         base=base, start=start, eval_commit=evals_on(mirror, plan, base), notes=notes
     )

@@ -45,7 +45,9 @@ def notice(session: Session, row: OutboxRow) -> list[Write]:
     if row.key == f"comment:{issue}:{asked.name}":
         issue = None  # the answer itself was refused, so a check run has to say it
     name = NOTICE + asked.name
-    target = ReplyTarget(name=name, agent=asked.agent, issue=issue, on_pull=True, commit=asked.commit)
+    target = ReplyTarget(
+        name=name, agent=asked.agent, issue=issue, on_pull=True, commit=asked.commit
+    )
     problems = of_run(session, session.get_one(RunRow, ticket.run_id)) or [row.problem]
     body = render("refused_write.md", message="\n".join(problems), page=asked.page)
     return target.answer("GitHub refused a change", body, "neutral")

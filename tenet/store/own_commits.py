@@ -61,6 +61,8 @@ def _heads(session: Session, repository_id: int) -> Iterator[str | None]:
         select(RoundRow.record["commit"].as_string()).join_from(RoundRow, RunRow).where(*planned),
         select(OfferRow.record["tip"].as_string()).where(OfferRow.repository_id == repository_id),
         # The onboarding pull request has neither a run nor an offer.
-        select(OutboxRow.payload["head"].as_string()).where(OutboxRow.repository_id == repository_id),
+        select(OutboxRow.payload["head"].as_string()).where(
+            OutboxRow.repository_id == repository_id
+        ),
     ):
         yield from session.scalars(query)

@@ -136,6 +136,16 @@ class RunLog:
                 row = session.get_one(RoundRow, (self.run_id, round.number))
                 row.record, row.bundle = round.model_dump(mode="json"), commits
 
+    def replace_commits(self, start: str, result: Result, bundle: bytes | None) -> None:
+        """Give a finished run the new ids of its commits. `bundle` holds all of them."""
+        with self.lease.write() as session:
+            run = session.get_one(RunRow, self.run_id)
+            run.plan = Plan.model_validate(run.plan).replace(start=start).model_dump(mode="json")
+            run.result, run.bundle = result.model_dump(mode="json"), bundle
+            for round in result.rounds:
+                row = session.get_one(RoundRow, (self.run_id, round.number))
+                row.record, row.bundle = round.model_dump(mode="json"), None
+
     def history(self, agent: str, base_branch: str) -> BranchHistory:
         with self.lease.store.read() as session:
             repository_id = session.get_one(RunRow, self.run_id).repository_id

@@ -39,7 +39,9 @@ def app():
 @pytest.fixture
 def repo(app):
     where = InstalledRepository(7, app.reader(7).get("/repos/alice/widgets")["id"], "alice/widgets")
-    return app.repo(where, **dict.fromkeys(("checks", "contents", "issues", "pull_requests"), "write"))
+    return app.repo(
+        where, **dict.fromkeys(("checks", "contents", "issues", "pull_requests"), "write")
+    )
 
 
 def offer(repo, branch):

@@ -108,7 +108,9 @@ def test_signed_copies_have_the_measured_trees_and_are_made_once(remote, served)
     copies = signing.signed_copies(served, served.base, head, BRANCH)
 
     assert set(copies.values()) == remote.bare.signed and list(copies) == [first, head]
-    assert all(remote.git("rev-parse", f"{copies[c]}^{{tree}}") == mirror.tree_of(c) for c in copies)
+    assert all(
+        remote.git("rev-parse", f"{copies[c]}^{{tree}}") == mirror.tree_of(c) for c in copies
+    )
     assert [c.own for c in commits(mirror, served.base, copies[head])] == [False, True, True]
     assert remote.branches[BRANCH] == theirs and not remote.git("for-each-ref", "refs/tenet")
     assert signing.signed_copies(served, served.base, head, BRANCH) == copies

@@ -8,6 +8,7 @@ import textwrap
 from pathlib import Path
 
 from tenet.app.cli.local.checkout import Checkout
+
 from tenet.store import repositories
 from tenet.store.database import Store
 from tenet.store.own_commits import StoredCommits

@@ -30,7 +30,9 @@ class PersonalGitHub:
         """Under the name that it has now. Pull requests aren't found under a former owner's."""
         api = Api(self._settings.github_api_url, self._token)
         if (found := api.find(f"/repos/{self._named}")) is None:
-            raise ConfigError(f"{self._named} does not exist, or the token in GH_TOKEN can't see it.")
+            raise ConfigError(
+                f"{self._named} does not exist, or the token in GH_TOKEN can't see it."
+            )
         return Repo(api, found["full_name"], self._login)
 
     @property

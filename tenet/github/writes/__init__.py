@@ -3,7 +3,7 @@
 from .base import Write
 from .dashboard import Dashboard
 from .labels import Labels, Stage
-from .pull import Close, PullRequest
+from .pull import Close, Draft, Enqueue, PullRequest
 from .replies import CheckRun, Comment, Reaction, ThreadReply
 
 KINDS: dict[str, type[Write]] = {
@@ -13,6 +13,8 @@ KINDS: dict[str, type[Write]] = {
         Close,
         Comment,
         Dashboard,
+        Draft,
+        Enqueue,
         Labels,
         PullRequest,
         Reaction,

@@ -98,6 +98,7 @@ def _result(run: QueuedRun, stop: Stop) -> Result:
     if log.plan() is None and (ended := log.result() or make_plan(run, host, reporter, stop)):
         return ended
     if log.result() is None:
+        run.served.mirror.identity()  # asked now, so that an outage of GitHub can't end a round
         reporter.show()
     return run.pipeline.play(host, reporter, stop, guidance_for(log))
 

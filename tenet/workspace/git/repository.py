@@ -152,7 +152,9 @@ class Repository:
 
     def branches(self) -> dict[str, str]:
         """Each branch's tip, by name."""
-        listed = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        listed = self.git(
+            "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"
+        )
         return dict(line.rsplit(" ", 1) for line in listed.split("\n") if line)
 
     def stage(self, entries: list[Entry], env: dict[str, str] | None = None) -> None:

@@ -86,7 +86,9 @@ class Bare:
         lines.append(f"committer {'GitHub <noreply@github.com>' if sign else author} {now}")
         lines += [SIGNATURE] * sign
         text = "\n".join([*lines, "", message.rstrip()]).encode()
-        made = git(self.path, "hash-object", "-wt", "commit", "--stdin", stdin=text).decode().strip()
+        made = (
+            git(self.path, "hash-object", "-wt", "commit", "--stdin", stdin=text).decode().strip()
+        )
         self.signed |= {made} if sign else set()
         return made
 

@@ -28,7 +28,10 @@ class Rules:
         return [{"type": name} for name in on if on[name]] + [methods] * (self.methods != METHODS)
 
     def as_update_rule(self):
-        shown = {"requiresSignatures": self.signatures, "requiresLinearHistory": self.linear_history}
+        shown = {
+            "requiresSignatures": self.signatures,
+            "requiresLinearHistory": self.linear_history,
+        }
         return shown if self.classic else None
 
     def check_merge(self, pull, method):

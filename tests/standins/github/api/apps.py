@@ -19,7 +19,9 @@ def get_app(call):
 def get_app_by_slug(call):
     app = call.github.app
     is_visible = app.public or call.login in (app.login, *app.members)
-    return found(shapes.app(call.github) if is_visible and call.arguments["app_slug"] == app.slug else None)
+    return found(
+        shapes.app(call.github) if is_visible and call.arguments["app_slug"] == app.slug else None
+    )
 
 
 @operation("GET /app/installations", "app")
