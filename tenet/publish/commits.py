@@ -136,7 +136,7 @@ def with_hold(mirror: Mirror, head: str) -> str:
 
 
 def without_hold(mirror: Mirror, tip: str) -> str:
-    """`tenet ci` may have no record of the hold. Only an empty commit counts, so no work is lost."""
+    """`tenet ci` may have no record of the hold. Only an empty commit counts: no work is lost."""
     commit = commit_at(mirror, tip)
     if commit.message.strip() != HOLD or len(commit.parents) != 1:
         return tip
