@@ -78,9 +78,7 @@ def is_merged(call):
 
 @operation(f"PUT {PULL}/merge", "contents:write")
 def merge(call):
-    pull = _pull(call)
-    call.repo.rules_of(pull.base).check_merge(pull, call.body.get("merge_method", "merge"))
-    sha = pull.land(call.body, call.login)
+    sha = _pull(call).land(call.body, call.login)
     return {"sha": sha, "merged": True, "message": "Pull Request successfully merged"}
 
 
