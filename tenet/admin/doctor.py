@@ -21,6 +21,7 @@ from ..workspace.sandbox.network import NoNetwork, filtered_network
 from . import form_values, registration
 
 LEVELS = ("", "read", "write", "admin")
+OPTIONAL = "actions"  # the one permission that Tenet works without
 LOW_GB, FULL_GB = 5, 1
 
 
@@ -102,6 +103,11 @@ def _permissions(service: Service) -> Outcome:
             return Severity.WARNING, f"{account} has suspended the app."
     if not installations:
         return Severity.WARNING, "The app is not installed anywhere yet."
+    if any(OPTIONAL not in each["permissions"] for each in (app.identity, *installations)):
+        return Severity.WARNING, (
+            f"Without {OPTIONAL}: read, Tenet can't read the logs of failing jobs. "
+            "Add that on GitHub, and approve it for each installation."
+        )
     return Severity.OK, "The app and its installations have all that app.yml asks for."
 
 
@@ -185,6 +191,8 @@ def _lacking(has: dict[str, dict[str, str]]) -> Iterator[str]:
     """The permissions and events of app.yml that an app or an installation is without."""
     wanted = registration.app_yml()
     for name, level in wanted["default_permissions"].items():
-        if LEVELS.index(has["permissions"].get(name, "")) < LEVELS.index(level):
+        if name != OPTIONAL and LEVELS.index(has["permissions"].get(name, "")) < LEVELS.index(
+            level
+        ):
             yield f"{name}: {level}"
     yield from (f"the event {e}" for e in wanted["default_events"] if e not in has["events"])

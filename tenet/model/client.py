@@ -16,6 +16,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from ..errors import ConfigError
 from ..settings import Settings
+from ..store.allowance import Allowance
 from ..store.ledger import Ledger
 from .failures import Outage, OutOfTime, Postponed, explain
 from .prices import Pricing, Usage, most_tokens
@@ -83,7 +84,7 @@ def explained_errors(model: str) -> Iterator[None]:
 
 class Model:
     def __init__(
-        self, settings: Settings, ledger: Ledger, name: str, effort: str | None = None
+        self, settings: Settings, ledger: Ledger | Allowance, name: str, effort: str | None = None
     ) -> None:
         self.name, self._effort, self._ledger = name, effort, ledger
         self._settings = settings

@@ -38,15 +38,19 @@ class RemainingBudget:
         return f"{self.cap.name} of {dollars(self.cap.usd)} has {dollars(max(self.usd, 0))} left"
 
 
+def installation_cap(session: Session, at: float) -> Cap:
+    if (usd := Settings().month_budget_usd) is None:
+        usd = preferences.of_installation(session).month_budget_usd
+    return Cap(scope=_month(at), name="The installation's monthly budget", usd=usd)
+
+
 def month_caps(session: Session, repository_id: int, at: float) -> list[Cap]:
     """The installation's, and the repository's."""
     month = _month(at)
-    if (month_usd := Settings().month_budget_usd) is None:
-        month_usd = preferences.of_installation(session).month_budget_usd
     in_files = session.get_one(RepositoryRow, repository_id).month_budget_usd
     limit = _least(in_files, preferences.of_repository(session, repository_id).month_budget_usd)
     return [
-        Cap(scope=month, name="The installation's monthly budget", usd=month_usd),
+        installation_cap(session, at),
         Cap(scope=f"{month}/{repository_id}", name="The repository's monthly budget", usd=limit),
     ]
 

@@ -1,14 +1,21 @@
 """The commands that run the GitHub App, and the one that checks its installation."""
 
 import json
+import re
 import sys
+from collections.abc import Callable
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 
-from tenet.text import printable
+from tenet.text import printable, render
 
 from .. import options
+
+if TYPE_CHECKING:
+    from tenet.admin.doctor import Diagnosis
+    from tenet.service.context import Service
 
 host_option = click.option(
     "--host", default="127.0.0.1", envvar="TENET_HOST", show_default=True, help="Where to listen."
@@ -69,25 +76,49 @@ def worker() -> None:
 @click.option(
     "--sandbox", is_flag=True, help="Only check that a sandbox starts; silent if it does."
 )
-def doctor(as_json: bool, service: bool, sandbox: bool) -> None:
+@click.option("--live", metavar="OWNER/NAME", help="Try each kind of call on a scratch repository.")
+@click.option("--yes", is_flag=True, help="With --live, don't ask for confirmation.")
+def doctor(as_json: bool, service: bool, sandbox: bool, live: str | None, yes: bool) -> None:
     """Say what is wrong with this installation."""
     from tenet.admin.doctor import Severity, examine
     from tenet.service.context import Service
     from tenet.service.settings import ServiceSettings
     from tenet.workspace.sandbox.bubblewrap import check_sandbox
 
-    settings = ServiceSettings.load()
+    settings, checks = ServiceSettings.load(), list["Diagnosis"]()
     if sandbox:
         check_sandbox(settings.home)
         return
     if not service:  # in a developer's shell, these belong to the developer's own project
         settings = settings.model_copy(update={"database_url": None, "redis_url": None})
-    checks = examine(Service(settings))
-    healthy = all(check.state is not Severity.FAILED for check in checks)
-    if as_json:
-        click.echo(json.dumps({"ok": healthy, "checks": list(map(asdict, checks))}))
-    else:
-        for check in checks:
+
+    def show(check: "Diagnosis") -> None:
+        checks.append(check)
+        if not as_json:
             state = click.style(f"{check.state:<8}", fg=COLOURS[check.state])
             click.echo(f"{state} {check.name:<19} {printable(check.detail)}")
+
+    finished = live is None or _try_live(Service(settings), live.strip(), yes, show)
+    for check in examine(Service(settings)) if live is None else ():
+        show(check)
+    healthy = finished and all(check.state is not Severity.FAILED for check in checks)
+    if as_json:
+        click.echo(json.dumps({"ok": healthy, "checks": list(map(asdict, checks))}))
     sys.exit(0 if healthy else 1)
+
+
+def _try_live(
+    service: "Service", repository: str, yes: bool, show: Callable[["Diagnosis"], None]
+) -> bool:
+    from tenet.admin.live import CAP_USD, examine_live
+    from tenet.stop import Stop
+
+    from ..terminal import stopping_signals
+
+    if not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", repository, re.ASCII):
+        raise click.BadParameter("Give a repository as OWNER/NAME.", param_hint="--live")
+    if not yes:
+        question = render("messages/doctor_live.md", repository=repository, cap=CAP_USD)
+        click.confirm(question, abort=True, err=True)
+    with (stop := Stop()).listening(*stopping_signals()):
+        return examine_live(service, repository, stop, show)
