@@ -102,7 +102,7 @@ class Reply:
         `shown_on` is an issue that gets the replies, but is not the run's task.
         """
         self._require_allowed(request)
-        pull = request.steer.pull
+        pull = shown_on or request.steer.pull  # neither gets a stage label
         reply_to = self._reply_target(pull or request.issue, request.agent, on_pull=bool(pull))
         self.defer(start_run, request, reply_to)
 
