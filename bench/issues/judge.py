@@ -4,6 +4,8 @@ import json
 import statistics
 from dataclasses import dataclass
 
+from tenet.records import ChangeKind
+
 from ..projects import run
 from . import ClosedIssue
 from .attempt import delivered_commit
@@ -22,7 +24,7 @@ class JudgedBranch:
 
 
 def validate(issue: ClosedIssue) -> bool:
-    """Whether the commands can judge: the fix passes them all, and its tests fail on the base."""
+    """Whether the commands can judge: the fix passes them all, and new behaviour fails before."""
     ci, base = ProjectCI.of(issue), issue.base()
     on_base, tests_on_base = ci.failing_checks(base), ci.passes_upstream_tests(base)
     on_fix, tests_on_fix = ci.failing_checks(issue.fix), ci.passes_upstream_tests(issue.fix)
@@ -31,7 +33,8 @@ def validate(issue: ClosedIssue) -> bool:
         f"its tests on the base {OUTCOMES[tests_on_base]}, on the fix {OUTCOMES[tests_on_fix]}",
         flush=True,
     )
-    return not on_fix and tests_on_fix is not False and tests_on_base is not True
+    proves_nothing = tests_on_base and ChangeKind(issue.kind).changes_behaviour
+    return not on_fix and tests_on_fix is not False and not proves_nothing
 
 
 def judge(issues: list[ClosedIssue]) -> None:
