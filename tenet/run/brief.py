@@ -65,9 +65,9 @@ class Briefing:
         checks = focus.checks
         failing = checks or [check for check in reading.checks if not check.passed][:MOST_CLUES]
         details = (f"{check.name} {check.detail}" for check in failing)
-        clues = "\n".join(
-            [self._picker.with_definitions(view, self.task), reading.output, *details]
-        )
+        defined = self._picker.with_definitions(view, self.task)
+        related = self._picker.related(view, self.task) if suite_of(self.plan.agent).groups else ""
+        clues = "\n".join([defined, reading.output, *details, related])
         text = render(
             "prompts/round.md",
             focus=checks,

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
-from ..judge.file_kinds import CODE, NAMED_AS_TEST, TEST_FILE
+from ..judge.file_kinds import CODE, NAMED_AS_TEST, is_test_code
 from ..workspace.files import parents
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
 from .definitions import places_of
+from .related_files import best_passages, is_manual, is_tooling, related_files
 
 ROOM = 24_000  # characters
+RESERVED = 3000  # for each named file that is still to come, so that one cannot fill the room
 MOST_NAMED, FEW_FILES, AMBIGUOUS = 6, 20, 3
 AROUND, MOST_LINES = 3, 60  # shown of a file that is too long even when folded
 START = 1500  # characters of an example, or of a file that has no other form
@@ -26,6 +28,7 @@ MENTION = re.compile(
     r"(?:[:(](\d{1,7})"
     r'|(?:",|(?: \([^()\n]{0,40}\))?:)((?:;? (?:lines?|a branch at) [\d, -]*\d)+))?'
 )
+FILE_LINK = re.compile(r"https://\S+?/blob/[^/\s]+/([\w@./-]*\w)(?:#L(\d{1,7}))?")
 SPAN = re.compile(r"(\d{1,7})(?:-(\d{1,7}))?")
 
 FUNCTION = re.compile(
@@ -44,6 +47,7 @@ SHORTEST_FOLD = 3  # lines
 class FilePicker:
     workspace: Workspace
     may_write: Callable[[str], bool]
+    most_named: int = MOST_NAMED
 
     def writable(self, view: View) -> list[str]:
         """The files that the coder may change. The base's list is cached, as matching is slow."""
@@ -54,20 +58,25 @@ class FilePicker:
     def shown(self, view: View, clues: str, first: Sequence[str], unfolded: bool) -> dict[str, str]:
         """Texts by heading: `first`, then the files that `clues` names, then a small scope's."""
         named = self._named(view, clues)
-        wanted, examples = list(named)[:MOST_NAMED], []
+        wanted, examples = list(named)[: self.most_named], []
         if wanted and not self.may_write(wanted[0]):  # then the work is to test it
             examples = self.tests_of(wanted[0]) or self._any_test
         paths = dict.fromkeys([*first, *wanted[:1], *examples, *wanted, *self._small_scope(view)])
         texts = {path: file_text(self.workspace, view, path) for path in paths}
         crowded = sum(map(len, texts.values())) > ROOM
         shown, room = {}, ROOM
+        reserved = {path: min(len(texts[path]), RESERVED) for path in wanted}
         for path, text in texts.items():
+            reserved.pop(path, None)
+            share = room if path in first else room - sum(reserved.values())
             forms = _forms(path, text, line_numbers(named.get(path, []), text), crowded)
-            if unfolded or len(text) <= START:
+            if len(text) > RESERVED and named.get(path) and is_manual(path):
+                next(forms)  # A manual does not fold, and its matching passages are enough.
+            elif unfolded or len(text) <= START:
                 forms = chain([(path, text)], forms)
             elif path in examples[:1]:
                 forms = iter([_start(path, text)])
-            heading, part = next((form for form in forms if len(form[1]) <= room), ("", ""))
+            heading, part = next((form for form in forms if len(form[1]) <= share), ("", ""))
             if part and "\0" not in part:
                 shown[heading], room = part, room - len(part)
         return shown
@@ -90,12 +99,23 @@ class FilePicker:
         places = places_of(self.workspace.mirror, view.tree, task)
         return "\n".join([task, *(f"{path}:{n}" for path, lines in places.items() for n in lines)])
 
+    def related(self, view: View, issue: str) -> str:
+        """Clues to the files that an issue links to, and to those that match its words."""
+        clues = [f"{path}:{line or 1}" for path, line in FILE_LINK.findall(issue)]
+        found = related_files(self.workspace.mirror, view.tree, self.writable(view), issue)
+        for path, words in found.items():
+            passages = best_passages(file_text(self.workspace, view, path), words)
+            clues += [path, *(f"{path}: lines {each[0]}-{each[-1]}" for each in passages)]
+        return "\n".join(clues)
+
     def named_paths(self, task: str) -> list[str]:
         return list(self._named(self._base, self.with_definitions(self._base, task)))
 
     def named_tests(self, clues: str) -> list[str]:
-        named = (path for path in self._named(self._base, clues) if not TEST_FILE.search(path))
-        return [test for path in named for test in self.tests_of(path)[:1]]
+        """The tests of the first file that is named, and then the test files that are named."""
+        named = list(self._named(self._base, clues))
+        own = self.tests_of(named[0])[:1] if named else []
+        return [*own, *filter(is_test_code, named)]
 
     def _named(self, view: View, clues: str) -> dict[str, list[range]]:
         """Paths in the order of their first mention, with the lines that are mentioned."""
@@ -122,6 +142,7 @@ class FilePicker:
             return []
         paths = self.writable(view)
         paths = [path for path in paths if CODE.search(path)] or paths
+        paths = [path for path in paths if not is_tooling(path)] or paths
         sizes = self.workspace.mirror.sizes([view.files[path] for path in paths])
         return paths if len(paths) <= FEW_FILES and sum(sizes) <= ROOM else []
 

@@ -143,11 +143,10 @@ class Validator:
         if not group.file:
             broken = filter(BROKEN_SCRIPT.search, failing.values())
             return [f"a fault of the script:\n{clip(detail, 1500)}" for detail in broken]
-        passing = [name for name in code.names if name not in failing]
-        if passing and self.submission.kind is ChangeKind.FEATURE:
+        if not failing and self.submission.kind is ChangeKind.FEATURE:
             return [
-                f"these pass already: {listing(passing, 10)}. Remove them, or make them need "
-                "the new behaviour."
+                f"these pass already: {listing(code.names, 10)}. At least one test in each group "
+                "must need the new behaviour."
             ]
         return _unforeseen(group, failing)
 

@@ -30,7 +30,7 @@ from .submission import NotAccepted, Submission
 from .validation import Validator
 
 TURNS, SECONDS = 30, 3600
-MOST_LISTED = 300
+MOST_LISTED, MOST_SHOWN = 300, 9
 SETTINGS = re.compile(
     r"(package\.json|pyproject\.toml|setup\.cfg|pytest\.ini|tsconfig\.json"
     r"|(jest|vitest)\.config\.\w+|\.mocharc\.\w+)$"
@@ -171,8 +171,8 @@ def _brief(workspace: Workspace, judge: Judge, spec: str, context: IssueContext)
     tests = [
         path for path in files if TEST_FILE.search(path) and "test" in posixpath.basename(path)
     ]
-    picker = FilePicker(workspace, lambda path: is_under(path, workdir))
-    clues = picker.with_definitions(view, spec)
+    picker = FilePicker(workspace, lambda path: is_under(path, workdir), MOST_SHOWN)
+    clues = f"{picker.with_definitions(view, spec)}\n{picker.related(view, spec)}"
     tests = [*picker.named_tests(clues), *tests]
     settings = [project.path(name) for name in project.matching(SETTINGS) if "/" not in name]
     heads = {path: file_text(workspace, view, path)[:3000] for path in [*settings, *tests[:1]]}

@@ -7,6 +7,8 @@ from tenet.records import Check, Reading, Round
 from tenet.run.build.outcomes import failures, names_in
 from tenet.run.build.progress import focus
 from tenet.run.build.supervisor import Evidence, supervise
+from tenet.run.spec.submission import Submission, SubmittedGroup, code_of
+from tenet.run.spec.validation import Validator
 
 
 def reverted(**facts):
@@ -55,3 +57,14 @@ def test_a_check_passes_only_if_it_ran_and_passed():
         "skips": "It was skipped.",
         "is lost": "It did not run: ",
     }
+
+
+@pytest.mark.parametrize("failing, accepted", [({"test_new": "No halve"}, True), ({}, False)])
+def test_a_feature_may_pin_nearby_behaviour_beside_a_failing_test(failing, accepted):
+    group = SubmittedGroup(name="halve", file="test_a.py", fails_with=["halve"])
+    text = "def test_new():\n    assert halve(2)\n\ndef test_old():\n    assert double(2)\n"
+    code = code_of(group, {}, {"test_a.py": text})
+
+    faults = Validator(None, Submission(groups=[group]))._in_results(group, code, failing)
+
+    assert (not faults) is accepted
