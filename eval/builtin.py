@@ -69,18 +69,22 @@ class ScriptBuiltin(Builtin):
 
 @contextmanager
 def run_observer(
-    eval_runner: EvalRunner, commit: str, shape: type[T], subject: str, budgets: int = 1
+    eval_runner: EvalRunner,
+    commit: str,
+    shape: type[T],
+    subject: str,
+    budgets: int = 1,
+    observer: str = "observe",
 ) -> Iterator[tuple[T, Session]]:
-    """Run the script's `observe` on a commit.
+    """Run the script's function `observer` on a commit.
 
     Yields its result and the session that holds its files. It may take `budgets` times as long as
     an eval. If it fails, the refusal starts with `subject`.
     """
     workspace = eval_runner.workspace
-    command = (
-        f"{eval_runner.eval.command} {shlex.quote(f'{workspace.sandbox.io}/{OBSERVATION_FILE}')}"
-    )
-    view = workspace.view(commit)
+    arguments = shlex.join([f"{workspace.sandbox.io}/{OBSERVATION_FILE}", observer])
+    command = f"{eval_runner.eval.command} {arguments}"
+    view = workspace.view(commit, eval_runner.hidden)
     with workspace.open(
         view, None, eval_runner.eval.mounts, eval_runner.files.protected
     ) as session:

@@ -124,6 +124,7 @@ class Request(Record):
     discussion: str = ""  # what writers added to the task
     context: IssueContext = IssueContext()
     question: Question | None = None
+    speed_target: str = ""  # what to make faster, for an agent that is yet to be written
 
     @property
     def is_upkeep(self) -> bool:
@@ -315,6 +316,26 @@ class BuildReport(Record):
     left: tuple[str, ...] = ()  # what keeps it from being complete
 
 
+class BenchmarkTime(Record):
+    name: str
+    before: float  # in seconds
+    after: float
+    interval: tuple[float, float] | None = None  # 95%, of after - before
+
+
+class SpeedReport(Record):
+    """The evidence of the built-in `speed`."""
+
+    command: str
+    benchmarks: tuple[BenchmarkTime, ...]
+    peak_mb: tuple[float, float]  # before and after
+    holdout: BenchmarkTime | None = None
+    harness: str = ""  # the benchmark tool that took the times, where Tenet could not
+    why: str = ""  # a sentence on where the time was saved
+    behaviour: tuple[str, ...] = ()  # what was compared with the base, a sentence each
+    sources: dict[str, str] = {}  # the workload's files that the repository does not have
+
+
 class Withdrawal(StrEnum):
     """Why Tenet closes a pull request of its own."""
 
@@ -354,6 +375,7 @@ class Result(Record):
     unconfirmed: bool = False  # `head` holds kept rounds, and the run ended before confirming them
     reproduce: str = ""
     build: BuildReport | None = None
+    speed: SpeedReport | None = None
     questions: tuple[str, ...] = ()  # about a spec that is too vague to check
     withdrawal: Withdrawal | None = None
     reproduced: tuple[str, ...] = ()  # CI's commands whose failure a fix saw in the sandbox

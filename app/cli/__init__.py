@@ -14,7 +14,7 @@ from .commands import agents, nights, runs, service
 
 COMMANDS = [
     *(agents.init, agents.agents, agents.check),
-    *(runs.run, runs.build, runs.ci, runs.demo),
+    *(runs.run, runs.speed, runs.build, runs.ci, runs.demo),
     *(nights.nightly, nights.swarm, nights.scorecard, nights.tuples),
     *(service.serve, service.web, service.worker, service.doctor),
 ]

@@ -100,23 +100,29 @@ def no_program(project: Project) -> Proposal:
     return not_applicable(project, NO_PROGRAM, REMEDY)
 
 
-def command_results(eval_runner: EvalRunner, commit: str) -> Runs:
+def command_results(eval_runner: EvalRunner, commit: str, observer: str = "observe") -> Runs:
     subject = "the comparison with the base"
-    with run_observer(eval_runner, commit, Runs, subject, budgets=3) as (runs, _):
+    with run_observer(eval_runner, commit, Runs, subject, 3, observer) as (runs, _):
         return runs
 
 
-def compare_with_base(eval_runner: EvalRunner, diff: Diff, fault: FindProblem) -> None:
-    """Run the commands before and after the change, and refuse it if `fault` finds a problem."""
+def compare_with_base(
+    eval_runner: EvalRunner, diff: Diff, fault: FindProblem, again: str = "observe"
+) -> Runs:
+    """Run the commands before and after the change, and refuse it if `fault` finds a problem.
+
+    Returns the base's runs. `again` names the script's function that adds more of them.
+    """
     before, after = command_results(eval_runner, diff.old), command_results(eval_runner, diff.new)
     # Run the base again after the candidate, so that output such as a date is seen to vary.
     for _ in range(RETRIES):
         if not _refusal(before, after, fault):
-            return
-        for name, runs in command_results(eval_runner, diff.old).items():
+            return before
+        for name, runs in command_results(eval_runner, diff.old, again).items():
             before[name] += runs
     if refusal := _refusal(before, after, fault):
         raise refusal
+    return before
 
 
 def _refusal(before: Runs, after: Runs, fault: FindProblem) -> Refusal | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tenet.text import one_line
 
@@ -15,8 +15,21 @@ DURATION = re.compile(r"(?<![\w.])\d+(?:\.\d+)? ?(?:[mµun]?s|secs?|(?:milli)?se
 SOURCE_LINE = re.compile(r'(\.(?:py|[cm]?[jt]s))(?::\d+(?::\d+)?|", line \d+)')
 
 
-def difference(usual: Sequence[CommandResult], now: CommandResult) -> str:
-    """Describe how `now` differs from the usual runs. Empty if it doesn't."""
+def _lines(texts: list[str]) -> list[list[str]]:
+    return [SOURCE_LINE.sub(r"\1", DURATION.sub("(time)", text)).split("\n") for text in texts]
+
+
+def difference(
+    usual: Sequence[CommandResult],
+    now: CommandResult,
+    as_lines: Callable[[list[str]], list[list[str]]] = _lines,
+    uncompared: tuple[str, ...] = ("~", "/", STRAY),
+) -> str:
+    """Describe how `now` differs from the usual runs. Empty if it doesn't.
+
+    `as_lines` takes one output of each run, the new run last. By default, files in the home or a
+    temporary folder are not compared.
+    """
     if now.status not in {run.status for run in usual}:
         return f"changes its exit status from {usual[0].status} to {now.status}"
     texts = {
@@ -24,19 +37,15 @@ def difference(usual: Sequence[CommandResult], now: CommandResult) -> str:
         "stderr": ([run.stderr for run in usual], now.stderr),
     }
     for path in usual[0].files:
-        # Files that it writes in the home or a temporary folder are not compared.
-        if all(path in run.files for run in usual) and not path.startswith(("~", "/", STRAY)):
+        if all(path in run.files for run in usual) and not path.startswith(uncompared):
             if path not in now.files:
                 return f"no longer writes {path}"
             texts[path] = ([run.files[path] for run in usual], now.files[path])
     for name, (before, after) in texts.items():
-        if found := _changed([_lines(text) for text in before], _lines(after)):
+        *old, new = as_lines([*before, after])
+        if found := _changed(old, new):
             return f"changes its output ({name}): {found}"
     return ""
-
-
-def _lines(text: str) -> list[str]:
-    return SOURCE_LINE.sub(r"\1", DURATION.sub("(time)", text)).split("\n")
 
 
 def _changed(usual: list[list[str]], now: list[str]) -> str:

@@ -32,14 +32,17 @@ def uncoloured(text: str) -> str:
     return COLOUR.sub("", text)
 
 
-def main(folder: str, metric: str, planned: str, observation: str = "") -> None:
-    """Print the score, or write an observation to the file of that name."""
+def main(
+    folder: str, metric: str, planned: str, observation: str = "", observer: str = "observe"
+) -> None:
+    """Print the score, or write what the function `observer` returns to the file `observation`."""
     script = import_module(f"...{folder}.sandbox.measure", __name__)
     # Jobs are dataclasses without methods, so an object with the same fields serves as one.
     job = json.loads(planned, object_hook=lambda fields: SimpleNamespace(**fields))
     try:
         if observation:
-            Path(observation).write_text(json.dumps(script.observe(job), default=asdict))
+            observed = getattr(script, observer)(job)
+            Path(observation).write_text(json.dumps(observed, default=asdict))
         else:
             _print(script.measure(job), metric)
     except Failure as failure:

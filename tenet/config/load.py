@@ -28,11 +28,12 @@ BUILTINS = {
     "test-coverage": "tenet.eval.test_coverage.builtin:Coverage",
     "code-quality": "tenet.eval.code_quality.builtin:Quality",
     "cli-speed": "tenet.eval.cli_speed.builtin:Speed",
+    "speed": "tenet.eval.speed.builtin:WorkloadSpeed",
     "telemetry-rl": "tenet.eval.telemetry_rl.builtin:Telemetry",
     "onboarding-success": "tenet.eval.onboarding_success.builtin:Onboarding",
     "checks": "tenet.run.build.builtin:ChecksBuiltin",
 }
-OFFERED = tuple(name for name in BUILTINS if name != "checks")  # by `tenet init`
+OFFERED = tuple(name for name in BUILTINS if name not in ("checks", "speed"))  # by `tenet init`
 # Where telemetry-rl looks for a log that git ignores.
 USAGE_LOGS = [
     f"{folder}{name}.jsonl"

@@ -11,6 +11,7 @@ from pydantic import BaseModel, JsonValue, ValidationError
 from ..config.load import BUILTINS
 from ..config.models import Agent, Constraints, Table
 from ..errors import ConfigError
+from ..records import Result
 from ..text import did_you_mean
 from ..workspace.project import Project
 from ..workspace.sandbox.base import Sandbox
@@ -76,6 +77,16 @@ class Builtin(ABC):
 
     def audit(self, eval_runner: "EvalRunner", diff: Diff) -> None:  # noqa: B027
         """Raise Refusal for a gain that doesn't count. Called once the score is better."""
+
+    def briefing(self, eval_runner: "EvalRunner", commit: str) -> str:
+        """What the coder should know about the commit that a round starts from."""
+        return ""
+
+    def conclude(
+        self, eval_runner: "EvalRunner", holdout: "EvalRunner | None", result: Result
+    ) -> Result:
+        """Add evidence to a gain that was just confirmed. Raises Refusal to withhold it."""
+        return result
 
 
 def kind_of(builtin: str) -> type[Builtin]:

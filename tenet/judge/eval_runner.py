@@ -44,6 +44,7 @@ class EvalRunner:
     hidden: bool = False  # whether this is the holdout, which needs its files in the tree
     seconds: float = 0
     _latest: dict[str, Reading] = field(default_factory=dict, init=False)
+    _compared: dict[str, list[Reading]] = field(default_factory=dict, init=False)
     _score_varies: bool = field(default=False, init=False)
 
     @cached_property
@@ -118,9 +119,16 @@ class EvalRunner:
         self._learn(found.noise)
         return found
 
+    def compared_readings(self, commit: str) -> list[Reading]:
+        """The fresh runs of a commit in its latest comparison, in their order."""
+        return self._compared.get(commit, [])
+
     def _measure(self, commit: str, check: ReadingCheck = _accept) -> sampling.Measure:
+        readings = self._compared[commit] = []
+
         def measure() -> float:
             check(reading := self.read(self._view(commit)))
+            readings.append(reading)
             return reading.score
 
         return measure

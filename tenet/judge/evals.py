@@ -32,6 +32,7 @@ class Eval:
     tools: tuple[str, ...] = ()  # commands that install what it needs
     mounts: Mapping[str, Path] = field(default_factory=dict)  # by name, under `Sandbox.run`
     runs_programs: bool = False  # the project's entry points, which must be built first
+    builds: tuple[str, ...] = ()  # commands that prepare each tree for it, once
 
     @classmethod
     def of_script(cls, name: str, path: str, project: Project, sandbox: Sandbox) -> "Eval":

@@ -43,6 +43,7 @@ class AgentRecipe:
     agent: Agent
     eval_paths: tuple[str, ...] = ()
     eval_runs_programs: bool = False
+    eval_builds: tuple[str, ...] = ()
 
     def is_manifest(self, path: str) -> bool:
         return bool(MANIFEST.search(path))
@@ -78,6 +79,12 @@ class AgentRecipe:
         return [command for language in LANGUAGES for command in language.repair_setup(session)]
 
     def build(self, mirror: Mirror, view: View, made: tuple[str, ...]) -> BuildCommands:
+        found = self._project_build(mirror, view, made)
+        if not self.eval_builds:
+            return found
+        return BuildCommands((*found.commands, *self.eval_builds), configured=found.configured)
+
+    def _project_build(self, mirror: Mirror, view: View, made: tuple[str, ...]) -> BuildCommands:
         agent = self.agent
         if (configured := agent.workspace.build) is not None:
             return BuildCommands(configured, configured=True)

@@ -93,7 +93,7 @@ def open_judge(
     pinned = PinnedFiles(judged_by, files.own, files.hidden)
     tools = tuple(dict.fromkeys([*main.tools, *(holdout.tools if holdout else ())]))
     commands = guard_commands(agent, project)
-    recipe = AgentRecipe(agent, files.own, main.runs_programs)
+    recipe = AgentRecipe(agent, files.own, main.runs_programs, main.builds)
     with scratch(mirror.folder / "scratch") as folder, _hinting(mirror, sandbox, host, inputs.base):
         workspace = Workspace(
             mirror, sandbox, agent, recipe, inputs.base, pinned, folder, for_setup, tools, progress

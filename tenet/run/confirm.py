@@ -6,6 +6,7 @@ from functools import partial
 
 from ..config.models import Direction
 from ..errors import TenetError
+from ..judge.diff import Refusal
 from ..judge.execution import Unexecuted, unexecuted_changes
 from ..judge.expectations import weakened_expectations
 from ..judge.judge import Judge
@@ -83,7 +84,15 @@ class Confirmation:
         )
         if held and held.comparison:
             result = result.as_draft(*unmoved_holdout(judge, plan.base, found, held.comparison))
-        return self._with_doubts(self.complete(result))
+        return self._with_doubts(self.complete(self._concluded(result)))
+
+    def _concluded(self, result: Result) -> Result:
+        if not (builtin := (judge := self.run.judge).builtin):
+            return result
+        try:
+            return builtin.conclude(judge.eval_runner, judge.holdout, result)
+        except Refusal as refusal:
+            raise Withheld(judge.rules.redact(f"against the base, {refusal}")) from None
 
     def _with_doubts(self, result: Result) -> Result:
         judge, base, head = self.run.judge, result.base, result.head

@@ -38,6 +38,36 @@ def run(
 
 
 @click.command()
+@click.argument("target")
+@options.rounds
+@options.budget
+@click.option("--task", default="", help="What the coder should know, such as where to look.")
+@options.pr
+@options.no_sandbox
+@options.as_json
+def speed(
+    target: str,
+    rounds: int | None,
+    budget: float | None,
+    task: str,
+    pr: bool,
+    no_sandbox: bool,
+    as_json: bool,
+) -> None:
+    """Make something faster, and show that it behaves as before.
+
+    TARGET is a command in quotes, such as "python bench.py".
+    The gain is left on a branch, and no file in the checkout changes.
+    """
+    from ..local.context import Local
+    from ..local.speed import speed_request
+    from ..local_run import run_and_exit
+
+    request = speed_request(target).replace(rounds=rounds, budget_usd=budget, task=task)
+    run_and_exit(Local(sandboxed=not no_sandbox, publish=pr), request, as_json)
+
+
+@click.command()
 @click.argument("spec", type=click.Path())
 @options.rounds
 @options.budget

@@ -33,6 +33,7 @@ from .build import has_checks, record_learnings, save_checks
 from .context import Local
 from .destination import LocalDestination
 from .freeze import freeze_eval
+from .speed import command_agent
 
 NO_IDENTITY = f"git has no user.name and user.email here, so the commits are by {PLACEHOLDER}."
 
@@ -61,7 +62,9 @@ class LocalRunner:
         return LocalDestination(self.local)
 
     def _improve(self, request: Request) -> Finished:
-        loaded = self.local.files.load(request.agent)
+        local = self.local
+        timed = request.speed_target
+        loaded = command_agent(local, request) if timed else local.files.load(request.agent)
         base = self.local.base_of(loaded.agent)
         evals = self._freeze_eval(loaded, base)
         if not loaded.agent.coder.command:

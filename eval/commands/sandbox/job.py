@@ -57,6 +57,7 @@ class CommandResult:
     stderr: str
     files: dict[str, str]  # the start of each file that it wrote
     ms: float = 0
+    peak_mb: float = 0  # the resident memory of its largest process
 
     @property
     def text(self) -> str:

@@ -21,16 +21,21 @@ MOST_OUTPUT, ANSWERS = 200_000, 50
 
 
 def launch(
-    argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, terminal: bool = False
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    terminal: bool = False,
+    most_output: int = MOST_OUTPUT,
 ) -> CommandResult:
     """With `terminal`, the command gets a terminal that answers every question with Enter."""
     reader, writer = pty.openpty() if terminal else os.pipe()
     if terminal:
         _prepare_terminal(reader, writer)
     errors, error_writer = os.pipe()
-    stdout, stderr = _StreamReader(reader), _StreamReader(errors)
+    stdout, stderr = _StreamReader(reader, most_output), _StreamReader(errors, most_output)
     stdin = writer if terminal else subprocess.DEVNULL
-    began = time.perf_counter()
+    began, peak_mb = time.perf_counter(), 0.0
     try:
         process = subprocess.Popen(
             argv,
@@ -46,11 +51,11 @@ def launch(
         os.write(error_writer, f"{error}".encode(errors="replace")[:1000])
         status: int | None = 127
     else:
-        status = _wait(process, timeout)
+        status, peak_mb = _wait(process, timeout)
     ms = (time.perf_counter() - began) * 1000
     os.close(writer)
     os.close(error_writer)
-    return CommandResult(status, stdout.text(), stderr.text(), {}, ms)
+    return CommandResult(status, stdout.text(), stderr.text(), {}, ms, peak_mb)
 
 
 def _prepare_terminal(reader: int, writer: int) -> None:
@@ -63,8 +68,8 @@ def _prepare_terminal(reader: int, writer: int) -> None:
     os.write(reader, b"\n" * ANSWERS)
 
 
-def _wait(process: subprocess.Popen[bytes], timeout: float) -> int | None:
-    """Wait for the process; None after a timeout.
+def _wait(process: subprocess.Popen[bytes], timeout: float) -> tuple[int | None, float]:
+    """The process's exit status, or None after a timeout, and its peak memory in megabytes.
 
     It uses a timer because `wait(timeout)` polls, which would distort the measured time.
     """
@@ -75,28 +80,40 @@ def _wait(process: subprocess.Popen[bytes], timeout: float) -> int | None:
 
     timer, deadline = threading.Timer(timeout, end), time.monotonic() + timeout
     timer.start()
-    status = process.wait()
+    _, ended, usage = os.wait4(process.pid, 0)
+    status = os.WEXITSTATUS(ended) if os.WIFEXITED(ended) else -os.WTERMSIG(ended)
+    process.returncode = status
     timer.cancel()
     end()
-    return status if time.monotonic() < deadline else None
+    return status if time.monotonic() < deadline else None, usage.ru_maxrss * 1024 / 1e6
+
+
+def file_text(path: str, limit: int) -> str:
+    """A file's content, in the form that a command's output has. Empty for any other path."""
+    try:
+        is_file = Path(path).is_file()
+        return _StreamReader(os.open(path, os.O_RDONLY), limit).text(None) if is_file else ""
+    except OSError:
+        return ""
 
 
 class _StreamReader(threading.Thread):
     """Reads a stream to its end. Output over the limit is replaced by its checksum."""
 
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, limit: int) -> None:
         super().__init__(daemon=True)
-        self.descriptor, self.data, self.rest = descriptor, b"", 0
+        self.descriptor, self.limit, self.data, self.rest = descriptor, limit, bytearray(), 0
         self.start()
 
     def run(self) -> None:
         with suppress(OSError):  # a closed terminal raises EIO instead of giving EOF
             while chunk := os.read(self.descriptor, 1 << 16):
-                room = MOST_OUTPUT - len(self.data)
-                self.data, self.rest = self.data + chunk[:room], zlib.crc32(chunk[room:], self.rest)
+                room = self.limit - len(self.data)
+                self.data += chunk[:room]
+                self.rest = zlib.crc32(chunk[room:], self.rest)
         os.close(self.descriptor)
 
-    def text(self) -> str:
-        self.join(1)  # a detached child may keep the pipe open
+    def text(self, patience: float | None = 1) -> str:
+        self.join(patience)  # a detached child may keep the pipe open
         more = f"\n[more, with checksum {self.rest}]" if self.rest else ""
         return self.data.decode(errors="backslashreplace") + more

@@ -11,7 +11,7 @@ from pathlib import Path
 from .disk import FOLDER, STRAY, Snapshot, StrayFileWatcher, file_head
 from .install import install, new_home
 from .job import CommandResult, CommandsJob, MeasuredCommand, scratch
-from .launch import launch
+from .launch import MOST_OUTPUT, launch
 
 PYTHON_PROFILE = re.compile(r"(?m)^import time: +(\d+) \| +(\d+) \| ( *)(\S+)$")
 NODE_PROFILE = re.compile(r"(?m)^node profile: (.*)$")
@@ -20,20 +20,23 @@ SHOWN = 15
 
 
 class CommandRunner:
+    most_output = MOST_OUTPUT
+
     def __init__(self, job: CommandsJob, find_strays: bool = False) -> None:
         install(job)
         self._home = scratch(job) / "home"
-        self._timeout, self._env = job.timeout, new_home(self._home)
+        self._timeout, self._env = job.timeout, self._environment()
         self._snapshot = Snapshot(job.temporary)
         self._strays = StrayFileWatcher(job.temporary) if find_strays else None
         self._write_nothing: set[str] = set()  # commands that wrote no file, so need no rescan
 
     def run(self, command: MeasuredCommand, env: Mapping[str, str] | None = None) -> CommandResult:
-        outcome = launch(command.argv, Path.cwd(), {**self._env, **(env or {})}, self._timeout)
+        env = {**self._env, **(env or {})}
+        outcome = launch(command.argv, Path.cwd(), env, self._timeout, most_output=self.most_output)
         if command.name in self._write_nothing:
             return outcome
         changes = self._snapshot.changes()
-        files = {self._shown(p): file_head(p) for p, time in changes.items() if time != FOLDER}
+        files = {self._shown(p): self._read(p) for p, time in changes.items() if time != FOLDER}
         if changes:
             self._snapshot.restore(changes)
         if self._strays:
@@ -46,6 +49,12 @@ class CommandRunner:
     def run_twice(self, commands: Iterable[MeasuredCommand]) -> dict[str, list[CommandResult]]:
         """Run each command twice, to show which parts of its output vary."""
         return {command.name: [self.run(command), self.run(command)] for command in commands}
+
+    def _environment(self) -> dict[str, str]:
+        return new_home(self._home)
+
+    def _read(self, path: str) -> str:
+        return file_head(path)
 
     def _shown(self, path: str) -> str:
         return path.replace(f"{self._home}/", "~/").replace(f"{Path.cwd()}/", "")
