@@ -18,6 +18,7 @@ from ..errors import ConfigError
 from ..settings import Settings
 from ..store.allowance import Allowance
 from ..store.ledger import Ledger
+from ..workspace.sandbox.cpu import waits
 from .failures import Outage, OutOfTime, Postponed, explain
 from .prices import Pricing, Usage, most_tokens
 
@@ -90,14 +91,15 @@ class Model:
         self._settings = settings
         _api_key(settings)  # a missing key is refused now, and not in mid-round
         self._pricing, self._lost = Pricing.of(settings, name), 0.0
+        self._waited_before = waits.seconds
 
     def deadline_in(self, seconds: float) -> float:
-        self._lost = 0
+        self._lost, self._waited_before = 0, waits.seconds
         return time.monotonic() + seconds
 
     def seconds_until(self, deadline: float) -> float:
-        """Time lost to outages extends the deadline, so that they can't fail a round."""
-        return deadline + self._lost - time.monotonic()
+        """Outages and waits for the CPUs extend the deadline, so that they can't fail a round."""
+        return deadline + self._lost + waits.seconds - self._waited_before - time.monotonic()
 
     def afford(self) -> None:
         """Raise OverBudget unless the budgets have room for the smallest request."""
@@ -127,6 +129,7 @@ class Model:
         request = request | {"model": self.name}
         if self._effort:
             request["output_config"] = request.get("output_config", {}) | {"effort": self._effort}
+        deadline += waits.seconds - self._waited_before
         under_way, lost_before = len(request["messages"]) > 1, self._lost
 
         def extend_deadline(state: RetryCallState) -> None:

@@ -22,6 +22,7 @@ from ..workspace.files import scratch
 from ..workspace.git.mirror import Mirror
 from ..workspace.project import Project
 from ..workspace.sandbox.base import Sandbox
+from ..workspace.sandbox.cpu import showing_waits
 from ..workspace.secrets import Secrets
 from ..workspace.views import PinnedFiles
 from ..workspace.workspace import Workspace
@@ -94,7 +95,11 @@ def open_judge(
     tools = tuple(dict.fromkeys([*main.tools, *(holdout.tools if holdout else ())]))
     commands = guard_commands(agent, project)
     recipe = AgentRecipe(agent, files.own, main.runs_programs, main.builds)
-    with scratch(mirror.folder / "scratch") as folder, _hinting(mirror, sandbox, host, inputs.base):
+    with (
+        scratch(mirror.folder / "scratch") as folder,
+        _hinting(mirror, sandbox, host, inputs.base),
+        showing_waits(progress) as progress,
+    ):
         workspace = Workspace(
             mirror, sandbox, agent, recipe, inputs.base, pinned, folder, for_setup, tools, progress
         )

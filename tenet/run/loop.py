@@ -1,6 +1,5 @@
 """The loop. In each round the coder proposes a change, and the judge keeps or reverts it."""
 
-import time
 from dataclasses import dataclass, field
 
 from ..errors import ConfigError, TenetError
@@ -10,9 +9,10 @@ from ..records import Round, StopReason
 from ..stop import Cancelled, Overdue, until_deadline
 from ..store.ledger import OverBudget
 from ..text import listing
+from ..workspace.sandbox.cpu import working_time
 from .checkpoints import Checkpoints, Ended
 from .coder import Candidate, Coder
-from .context import Guidance, Note, Outcome, Progress, RoundFinished, RunContext
+from .context import Guidance, Note, Outcome, RoundFinished, RunContext
 from .kinds.base import RunKind, Start
 from .locking import LockUpdater
 from .recording import commit_candidate, describe_round, store_round
@@ -32,13 +32,13 @@ class Loop:
         while not (ended := self.kind.ending(best, self.rounds)):
             if not (planned := self._rounds_allowed()):
                 return Ended(reason=StopReason.ROUNDS, message="")
-            began = time.monotonic()
+            began = working_time()
             with self.run.stop.allowed():
                 candidate = self._propose(best, planned)
                 verdict = self._judge(best, candidate, planned)
             # No signal interrupts from here on, so a round that was won is also recorded.
             after = self._keep(best, candidate, verdict) if verdict.kept else best
-            self._record(best, after, candidate, verdict, time.monotonic() - began)
+            self._record(best, after, candidate, verdict, working_time() - began)
             best = after
             if candidate.gave_up:
                 message = f"The coder gave up: {self.rounds[-1].task}"
@@ -48,7 +48,7 @@ class Loop:
         return ended
 
     def _propose(self, best: ScoredCommit, planned: int) -> Candidate:
-        self.run.listener(Progress(f"Round {self._number} of {planned}: the coder is working"))
+        self.run.workspace.progress(f"Round {self._number} of {planned}: the coder is working")
         mirror, spent = self.run.workspace.mirror, self.run.ledger.answered()
         # Reuse the saved candidate after a crash, so that the model is not paid twice.
         if saved := self._checkpoints.candidate(mirror, self._number, best.commit):
@@ -71,7 +71,7 @@ class Loop:
             return candidate.replace(commit=None, fault=str(refusal), output=refusal.output)
 
     def _judge(self, best: ScoredCommit, candidate: Candidate, planned: int) -> Verdict:
-        self.run.listener(Progress(f"Round {self._number} of {planned}: judging"))
+        self.run.workspace.progress(f"Round {self._number} of {planned}: judging")
         if candidate.commit is None:
             return Verdict(False, candidate.fault, output=candidate.output)
         if refused := self.guidance.veto(best.commit, candidate.commit):

@@ -290,3 +290,11 @@ def test_a_key_for_several_workspaces_is_sent_with_the_id_or_the_error_names_it(
     assert len(claude.refusals) == 2
     ask(connect(ANTHROPIC_WORKSPACE_ID="wrkspc_01")[0])
     assert len(claude.usages) == 1
+
+
+def test_a_wait_for_the_cpus_extends_the_deadline(monkeypatch):
+    model = client.Model(Settings(ANTHROPIC_API_KEY="key"), None, "claude-sonnet-5-6")
+    monkeypatch.setattr(client.waits, "seconds", 1000)
+    deadline = model.deadline_in(60)
+    client.waits.seconds += 500
+    assert 500 < model.seconds_until(deadline) <= 560

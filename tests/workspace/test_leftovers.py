@@ -12,7 +12,7 @@ from tenet.errors import TenetError
 from tenet.workspace.git.mirror import Mirror, Remote
 from tenet.workspace.sandbox.base import SandboxSpec
 from tenet.workspace.sandbox.bubblewrap import Bubblewrap
-from tenet.workspace.sandbox.cpu import reserve_machine
+from tenet.workspace.sandbox.cpu import Need, reserve
 from tenet.workspace.sandbox.session import Session
 from tenet.workspace.sandbox.toolchain import Toolchain
 from tests.service.harness import alive, until
@@ -47,15 +47,15 @@ def test_a_fetch_ends_with_the_process_that_began_it(tmp_path):
 
 def test_a_paused_process_does_not_keep_the_machine(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    code = "from tenet.workspace.sandbox.cpu import reserve_machine\nwith reserve_machine(True): input('held\\n')"
+    code = "from tenet.workspace.sandbox.cpu import Need, reserve\nwith reserve(Need.TIMING): input('held\\n')"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     env = os.environ | {"TMPDIR": str(tmp_path)}
     with psutil.Popen([sys.executable, "-c", code], env=env, **pipes) as holder:
         try:
             assert holder.stdout.readline() == b"held\n"
             holder.suspend()
-            for alone in (False, True):
-                with reserve_machine(alone):
+            for need in Need:
+                with reserve(need):
                     assert holder.status() == psutil.STATUS_STOPPED
         finally:
             holder.kill()

@@ -1,6 +1,5 @@
 """`[eval] builtin = "checks"`: groups of ordinary tests, each run by a process of its own."""
 
-import time
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,6 +18,7 @@ from ...workspace.files import digest, is_under
 from ...workspace.git.mirror import FIXED_DATE
 from ...workspace.project import Project
 from ...workspace.sandbox.base import Sandbox
+from ...workspace.sandbox.cpu import working_time
 from ...workspace.sandbox.session import Session
 from ...workspace.views import View
 from ...workspace.workspace import Workspace
@@ -42,7 +42,7 @@ class GroupEval(Eval):
     ) -> tuple[Reading, float]:
         if all(group.held_out for group in self.suite.groups):
             raise Refusal(f"the {self.name} has no checks; list some under [[eval.groups]]")
-        began, view = time.monotonic(), self._with_edits(workspace, view)
+        began, view = working_time(), self._with_edits(workspace, view)
         project = workspace.project(view)
         with workspace.open(view, readonly=files.protected) as session:
             checks = [c for code in self.scored for c in self._checks(code, session, project)]
@@ -54,7 +54,7 @@ class GroupEval(Eval):
             output=f"{passed} of {len(checks)} checks pass",
             score_key="checks",
         )
-        return reading, time.monotonic() - began
+        return reading, working_time() - began
 
     def _with_edits(self, workspace: Workspace, view: View) -> View:
         if not self.edits:

@@ -13,6 +13,7 @@ from ...stop import Paused, Stop
 from ...store.queue import outbox, tickets
 from ...store.runs import RunLog
 from ...store.tables import TicketRow
+from ...workspace.sandbox.cpu import WAITING
 from ..context import Service
 
 ROUNDS_SHOWN = 20
@@ -31,7 +32,8 @@ class Reporter:
     def __call__(self, event: Event) -> None:
         match event:
             case Progress(text) if time.monotonic() >= self._quiet_until:
-                self._quiet_until = time.monotonic() + PROGRESS_SECONDS
+                if not text.startswith(WAITING):  # the end of a wait must never be dropped
+                    self._quiet_until = time.monotonic() + PROGRESS_SECONDS
                 with self.log.lease.write() as session:
                     session.get_one(TicketRow, self.log.run_id).progress = text
             case BaselineMeasured(score, sigma):

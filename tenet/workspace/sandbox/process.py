@@ -122,6 +122,12 @@ class Process:
             with suppress(psutil.Error):
                 member.send_signal(number)
 
+    def keep_on(self, cores: set[int]) -> None:
+        for member in self.members():
+            with suppress(psutil.Error, OSError):
+                for thread in member.threads():
+                    os.sched_setaffinity(thread.id, cores)
+
     def close(self) -> None:
         # Killing the sandbox's first process kills the rest, and bwrap exits only after that.
         self.signal(signal.SIGKILL)

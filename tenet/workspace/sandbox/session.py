@@ -14,7 +14,7 @@ from ...errors import TenetError
 from ...text import clip
 from ..files import read_inside
 from .base import Sandbox, SandboxSpec
-from .cpu import reserve_core, reserve_machine, wait_for_timing_eval
+from .cpu import Need, reserve, wait_for_timing_eval
 from .limits import Watchdog
 from .process import Output, Process
 
@@ -66,11 +66,10 @@ class Session:
 
     def run(self, command: str, timeout: float, alone: bool = False) -> Output:
         """Run a command on a reserved core, so that other runs can't make it time out."""
-        with reserve_core():
-            return self.run_at_once(command, timeout, alone)
+        return self.run_at_once(command, timeout, Need.TIMING if alone else Need.CORE)
 
-    def run_at_once(self, command: str, timeout: float, alone: bool = False) -> Output:
-        with reserve_machine(alone), self.started(command) as process:
+    def run_at_once(self, command: str, timeout: float, need: Need = Need.LIGHT) -> Output:
+        with reserve(need), self.started(command) as process:
             began = time.monotonic()
             process.send("", last=True)
             return process.take(process.wait(timeout), time.monotonic() - began)

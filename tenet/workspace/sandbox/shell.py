@@ -6,7 +6,7 @@ import signal
 from contextlib import ExitStack
 from pathlib import Path
 
-from .cpu import reserve_machine
+from .cpu import Need, reserve
 from .process import Output, Process
 from .session import Session
 
@@ -32,8 +32,9 @@ class Shell:
         """At a limit, the shell is restarted and the output's status is None."""
         name = self._hand_in(command.encode(errors="replace"))
         marker = f"\n{secrets.token_hex(8)} "
-        with reserve_machine():
+        with reserve(Need.LIGHT) as cores:
             process = self._process or self._start()
+            process.keep_on(cores)
             process.signal(signal.SIGCONT)
             process.send(f'. {name} </dev/null >&9 2>&9; printf "{marker}%03d" $? >&9; set +eux\n')
             limit = process.wait(timeout, lambda: marker.encode() in process.stdout[-(1 << 17) :])
