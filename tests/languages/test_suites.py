@@ -140,9 +140,9 @@ def test_a_script_may_replace_pythonpath(run, tmp_path):
     assert cases == {"inner.Inner.test_it": Case("passed", file="src/inner.py")}
 
 
-def test_printed_tap_counts_only_where_no_reporter_ran():
+def test_printed_results_count_only_where_no_reporter_ran():
     output = "ok 1 - empty.js\n--- PASS: TestA (0s)"
 
     assert list(read_report(output, b"")) == ["empty.js", "TestA"]
-    assert list(read_report(output, b"\n")) == ["TestA"]
+    assert read_report(output, b"\n") == {}
     assert read_report(output, b'{"name": "cut sho') == {}

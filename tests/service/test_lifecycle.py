@@ -55,7 +55,7 @@ def test_work_stops_when_its_reason_or_its_permission_is_gone(served, github, cr
 
 
 def test_a_conflict_that_arose_during_a_halted_run_is_mended(served, create, settle):
-    repo = create(mine(f"grep -q Slowly $TENET_BRIEF && sleep 200\n{MINER}"))
+    repo = create(mine(f"grep -q Slow[l]y $TENET_BRIEF && sleep 200\n{MINER}"))
     pull = opened(repo, settle, rounds=2)
     issue = repo.open_issue("Slowly", labels=["tenet/agent:points"])
     until(lambda: sleepers(served))

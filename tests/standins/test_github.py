@@ -284,7 +284,7 @@ def test_answers_agree_with_the_description(github, repo):
     values |= {"issue_number": 1, "pull_number": 1, "branch": "work", "ref": "heads/work"}
     values |= {"path": "a.txt", "review_id": review.id, "comment_id": pull.comment("Hi").id}
     values |= {"installation_id": repo.installation.id, "delivery_id": github.deliveries[0].id}
-    values |= {"check_run_id": repo.check_runs[0]["id"]}
+    values |= {"check_run_id": repo.check_runs[0]["id"], "app_slug": github.app.slug}
     tokens = {"app": as_app(github).auth.token, "user": issue_token(github, Token("user", "alice"))}
     usual, document, found = token_for(repo), json.loads(description.SOURCE.read_bytes()), []
     for name, (_, needs, _) in OPERATIONS.items():
@@ -333,7 +333,7 @@ def test_making_the_app_from_a_manifest_and_signing_in(github, repo):
         return dict(parse_qsl(urlsplit(response.headers["Location"]).query))
 
     back = "http://127.0.0.1:1/back"
-    manifest = {"url": back, "redirect_url": back, "callback_urls": [back]}
+    manifest = {"url": back, "redirect_url": back, "callback_urls": [back], "public": True}
     page = f"{github.url}/organizations/acme/settings/apps/new?state=s"
     query = redirected(
         requests.post(page, {"manifest": json.dumps(manifest)}, allow_redirects=False)
