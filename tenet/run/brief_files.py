@@ -182,6 +182,14 @@ def _start(path: str, text: str) -> tuple[str, str]:
     return f"{path} (its start)", text[: text.rfind("\n", 0, START) + 1]
 
 
+def start_and_end(path: str, text: str) -> tuple[str, str]:
+    """A heading and a text. A test file's start has its imports, and new tests follow its end."""
+    if len(text) <= 3 * START:
+        return path, text
+    end = text[-START:].partition("\n")[2]
+    return f"{path} (its start and its end)", f"{_start(path, text)[1]}⋮\n{end}"
+
+
 def by_folder(paths: Sequence[str]) -> dict[str, list[str]]:
     names = defaultdict(list)
     for folder, name in map(posixpath.split, paths):

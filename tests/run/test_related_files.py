@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tenet.run.brief_files import FilePicker
+from tenet.run.brief_files import FilePicker, start_and_end
 from tenet.workspace.git.mirror import Mirror, Remote
 
 FILLER = "x = 1\n" * 3700
@@ -60,3 +60,14 @@ def test_a_documented_name_brings_its_passage_and_a_link_its_file(shown):
 
 def test_a_small_package_is_shown_without_its_tooling(shown):
     assert list(shown(ONE_FILE, "# Support Partitioned")) == ["index.js", "test/write.js"]
+
+
+def test_a_long_example_shows_whole_lines_from_both_ends():
+    lines = [f"line {number} of the tests" for number in range(1000)]
+
+    heading, text = start_and_end("test_a.py", "\n".join(lines) + "\n")
+
+    shown = text.splitlines()
+    assert heading == "test_a.py (its start and its end)" and len(text) < 3100
+    assert (shown[0], shown[-1], set(shown) - set(lines)) == (lines[0], lines[-1], {"⋮"})
+    assert start_and_end("test_a.py", "short\n") == ("test_a.py", "short\n")

@@ -23,7 +23,7 @@ from ...workspace.sandbox.session import Session
 from ...workspace.sandbox.shell import Shell
 from ...workspace.workspace import Workspace
 from ..background import background
-from ..brief_files import FilePicker, file_text
+from ..brief_files import FilePicker, file_text, start_and_end
 from ..build.groups import Group, GroupCode
 from ..history import history_tool
 from .submission import NotAccepted, Submission
@@ -175,8 +175,13 @@ def _brief(workspace: Workspace, judge: Judge, spec: str, context: IssueContext)
     clues = f"{picker.with_definitions(view, spec)}\n{picker.related(view, spec)}"
     tests = [*picker.named_tests(clues), *tests]
     settings = [project.path(name) for name in project.matching(SETTINGS) if "/" not in name]
-    heads = {path: file_text(workspace, view, path)[:3000] for path in [*settings, *tests[:1]]}
     shown = picker.shown(view, clues, (), unfolded=True)
+    examples = {}
+    for path in [*settings, *tests[:1]]:
+        shown.pop(f"{path} (its start)", None)
+        if not shown.keys() & {path, f"{path} (folded at ⋮)"}:
+            heading, text = start_and_end(path, file_text(workspace, view, path))
+            examples[heading] = text
     return render(
         "prompts/writer_brief.md",
         spec=spec,
@@ -187,6 +192,5 @@ def _brief(workspace: Workspace, judge: Judge, spec: str, context: IssueContext)
         background=background(picker, spec, context),
         files=sorted(files[:MOST_LISTED]),
         more_files=max(0, len(files) - MOST_LISTED),
-        heads=heads,
-        shown={name: text for name, text in shown.items() if name not in heads},
+        shown=examples | shown,
     )
