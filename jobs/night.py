@@ -6,16 +6,18 @@ from dataclasses import dataclass
 
 from tenet.errors import TenetError
 from tenet.night import nights
+from tenet.night.batches import clear_away
 from tenet.night.config import OFF
 from tenet.night.runner import NightRunner
 from tenet.service import dashboard, logs, stopping
-from tenet.service.context import current
+from tenet.service.context import current, installed
 from tenet.service.nights import schedules
 from tenet.service.nights.backend import ServiceBackend
 from tenet.service.repos.served import ServedRepo
 from tenet.stop import Stop
+from tenet.store import journal
 from tenet.store.leases import Lease
-from tenet.store.tables import NightRow
+from tenet.store.tables import NightRow, RepositoryRow
 
 from .attempt import Attempt, under_lease
 
@@ -43,6 +45,16 @@ def survey() -> None:
             schedules.survey(service)
         except TenetError as error:
             log.warning("the schedules were not read: %s", error)
+
+
+def clear_away_batches() -> None:
+    with (service := current()).store.read() as session:
+        rows = [session.get_one(RepositoryRow, id) for id in journal.repositories(session)]
+    for row in filter(installed, rows):  # a checkout's batches were made with its user's key
+        try:
+            clear_away(service.store, row.id, service.host_for(row).settings)
+        except TenetError as error:
+            log.warning("the batches of %s were not cleared away: %s", row.name, error)
 
 
 @dataclass

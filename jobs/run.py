@@ -10,7 +10,7 @@ from tenet.github.writes.replies import ReplyTarget
 from tenet.model.failures import Postponed
 from tenet.service import logs, stopping
 from tenet.service.context import current
-from tenet.service.queues import QUESTION, RUN, Job
+from tenet.service.queues import BATCHED_RUN, QUESTION, RUN, Job
 from tenet.service.repos.served import ServedRepo
 from tenet.service.runs import runner
 from tenet.service.runs.queued import QueuedRun
@@ -29,6 +29,11 @@ log = logging.getLogger(__name__)
 
 def run(run_id: int) -> None:
     _take_turn(RUN, run_id)
+
+
+def run_batched(run_id: int) -> None:
+    """A night that waits for batches has workers of its own, so that no person waits behind it."""
+    _take_turn(BATCHED_RUN, run_id)
 
 
 def answer(run_id: int) -> None:

@@ -32,6 +32,7 @@ class NightContext(Record):
     deadline: float
     caps: tuple[Cap, ...]
     position: int | None = None  # in the night's planned runs; None for a build from the backlog
+    batch: bool = False  # its requests go through Message Batches
 
 
 class Action(StrEnum):
@@ -245,7 +246,8 @@ class Round(Record):
     files_digest: str = ""  # a digest of its files as they were before it
     turns: int = 0
     cost_usd: float = 0
-    seconds: float = 0
+    saved_usd: float = 0  # what the same tokens would have cost more at the live price
+    seconds: float = 0  # without the time that it waited for batches
 
     @property
     def kept(self) -> bool:
@@ -363,6 +365,7 @@ class Result(Record):
     unit: str = ""  # of the score, where the eval names one
     finding_counts: tuple[int, int] | None = None  # before and after, behind a quality score
     cost_usd: float = 0
+    saved_usd: float = 0  # what the same tokens would have cost more at the live price
     rounds: tuple[Round, ...] = ()
     earlier_commits: tuple[str, ...] = ()  # subjects of what earlier runs left on the branch
     guards: tuple[GuardReport, ...] = ()

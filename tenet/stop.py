@@ -68,6 +68,16 @@ class Stop:
 
 
 @contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold an interruption back until the end of this part of an `allowed` block."""
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGUSR1})
+
+
+@contextmanager
 def until_deadline(stop: Stop, deadline: float | None) -> Iterator[None]:
     if deadline is None:
         yield

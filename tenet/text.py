@@ -105,6 +105,11 @@ def dollars(amount: float) -> str:
     return f"${amount:.2f}" if amount == 0 or amount >= 0.01 else f"${amount:.4f}"
 
 
+def savings(amount: float) -> str:
+    """To follow a cost. Empty where no batch saved anything."""
+    return f" (batches saved {dollars(amount)})" if amount else ""
+
+
 def tagged(text: str, tag: str, signed: bool = False) -> Verbatim:
     """Other people's text for a prompt, unchanged, between tags that it cannot close.
 
@@ -136,6 +141,7 @@ def environment() -> Environment:
     )
     found.filters.update(clip=clip, one_line=one_line, number=number, dollars=dollars)
     found.filters.update(change=change, listing=listing, tagged=tagged, verbatim=Verbatim)
+    found.filters.update(savings=savings)
     return found
 
 

@@ -10,6 +10,7 @@ import click
 from tenet.config.load import NO_AGENTS
 from tenet.errors import ConfigError
 from tenet.night import nights
+from tenet.night.batches import clear_away
 from tenet.night.nights import Night, NightRequest
 from tenet.night.prepare import prepare
 from tenet.night.report import NightReport, scorecard
@@ -24,6 +25,7 @@ from .night_backend import LocalBackend
 from .terminal import Terminal, stopping_signals
 
 TURN_SECONDS = 5
+CLEAR_SECONDS = 5  # for each cancelled batch to end, before it is left to the next night
 
 
 def run_night_and_exit(order: NightRequest, sandboxed: bool, publish: bool, as_json: bool) -> None:
@@ -48,15 +50,17 @@ def run_night_and_exit(order: NightRequest, sandboxed: bool, publish: bool, as_j
 def _run(backend: LocalBackend, order: NightRequest, terminal: Terminal) -> Night:
     store, stop = backend.store, Stop()
     with stop.listening(), leases.hold(store, backend.repository_id, nights.LEASE, stop) as lease:
+        clear_away(store, backend.repository_id, backend.settings)  # after a night that was killed
         with lease.write() as session:
             id = nights.add(session, backend.repository_id, order, queued=False)
         runner = NightRunner(backend, lease, id)
         runner.prepare()
         terminal.say(render("night/plan.md", night=(planned := runner.night())))
         _wait(backend, runner)
+        clear_away(store, backend.repository_id, backend.settings, CLEAR_SECONDS)
     with store.read() as session:
         report = NightReport.of(session, nights.load(session, id))
-    terminal.say(render("night/end.md", night=report.night, planned=planned, cost=report.cost_usd))
+    terminal.say(render("night/end.md", night=report.night, planned=planned, report=report))
     return report.night
 
 

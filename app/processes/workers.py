@@ -70,7 +70,8 @@ class RunWorker(TenetWorker, Worker):
 
 
 def worker_pools(service: Service, *lanes: Lane) -> list[Pool]:
-    slots = {Lane.RUNS: service.settings.concurrent_runs, Lane.OUTBOX: 4, Lane.QUESTIONS: 2}
+    runs = service.settings.concurrent_runs
+    slots = {Lane.RUNS: runs, Lane.BATCHED_RUNS: runs, Lane.OUTBOX: 4, Lane.QUESTIONS: 2}
     return [
         Pool(
             f"{lane} worker",
@@ -86,7 +87,7 @@ def _needs_worker(queues: Queues, lane: Lane, slots: int, running: int) -> bool:
 
 
 def _work(lane: Lane) -> None:
-    kind = RunWorker if lane in (Lane.RUNS, Lane.QUESTIONS) else QuickWorker
+    kind = RunWorker if lane in (Lane.RUNS, Lane.BATCHED_RUNS, Lane.QUESTIONS) else QuickWorker
     try:
         worker = kind([lane.value], connection=current().queues.connect(), serializer="json")
         with suppress(StopRequested):  # escapes from RQ if it comes during start or shutdown

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel, ConfigDict
 
 from ..config.models import Agent
+from ..model.batching import Batcher
 from ..model.client import Model
 from ..model.failures import ModelError
 from ..records import Description, Review, SectionAnswer
@@ -36,10 +37,12 @@ class Findings(BaseModel):
         return Description(**self.model_dump(exclude={"findings"})) if has_text else None
 
 
-def reviewers(agent: Agent, settings: Settings, ledger: Ledger) -> list[Model]:
+def reviewers(
+    agent: Agent, settings: Settings, ledger: Ledger, batcher: Batcher | None = None
+) -> list[Model]:
     """The review model, then the coder's as a fallback: a key may not offer the first."""
     names = () if agent.coder.command else (agent.coder.review_model, agent.coder.model)
-    return [Model(settings, ledger, name) for name in dict.fromkeys(names)]
+    return [Model(settings, ledger, name, batcher=batcher) for name in dict.fromkeys(names)]
 
 
 def review(

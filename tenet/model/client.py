@@ -7,9 +7,9 @@ import random
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
@@ -18,15 +18,17 @@ from ..errors import ConfigError
 from ..settings import Settings
 from ..store.allowance import Allowance
 from ..store.ledger import Ledger
-from ..workspace.sandbox.cpu import waits
-from .failures import Outage, OutOfTime, Postponed, explain
-from .prices import Pricing, Usage, most_tokens
+from ..workspace.files import digest
+from ..workspace.sandbox.cpu import waits, working_time
+from .answer import Answer, Json, encodable
+from .batching import BatchCollector, Batcher
+from .failures import Outage, OutOfTime, Postponed, explained_errors
+from .prices import Pricing, most_tokens
+from .routing import AN_HOUR, UNCACHED, Route, Router, with_lifetime
 
 if TYPE_CHECKING:
     from anthropic import Anthropic
-    from anthropic.types import Message
 
-Json = dict[str, Any]
 T = TypeVar("T", bound=BaseModel)
 
 API_URL = "https://api.anthropic.com"
@@ -40,22 +42,7 @@ LONGEST_WAIT = 60
 BRIEF_WAIT = 1  # the longest wait of a job that can be requeued without losing a paid turn
 MOST_LOST = 600  # seconds that outages may add to one deadline
 PARSE_SECONDS = 600
-
-
-@dataclass(frozen=True)
-class Answer:
-    content: list[Json]
-    stop_reason: str
-    usage: Usage
-
-    @property
-    def text(self) -> str:
-        return "\n".join(block["text"] for block in self.content if block["type"] == "text")
-
-
-def encodable(text: str) -> str:
-    """Replace lone surrogates, which come from undecodable bytes and can't be sent as UTF-8."""
-    return text.encode(errors="replace").decode()
+SLOWEST_OUTPUT = 40  # tokens a second; an answer that was asked for in time may take this long
 
 
 def check_model(settings: Settings, name: str) -> None:
@@ -70,40 +57,45 @@ def ping_model(settings: Settings, name: str) -> None:
         open_client(settings).models.retrieve(name, timeout=15)
 
 
-@contextmanager
-def explained_errors(model: str) -> Iterator[None]:
-    """Turn the SDK's errors from a request that is not streamed into ModelErrors."""
-    import anthropic
-
-    try:
-        yield
-    except anthropic.APIStatusError as error:
-        raise explain(error, model) from None
-    except anthropic.APIError as error:
-        raise Outage(f"Anthropic's API did not answer: {error}") from None
-
-
 class Model:
     def __init__(
-        self, settings: Settings, ledger: Ledger | Allowance, name: str, effort: str | None = None
+        self,
+        settings: Settings,
+        ledger: Ledger | Allowance,
+        name: str,
+        effort: str | None = None,
+        batcher: Batcher | None = None,
     ) -> None:
         self.name, self._effort, self._ledger = name, effort, ledger
-        self._settings = settings
+        self._settings, self._batcher = settings, batcher
         _api_key(settings)  # a missing key is refused now, and not in mid-round
         self._pricing, self._lost = Pricing.of(settings, name), 0.0
-        self._waited_before = waits.seconds
+        self._router, self._uncounted = Router(self._pricing), -waits.seconds
 
     def deadline_in(self, seconds: float) -> float:
-        self._lost, self._waited_before = 0, waits.seconds
+        self._lost, self._uncounted = 0, -waits.seconds  # earlier waits extend nothing
         return time.monotonic() + seconds
 
     def seconds_until(self, deadline: float) -> float:
-        """Outages and waits for the CPUs extend the deadline, so that they can't fail a round."""
-        return deadline + self._lost + waits.seconds - self._waited_before - time.monotonic()
+        """Outages and waits extend the deadline, so that they can't fail a round."""
+        return deadline + self._lost + self._uncounted - working_time()
+
+    def extend_deadline(self, seconds: float) -> None:
+        self._uncounted += seconds
+
+    @contextmanager
+    def clock_stopped(self) -> Iterator[None]:
+        """The time that this block takes does not count against the deadline."""
+        began = working_time()
+        try:
+            yield
+        finally:
+            self.extend_deadline(working_time() - began)
 
     def afford(self) -> None:
         """Raise OverBudget unless the budgets have room for the smallest request."""
-        self._ledger.afford(self._pricing.worst(HIDDEN_TOKENS, LEAST_OUTPUT))
+        pricing = self._pricing.for_batch(self._batcher is not None)
+        self._ledger.afford(pricing.worst(HIDDEN_TOKENS, LEAST_OUTPUT))
 
     def parse(self, system: str, prompt: str, schema: type[T]) -> T | None:
         """Ask for a value of `schema`. None means that the answer was unusable."""
@@ -116,20 +108,71 @@ class Model:
                 "format": {"type": "json_schema", "schema": transform_schema(schema)}
             },
         }
-        answer = self.ask(request, self.deadline_in(PARSE_SECONDS))
+        request, tokens = self._complete(request), most_tokens(request) + HIDDEN_TOKENS
+        key, deadline = self._key(request), self.deadline_in(PARSE_SECONDS)
+        route = Route(batch=self._latencies() is not None)
+        answer = self._resumed(key) or self._send(request, key, route, tokens, deadline)[0]
         try:
             whole = answer.stop_reason == "end_turn"
             return schema.model_validate_json(answer.text) if whole else None
         except ValidationError:
             return None
 
-    def ask(self, request: Json, deadline: float, prompt_tokens: int | None = None) -> Answer:
-        """`prompt_tokens` is an upper bound. Without it, each byte counts as a token."""
-        prompt_tokens = prompt_tokens or most_tokens(request) + HIDDEN_TOKENS
+    def ask(self, request: Json, deadline: float, prompt_tokens: int) -> Answer:
+        """Take a turn of a conversation. `prompt_tokens` is an upper bound."""
+        request = self._complete(request)
+        # The last message is no part of the key: tools that are run again print other things.
+        key = self._key(request | {"messages": request["messages"][:-1]})
+        if answer := self._resumed(key):
+            return answer
+        if self._batcher:  # nothing waits any more for a batch that is still there
+            with self.clock_stopped():
+                self._batcher.cancel_all(self._collector)
+        route, waited = self._router.choose(request, self._latencies()), waits.seconds
+        request = with_lifetime(request, route.cache_seconds)
+        answer, route = self._send(request, key, route, prompt_tokens, deadline)
+        self._router.record(route, answer.usage, waits.seconds - waited)
+        return answer
+
+    def _complete(self, request: Json) -> Json:
         request = request | {"model": self.name}
         if self._effort:
             request["output_config"] = request.get("output_config", {}) | {"effort": self._effort}
-        deadline += waits.seconds - self._waited_before
+        return request
+
+    def _key(self, request: Json) -> str:
+        """What a resumed run finds the request by. Only a batched run keeps its requests."""
+        batcher = self._batcher
+        return batcher.journal.key(digest(with_lifetime(request, UNCACHED))) if batcher else ""
+
+    def _resumed(self, key: str) -> Answer | None:
+        with self.clock_stopped():
+            return self._batcher.resume(self._collector, key) if self._batcher else None
+
+    def _latencies(self) -> list[float] | None:
+        """Those of the batches so far, or None if this request can't go into one."""
+        batcher = self._batcher
+        return batcher.latencies if batcher and batcher.is_worth_trying() else None
+
+    def _send(
+        self, request: Json, key: str, route: Route, prompt_tokens: int, deadline: float
+    ) -> tuple[Answer, Route]:
+        """The answer, and the way that it came: what a batch does not answer is sent live."""
+        if self._batcher and route.batch:
+            charge, max_tokens = self._reserve(prompt_tokens, route)
+            limited = request | {"max_tokens": max_tokens}
+            with self.clock_stopped():
+                if answer := self._batcher.ask(self._collector, charge, key, limited):
+                    return answer, route
+        route, deadline = replace(route, batch=False), deadline + self._uncounted + waits.seconds
+        charge, answer = self._ask_live(request, route, prompt_tokens, deadline)
+        if self._batcher:
+            self._batcher.journal.add(charge, key, request["messages"][-1], answer=asdict(answer))
+        return answer, route
+
+    def _ask_live(
+        self, request: Json, route: Route, prompt_tokens: int, deadline: float
+    ) -> tuple[int, Answer]:
         under_way, lost_before = len(request["messages"]) > 1, self._lost
 
         def extend_deadline(state: RetryCallState) -> None:
@@ -142,7 +185,7 @@ class Model:
             before=extend_deadline,
             stop=lambda state: self._waited_enough(state, under_way),
             retry_error_callback=self._give_up,
-        )(lambda: self._attempt(request, prompt_tokens, deadline + self._lost))
+        )(lambda: self._attempt(request, route, prompt_tokens, deadline + self._lost))
 
     def _waited_enough(self, state: RetryCallState, under_way: bool) -> bool:
         """A queued job that has paid for no turn yet frees its worker instead of waiting."""
@@ -161,27 +204,35 @@ class Model:
     def _client(self) -> "Anthropic":
         return open_client(self._settings)
 
-    def _attempt(self, request: Json, prompt_tokens: int, deadline: float) -> Answer:
+    @property
+    def _collector(self) -> BatchCollector:
+        return BatchCollector(self._ledger.store, self._settings, self._client)
+
+    def _attempt(
+        self, request: Json, route: Route, prompt_tokens: int, deadline: float
+    ) -> tuple[int, Answer]:
         from .stream import StreamFailed, receive
 
         client = self._client
         if time.monotonic() >= deadline:
             raise OutOfTime("No time was left to ask the model.")
-        charge, max_tokens = self._reserve(prompt_tokens)
+        charge, max_tokens = self._reserve(prompt_tokens, route)
+        deadline += max_tokens / SLOWEST_OUTPUT  # hanging up would not save its price
         try:
             message = receive(client, request | {"max_tokens": max_tokens}, deadline)
         except StreamFailed as failed:
             if failed.used is not None:
                 self._ledger.settle(charge, self._pricing.cost(failed.used), None)
             raise failed.error from failed.__cause__
-        answer = _answer(message)
-        self._ledger.settle(charge, self._pricing.cost(answer.usage), message.usage.to_dict())
-        return answer
+        answer = Answer.of(message)
+        self._ledger.settle(charge, self._pricing.cost(answer.usage), answer.reported)
+        return charge, answer
 
-    def _reserve(self, prompt_tokens: int) -> tuple[int, int]:
+    def _reserve(self, prompt_tokens: int, route: Route) -> tuple[int, int]:
         """Reserve money in the ledger. Returns the charge's id and the output tokens it covers."""
         output = MOST_OUTPUT_AT.get(self._effort or "", MOST_OUTPUT)
-        least, most = (self._pricing.worst(prompt_tokens, n) for n in (LEAST_OUTPUT, output))
+        pricing, long = self._pricing.for_batch(route.batch), route.cache_seconds == AN_HOUR
+        least, most = (pricing.worst(prompt_tokens, n, long) for n in (LEAST_OUTPUT, output))
         charge, granted = self._ledger.reserve(self.name, least, most)
         share = (granted - least) / (most - least) if granted < most else 1
         return charge, LEAST_OUTPUT + int(share * (output - LEAST_OUTPUT))
@@ -196,16 +247,6 @@ def _outage_of(state: RetryCallState) -> Outage:
     outage = state.outcome and state.outcome.exception()
     assert isinstance(outage, Outage), "only outages are retried"
     return outage
-
-
-def _answer(message: "Message") -> Answer:
-    from .stream import usage_of
-
-    content: list[Json] = [
-        {"type": "text", "text": encodable(block.text)} if block.type == "text" else block.to_dict()
-        for block in message.content
-    ]
-    return Answer(content, message.stop_reason or "", usage_of(message))
 
 
 def open_client(settings: Settings) -> "Anthropic":

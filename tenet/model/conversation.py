@@ -1,18 +1,22 @@
 """The tool loop: ask the model, run what it calls, and stop at a limit."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 from enum import StrEnum
 
 from ..records import AttachedImage
 from ..text import clip, render
-from .client import HIDDEN_TOKENS, Answer, Json, Model, encodable
+from .answer import Answer, Json, encodable
+from .client import HIDDEN_TOKENS, Model
 from .failures import OutOfTime, TooLong
 from .prices import most_tokens
+from .routing import without_mark
 
 FEW_TURNS = 3
 LITTLE_TIME = 0.25  # the share of the time budget at which the model is warned
+LAST_CALLS_SECONDS = 30  # for the tool calls of an answer that comes at the deadline
 JSON_TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
     "integer": (int,),
@@ -40,6 +44,7 @@ class Finish(Exception):
 class Tool:
     definition: Json
     run: Callable[[Json], str]
+    timed: bool = True  # False where the time is the judge's, and not the model's
 
 
 class End(StrEnum):
@@ -82,7 +87,7 @@ class Conversation:
         self._history = MessageHistory(system, stable, [tool.definition for tool in tools], images)
         self._history.tell(opening)
         self._little_time = self._seconds_left() * LITTLE_TIME
-        self._said = ""
+        self._said, self._overtime = "", False
         self.turns = 0
 
     @property
@@ -96,7 +101,7 @@ class Conversation:
     def run(self, followup: str = "") -> ConversationEnd:
         self._history.tell(followup)
         try:
-            while self.turns_left > 0 and self._seconds_left() > 0:
+            while self.turns_left > 0 and self._has_time():
                 if end := self._take(self._ask()):
                     return ConversationEnd(end, self._said)
         except Finish as finish:
@@ -105,7 +110,7 @@ class Conversation:
             return ConversationEnd(End.TIME, self._said)
         except TooLong:
             return ConversationEnd(End.CONTEXT, self._said)
-        return ConversationEnd(End.TIME if self._seconds_left() <= 0 else End.TURNS, self._said)
+        return ConversationEnd(End.TURNS if self._has_time() else End.TIME, self._said)
 
     def _ask(self) -> Answer:
         history, seconds = self._history, self._seconds_left()
@@ -114,7 +119,13 @@ class Conversation:
         if self.turns_left <= FEW_TURNS or seconds < self._little_time:
             history.tell(_note("running_out", turns=self.turns_left, seconds=seconds))
         answer = self._model.ask(history.request(), self._deadline, history.prompt_tokens())
+        if answer.prompt:
+            history.restore(answer.prompt)
         self.turns += 1
+        # An answer is paid for however late it comes, so its calls are run. It is the last one.
+        if (lacking := min(LAST_CALLS_SECONDS, self._little_time) - self._seconds_left()) > 0:
+            self._model.extend_deadline(lacking)
+            self._overtime = True
         return answer
 
     def _take(self, answer: Answer) -> End | None:
@@ -159,7 +170,11 @@ class Conversation:
             check_argument(
                 arguments, name, str(schema.get("properties", {}).get(name, {}).get("type"))
             )
-        return tool.run(arguments)
+        with nullcontext() if tool.timed else self._model.clock_stopped():
+            return tool.run(arguments)
+
+    def _has_time(self) -> bool:
+        return not self._overtime and self._seconds_left() > 0
 
     def _seconds_left(self) -> float:
         return self._model.seconds_until(self._deadline)
@@ -212,6 +227,10 @@ class MessageHistory:
             self.messages.append({"role": "user", "content": []})
         blocks: list[Json] = self.messages[-1]["content"]
         return blocks
+
+    def restore(self, message: Json) -> None:
+        """Put back the last message as the model saw it, which its thinking is bound to."""
+        self.user_blocks()[:] = map(without_mark, message["content"])
 
     def add(self, answer: Answer, not_run: str) -> list[Json]:
         """Append an answer and return its tool calls. Their result is `not_run` until they run."""

@@ -1,5 +1,7 @@
 """Why a request got no answer, and whether trying again can help."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ..errors import TenetError
@@ -46,6 +48,14 @@ class Outage(ModelError):
         self.retry_after = retry_after
 
 
+class NoReply(Outage):
+    """The request was sent, and nothing says whether it took effect."""
+
+
+class NotFound(ModelError):
+    """The API knows no such model, batch or path."""
+
+
 class Postponed(Interruption):
     """An outage after which the job is queued again. It fails neither the round nor the run."""
 
@@ -66,6 +76,22 @@ class TooLong(ModelError):
     """The request does not fit the model's context window."""
 
 
+@contextmanager
+def explained_errors(model: str) -> Iterator[None]:
+    """Turn the errors of a request that is not streamed into ModelErrors."""
+    import anthropic
+    import httpx2
+
+    try:
+        yield
+    except anthropic.APIStatusError as error:
+        raise explain(error, model) from None
+    # The last two come from a body that breaks off, or that is not what the API would send.
+    except (anthropic.AnthropicError, httpx2.HTTPError, ValueError) as error:
+        unsent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+        raise (Outage if unsent else NoReply)(f"Anthropic's API did not answer: {error}") from None
+
+
 def explain(error: "APIStatusError", model: str) -> ModelError:
     status, said = error.status_code, service_message(error.api_message, error.status_code)
     if status == 200:
@@ -79,7 +105,8 @@ def explain(error: "APIStatusError", model: str) -> ModelError:
         return Outage(cause, _seconds(error.response.headers.get("retry-after", "")))
     if status == 413 or "prompt is too long" in said:
         return TooLong(f"{cause} Use a model with a larger context window.")
-    return ModelError(f"{cause} {FIXES.get(status, 'Check `model` and `effort` under [coder].')}")
+    kind = NotFound if status == 404 else ModelError
+    return kind(f"{cause} {FIXES.get(status, 'Check `model` and `effort` under [coder].')}")
 
 
 def _seconds(retry_after: str) -> float:

@@ -39,7 +39,7 @@ class _Progress:
 
     def see(self, event: Any) -> None:
         if event.type == "message_start":
-            self.usage = usage_of(event.message)
+            self.usage = Usage.of(event.message.usage.to_dict())
         elif event.type == "message_delta":
             self.usage = replace(self.usage, output=event.usage.output_tokens)
         elif event.type == "content_block_delta":
@@ -52,16 +52,6 @@ class _Progress:
         margin = MARGIN_TOKENS + MARGIN_TOKENS_A_SECOND * (time.monotonic() - self.began)
         output = max(self.usage.output, self.streamed) + int(margin)
         return replace(self.usage, output=min(output, max_tokens))
-
-
-def usage_of(message: Message) -> Usage:
-    used = message.usage
-    return Usage(
-        input=used.input_tokens,
-        cache_write=used.cache_creation_input_tokens or 0,
-        cache_read=used.cache_read_input_tokens or 0,
-        output=used.output_tokens,
-    )
 
 
 def connect(key: str, url: str, workspace: str | None) -> anthropic.Anthropic:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..text import render
 from ..workspace.sandbox.shell import Shell
-from .client import Json
+from .answer import Json
 from .conversation import OUTPUT_LIMIT, Tool, ToolError, check_argument
 
 BOM = "\ufeff"

@@ -52,6 +52,7 @@ class NightTable(Table):
     budget_usd: Dollars = 15
     month_budget_usd: Dollars | None = None
     deadline_minutes: float = Field(default=60, gt=0, le=1440)
+    batch: bool = True
     backlog_share: Share = 0.3
     linear_label: str = ""
     linear_team: str = ""  # its key, such as ENG

@@ -4,12 +4,15 @@ import os
 import time
 from functools import partial
 
+from ..model.batching import Batcher
 from ..records import NightContext
 from ..run.context import Guidance
 from ..stop import Overdue
+from ..store.journal import Journal
 from ..store.ledger import OverBudget
 from ..store.runs import RunLog
 from . import nights
+from .batches import seconds_to_spare
 from .learning.advice import Adviser
 from .planning.plan import remaining_budget, replan
 
@@ -22,7 +25,12 @@ def guidance_for(log: RunLog) -> Guidance:
         deadline=context.deadline if context else None,
         rounds_allowed=partial(rounds_allowed, log, context) if context and paced else None,
         adviser=lambda run, model: Adviser.of(run, model).advise,
+        batcher=_batcher(log, context) if context and context.batch else None,
     )
+
+
+def _batcher(log: RunLog, context: NightContext) -> Batcher:
+    return Batcher(Journal(log), partial(seconds_to_spare, log, context))
 
 
 def rounds_allowed(log: RunLog, context: NightContext, played: int) -> int:
@@ -36,6 +44,7 @@ def rounds_allowed(log: RunLog, context: NightContext, played: int) -> int:
         room = remaining_budget(session, log.lease.repository_id, context.caps)
         mine = replan(session, night, room)[planned.name]
         planned.claimed, planned.closed = played + bool(mine.rounds), not mine.rounds
+        planned.granted = played + mine.rounds
     if mine.unaffordable:
         raise OverBudget(f"{room}, which is too little for another round.")
     return played + mine.rounds if mine.rounds else 0

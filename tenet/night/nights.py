@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from ..model.prices import BATCH_SHARE
 from ..records import Cap, Record, Request
 from ..store.leases import is_held
 from ..store.tables import NightRow
@@ -49,6 +50,7 @@ class PlannedRun(BaseModel):
     expected_usd: float = 0
     reason: str = ""
     run_id: int | None = None
+    granted: int = 0  # the rounds that it may have in all, as last planned
     claimed: int = 0  # rounds that it has begun
     closed: bool = False  # it gets no more rounds, and is publishing
 
@@ -97,6 +99,19 @@ class Night(BaseModel):
         return min(
             self.budget_usd, sum(s.expected_usd for s in self.planned_runs) + self.backlog_usd
         )
+
+    @property
+    def batch(self) -> bool:
+        """Whether its requests go through Message Batches. Somebody is waiting for a swarm."""
+        return self.config.batch and self.order.kind is NightKind.NIGHTLY
+
+    @property
+    def price_share(self) -> float:
+        return BATCH_SHARE if self.batch else 1
+
+    @property
+    def expected_saving_usd(self) -> float:
+        return self.expected_usd / self.price_share - self.expected_usd
 
     @property
     def is_on(self) -> bool:

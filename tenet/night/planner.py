@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from ..text import dollars
@@ -28,7 +28,7 @@ FIRST_ROUNDS = 2  # rounds that a new or woken agent has before it must compete
 @dataclass(frozen=True)
 class PastRound:
     gain: float  # as a share of the score; 0 unless the round was kept
-    cost: float  # dollars, or a command coder's seconds
+    cost: float  # dollars at the live price, or a command coder's seconds
 
 
 @dataclass(frozen=True)
@@ -133,10 +133,14 @@ class RoundAllocation:
 
 
 def allocate(
-    candidates: Sequence[CandidateAgent], rounds: int, usd: float
+    candidates: Sequence[CandidateAgent], rounds: int, usd: float, price_share: float = 1
 ) -> list[RoundAllocation]:
     """Share out rounds and dollars among agents that are awake. The most promising come first."""
     forecasts, worth = _forecasts(candidates)
+    forecasts = [
+        replace(forecast, cost=forecast.cost * price_share) if candidate.paid else forecast
+        for candidate, forecast in zip(candidates, forecasts, strict=True)
+    ]
     given = [0] * len(candidates)
 
     def entry(at: int) -> tuple[int, float, int]:

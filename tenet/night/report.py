@@ -11,7 +11,7 @@ from ..config.models import Agent
 from ..records import Record, Result
 from ..store import preferences
 from ..store.tables import NightRow, RunRow, TallyRow
-from ..text import columns, dollars, number
+from ..text import columns, dollars, number, savings
 from .config import NightTable, surveyed_table, with_preferences
 from .learning import queries
 from .nights import Night, NightRequest
@@ -35,6 +35,10 @@ class NightReport:
     def cost_usd(self) -> float:
         return round(sum(result.cost_usd for result in self.results.values()), 6)
 
+    @property
+    def saved_usd(self) -> float:
+        return round(sum(result.saved_usd for result in self.results.values()), 6)
+
     def as_json(self, pull_requests: dict[int, str | None]) -> dict[str, Any]:
         night, planned = self.night, {"rounds", "expected_usd", "reason"}
         return {
@@ -49,6 +53,8 @@ class NightReport:
             "budget_usd": night.budget_usd,
             "expected_usd": night.expected_usd,
             "cost_usd": self.cost_usd,
+            "batch": night.batch,
+            "saved_usd": self.saved_usd,
         }
 
 
@@ -101,11 +107,12 @@ class Scorecard(Record):
     kept: int
     keep_rate: float | None
     cost_usd: float
+    saved_usd: float = 0
 
     @property
     def footer(self) -> str:
         rate = f"{self.keep_rate or 0:.0%} ({self.kept} of {self.rounds} rounds)"
-        return f"Keep rate: {rate}, for {dollars(self.cost_usd)}"
+        return f"Keep rate: {rate}, for {dollars(self.cost_usd)}{savings(self.saved_usd)}"
 
     @property
     def table(self) -> str:
@@ -125,6 +132,7 @@ def scorecard(session: Session, repository_id: int, names: Iterable[str] = ()) -
         kept=kept,
         keep_rate=kept / rounds if rounds else None,
         cost_usd=round(sum(t.cost_usd for t in tallies), 6),
+        saved_usd=round(sum(t.saved_usd for t in tallies), 6),
     )
 
 

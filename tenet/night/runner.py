@@ -158,5 +158,9 @@ class Dispatcher:
 
     def _night_context(self, caps: tuple[Cap, ...], position: int | None = None) -> NightContext:
         return NightContext(
-            night_id=self.night_id, deadline=self.night.deadline or 0, caps=caps, position=position
+            night_id=self.night_id,
+            deadline=self.night.deadline or 0,
+            caps=caps,
+            position=position,
+            batch=self.night.batch,
         )

@@ -70,7 +70,7 @@ class _Round:
     def work(self, model: Model, brief: Brief) -> Candidate:
         talk, over_budget = self._conversation(model, brief), ""
         try:
-            ending = self._converse(talk)
+            ending = self._converse(model, talk)
         except OverBudget as over:
             if not talk.turns:
                 raise
@@ -95,7 +95,7 @@ class _Round:
             bash_tool(self.shell, lambda: model.seconds_until(deadline)),
             editor_tool(self.shell),
             history_tool(self.workspace, self.judge.rules),
-            Tool(text_tool("try_eval", "submit", required=False), self._try_eval),
+            Tool(text_tool("try_eval", "submit", required=False), self._try_eval, timed=False),
             Tool(text_tool("give_up", "reason"), self._give_up),
             *self.collector.tools,
         ]
@@ -106,14 +106,16 @@ class _Round:
             model, system, brief.stable, brief.round, tools, agent.max_turns, deadline, brief.images
         )
 
-    def _converse(self, talk: Conversation) -> ConversationEnd:
+    def _converse(self, model: Model, talk: Conversation) -> ConversationEnd:
         """Run the conversation.
 
         If the change breaks a rule or a request has no report, say so while turns are left.
         """
         ending, told = talk.run(), set[str]()
         while ending.kind is End.DONE and talk.turns_left:
-            if not (fault := self._fault()) or fault in told:
+            with model.clock_stopped():
+                fault = self._fault()
+            if not fault or fault in told:
                 break
             told.add(fault)
             ending = talk.run(render("prompts/broken_rule.md", fault=fault))

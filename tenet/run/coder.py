@@ -43,6 +43,7 @@ class Candidate(Record):
     idea: str = ""  # the one that the brief suggested
     focus: tuple[str, ...] = ()  # the checks that the brief was about
     cost_usd: float = 0
+    saved_usd: float = 0
 
     def formatted(self, formatter: Formatter, parent: str) -> "Candidate":
         return self.replace(commit=formatter.format(parent, self.commit)) if self.commit else self

@@ -44,7 +44,8 @@ class Confirmation:
             result = self._try_to_confirm(outcome)
         else:  # it ended before it had measured what earlier runs left
             result = self._unconfirmed(outcome, outcome.reason, outcome.message)
-        return result.replace(cost_usd=round(self.run.ledger.spent(), 6))
+        ledger = self.run.ledger
+        return result.replace(cost_usd=round(ledger.spent(), 6), saved_usd=round(ledger.saved(), 6))
 
     def _try_to_confirm(self, outcome: Outcome) -> Result:
         try:

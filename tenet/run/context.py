@@ -7,6 +7,7 @@ from pathlib import Path
 from ..config.models import Agent
 from ..errors import ConfigError
 from ..judge.judge import Judge, ScoredCommit
+from ..model.batching import Batcher
 from ..model.client import Model
 from ..records import Check, Plan, Round, StopReason
 from ..settings import Settings
@@ -107,6 +108,7 @@ class Guidance:
     adviser: Callable[[RunContext, Model | None], Advise] | None = None
     # Given a candidate's parent and commit, why maintainers have turned that change down, if so.
     veto: Callable[[str, str], str] = lambda parent, commit: ""
+    batcher: Batcher | None = None  # without one, every request is live
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..judge.rules import Rules
-from ..model.client import Json
+from ..model.answer import Json
 from ..model.conversation import Tool, ToolError
 from ..model.tools import text_tool
 from ..workspace.files import is_under, paths_under

@@ -49,14 +49,15 @@ class Loop:
 
     def _propose(self, best: ScoredCommit, planned: int) -> Candidate:
         self.run.workspace.progress(f"Round {self._number} of {planned}: the coder is working")
-        mirror, spent = self.run.workspace.mirror, self.run.ledger.answered()
+        mirror, ledger = self.run.workspace.mirror, self.run.ledger
+        spent, discount = ledger.answered(), ledger.saved()
         # Reuse the saved candidate after a crash, so that the model is not paid twice.
         if saved := self._checkpoints.candidate(mirror, self._number, best.commit):
             return saved
         brief = self.kind.brief(best, self.rounds, planned, self._feedback)
         candidate = self._with_lock_files(self.coder.propose(self._number, best, brief), best)
-        cost = self.run.ledger.answered() - spent
-        candidate = candidate.replace(idea=brief.idea, focus=brief.focus, cost_usd=cost)
+        costs = {"cost_usd": ledger.answered() - spent, "saved_usd": ledger.saved() - discount}
+        candidate = candidate.replace(idea=brief.idea, focus=brief.focus, **costs)
         if candidate.turns:
             self._checkpoints.save_candidate(mirror, self._number, best.commit, candidate)
         return candidate

@@ -7,6 +7,7 @@ from functools import partial
 from ..config.models import Agent
 from ..languages import test_commands
 from ..languages.ci.steps import Role
+from ..model.batching import Batcher
 from ..model.client import Model
 from ..store.ledger import Ledger
 from ..store.memos import Memos
@@ -35,6 +36,7 @@ class ModelRecipe:
     base: str
     progress: Callable[[str], None]
     model_name: str | None = None  # an admin's choice, which wins over the file's
+    batcher: Batcher | None = None
 
     def complete(self, agent: Agent) -> TriedRecipe:
         """A recipe for the keys that the agent leaves unset."""
@@ -71,7 +73,8 @@ class ModelRecipe:
 
     def _ask(self, talk: RecipeConversation) -> TriedRecipe:
         ledger = replace(self.ledger, budget_usd=min(self.ledger.budget_usd, MOST_USD))
-        model = Model(self.host.settings, ledger, self.model_name or talk.agent.coder.model)
+        name = self.model_name or talk.agent.coder.model
+        model = Model(self.host.settings, ledger, name, batcher=self.batcher)
         bare, spent = _with_workspace(talk.agent, setup=(), build=(), services=()), ledger.spent()
         self.progress("Asking Claude for the recipe")
         with self._opener(bare)(NO_RECIPE) as guard:

@@ -52,6 +52,7 @@ def describe_round(
         files_digest=files_digest(run.workspace.view(best.commit), files),
         turns=candidate.turns,
         cost_usd=candidate.cost_usd,
+        saved_usd=candidate.saved_usd,
     )
     if (found := verdict.comparison) is None:
         return round

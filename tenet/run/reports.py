@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ..judge.diff import Diff
-from ..model.client import Json
+from ..model.answer import Json
 from ..model.conversation import Tool, ToolError
 from ..model.tools import text_tool
 from ..records import RequestReport

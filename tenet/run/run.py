@@ -55,7 +55,7 @@ def run_agent(
         if steer.action is Action.REVISE and log.request().sender:
             judge = revision_judge(judge, plan.start)
         run = RunContext(plan, log, workspace, BuildJudge.of(judge), ledger, listener, stop)
-        coder = _coder(run, host) if plan.rounds else None
+        coder = _coder(run, host, guidance) if plan.rounds else None
         kind = _kind(run, host, coder, guidance, revises, conflict)
         coder = kind.with_head_start(coder) if coder and isinstance(kind, Resolve) else coder
         unplayed = Outcome(StopReason.ROUNDS, "", None, plan.start, [], [*plan.notes])
@@ -112,7 +112,7 @@ def _kind(
     plan, log = run.plan, run.log
     history = log.earlier_rounds(HISTORY), log.lessons(LESSONS)
     briefing = Briefing(plan, run.workspace, run.judge, *history, log.request().context)
-    readers = reviewers(plan.agent, host.settings, run.ledger)
+    readers = reviewers(plan.agent, host.settings, run.ledger, guidance.batcher)
     kind = (Build if plan.agent.builds else Improve)(run, briefing, readers)
     if revises:
         return _amendment(run, kind, revises, conflict)
@@ -133,11 +133,11 @@ def _amendment(
     return Revise(run, original, steer, earlier)
 
 
-def _coder(run: RunContext, host: Host) -> Coder:
+def _coder(run: RunContext, host: Host, guidance: Guidance) -> Coder:
     agent, ledger = run.plan.agent, run.ledger
     if agent.coder.command:
         secrets = host.named(agent, "coder", agent.coder.secrets)
         return CommandCoder(run.workspace, run.judge.rules, agent.coder.command, secrets)
     spender = replace(ledger, held_usd=min(REVIEW_USD, REVIEW_SHARE * ledger.budget_usd))
-    model = Model(host.settings, spender, agent.coder.model, agent.coder.effort)
+    model = Model(host.settings, spender, agent.coder.model, agent.coder.effort, guidance.batcher)
     return ClaudeCoder(run.workspace, run.judge, model)

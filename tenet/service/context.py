@@ -15,7 +15,7 @@ from ..store.database import Store
 from ..store.queue import deliveries, outbox, tickets
 from ..store.tables import RepositoryRow
 from ..store.vault import KEY_FILE, Vault, local_key
-from .queues import NIGHT, QUESTION, RUN, SEND, Queues, socket_url
+from .queues import BATCHED_RUN, NIGHT, QUESTION, RUN, SEND, Queues, socket_url
 from .redaction import RedactingFormatter, Redactor
 from .settings import (
     SECRET_PREFIX,
@@ -111,10 +111,12 @@ class Service:
         with self.store.read() as session:
             runs, senders = tickets.due(session, repository_id), outbox.due(session, repository_id)
             due, questions = nights.due(session, repository_id), tickets.questions(session, runs)
+            batched = tickets.batched(session, runs)
         self.queues.enqueue_missing(NIGHT, due)
         self.queues.enqueue_missing(SEND, senders)
         self.queues.enqueue_missing(QUESTION, sorted(questions))
-        self.queues.enqueue_missing(RUN, [id for id in runs if id not in questions])
+        self.queues.enqueue_missing(BATCHED_RUN, sorted(batched))
+        self.queues.enqueue_missing(RUN, [id for id in runs if id not in questions | batched])
 
 
 def open_store(url: str) -> Store:

@@ -26,6 +26,7 @@ class Lane(StrEnum):
     EVENTS = "events"
     OUTBOX = "outbox"
     RUNS = "runs"
+    BATCHED_RUNS = "batched-runs"
     QUESTIONS = "questions"
     CHORES = "chores"
     TRIALS = "trials"
@@ -44,6 +45,7 @@ class Job:
 EVENT = Job("tenet.jobs.event.handle", Lane.EVENTS, 120)
 SEND = Job("tenet.jobs.outbox.send", Lane.OUTBOX, 900)
 RUN = Job("tenet.jobs.run.run", Lane.RUNS, -1)  # the run's own limits bound it
+BATCHED_RUN = Job("tenet.jobs.run.run_batched", Lane.BATCHED_RUNS, -1)
 QUESTION = Job("tenet.jobs.run.answer", Lane.QUESTIONS, -1)
 MAINTENANCE = Job("tenet.jobs.maintenance.run", Lane.CHORES, 3600)
 TRIAL = Job("tenet.jobs.maintenance.run", Lane.TRIALS, -1)  # setup and evals have their own limits
@@ -56,6 +58,7 @@ LABELS = Job("tenet.jobs.upkeep.reconcile_labels", Lane.CHORES, 1800)
 PERIODIC: tuple[tuple[Job, int], ...] = (
     (Job("tenet.jobs.reconcile.requeue", Lane.EVENTS, 60), 2),
     (MISSED, 60),
+    (Job("tenet.jobs.night.clear_away_batches", Lane.OUTBOX, 900), 60),
     (LABELS, 1800),
     (Job("tenet.jobs.upkeep.prune", Lane.CHORES, 1800), 86_400),
     (Job("tenet.jobs.reconcile.forget_old_deliveries", Lane.CHORES, 600), 3600),

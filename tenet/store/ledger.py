@@ -12,6 +12,7 @@ from ..records import Cap, NightContext, Request
 from ..settings import Settings
 from ..text import dollars
 from . import preferences
+from .database import Store
 from .leases import Lease
 from .queued_work import MAX_WAITS
 from .tables import ChargeRow, Json, RepositoryRow, RunRow, SpendingRow, TicketRow
@@ -78,6 +79,20 @@ def spent_by(session: Session, run_id: int) -> float:
     return session.scalar(select(func.sum(ChargeRow.usd)).filter_by(run_id=run_id)) or 0.0
 
 
+def saved_by(session: Session, run_id: int) -> float:
+    """How much more the run's batched requests would have cost at the live price."""
+    return session.scalar(select(func.sum(ChargeRow.saved_usd)).filter_by(run_id=run_id)) or 0.0
+
+
+def settle(
+    session: Session, charge_id: int, usd: float, usage: Json | None, saved_usd: float = 0
+) -> None:
+    """Replace a reservation by the real cost. Doing that again changes nothing."""
+    charge = session.get_one(ChargeRow, charge_id)
+    _add(session, _caps(session, charge.run_id, charge.created_at), usd - charge.usd)
+    charge.usd, charge.usage, charge.saved_usd = usd, usage, saved_usd
+
+
 @dataclass(frozen=True)
 class Ledger:
     lease: Lease
@@ -85,9 +100,17 @@ class Ledger:
     budget_usd: float
     held_usd: float = 0  # kept back for a later step
 
+    @property
+    def store(self) -> Store:
+        return self.lease.store
+
     def spent(self) -> float:
         with self.lease.store.read() as session:
             return spent_by(session, self.run_id)
+
+    def saved(self) -> float:
+        with self.lease.store.read() as session:
+            return saved_by(session, self.run_id)
 
     def answered(self) -> float:
         """The cost of answered requests only, leaving out those lost to an outage or a crash."""
@@ -98,21 +121,19 @@ class Ledger:
     def may_wait(self) -> bool:
         """Whether the run is queued, and so would be resumed after an outage."""
         with self.lease.store.read() as session:
-            ticket, night_context = (
-                session.get(TicketRow, self.run_id),
-                self._night_context(session),
-            )
+            ticket = session.get(TicketRow, self.run_id)
+            night_context = _night_context(session.get_one(RunRow, self.run_id))
         late = night_context is not None and time.time() >= night_context.deadline
         return ticket is not None and ticket.waits < MAX_WAITS and not late
 
     def afford(self, least: float) -> None:
         with self.lease.store.read() as session:
-            self._left(session, self._caps(session, time.time()), least)
+            self._left(session, _caps(session, self.run_id, time.time()), least)
 
     def reserve(self, model: str, least: float, most: float) -> tuple[int, float]:
         """Reserve as much of `most` as every budget has left. Returns the charge and its amount."""
         with self.lease.write() as session:
-            caps = self._caps(session, now := time.time())
+            caps = _caps(session, self.run_id, now := time.time())
             usd = min(most, self._left(session, caps, least))
             _add(session, caps, usd)
             charge = ChargeRow(run_id=self.run_id, model=model, usd=usd, created_at=now)
@@ -123,17 +144,7 @@ class Ledger:
     def settle(self, charge_id: int, usd: float, usage: Json | None) -> None:
         # Not gated by the lease: the money is spent, whoever holds the run now.
         with self.lease.store.write() as session:
-            charge = session.get_one(ChargeRow, charge_id)
-            _add(session, self._caps(session, charge.created_at), usd - charge.usd)
-            charge.usd, charge.usage = usd, usage
-
-    def _night_context(self, session: Session) -> NightContext | None:
-        return Request.model_validate(session.get_one(RunRow, self.run_id).request).night_context
-
-    def _caps(self, session: Session, at: float) -> list[Cap]:
-        night_context = self._night_context(session)
-        months = month_caps(session, self.lease.repository_id, at)
-        return [*months, *(night_context.caps if night_context else ())]
+            settle(session, charge_id, usd, usage)
 
     def _left(self, session: Session, caps: list[Cap], least: float) -> float:
         """What the tightest budget has left. Raises OverBudget if that is under `least`."""
@@ -143,9 +154,20 @@ class Ledger:
         mine = RemainingBudget(own, own.usd - self.held_usd - spent_by(session, self.run_id))
         # A large run's allowance for its review must not use up a small shared budget.
         ours = RemainingBudget(shared.cap, shared.usd - min(self.held_usd, shared.cap.usd / 10))
-        if (room := min(ours, mine, key=lambda room: room.usd)).usd < least:
+        # Rounded, so that of two equal budgets it is always the shared one that is named.
+        if (room := min(ours, mine, key=lambda room: round(room.usd, 9))).usd < least:
             raise OverBudget(f"{room}, and the next request could cost {dollars(least)}.")
         return room.usd
+
+
+def _night_context(run: RunRow) -> NightContext | None:
+    return Request.model_validate(run.request).night_context
+
+
+def _caps(session: Session, run_id: int, at: float) -> list[Cap]:
+    night_context = _night_context(run := session.get_one(RunRow, run_id))
+    months = month_caps(session, run.repository_id, at)
+    return [*months, *(night_context.caps if night_context else ())]
 
 
 def _add(session: Session, caps: list[Cap], usd: float) -> None:

@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 from ..config.models import Direction
 from ..records import Plan, Request, Result, Round, StopReason
 from .leases import Lease
-from .ledger import spent_by
-from .tables import CheckpointRow, Json, RoundRow, RunRow, RunStatus, TicketRow
+from .ledger import saved_by, spent_by
+from .tables import ChargeRow, CheckpointRow, Json, RoundRow, RunRow, RunStatus, TicketRow
 
 ROUNDS_RECALLED = 500
 
@@ -40,6 +40,19 @@ def request_of(session: Session, repository_id: int, run_id: int) -> Request:
     return Request.model_validate(session.scalars(select(RunRow.request).where(*same)).one())
 
 
+def rounds_asked(session: Session, run_id: int) -> int | None:
+    return Request.model_validate(session.get_one(RunRow, run_id).request).rounds
+
+
+def correct_costs(session: Session, charge_ids: Sequence[int]) -> None:
+    """Bring the results up to date where these charges were settled after their runs had ended."""
+    owners = select(ChargeRow.run_id).where(ChargeRow.id.in_(charge_ids))
+    for run in session.scalars(select(RunRow).where(RunRow.id.in_(owners))):
+        if run.result:
+            spent, saved = spent_by(session, run.id), saved_by(session, run.id)
+            run.result = run.result | {"cost_usd": round(spent, 6), "saved_usd": round(saved, 6)}
+
+
 def abandon(session: Session, run_id: int, message: str) -> None:
     """End a run that can't go on, unless it has its result."""
     run = session.get_one(RunRow, run_id)
@@ -56,6 +69,7 @@ def abandon(session: Session, run_id: int, message: str) -> None:
         head=plan.start if plan else "",
         rounds=tuple(rounds),
         cost_usd=spent_by(session, run_id),
+        saved_usd=saved_by(session, run_id),
         unconfirmed=any(round.commit for round in rounds),
     )
     finish(session, run, result)

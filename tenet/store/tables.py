@@ -96,6 +96,22 @@ class ChargeRow(Base):
     usd: Mapped[float]  # the worst case, until there is a usage
     usage: Mapped[Json | None]
     created_at: Mapped[float] = mapped_column(default=time.time, index=True)
+    saved_usd: Mapped[float] = mapped_column(default=0, server_default="0")  # by the batch price
+
+
+class JournalRow(Base):
+    """A request of a batched run, until the run is over and the batch is deleted."""
+
+    __tablename__ = "journal"
+
+    charge_id: Mapped[int] = mapped_column(
+        ForeignKey("charges.id"), primary_key=True, autoincrement=False
+    )
+    key: Mapped[str]  # its place in the run; empty where it can't be used again
+    epoch: Mapped[int]  # of the lease under which it was last used
+    prompt: Mapped[Json]  # its last message
+    answer: Mapped[Json | None]
+    batch_id: Mapped[str | None]  # while Anthropic has the batch
 
 
 class SpendingRow(Base):
@@ -138,6 +154,7 @@ class TallyRow(Base):
     merged: Mapped[int]
     gain: Mapped[float]
     cost_usd: Mapped[float]
+    saved_usd: Mapped[float] = mapped_column(default=0, server_default="0")
 
 
 class ScheduleRow(Base):

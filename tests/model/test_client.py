@@ -202,11 +202,12 @@ def test_an_unreachable_service_costs_nothing(connect):
 @pytest.mark.parametrize(
     ("reply", "latency"), [(stall(), 0), (stall(pings=False), 0), (say("Hi"), 600)]
 )
-def test_the_deadline_ends_a_stalled_request(claude, connect, talk, reply, latency):
+def test_the_deadline_ends_a_stalled_request(claude, connect, talk, monkeypatch, reply, latency):
     model, ledger = connect()
     claude.script(say("This loads the SDK."), reply)
     ask(model)
     claude.latency = latency
+    monkeypatch.setattr(client, "SLOWEST_OUTPUT", 10**6)
     assert talk(model=model, seconds=1).run().kind == End.TIME
     assert ledger.spent() > 0.16
 

@@ -1,5 +1,6 @@
 import json
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +8,7 @@ from tenet.model.conversation import ConversationEnd, End, Finish, Tool, ToolErr
 from tenet.model.failures import ModelError
 from tenet.stop import Cancelled
 from tests.standins.anthropic import call, http_error, say, text_of, together, truncated_call
+from tests.support.clock import simulated_clock
 
 SCHEMA = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
 
@@ -132,6 +134,20 @@ def test_time_runs_out_with_warning(claude, talk, echo, monkeypatch):
     assert talk(slow, seconds=200).run().kind == End.TIME
     assert ["seconds remain" in text_of(request) for request in claude.requests] == [False, True]
     assert len(passed) == 2
+
+
+def test_the_judges_time_is_free_and_a_late_answer_is_used(claude, talk, echo, ran):
+    judge = Tool(echo.definition | {"name": "judge"}, lambda _: time.sleep(900) or "", timed=False)
+    claude.script(call("judge", text=""), lambda _: time.sleep(250) or echoes("a", "b"))
+    with simulated_clock():
+        assert talk(echo, judge, seconds=200).run().kind == End.TIME
+    assert (len(claude.requests), ran) == (2, ["a", "b"])
+
+
+def test_an_answer_under_way_is_not_cut_off_at_the_deadline(claude, talk):
+    claude.script(say("This loads the SDK."), replace(say("Done."), seconds=1))
+    talk().run()
+    assert talk(seconds=0.7).run() == ConversationEnd(End.DONE, "Done.")
 
 
 def test_many_parallel_calls_do_not_lose_the_cache(claude, talk, echo):

@@ -3,9 +3,12 @@
 import json
 import re
 import signal
+import sqlite3
+from contextlib import closing
 
 from tenet.store import repositories
 from tenet.store.database import Store
+from tests.service.harness import until
 from tests.standins.anthropic import bash, say, structured
 from tests.support.cli import Started
 
@@ -195,6 +198,25 @@ def test_history_is_mined_once_and_the_head_chooses_the_next_idea(counter, claud
     assert "not changed" in steps["context"]["text"] and "3 of 50" in steps["head"]["text"]
 
 
+def test_the_batch_of_a_killed_night_is_cancelled_by_the_next_which_may_be_live(counter, claude):
+    claude.batches.held = True
+    claude.always(say("Nothing to do"))
+    plan = counter.agent(agent={"rounds": 1}).tenet("nightly", "--dry-run").stdout
+    assert "Expected cost: $0.15 of $15.00 (batches may save $0.15)" in plan
+    killed = counter.start("nightly", **claude.env)
+    with closing(sqlite3.connect(counter.home / "tenet.db")) as database:
+        until(lambda: database.execute("SELECT 1 FROM journal").fetchall())
+        killed.signal(signal.SIGKILL)
+        killed.wait()
+        with database:  # a killed process keeps its id until somebody reaps it
+            database.execute("UPDATE leases SET expires_at = 0")
+
+    report = night(counter.write({".tenet/config.toml": "[night]\nbatch = false"}), **claude.env)
+
+    assert (claude.batches.created, claude.batches.stored, report["saved_usd"]) == (1, {}, 0)
+    assert night(counter, "scorecard")["cost_usd"] == report["cost_usd"] > 0
+
+
 def test_a_budget_too_small_for_a_round_says_so_at_once(counter, claude):
     counter.agent(workspace={"setup": "exit 1"})
     result = counter.run(**claude.env, TENET_MONTH_BUDGET_USD="$0.01")
@@ -206,7 +228,7 @@ def test_a_budget_too_small_for_a_round_says_so_at_once(counter, claude):
 
 
 def test_at_the_nights_cap_what_was_won_is_delivered(counter, claude):
-    prices = {"claude-sonnet-5-6": {"input": 0, "output": 100}}
+    prices = {"claude-sonnet-5-6": {"input": 0, "output": 200}}
     claude.on("<diff-", structured(findings=[]))
     claude.script(
         *[bash("echo $(($(cat src/value.txt) + 1)) > src/value.txt"), say("Raise it")] * 99

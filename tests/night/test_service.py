@@ -1,6 +1,8 @@
 """A night in the service, from the dispatch or the schedule to the dashboard."""
 
 import json
+import os
+import signal
 import sqlite3
 from contextlib import closing
 
@@ -10,9 +12,11 @@ from tenet.store import preferences
 from tenet.store.database import Store
 from tests.run.build import feature
 from tests.service.harness import AGENT, Served, project, until
-from tests.standins.anthropic import FakeAnthropic, structured
+from tests.standins.anthropic import FakeAnthropic, bash, say, structured
 from tests.standins.github import FakeGitHub
 from tests.standins.linear import FakeLinear
+
+OFF = '[night]\nschedule = "off"\n'
 
 
 @pytest.fixture(scope="module")
@@ -23,9 +27,12 @@ def world(tmp_path_factory):
         files = feature.PROJECT | {"pytest.ini": ""}
         files[".tenet/config.toml"] += '[night]\nlinear_label = "Tenet"\n'
         github.create_repo("acme/backlog", files)
+        github.create_repo("acme/batched", {"points": "1\n"})
+        github.create_repo("acme/asking", project() | {".tenet/config.toml": OFF})
         github.deliveries.clear()  # or Tenet would fetch the installation, and onboard it
         secrets = json.dumps({"acme/backlog": {"LINEAR_API_KEY": linear.key}})
         env = claude.env | {"TENET_LINEAR_URL": linear.url, "TENET_REPOSITORY_SECRETS": secrets}
+        env["TENET_CONCURRENT_RUNS"] = "1"
         with Served(github, tmp_path_factory.mktemp("night"), **env) as served:
             yield served, claude, linear
             assert "Traceback" not in served.log
@@ -100,6 +107,7 @@ def test_the_backlog_is_built_by_priority_and_linear_hears_of_its_pull_request(w
 
     [pull], [comment], asked = repo.pulls, linear.comments, json.dumps(claude.requests[-1])
     assert f"/pull/{pull.number}" in comment["body"]
+    assert not any(request.get("stream") for request in claude.requests)  # all were batched
     assert pull.draft  # nobody knows whether its author has write access
     assert (
         "tenet/needs-context" in later.labels
@@ -113,6 +121,33 @@ def test_the_backlog_is_built_by_priority_and_linear_hears_of_its_pull_request(w
     repo.dispatch("tenet-nightly")
     settle(served)
     assert (len(claude.requests), linear.comments) == (before, [comment])
+
+
+def test_a_night_that_waits_for_a_batch_holds_up_nobody_and_outlives_its_worker(world):
+    served, claude, _ = world
+    by_claude = {".tenet/agents/points.toml": AGENT.partition("[coder]")[0]}
+    repo, other = (served.github.find_repo(f"acme/{name}") for name in ("batched", "asking"))
+    repo.push(by_claude | {".tenet/config.toml": OFF})
+    batches, before = claude.batches, claude.batches.created
+
+    def first_turn(_):
+        batches.held = True
+        return bash("echo 2 > points; date +%N")
+
+    claude.on("<diff-", structured(findings=[])).script(first_turn, say("Add a point"))
+    repo.dispatch("tenet-nightly")
+    until(lambda: sql(served, f"SELECT 1 FROM journal WHERE batch_id = 'msgbatch_{before + 2}'"))
+    other.open_issue("More points").label("tenet/agent:points")
+    until(lambda: other.pulls)
+    waiting = "SELECT holder FROM leases l JOIN repositories r ON r.id = l.repository_id"
+    [(holder,)] = sql(served, f"{waiting} WHERE name = 'acme/batched' AND agent = 'points'")
+    os.kill(int(holder.rpartition(":")[2]), signal.SIGKILL)
+    batches.held = False
+    settle(served)
+
+    [pull] = repo.pulls
+    assert (batches.created - before, batches.stored) == (3, {})  # two turns and the review
+    assert "batches saved $" in pull.body + "".join(comment.body for comment in pull.comments)
 
 
 def test_ignored_history_is_imported_into_the_service(world, repo):

@@ -58,7 +58,7 @@ class FakeAnthropic:
         self.usages = []  # one for each message that was begun
         self.workspace = None  # set it for a key that is not tied to one workspace
         self.batches = anthropic_batches.Batches(self._answer_batched)
-        self.cache = set()  # clear it to let the prompt cache expire
+        self.cache = {}  # each prefix's lifetime and last use; clear it to lose them early
         self._refusals, self._read = [], 0
         self._routes, self._script, self._always = [], deque(), None
         self._ids, self._lock, self.closing = (
@@ -135,7 +135,8 @@ class FakeAnthropic:
         )
 
     def _answer_batched(self, params):
-        require(not params.get("stream"), "stream: not supported in a batch")
+        if not self.batches.cache_hits:
+            self.cache.clear()
         headers = {"x-api-key": self.key, "anthropic-version": rules.VERSION}
         headers["anthropic-workspace-id"] = self.workspace
         return self.answer("POST", "/v1/messages", headers, json.dumps(params))[:2]
@@ -175,7 +176,7 @@ class FakeAnthropic:
             content.append(block | {"id": f"toolu_{next(self._ids):06}"} if is_call else block)
         wanted = max(reply.output_tokens, sum(map(rules.tokens, content)))
         with self._lock:
-            usage = rules.input_usage(body, self.cache)
+            usage, lifetimes = rules.input_usage(body, self.cache)
             self.usages.append(usage := usage | {"output_tokens": min(wanted, body["max_tokens"])})
         return {
             "type": "message",
@@ -185,7 +186,7 @@ class FakeAnthropic:
             "content": content,
             "stop_reason": "max_tokens" if wanted > body["max_tokens"] else reply.stop_reason,
             "stop_sequence": None,
-            "usage": usage,
+            "usage": usage | {"cache_creation": lifetimes},
         }
 
 

@@ -1,12 +1,16 @@
-"""Message Batches. A batch ends when it is next looked at, unless `held` keeps it in progress."""
+"""Message Batches. A batch is worked on when it is first looked at after its `latency`."""
 
 import json
-from dataclasses import dataclass
+import re
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from .anthropic_rules import Refused, require
 
 PATH = "/v1/messages/batches"
-NOW = "2027-01-01T00:00:00Z"
+EXPIRY_SECONDS = 24 * 3600
+RESULTS = ("succeeded", "errored", "canceled", "expired")
 
 
 @dataclass
@@ -15,14 +19,22 @@ class Batch:
     requests: list
     status: str = "in_progress"
     results: tuple = ()
+    created_at: float = field(default_factory=lambda: time.time())
+    canceled_at: float | None = None
 
 
 class Batches:
     def __init__(self, answer):
         self._answer = answer  # gives the reply and the message for a request's parameters
-        self.stored, self.created, self.held = {}, 0, False
+        self.stored, self.created = {}, 0
+        self.offered = True  # a gateway may have no such path
+        self.held = False  # keeps every batch in progress until it is canceled or expires
+        self.latency = self.cancel_latency = 0
+        self.under_way = False  # a cancel comes too late, and the requests are answered
+        self.cache_hits = True  # they are best effort
 
     def serve(self, method, path, raw, origin):
+        require(self.offered, "Not found", 404)
         id, _, action = path.removeprefix(PATH).lstrip("/").partition("/")
         if (method, id) == ("POST", ""):
             return self._shown(self._create(json.loads(raw)["requests"]), origin)
@@ -33,7 +45,7 @@ class Batches:
                 self._advance(batch)
             case "POST", "cancel":
                 require(batch.status != "ended", "A batch that has ended cannot be canceled")
-                batch.status = "canceling"
+                batch.status, batch.canceled_at = "canceling", batch.canceled_at or time.time()
             case "GET", "results":
                 require(batch.status == "ended", "The batch has no results yet")
                 return "".join(json.dumps(each) + "\n" for each in batch.results)
@@ -47,24 +59,36 @@ class Batches:
     def _create(self, requests):
         ids = {request["custom_id"] for request in requests}
         require(0 < len(ids) == len(requests), "requests: each needs a custom_id of its own")
+        require(all(re.fullmatch(r"[\w-]{1,64}", id, re.ASCII) for id in ids), "custom_id: invalid")
+        for request in requests:
+            require(set(request) == {"custom_id", "params"}, "requests: extra inputs")
+            require(not request["params"].get("stream"), "stream: not supported in a batch")
         self.created += 1
-        batch = self.stored[f"msgbatch_{self.created}"] = Batch(
-            f"msgbatch_{self.created}", requests
-        )
+        id = f"msgbatch_{self.created}"
+        batch = self.stored[id] = Batch(id, requests)
         return batch
 
     def _advance(self, batch):
-        if batch.status == "canceling" or (batch.status == "in_progress" and not self.held):
+        if outcome := self._outcome(batch, time.time()):
             batch.results = tuple(
-                {"custom_id": each["custom_id"], "result": self._result(batch, each["params"])}
+                {"custom_id": each["custom_id"], "result": self._result(outcome, each["params"])}
                 for each in reversed(batch.requests)  # the API keeps no order
             )
             batch.status = "ended"
 
-    def _result(self, batch, params):
-        if batch.status == "canceling":
-            return {"type": "canceled"}
-        reply, message = self._answer(params)
+    def _outcome(self, batch, now):
+        if batch.status == "canceling" and now >= batch.canceled_at + self.cancel_latency:
+            return "answered" if self.under_way else "canceled"
+        if batch.status != "in_progress":
+            return None
+        if not self.held and now >= batch.created_at + self.latency:
+            return "answered"
+        return "expired" if now >= batch.created_at + EXPIRY_SECONDS else None
+
+    def _result(self, outcome, params):
+        if outcome != "answered":
+            return {"type": outcome}
+        reply, message = self._answer(params)  # only now are the parameters checked
         if message is None:
             return {"type": "errored", "error": {"type": "error", "error": reply.error}}
         usage = message["usage"] | {"service_tier": "batch"}
@@ -72,13 +96,17 @@ class Batches:
 
     def _shown(self, batch, origin):
         ended, kinds = batch.status == "ended", [each["result"]["type"] for each in batch.results]
-        counts = {k: kinds.count(k) for k in ("succeeded", "errored", "canceled", "expired")}
+        counts = {kind: kinds.count(kind) for kind in RESULTS}
         return {
             "type": "message_batch",
             "id": batch.id,
             "processing_status": batch.status,
             "request_counts": counts | {"processing": len(batch.requests) - len(kinds)},
-            "created_at": NOW,
-            "expires_at": NOW,
+            "created_at": _moment(batch.created_at),
+            "expires_at": _moment(batch.created_at + EXPIRY_SECONDS),
             "results_url": f"{origin}{PATH}/{batch.id}/results" if ended else None,
         }
+
+
+def _moment(seconds):
+    return datetime.fromtimestamp(seconds, UTC).isoformat()

@@ -6,6 +6,7 @@ import io
 import json
 import math
 import re
+import time
 
 VERSION = "2026-10-21"
 LARGE = ("opus-5-6", "sonnet-5-6", "opus-5-5", "sonnet-5-5", "haiku-5-5", "fable-5-2", "sonnet-5")
@@ -19,6 +20,7 @@ KEYWORDS |= {"anyOf", "allOf", "oneOf", "$ref", "$defs", "title", "description",
 KEYWORDS |= {"format", "pattern", "minItems", "maxItems", "minimum", "maximum", "minLength"}
 KEYWORDS |= {"maxLength"}
 LOOKBACK = 20
+LIFETIMES = {"5m": 300, "1h": 3600}
 BYTES_PER_TOKEN = 3.5
 IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 PIXELS_PER_TOKEN = 750
@@ -98,25 +100,34 @@ def signature(body, messages=None):
 
 
 def breakpoints(body):
-    parts = prompt(body)
-    marked = {i for i, (_, block) in enumerate(parts) if block.get("cache_control")}
-    return sorted(marked | ({len(parts) - 1} if body.get("cache_control") else set()))
+    """The lifetime that is asked for at each marked block, in their order."""
+    marks = [block.get("cache_control") for _, block in prompt(body)]
+    marks[-1] = marks[-1] or body.get("cache_control")
+    return {i: mark.get("ttl", "5m") for i, mark in enumerate(marks) if mark}
 
 
 def input_usage(body, cache):
-    """Read the longest cached prefix near a breakpoint, and write one at each breakpoint."""
-    setup = (body["model"], json.dumps(body.get("output_config")))
+    """Read the longest cached prefix near a breakpoint, and write one at each breakpoint.
+
+    Returns the usage, and what was written for each lifetime. A read renews an entry's lifetime.
+    """
+    setup, now = (body["model"], json.dumps(body.get("output_config"))), time.time()
     found, least = prefixes(body), 4096 if body["model"] == "claude-haiku-4-5" else 512
-    marks = [i for i in breakpoints(body) if found[i][1] >= least]
+    marks = {i: ttl for i, ttl in breakpoints(body).items() if found[i][1] >= least}
+    alive = {key: seconds for key, (seconds, used) in cache.items() if now < used + seconds}
     near = [found[i] for mark in marks for i in range(max(mark - LOOKBACK, 0), mark + 1)]
-    read = max((size for digest, size in near if (setup, digest) in cache), default=0)
-    cached = found[marks[-1]][1] if marks else 0
-    cache.update((setup, found[i][0]) for i in marks)
-    return {
+    read = max((size for digest, size in near if (setup, digest) in alive), default=0)
+    cached = max((found[i][1] for i in marks), default=0)
+    long = max([read, *(found[i][1] for i, ttl in marks.items() if ttl == "1h")])
+    cache.update({(setup, found[i][0]): (LIFETIMES[ttl], now) for i, ttl in marks.items()})
+    cache.update({(setup, d): (alive[setup, d], now) for d, _ in near if (setup, d) in alive})
+    usage = {
         "input_tokens": found[-1][1] - cached,
         "cache_creation_input_tokens": cached - read,
         "cache_read_input_tokens": read,
     }
+    written = {"1h": long - read, "5m": cached - long}
+    return usage, {f"ephemeral_{ttl}_input_tokens": size for ttl, size in written.items()}
 
 
 def check(body, limits):
@@ -131,7 +142,10 @@ def check(body, limits):
     for _, block in prompt(body):
         _check_block(block)
     _check_turns(body)
-    require(len(breakpoints(body)) <= 4, "A maximum of 4 blocks with cache_control may be provided")
+    ttls = list(breakpoints(body).values())
+    require(len(ttls) <= 4, "A maximum of 4 blocks with cache_control may be provided")
+    require(set(ttls) <= set(LIFETIMES), "cache_control.ttl: must be 5m or 1h")
+    require(ttls == sorted(ttls), "a ttl='1h' cache_control block must not come after a 5m one")
 
 
 def _check_output(config):

@@ -12,14 +12,21 @@ from tenet.github.writes import KINDS
 from tenet.night import nights
 from tenet.night.learning.mining import mine_rounds
 from tenet.night.learning.queries import every_tuple
+from tenet.night.report import scorecard
 from tenet.records import Plan, Request, Result
-from tenet.store import ledger, offers, preferences, runs
+from tenet.store import journal, ledger, offers, preferences, runs
 from tenet.store.database import MIGRATIONS, Store, parse_url
 from tenet.store.queue import tickets
-from tenet.store.tables import Base, ChargeRow, NightRow, OutboxRow, RunRow, SpendingRow
+from tenet.store.tables import Base, ChargeRow, JournalRow, NightRow, OutboxRow, RunRow, SpendingRow
 from tenet.store.vault import Vault
 
 STORED = Path(__file__).with_name("stored")
+
+
+def upgrade(connection, revision):
+    options = config.Config(attributes={"connection": connection})
+    options.set_main_option("script_location", str(MIGRATIONS))
+    command.upgrade(options, revision)
 
 
 def restore(name, url, folder):
@@ -33,9 +40,7 @@ def restore(name, url, folder):
     [revision] = rows.pop(tables.tables["alembic_version"])
     if url.startswith("postgres"):
         with create_engine(parse_url(url)).begin() as new:
-            options = config.Config(attributes={"connection": new})
-            options.set_main_option("script_location", str(MIGRATIONS))
-            command.upgrade(options, revision["version_num"])
+            upgrade(new, revision["version_num"])
             for table, found in rows.items():
                 for row in found:
                     new.execute(table.insert(), {k: v for k, v in row.items() if v is not None})
@@ -68,6 +73,22 @@ def test_a_stored_database_opens_whole(name, url, tmp_path):
         assert next(every_tuple(session, run.repository_id)).kept
         added = tickets.add(session, run.repository_id, Request(agent="new"), None)
         assert added in tickets.due(session)
+
+
+def test_revision_0007_keeps_its_charges_and_its_runs_stay_live(url, tmp_path):
+    restore("version-0.1-killed.sql", url, tmp_path)
+    with create_engine(parse_url(url)).begin() as released:
+        upgrade(released, "0007")
+        charges = released.execute(text("SELECT id, usd, 0 FROM charges ORDER BY id")).all()
+    with Store(url).write() as session:
+        rows = session.scalars(select(ChargeRow).order_by(ChargeRow.id))
+        assert charges and [(row.id, row.usd, row.saved_usd) for row in rows] == charges
+        assert scorecard(session, 1).saved_usd == 0 < scorecard(session, 1).cost_usd
+        queued = tickets.unfinished(session, 1)
+        assert any(r.night_context for r in queued.values())
+        assert not tickets.batched(session, queued)
+        session.add(JournalRow(charge_id=charges[0].id, key="", epoch=1, prompt={}, batch_id="b"))
+        assert journal.repositories(session) == [1]
 
 
 def test_the_first_version_keeps_its_nights_offers_settings_and_secrets(tmp_path):

@@ -87,12 +87,18 @@ class LocalRunner:
         with self._pipeline(request, base) as run:
             branch = run.branch(request.agent)  # a refusal comes before the checks are paid for
             planner = SpecPlanner(
-                run.log, local.mirror, local.host, request, base.commit, local.files.defaults
+                run.log,
+                local.mirror,
+                local.host,
+                request,
+                base.commit,
+                local.files.defaults,
+                guidance=guidance_for(run.log),
             )
             if not written:
                 for note in run.base.notes:  # shown before the checks are paid for
                     self.listener(Note(note))
-                spec = planner.prepare(self.listener, self.stop, guidance_for(run.log).deadline)
+                spec = planner.prepare(self.listener, self.stop)
                 if isinstance(spec, Result):
                     return self._publish(run, spec)
                 save_checks(root, request.agent, spec.files)

@@ -1,16 +1,17 @@
 """Each kind of call to Anthropic, under one small cap."""
 
 import secrets
+import time
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
 
 from ...config.models import DEFAULT_MODEL
 from ...errors import TenetError
-from ...model.client import Model, explained_errors, open_client
+from ...model.batch import Batch
+from ...model.batching import CANCEL_SECONDS
+from ...model.client import Model, open_client
 from ...model.conversation import Conversation
 from ...model.prices import Pricing, most_tokens
-from ...model.stream import usage_of
 from ...model.tools import bash_tool, editor_tool
 from ...settings import Settings
 from ...store.allowance import Allowance
@@ -21,10 +22,10 @@ from ...workspace.sandbox.bubblewrap import Bubblewrap
 from ...workspace.sandbox.session import Session
 from ...workspace.sandbox.shell import Shell
 from ...workspace.sandbox.toolchain import Toolchain
-from .steps import NotTried, Trial, poll
+from .steps import NotTried, Trial
 
-TURNS_SECONDS, BATCH_SECONDS, CANCEL_SECONDS = 120, 240, 60
-BATCH_TOKENS, BATCH_DISCOUNT = 256, 0.5
+TURNS_SECONDS, BATCH_SECONDS = 120, 240
+BATCH_TOKENS = 256
 
 
 class ModelChecks:
@@ -52,23 +53,21 @@ class ModelChecks:
 
     def batch(self) -> str:
         settings = self._settings()
-        pricing, batches = (
-            Pricing.of(settings, DEFAULT_MODEL),
-            open_client(settings).messages.batches,
-        )
-        params: Any = {"model": DEFAULT_MODEL, "max_tokens": BATCH_TOKENS}
-        params["messages"] = [{"role": "user", "content": "Say OK."}]
-        worst = pricing.worst(most_tokens(params), BATCH_TOKENS) * BATCH_DISCOUNT
+        pricing = Pricing.of(settings, DEFAULT_MODEL).for_batch(True)
+        question = {"role": "user", "content": "Say OK."}
+        request = {"model": DEFAULT_MODEL, "max_tokens": BATCH_TOKENS, "messages": [question]}
+        worst = pricing.worst(most_tokens(request), BATCH_TOKENS)
         charge, _ = self._money.reserve(DEFAULT_MODEL, worst, worst)
-        with explained_errors(DEFAULT_MODEL):
-            id = batches.create(requests=[{"custom_id": "doctor", "params": params}], timeout=30).id
-            self._trial.removals[f"the batch {id}"] = lambda: _discard(batches, id)
-            if not self._trial.wait_for(lambda: _has_ended(batches, id), BATCH_SECONDS):
-                raise NotTried(f"the batch was accepted, but had no result in {BATCH_SECONDS} s.")
-            [result] = [each.result for each in batches.results(id, timeout=30)]
-        if result.type != "succeeded":
-            raise TenetError(f"The batch's request failed: {result.to_json(indent=None)}")
-        self._money.settle(charge, pricing.cost(usage_of(result.message)) * BATCH_DISCOUNT, None)
+        batch = Batch.send(open_client(settings), request)
+        self._trial.removals[f"the batch {batch.id}"] = lambda: _discard(batch)
+        deadline = time.monotonic() + BATCH_SECONDS
+        with self._trial.stop.allowed():
+            result = batch.wait(lambda: deadline - time.monotonic())
+        if result is None:
+            raise NotTried(f"the batch was accepted, but had no result in {BATCH_SECONDS} s.")
+        if result.answer is None:
+            raise TenetError(f"The batch's request failed: {result.fault}")
+        self._money.settle(charge, pricing.cost(result.answer.usage), None)
         return "A batch of one request was answered."
 
     def _settings(self) -> Settings:
@@ -77,14 +76,6 @@ class ModelChecks:
         return settings
 
 
-def _has_ended(batches: Any, id: str) -> bool:
-    return bool(batches.retrieve(id, timeout=30).processing_status == "ended")
-
-
-def _discard(batches: Any, id: str) -> None:
-    """Only a batch that has ended can be deleted."""
-    with explained_errors(DEFAULT_MODEL):
-        if not _has_ended(batches, id):
-            batches.cancel(id, timeout=30)
-            poll(lambda: _has_ended(batches, id), CANCEL_SECONDS)
-        batches.delete(id, timeout=30)
+def _discard(batch: Batch) -> None:
+    batch.cancel(CANCEL_SECONDS)
+    batch.delete()

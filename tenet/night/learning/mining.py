@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from ...records import Plan, Result, Round
 from ...store.database import Store
 from ...store.leases import is_held
-from ...store.ledger import spent_by
+from ...store.ledger import saved_by, spent_by
 from ...store.tables import RoundRow, RunRow, RunStatus, TicketRow
 from ...text import listing
 from . import history, queries
@@ -94,6 +94,7 @@ def _mine(session: Session, run: RunRow) -> int:
     run.fate = status if status is BranchStatus.OFFERED else ""
     tally = queries.tally_of(session, run)
     tally.cost_usd += spent_by(session, run.id)
+    tally.saved_usd += saved_by(session, run.id)
     found = list(_tuples(session, run, status, _confirmed_share(result)))
     for each in found:
         queries.add(session, run.repository_id, each, run.id)

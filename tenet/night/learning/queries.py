@@ -60,7 +60,7 @@ def every_tuple(session: Session, repository_id: int) -> Iterator[TrainingTuple]
 def tally_of(session: Session, run: RunRow) -> TallyRow:
     agent = BUILDS if run.request.get("from_spec") else run.agent
     if (tally := session.get(TallyRow, (run.repository_id, agent))) is None:
-        counts = {"rounds": 0, "kept": 0, "merged": 0, "gain": 0, "cost_usd": 0}
+        counts = {"rounds": 0, "kept": 0, "merged": 0, "gain": 0, "cost_usd": 0, "saved_usd": 0}
         session.add(tally := TallyRow(repository_id=run.repository_id, agent=agent, **counts))
         session.flush()
     return tally

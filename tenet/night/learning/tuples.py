@@ -14,7 +14,8 @@ from ...records import Record, Round
 RECENT = 5
 TWIN_SECONDS = 5  # TENET writes an experiment to its journal and its buffer a moment apart
 # What TENET's format has no place for. With these, an export is read back exactly.
-OUR_FIELDS = {"source", "delta", "measured", "kept", "fate", "lesson", "cost_usd", "seconds"}
+OUR_FIELDS = {"source", "delta", "measured", "kept", "fate", "lesson", "seconds"}
+OUR_FIELDS |= {"cost_usd", "saved_usd"}
 
 
 class TupleSource(StrEnum):
@@ -60,6 +61,7 @@ class TrainingTuple(Record):
     lesson: str = ""
     branch: str = ""
     cost_usd: float = 0
+    saved_usd: float = 0
     seconds: float = 0
 
     @property
@@ -122,6 +124,7 @@ def of_rounds(
             kept=played.kept,
             branch=branch,
             cost_usd=played.cost_usd,
+            saved_usd=played.saved_usd,
             seconds=played.seconds,
         )
 

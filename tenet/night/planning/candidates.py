@@ -37,7 +37,8 @@ class CandidateAgents:
         paid = not agent.coder.command
         past = queries.of_agent(self.session, self.repository_id, agent.name, REMEMBERED)
         trials = [
-            PastRound((t.reward or 0) * t.won, t.cost_usd if paid else t.seconds) for t in past
+            PastRound((t.reward or 0) * t.won, t.cost_usd + t.saved_usd if paid else t.seconds)
+            for t in past
         ]
         fresh = CandidateAgent(agent.name, agent.agent.rounds, paid, tuple(trials))
         if (last := next(filter(_played_or_hit_ceiling, self._runs(agent)), None)) is None:

@@ -60,7 +60,8 @@ def replan(session: Session, night: Night, room: RemainingBudget) -> dict[str, R
         else:
             live.append(candidate := _with_tonights_rounds(planned, rounds))
             left -= candidate.played
-    return {allocation.agent: allocation for allocation in allocate(live, left, room.usd)}
+    allocations = allocate(live, left, room.usd, night.price_share)
+    return {allocation.agent: allocation for allocation in allocations}
 
 
 def remaining_budget(session: Session, repository_id: int, caps: Iterable[Cap]) -> RemainingBudget:
@@ -86,7 +87,8 @@ def _with_tonights_rounds(planned: PlannedRun, rounds: Sequence[Round]) -> Candi
     """The planned run's agent, with tonight's rounds added to its history."""
     was = planned.candidate
     new = [
-        PastRound(gain_of(r, planned.sign), r.cost_usd if was.paid else r.seconds) for r in rounds
+        PastRound(gain_of(r, planned.sign), r.cost_usd + r.saved_usd if was.paid else r.seconds)
+        for r in rounds
     ]
     return replace(
         was,
@@ -113,13 +115,14 @@ class CostEstimate:
 class NightCost:
     total: CostEstimate
     agents: dict[str, CostEstimate]
+    price_share: float = 1
 
     def of(self, name: str) -> CostEstimate:
         return self.agents.get(name, CostEstimate())
 
     @property
     def method(self) -> str:
-        return render("messages/init_cost.md", round_usd=PRIOR_USD)
+        return render("messages/init_cost.md", round_usd=PRIOR_USD * self.price_share)
 
 
 def night_cost(
@@ -143,7 +146,8 @@ def night_cost(
         for planned in night.planned_runs
         if planned.candidate.paid
     }
-    return NightCost(CostEstimate(round(night.expected_usd, 2), night.budget_usd), costs)
+    total = CostEstimate(round(night.expected_usd, 2), night.budget_usd)
+    return NightCost(total, costs, night.price_share)
 
 
 def check_price(agent: Agent, settings: Settings) -> None:

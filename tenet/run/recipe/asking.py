@@ -11,7 +11,8 @@ from ...errors import ConfigError
 from ...languages import MANIFEST
 from ...languages.ci.steps import Role
 from ...languages.recipe import install_commands
-from ...model.client import Json, Model
+from ...model.answer import Json
+from ...model.client import Model
 from ...model.conversation import Conversation, End, Finish, Tool, ToolError
 from ...model.tools import bash_tool
 from ...store.ledger import OverBudget
@@ -53,7 +54,8 @@ class RecipeConversation:
             bash = bash_tool(shell, lambda: model.seconds_until(deadline))
             system = render("prompts/recipe.md", turns=TURNS, tools=list(TOOLS))
             go_on = render("prompts/recipe_go.md")
-            brief, tools = self._brief(workspace.project(view)), [bash, Tool(submit, self._submit)]
+            brief = self._brief(workspace.project(view))
+            tools = [bash, Tool(submit, self._submit, timed=False)]
             talk = Conversation(model, system, brief, go_on, tools, TURNS, deadline)
             try:
                 end = talk.run()

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...config.load import AGENTS, DEFAULTS, AgentFiles, Loaded
 from ...config.models import Agent, Direction
@@ -27,7 +27,7 @@ from ...workspace.sandbox.session import ServiceFailed
 from ...workspace.tools.provide import ToolUnavailable
 from ..assemble import JudgeInputs, open_judge
 from ..build.groups import SOURCES, Group, GroupCode
-from ..context import Host, Listener, Progress
+from ..context import Guidance, Host, Listener, Progress
 from ..model_recipe import ModelRecipe
 from ..recipe.tried import NO_RECIPE, TriedRecipe, is_set
 from ..recipe.writing import toml_tables
@@ -65,11 +65,12 @@ class SpecPlanner:
     base: str
     defaults: bytes  # .tenet/config.toml
     model: str | None = None  # an admin's choice, which wins over the file's
+    guidance: Guidance = field(default_factory=Guidance)
 
-    def prepare(self, listener: Listener, stop: Stop, deadline: float | None) -> SpecAgent | Result:
+    def prepare(self, listener: Listener, stop: Stop) -> SpecAgent | Result:
         """The agent, or the run's Result if the spec raised questions or gave no checks."""
         try:
-            with until_deadline(stop, deadline):
+            with until_deadline(stop, self.guidance.deadline):
                 written = self._written(listener, stop)
         except Cancelled:
             return self.end(StopReason.CANCELLED, "The run was stopped.")
@@ -93,6 +94,7 @@ class SpecPlanner:
         return SpecAgent(files, self._load(files), (note, *proposed.splitlines()))
 
     def end(self, reason: StopReason, message: str, questions: Sequence[str] = ()) -> Result:
+        ledger = Ledger(self.log.lease, self.log.run_id, 0)
         result = Result(
             agent=self.request.agent,
             metric="checks",
@@ -102,7 +104,8 @@ class SpecPlanner:
             base=self.base,
             head=self.base,
             questions=tuple(questions),
-            cost_usd=round(Ledger(self.log.lease, self.log.run_id, 0).spent(), 6),
+            cost_usd=round(ledger.spent(), 6),
+            saved_usd=round(ledger.saved(), 6),
         )
         self.log.finish(result)
         return result
@@ -134,6 +137,7 @@ class SpecPlanner:
             self._ledger(agent),
             self.model or agent.coder.model,
             agent.coder.effort,
+            self.guidance.batcher,
         )
         model.afford()
         inputs, memos = JudgeInputs(agent, self.base, self.base), Memos(self.log.lease)
@@ -162,6 +166,7 @@ class SpecPlanner:
             self.base,
             lambda text: listener(Progress(text)),
             self.model,
+            self.guidance.batcher,
         )
         with stop.allowed():
             recipe = asker.complete(agent)

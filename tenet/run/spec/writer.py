@@ -95,7 +95,7 @@ class _Writer:
             bash_tool(self.shell, lambda: model.seconds_until(deadline)),
             editor_tool(self.shell),
             history_tool(self.workspace, self.judge.rules),
-            Tool(_definition("submit_checks", Submission), self._submit),
+            Tool(_definition("submit_checks", Submission), self._submit, timed=False),
             Tool(_definition("ask", Questions), self._ask),
             Tool(_definition("decline", Declining), self._decline),
         ]

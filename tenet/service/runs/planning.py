@@ -107,6 +107,8 @@ def _write_checks(
     if request.issue and not issues.issue(served.repo, request.issue).is_open:
         raise ConfigError(f"Issue {request.issue} is closed. Reopen it first.")
     reporter.show()
-    model = served.preferences.model
-    planner = SpecPlanner(run.log, served.mirror, host, request, served.base, defaults, model)
-    return planner.prepare(reporter, stop, guidance_for(run.log).deadline)
+    model, guidance = served.preferences.model, guidance_for(run.log)
+    planner = SpecPlanner(
+        run.log, served.mirror, host, request, served.base, defaults, model, guidance
+    )
+    return planner.prepare(reporter, stop)

@@ -50,7 +50,8 @@ class Reporter:
         with self.log.lease.write() as session:
             # A finished round resets the count of failed attempts.
             session.get_one(TicketRow, self.log.run_id).reopen()
-            crowding = tickets.crowds_out(session, self.log.lease.repository_id)
+            is_batched = bool(tickets.batched(session, [self.log.run_id]))
+            crowding = tickets.crowds_out(session, self.log.lease.repository_id, is_batched)
         self.show()
         if crowding and (plan := self.log.plan()) and number < plan.rounds:
             self.stop.request(Paused("so that another repository has its turn"))

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Collection
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from ...records import Action, Request
@@ -15,6 +15,7 @@ from ..tables import Json, MemoRow, RunRow, TicketRow
 LAST_TURN = "turns/served"  # only a memo: without it, the oldest run goes first
 MAX_WAIT_SECONDS = 20  # for a free worker; then a busier repository's run pauses
 IS_QUESTION = func.coalesce(RunRow.request["steer", "action"].as_string(), "") == Action.ASK.value
+IS_BATCHED = RunRow.request["night_context", "batch"].as_boolean().is_(True)
 
 
 def add(session: Session, repository_id: int, request: Request, reply_to: Json | None) -> int:
@@ -69,6 +70,26 @@ def questions(session: Session, run_ids: Collection[int]) -> set[int]:
     return set(session.scalars(select(RunRow.id).where(RunRow.id.in_(run_ids), IS_QUESTION)))
 
 
+def batched(session: Session, run_ids: Collection[int]) -> set[int]:
+    """Those of these runs that wait for Message Batches."""
+    return set(session.scalars(select(RunRow.id).where(RunRow.id.in_(run_ids), IS_BATCHED)))
+
+
+def overdue_in_nights(session: Session) -> list[int]:
+    """The batched runs that have found no free worker."""
+    query = select(RunRow.id).join(TicketRow).where(*_overdue(session), IS_BATCHED)
+    return list(session.scalars(query))
+
+
+def is_awaited(session: Session, run_id: int) -> bool:
+    """Whether a person's run of the same agent is queued behind this one."""
+    run = session.get_one(RunRow, run_id)
+    return any(
+        id > run_id and request.sender and request.agent.lower() == run.agent.lower()
+        for id, request in unfinished(session, run.repository_id).items()
+    )
+
+
 def fairest_first(session: Session, run_ids: Collection[int]) -> list[RunRow]:
     """Repositories with the fewest runs going, then those that had a turn longest ago."""
     rows = session.scalars(select(RunRow).where(RunRow.id.in_(run_ids))).all()
@@ -81,20 +102,24 @@ def record_turn(session: Session, repository_id: int) -> None:
     MemoRow.put(session, repository_id, LAST_TURN, {"at": time.time()})
 
 
-def crowds_out(session: Session, repository_id: int) -> bool:
+def crowds_out(session: Session, repository_id: int, is_batched: bool = False) -> bool:
     """Whether to pause a run here for a waiting repository that has at least two fewer."""
-    going = running(session)
+    same_workers = IS_BATCHED if is_batched else ~IS_BATCHED
+    going = running(session, same_workers)
     if going[repository_id] < 2:
         return False
-    overdue = TicketRow.run_id.in_(due(session)), TicketRow.due_at < time.time() - MAX_WAIT_SECONDS
-    waiting = session.scalars(select(RunRow.repository_id).join(TicketRow).where(*overdue))
-    return any(going[other] + 2 <= going[repository_id] for other in waiting)
+    waiting = select(RunRow.repository_id).join(TicketRow).where(*_overdue(session), same_workers)
+    return any(going[other] + 2 <= going[repository_id] for other in session.scalars(waiting))
 
 
-def running(session: Session) -> Counter[int]:
+def _overdue(session: Session) -> list[ColumnElement[bool]]:
+    return [TicketRow.run_id.in_(due(session)), TicketRow.due_at < time.time() - MAX_WAIT_SECONDS]
+
+
+def running(session: Session, *only: ColumnElement[bool]) -> Counter[int]:
     """How many runs each repository has on a living worker."""
     queued = select(RunRow.repository_id, RunRow.agent).join(TicketRow).where(TicketRow.is_open())
-    agents = {(id, agent.lower()) for id, agent in session.execute(queued)}
+    agents = {(id, agent.lower()) for id, agent in session.execute(queued.where(*only))}
     return Counter(id for id, agent in agents if is_held(session, id, agent))
 
 

@@ -58,7 +58,7 @@ class Ticket:
 
 
 class Waits(threading.local):
-    """How long this thread has waited for the CPUs, and where it shows that it waits."""
+    """How long this thread has waited for the CPUs or a batch, and where it shows its waits."""
 
     seconds = 0.0
     activity = ""
@@ -69,7 +69,7 @@ waits = Waits()
 
 
 def working_time() -> float:
-    """A monotonic clock that stands still while this thread waits for the CPUs."""
+    """A monotonic clock that stands still while this thread waits for the CPUs or a batch."""
     return time.monotonic() - waits.seconds
 
 
