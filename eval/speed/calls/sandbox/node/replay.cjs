@@ -1,0 +1,135 @@
+// Makes the calls in calls.json, in order, and writes a line for each to outcomes.jsonl.
+const { appendFileSync, readFileSync, writeFileSync } = require("node:fs");
+const { fileURLToPath } = require("node:url");
+const { types } = require("node:util");
+const { Script, createContext } = require("node:vm");
+const { decode, describe, isPlain, shortened } = require("./values.cjs");
+
+const LONGEST_TEXT = 20_000;
+const MOST_ITEMS = 1000;
+const MARK = "changed by the caller";
+const plan = JSON.parse(readFileSync(`${__dirname}/calls.json`, "utf8"));
+const attributes = Object.assign(Object.create(null), plan.attributes);
+const scopes = new Map(); // for each path, a getter for each of its top-level names
+const made = new Map();
+const [script, context] = [new Script("run()"), createContext({})];
+const exit = process.exit.bind(process);
+const altered = new Set();
+let printed = "";
+
+function bound(call, [receiver, ...given]) {
+  const [path, name] = call.function.split("::");
+  const [root, ...parts] = name.split(".");
+  let [owner, member] = [undefined, scopes.get(path)[root]()];
+  const last = parts.at(-1);
+  if (receiver) {
+    if (typeof receiver[last] === "function") return () => receiver[last](...given);
+    return () => (given.length ? Reflect.set(receiver, last, given[0]) : receiver[last]);
+  }
+  for (const part of parts) [owner, member] = [member, member[part]];
+  if (typeof member !== "function") throw new Error("It is gone.");
+  return call.constructs ? () => new member(...given) : () => member.apply(owner, given);
+}
+
+/** Whether a `throw` made it, and not a slip such as reading a property of undefined. */
+function isDeliberate(error) {
+  const [, file, line] = /^ +at (?:.* \()?(.+?):(\d+):\d+\)?$/m.exec(error?.stack) ?? [];
+  try {
+    const source = readFileSync(file.startsWith("file:") ? fileURLToPath(file) : file, "utf8");
+    return /\bthrow\b|\bnew \w*Error\b/.test(source.split("\n")[line - 1]);
+  } catch {
+    return !types.isNativeError(error);
+  }
+}
+
+function firstItems(generator) {
+  const items = [];
+  for (const item of generator) if (items.push(item) >= MOST_ITEMS) break;
+  return items;
+}
+
+/** Only a script can be stopped in an endless loop. */
+async function timed(run) {
+  const timeout = plan.seconds_a_call * 1000;
+  let result, seconds, timer;
+  context.run = () => {
+    const began = process.hrtime.bigint();
+    result = run();
+    if (types.isGeneratorObject(result)) result = { yields: firstItems(result) };
+    seconds = Number(process.hrtime.bigint() - began) / 1e9;
+  };
+  script.runInContext(context, { timeout, displayErrors: false });
+  if (!types.isPromise(result)) return { result, seconds };
+  const late = new Promise((_, reject) => {
+    timer = setTimeout(reject, timeout, { code: "ERR_SCRIPT_EXECUTION_TIMEOUT" });
+  });
+  const resolves = await Promise.race([result, late]).finally(() => clearTimeout(timer));
+  return { result: { resolves }, seconds: 0 };
+}
+
+/** Change a result as its caller may, which shows if the next caller gets the same one. */
+function alter(result) {
+  for (const part of altered) {
+    if (Array.isArray(part) && part.at(-1) === MARK) part.pop();
+    else Reflect.deleteProperty(part, MARK);
+  }
+  altered.clear();
+  const isData = (part) => Array.isArray(part) || (part && typeof part === "object" && isPlain(part));
+  if (isData(result)) altered.add(result);
+  for (const part of altered) {
+    for (const inner of Object.values(part).filter(isData)) altered.add(inner);
+    Reflect.set(part, Array.isArray(part) ? part.length : MARK, MARK);
+  }
+}
+
+async function ending(call, run) {
+  try {
+    const { result, seconds } = await timed(run);
+    const text = shortened(`returns ${describe(result, attributes)}`, LONGEST_TEXT);
+    alter(call.kind === "repeated" ? result : null);
+    if (call.kind === "recorded") made.set(call.id, result);
+    return { text, seconds };
+  } catch (error) {
+    if (error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return { fault: "timeout" };
+    const raised = String(error?.name ?? typeof error);
+    const text = shortened(`throws ${describe(error, attributes)}`, LONGEST_TEXT);
+    return { text, raised, deliberate: isDeliberate(error) };
+  }
+}
+
+async function outcome(call) {
+  try {
+    const values = decode(call.arguments, made);
+    const run = bound(call, values);
+    const shown = values[0] ? values : values.slice(1);
+    const given = describe(shown, attributes).slice(1, -1).slice(0, 200);
+    printed = "";
+    const ended = await ending(call, run);
+    const after = describe(shown, attributes);
+    const effects = `leaves the arguments ${after} and prints ${JSON.stringify(printed)}`;
+    return { ...ended, given, effects: shortened(effects, LONGEST_TEXT) };
+  } catch {
+    return { fault: "unavailable" };
+  }
+}
+
+async function main() {
+  process.tenetCalls = { register: (path, names) => scopes.set(path, names) };
+  process.stdout.write = (text) => Boolean((printed += text));
+  process.exit = (status) => {
+    throw new Error(`process.exit(${status})`);
+  };
+  process.on("uncaughtException", () => {});
+  // A file that only a test runner can load is often there in built form too.
+  for (const module of new Set(plan.calls.map((call) => call.module))) {
+    await import(module).catch(() => {});
+  }
+  for (const call of plan.calls) {
+    if (process.cpuUsage().user / 1e6 > plan.seconds) break;
+    appendFileSync(`${__dirname}/outcomes.jsonl`, `${JSON.stringify(await outcome(call))}\n`);
+  }
+  writeFileSync(`${__dirname}/attributes.json`, JSON.stringify(attributes));
+  exit(0);
+}
+
+main();
