@@ -1,0 +1,1 @@
+"""Real speed commits, commits with no effect, and cheats, through the built-in `speed`."""
