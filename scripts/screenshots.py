@@ -80,6 +80,8 @@ def main(folder: Path | None) -> None:
                 every_look(page, url, folder, "welcome")
             page.goto(f"{url}/login")
             example.fill(site.store, site.row("acme/widgets").id, NIGHTS)
+            with site.store.write() as session:
+                example.add_troubles(session, site.row("acme/widgets").id)
             if folder:
                 page.goto(url + access.new_operator_link(site.store))
                 for name, path in PAGES.items():

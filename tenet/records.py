@@ -239,6 +239,7 @@ class Round(Record):
     files: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # for the scorecard
     focus: tuple[str, ...] = ()  # the checks that it was about
+    checks: tuple[Check, ...] = ()  # of a build, as they stood on its change
     findings: tuple[Finding, ...] = ()
     disputes: tuple[Dispute, ...] = ()
     reports: tuple[RequestReport, ...] = ()
@@ -382,6 +383,10 @@ class Result(Record):
     questions: tuple[str, ...] = ()  # about a spec that is too vague to check
     withdrawal: Withdrawal | None = None
     reproduced: tuple[str, ...] = ()  # CI's commands whose failure a fix saw in the sandbox
+    output: str = ""  # of the guard or the eval, where the gain was not confirmed
+    # The CLI sets these two. The service has them in the run's ticket and in the outbox.
+    pull_request: str | None = None  # its URL
+    publish_error: str = ""
 
     def as_draft(self, *reasons: str) -> Self:
         """A draft for these reasons too, if there are any."""

@@ -8,7 +8,7 @@ import time
 import click
 
 from tenet.config.load import NO_AGENTS
-from tenet.errors import ConfigError
+from tenet.errors import ConfigError, TenetError
 from tenet.night import nights
 from tenet.night.batches import clear_away
 from tenet.night.nights import Night, NightRequest
@@ -18,6 +18,7 @@ from tenet.night.runner import NightRunner
 from tenet.records import StopReason
 from tenet.stop import Stop
 from tenet.store import leases
+from tenet.store.tables import NightRow
 from tenet.text import render
 
 from .local.context import Local
@@ -54,7 +55,12 @@ def _run(backend: LocalBackend, order: NightRequest, terminal: Terminal) -> Nigh
         with lease.write() as session:
             id = nights.add(session, backend.repository_id, order, queued=False)
         runner = NightRunner(backend, lease, id)
-        runner.prepare()
+        try:
+            runner.prepare()
+        except TenetError as error:  # or the pages would show the night before it
+            with lease.write() as session:
+                session.get_one(NightRow, id).close(str(error))
+            raise
         terminal.say(render("night/plan.md", night=(planned := runner.night())))
         _wait(backend, runner)
         clear_away(store, backend.repository_id, backend.settings, CLEAR_SECONDS)

@@ -37,7 +37,7 @@ class LocalBackend(NightBackend):
         # Not `local.mirror`, which needs a sandbox: planning and scoring run no code.
         self.mirror = Mirror(local.settings.home, local.checkout.key)
         self.linear_key = os.environ.get(KEY, "")
-        self.sandboxed = local.host.sandboxed
+        self.host, self.sandboxed = local.host, local.host.sandboxed
         self._flags = [str(int(flag)) for flag in (self.sandboxed, bool(local.github), as_json)]
         self._children: dict[int, subprocess.Popen[bytes]] = {}
 

@@ -12,6 +12,7 @@ from flask import request
 from markupsafe import Markup, escape
 
 from tenet import text
+from tenet.admin.runs import status_of
 from tenet.records import Round
 from tenet.service.context import current
 from tenet.store import preferences
@@ -59,8 +60,17 @@ def ago(moment: float) -> Markup:
     )
 
 
-def clock(moment: float, zone: str = "UTC") -> str:
-    return f"{datetime.fromtimestamp(moment, ZoneInfo(zone)):%a %-d %b, %H:%M %Z}"
+def clock(moment: float, zone: str = "UTC", seconds: bool = False) -> str:
+    """With the year, unless it is this one."""
+    then, now = datetime.fromtimestamp(moment, ZoneInfo(zone)), datetime.now(ZoneInfo(zone))
+    year = "" if then.year == now.year else " %Y"
+    return then.strftime(f"%a %-d %b{year}, %H:%M{':%S' if seconds else ''} %Z")
+
+
+def dated(moment: float, zone: str = "UTC", form: str = "") -> Markup:
+    exact = datetime.fromtimestamp(moment, ZoneInfo(zone))
+    words = exact.strftime(form) if form else clock(moment, zone)
+    return Markup('<time datetime="{}">{}</time>').format(exact.isoformat("T", "seconds"), words)
 
 
 def prose(message: str) -> Markup:
@@ -72,6 +82,6 @@ def kept(rounds: Sequence[Round]) -> list[Round]:
     return [round for round in rounds if round.kept]
 
 
-OWN_FILTERS = (duration, ago, clock, prose, kept)
+OWN_FILTERS = (duration, ago, clock, dated, prose, kept, status_of)
 TEXT_FILTERS = (text.number, text.change, text.dollars, text.counted, text.one_line, text.clip)
 FILTERS = {each.__name__: each for each in (*OWN_FILTERS, *TEXT_FILTERS)}

@@ -1,6 +1,6 @@
 """Where a chart's points go, in percent of its box. The templates draw them as SVG."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -30,6 +30,7 @@ class ChartPoint:
     y: float  # the round's own score, kept or not
     start_y: float
     best_y: float  # the best score after the round
+    look: str  # kept, reverted, or dropped where it was kept and its gain did not stand
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,21 @@ class Trend:
 
     marks: list[ChartPoint]
     scale: Scale
+    first: float
+    last: float
 
     @classmethod
-    def of(cls, rounds: Sequence[DatedRound]) -> "Trend":
-        scale = Scale.of([s for each in rounds for s in (each.round.before, _tried(each.round))])
+    def of(cls, rounds: Sequence[DatedRound], dropped: Mapping[int, float | None]) -> "Trend":
+        """`dropped` has the runs that left no gain, each with its base's score if that is known."""
+        steps = list(_steps(rounds, dropped))
+        tried = [_tried(each.round) for each in rounds]
+        scale = Scale.of([*tried, *(score for step in steps for score in step)])
         x, y = Scale(-1, len(rounds) - 1), Scale(scale.high, scale.low)  # SVG counts downwards
-        marks = [
-            ChartPoint(
-                each, x(index), y(_tried(each.round)), y(each.round.before), y(_best(each.round))
-            )
-            for index, each in enumerate(rounds)
-        ]
-        return cls(marks, scale)
+        marks = []
+        for index, (each, (start, best)) in enumerate(zip(rounds, steps, strict=True)):
+            look = "dropped" if each.round.kept and each.run_id in dropped else each.round.verdict
+            marks.append(ChartPoint(each, x(index), y(tried[index]), y(start), y(best), look))
+        return cls(marks, scale, steps[0][0], steps[-1][1])
 
     @property
     def line(self) -> str:
@@ -60,14 +64,6 @@ class Trend:
     @property
     def kept(self) -> int:
         return sum(mark.dated.round.kept for mark in self.marks)
-
-    @property
-    def first(self) -> float:
-        return self.marks[0].dated.round.before
-
-    @property
-    def last(self) -> float:
-        return _best(self.marks[-1].dated.round)
 
 
 @dataclass(frozen=True)
@@ -103,5 +99,15 @@ def _tried(round: Round) -> float:
     return round.before if round.after is None else round.after
 
 
-def _best(round: Round) -> float:
-    return _tried(round) if round.kept else round.before
+def _steps(
+    rounds: Sequence[DatedRound], dropped: Mapping[int, float | None]
+) -> Iterator[tuple[float, float]]:
+    """The score that stood before and after each round."""
+    starts: dict[int, float] = {}
+    for each in rounds:
+        round, start = each.round, starts.setdefault(each.run_id, each.round.before)
+        if each.run_id not in dropped:
+            yield round.before, _tried(round) if round.kept else round.before
+        else:
+            base = dropped[each.run_id]
+            yield (start, start) if base is None else (base, base)

@@ -1,13 +1,13 @@
 """A round's diff and transcript, cut into the pieces that a page shows."""
 
 import json
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_origin
 
 from pydantic import BaseModel
 
+from ..patches import FileDiff, files_of, shorten
 from ..records import Round
 from ..service.redaction import Redactor
 from ..store.tables import RoundRow
@@ -16,54 +16,12 @@ from .charts import Samples
 
 DIFF_LINES, DIFF_CHARACTERS = 300, 40_000  # among other rounds; its own page shows all
 STEPS, STEP_CHARACTERS = 60, 1500
-HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
-SIGNS = {"+": "added", "-": "removed", " ": "same"}
-SHOWN_HEADERS = ("new file", "deleted file", "rename from", "new mode", "Binary files")
-
-
-@dataclass(frozen=True)
-class DiffLine:
-    kind: str
-    text: str
-    old: int | None = None
-    new: int | None = None
-
-
-@dataclass
-class FileDiff:
-    path: str
-    lines: list[DiffLine] = field(default_factory=list)
-
-    def count(self, kind: str) -> int:
-        return sum(line.kind == kind for line in self.lines)
-
-
-def files_of(patch: str) -> list[FileDiff]:
-    return [_file(part) for part in re.split(r"(?m)^diff --git ", patch)[1:]]
-
-
-def _file(part: str) -> FileDiff:
-    """Until the first hunk, `old` is None and each line is a header."""
-    names, *rest = part.removesuffix("\n").split("\n")
-    file, old, new = FileDiff(re.split(r' "?b/', names)[-1].removesuffix('"')), None, 0
-    for text in rest:
-        if hunk := HUNK.match(text):
-            old, new = int(hunk[1]), int(hunk[2])
-            file.lines.append(DiffLine("hunk", text))
-        elif old is not None and (kind := SIGNS.get(text[:1])):
-            was, stays = kind != "added", kind != "removed"
-            file.lines.append(
-                DiffLine(kind, text[1:], old if was else None, new if stays else None)
-            )
-            old, new = old + was, new + stays
-        elif old is not None or text.startswith(SHOWN_HEADERS):
-            file.lines.append(DiffLine("hunk", text))
-    return file
+FORMERLY_CUT_AT = 500_000  # characters: earlier versions stored no more of a diff than its start
 
 
 @dataclass(frozen=True)
 class TranscriptEntry:
-    kind: str  # brief, coder, thinking, call, result or error
+    kind: str  # brief, coder, thinking, call, result, error, or the output behind a revert
     text: str
     tool: str = ""
 
@@ -76,6 +34,8 @@ def steps_of(transcript: list[dict[str, Any]]) -> Iterator[TranscriptEntry]:
                     yield TranscriptEntry(
                         "brief" if message["role"] == "user" else "coder", block["text"]
                     )
+                case "output":
+                    yield TranscriptEntry("output", block["text"])
                 case "thinking" if block["thinking"]:
                     yield TranscriptEntry("thinking", block["thinking"])
                 case "tool_use":
@@ -96,7 +56,9 @@ class RoundView:
     round: Round
     samples: Samples | None
     files: list[FileDiff]
+    lost_files: list[str]  # changed, and not or not wholly in the stored diff
     steps: list[TranscriptEntry]
+    output: str  # of the guard or the eval, where the round was reverted
     shortened: bool
 
     @classmethod
@@ -104,16 +66,22 @@ class RoundView:
         """Redact before truncating, since half a secret would not be recognised."""
         round = redacted(Round.model_validate(row.record), redactor)
         patch = redactor.text(row.diff)
-        steps = [replace(step, text=redactor.text(step.text)) for step in steps_of(row.transcript)]
+        said = [replace(step, text=redactor.text(step.text)) for step in steps_of(row.transcript)]
+        steps = [step for step in said if step.kind != "output"]
+        output = "".join(step.text for step in said if step.kind == "output")
         shown_patch, shown_steps = (patch, steps) if whole else _shorten(patch, steps)
         shortened = (shown_patch, shown_steps) != (patch, steps)
-        return cls(round, Samples.of(round), files_of(shown_patch), shown_steps, shortened)
+        files, lost = files_of(shown_patch), list[str]()
+        if not patch or len(row.diff) == FORMERLY_CUT_AT:
+            files = files[:-1]
+            known = {file.path for file in files}
+            lost = [path for path in round.files if path not in known]
+        return cls(round, Samples.of(round), files, lost, shown_steps, output, shortened)
 
 
 def _shorten(patch: str, steps: list[TranscriptEntry]) -> tuple[str, list[TranscriptEntry]]:
-    lines = patch[:DIFF_CHARACTERS].split("\n")[:DIFF_LINES]
     clipped = [replace(step, text=clip(step.text, STEP_CHARACTERS)) for step in steps[:STEPS]]
-    return "\n".join(lines), clipped
+    return shorten(patch, DIFF_CHARACTERS, DIFF_LINES), clipped
 
 
 def redacted(value: Any, redactor: Redactor) -> Any:

@@ -31,6 +31,12 @@ NOT_KEPT = {
 }
 
 
+class ChecksLost(Refusal):
+    def __init__(self, names: list[str], reading: Reading) -> None:
+        super().__init__(f"loses checks that passed: {listing(names)}", reading.output)
+        self.reading = reading
+
+
 @dataclass(frozen=True)
 class ScoredCommit:
     commit: str
@@ -45,6 +51,7 @@ class Verdict:
     output: str = ""  # what explains a refusal, for the coder
     guards: tuple[GuardReport, ...] = ()
     trailer: str = ""  # for the message of the kept commit
+    reading: Reading | None = None  # where it was refused for the checks that it loses
 
     def adding(self, remark: str) -> "Verdict":
         return replace(self, reason=f"{self.reason}; {remark}")
@@ -84,7 +91,7 @@ class Judge:
                 return Verdict(False, _reason(found), found, self.reading(commit).output)
             return Verdict(True, _reason(found), found, guards=self.audit(diff))
         except REFUSALS as refusal:
-            return _refused(refusal, found)
+            return refused(refusal, found)
 
     def judge_revision(self, best: ScoredCommit, commit: str) -> Verdict:
         """For a change that a writer asked for, the rules and the guards decide, not the score."""
@@ -93,7 +100,7 @@ class Judge:
             guards = self.guard(commit)
             found = self.eval_runner.compare(best.commit, commit, best.score)
         except REFUSALS as refusal:
-            return _refused(refusal, None)
+            return refused(refusal, None)
         return Verdict(True, "the rules and the guards allow it", found, guards=guards)
 
     def preview(self, best: ScoredCommit, commit: str) -> tuple[float, float, Effect]:
@@ -128,7 +135,7 @@ class Judge:
                 return Verdict(False, _reason(found), found)
             return Verdict(True, _reason(found), found, guards=self.guard(head))
         except REFUSALS as refusal:
-            return _refused(refusal, found)
+            return refused(refusal, found)
 
     def held_out(self, base: str, head: str) -> Verdict | None:
         if self.holdout is None:
@@ -137,7 +144,7 @@ class Judge:
             check = partial(_check_reading, self.holdout, self.diff(base, head))
             found = self.holdout.confirm(base, head, self.holdout.baseline(base), check)
         except REFUSALS as refusal:
-            return _refused(refusal, None)
+            return refused(refusal, None)
         figures = f"{number(found.before)} to {number(found.after)}"
         if found.outcome is Effect.WORSE:
             return Verdict(False, f"it does worse on the holdout ({figures})", found)
@@ -216,7 +223,7 @@ def _check_reading(eval_runner: EvalRunner, diff: Diff, after: Reading) -> None:
         said = fault.partition(":")[0] if eval_runner.hidden else fault
         raise Refusal(f"the {eval_runner.eval.name} {said}", after.output)
     if lost := lost_checks(before, after, eval_runner.workspace.agent.builds):
-        raise Refusal(f"loses checks that passed: {listing(lost)}", after.output)
+        raise ChecksLost(lost, after)
 
 
 def _reason(found: Comparison) -> str:
@@ -228,6 +235,7 @@ def _reason(found: Comparison) -> str:
     return f"{reason} (95% interval {low} to {high}, {len(found.after_samples)} pairs of runs)"
 
 
-def _refused(refusal: Exception, found: Comparison | None) -> Verdict:
+def refused(refusal: Exception, found: Comparison | None) -> Verdict:
     reason, _, details = str(refusal).partition("\n")
-    return Verdict(False, reason, found, getattr(refusal, "output", details))
+    reading = refusal.reading if isinstance(refusal, ChecksLost) else None
+    return Verdict(False, reason, found, getattr(refusal, "output", details), reading=reading)

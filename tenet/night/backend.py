@@ -10,6 +10,7 @@ from ..config.load import AgentFiles
 from ..config.models import Agent
 from ..github.client import Repo
 from ..records import Request
+from ..run.context import Host
 from ..settings import Settings
 from ..store import preferences
 from ..store.database import Store
@@ -28,6 +29,7 @@ class PublishedRun:
 
 class NightBackend(ABC):
     settings: Settings
+    host: Host
     store: Store
     repository_id: int
     mirror: Mirror

@@ -84,6 +84,7 @@ class Night(BaseModel):
     builds: list[BacklogBuild] = []
     skipped: dict[str, str] = {}  # with the reason
     faulty: list[str] = []  # the skipped agents that a person must fix
+    lacking_files: dict[str, str] = {}  # of those, a digest of each that names a missing file
     stopped: bool = False
 
     @property

@@ -12,7 +12,6 @@ from sqlalchemy import select
 from ..config.models import Agent
 from ..errors import ConfigError, TenetError
 from ..model.client import check_model, ping_model
-from ..model.prices import Pricing
 from ..store.ledger import cap_month
 from ..text import one_line
 from ..workspace.sandbox.bubblewrap import check_sandbox
@@ -21,7 +20,7 @@ from .backend import NightBackend
 from .learning import steps
 from .nights import Night, NightKind, StepResult
 from .planning.candidates import AgentInputs
-from .planning.plan import TURNED_OFF, plan_night
+from .planning.plan import TURNED_OFF, agent_digest, check_price, check_start, plan_night
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +60,7 @@ def _plan(backend: NightBackend, night: Night, agents: Sequence[Agent]) -> str:
     for agent in agents:
         base = backend.base_of(agent)
         try:
-            inputs[agent.name] = _check_agent(backend, agent, base, night.order.dry)
+            inputs[agent.name] = _check_agent(backend, night, agent, base)
         except Exception as error:  # one agent's trouble must not cost the others their night
             _skip_faulty(night, agent.name, error)
     with backend.store.read() as session:
@@ -74,12 +73,17 @@ def _plan(backend: NightBackend, night: Night, agents: Sequence[Agent]) -> str:
         )
 
 
-def _check_agent(backend: NightBackend, agent: Agent, base: str, dry: bool) -> AgentInputs:
+def _check_agent(backend: NightBackend, night: Night, agent: Agent, base: str) -> AgentInputs:
     """Raise what its run would, so that no budget is planned for an agent that can't start."""
-    if not agent.coder.command:
-        check = Pricing.of if dry else check_model  # a dry run needs no API key
-        check(backend.settings, agent.coder.model)
-    return AgentInputs.of(agent, backend.mirror, base, backend.eval_commit(agent, base))
+    if night.order.dry:  # it needs no keys
+        check_price(agent, backend.settings)
+    else:
+        check_start(agent, backend.host)
+    try:
+        return AgentInputs.of(agent, backend.mirror, base, backend.eval_commit(agent, base))
+    except ConfigError:
+        night.lacking_files[agent.name] = agent_digest(agent)
+        raise
 
 
 def _skip_faulty(night: Night, name: str, error: Exception) -> None:

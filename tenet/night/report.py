@@ -1,35 +1,51 @@
 """A night's report, tonight's plan, and the scorecard of all results so far."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from ..config.models import Agent
 from ..records import Record, Result
 from ..store import preferences
-from ..store.tables import NightRow, RunRow, TallyRow
+from ..store.tables import NightRow, RepositoryRow, TallyRow
 from ..text import columns, dollars, number, savings
 from .config import NightTable, surveyed_table, with_preferences
 from .learning import queries
 from .nights import Night, NightRequest
+from .outcomes import RunOutcome, by_id
 from .planner import PLATEAU
 from .planning.plan import TURNED_OFF, plan_night
 
 COLUMNS = ["Agent", "Rounds", "Kept", "Signal", "Gain", "Cost", "Cost per merged PR"]
+STEP_TITLES = {
+    "health": "Checking that Tenet can run",
+    "tuples": "Reading earlier results",
+    "context": "Reading the README and the history",
+    "backlog": "Reading the backlog",
+    "linear": "Reading Linear's issues",
+    "plan": "Planning the runs",
+    "head": "Learning from the results",
+}
 
 
 @dataclass(frozen=True)
 class NightReport:
     night: Night
     results: dict[int, Result]  # by run
+    outcomes: dict[int, RunOutcome]  # also of those under way
 
     @classmethod
     def of(cls, session: Session, night: Night) -> "NightReport":
-        stored = {id: session.get_one(RunRow, id).result for id in sorted(night.run_ids)}
-        return cls(night, {id: Result.model_validate(r) for id, r in stored.items() if r})
+        runs = by_id(session, night.run_ids)
+        results = {id: run.result for id, run in runs.items() if run.result}
+        return cls(night, results, {id: run.outcome for id, run in runs.items()})
+
+    @property
+    def failed_steps(self) -> dict[str, str]:
+        return _failed_steps(self.night)
 
     @property
     def cost_usd(self) -> float:
@@ -58,21 +74,63 @@ class NightReport:
         }
 
 
-def last_night(session: Session, repository_id: int) -> NightReport | None:
-    """The newest night or swarm that has its plan. It may still be going on."""
-    newest = (
-        select(NightRow.state).filter_by(repository_id=repository_id).order_by(NightRow.id.desc())
-    )
-    found = map(Night.model_validate, session.scalars(newest.limit(5)).all())
-    return next((NightReport.of(session, night) for night in found if night.deadline), None)
+@dataclass(frozen=True)
+class LastNight:
+    night: Night
+    began: float
+    problem: str  # why it could not go on, or waits
+    retry_at: float | None  # set while it waits
+
+    @property
+    def troubles(self) -> list[str]:
+        """What went wrong in it apart from its runs, a sentence each."""
+        steps = [f"{title} failed: {text}" for title, text in _failed_steps(self.night).items()]
+        agents = [f"{name} can't start: {self.night.skipped[name]}" for name in self.night.faulty]
+        return [*filter(None, [self.problem]), *agents, *steps]
 
 
-def tonight(session: Session, repository_id: int, agents: Sequence[Agent]) -> Night:
-    """Tonight's plan from SQL alone, so it misses changes to a skipped agent's files."""
+def _failed_steps(night: Night) -> dict[str, str]:
+    failed = {name: step.text for name, step in night.steps.items() if not step.ok}
+    return {STEP_TITLES.get(name, f"The {name}"): text for name, text in failed.items()}
+
+
+def last_nights(
+    session: Session, repository_ids: Collection[int], ended: bool = False
+) -> dict[int, LastNight]:
+    """Each repository's newest night or swarm that has its plan, or failed before it had one."""
+    began = or_(NightRow.problem != "", NightRow.state["deadline"].as_float().is_not(None))
+    own = select(NightRow.id).where(NightRow.repository_id == RepositoryRow.id, began)
+    own = own.filter_by(due_at=None) if ended else own
+    newest = select(own.order_by(NightRow.id.desc()).limit(1).scalar_subquery())
+    ids = session.scalars(newest.where(RepositoryRow.id.in_(repository_ids))).all()
+    return {
+        row.repository_id: LastNight(
+            Night.model_validate(row.state),
+            row.created_at,
+            row.problem,
+            row.due_at if row.problem else None,
+        )
+        for row in session.scalars(select(NightRow).where(NightRow.id.in_(set(ids) - {None})))
+    }
+
+
+def tonight(
+    session: Session,
+    repository_id: int,
+    agents: Sequence[Agent],
+    table: NightTable | None = None,
+    faults: Mapping[str, str] = {},
+) -> Night:
+    """Tonight's plan from SQL alone, so it misses changes to a skipped agent's files.
+
+    `faults` says, by name, why an agent can't start.
+    """
     chosen = preferences.of_repository(session, repository_id)
-    table = surveyed_table(session, repository_id) or NightTable()
+    table = table or surveyed_table(session, repository_id) or NightTable()
     night = Night(order=NightRequest(dry=True), config=with_preferences(table, chosen))
-    night.skipped = {agent.name: TURNED_OFF for agent in agents if chosen.is_off(agent.name)}
+    night.faulty = [name for name, why in faults.items() if why and not chosen.is_off(name)]
+    night.skipped = {name: faults[name] for name in night.faulty}
+    night.skipped |= {agent.name: TURNED_OFF for agent in agents if chosen.is_off(agent.name)}
     plan_night(session, repository_id, night, agents, files_changed=lambda *_: False)
     return night
 
@@ -108,6 +166,9 @@ class Scorecard(Record):
     keep_rate: float | None
     cost_usd: float
     saved_usd: float = 0
+
+    def line_of(self, agent: str) -> ScorecardLine | None:
+        return next((line for line in self.agents if line.agent == agent), None)
 
     @property
     def footer(self) -> str:

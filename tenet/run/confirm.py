@@ -22,10 +22,13 @@ from .branch_rules import breaches
 from .checkpoints import Checkpoints, Reviewed
 from .context import Outcome, RunContext
 from .conventions import context_for_review
+from .recording import stored_output
 
 
 class Withheld(TenetError):
-    pass
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason)
+        self.output = output
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,8 @@ class Confirmation:
                 result = self._confirmed(outcome)
         except Withheld as why:
             message = f"{outcome.message} Nothing is delivered: {why}.".strip()
-            return self._without_branch(outcome, message)
+            output = stored_output(self.run, why.output)
+            return self._without_branch(outcome, message).replace(output=output)
         except Cancelled:
             if outcome.reason is not StopReason.CANCELLED:  # confirm despite one stop request
                 return self._try_to_confirm(replace(outcome, reason=StopReason.CANCELLED))
@@ -70,7 +74,7 @@ class Confirmation:
             raise Withheld(judge.rules.redact(f"commit {forbidden[0]}"))
         verdict = judge.confirm(outcome.base or baseline(judge, plan.base), head)
         if not verdict.kept or (found := verdict.comparison) is None:
-            raise Withheld(f"measured afresh against the base, {verdict.reason}")
+            raise Withheld(f"measured afresh against the base, {verdict.reason}", verdict.output)
         if (held := judge.held_out(plan.base, head)) and not held.kept:
             raise Withheld(held.reason if held.comparison else "the holdout fails on the branch")
         result = self._without_branch(outcome, outcome.message).replace(

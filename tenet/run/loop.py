@@ -97,7 +97,7 @@ class Loop:
         round = describe_round(self.run, self._number, before, candidate, verdict)
         round = round.replace(commit=after.commit if verdict.kept else None, seconds=seconds)
         round = self.kind.supervised(round, self.rounds, before, candidate)
-        store_round(self.run, round, before, candidate)
+        store_round(self.run, round, before, candidate, verdict.output)
         self.rounds.append(round)
         self._feedback = verdict.output
         self.kind.report_progress(after)

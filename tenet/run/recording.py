@@ -6,14 +6,17 @@ from collections.abc import Sequence
 
 from ..conventions.commit_style import commit_style
 from ..judge.judge import ScoredCommit, Verdict
-from ..records import Round
-from ..text import harmless, number, one_line, opening
+from ..patches import shorten
+from ..records import Check, Reading, Round
+from ..text import clip, harmless, number, one_line, opening, plain
 from ..workspace.views import View
+from .build.progress import checklist
 from .coder import Candidate
 from .context import RunContext
 from .conventions import body_of, change_type
 
-DIFF_KEPT, FILES_KEPT = 500_000, 1000
+DIFF_KEPT, FILES_KEPT, OUTPUT_KEPT = 500_000, 1000, 8000
+CHECK_ERRORS_KEPT = 50_000  # characters, for all checks of a round
 SCORE_TRAILER = "Tenet-Score:"
 
 
@@ -47,6 +50,7 @@ def describe_round(
         files=files,
         notes=tuple(map(one_line, rules.notes_on(diff))) if verdict.kept else (),
         focus=candidate.focus,
+        checks=stored_checks(run, verdict.reading),
         disputes=candidate.disputes,
         idea=candidate.idea,
         files_digest=files_digest(run.workspace.view(best.commit), files),
@@ -65,14 +69,40 @@ def describe_round(
         after_samples=found.after_samples,
         secondary=reading.secondary,
         failing=reading.failing,
+        checks=stored_checks(run, reading),
     )
 
 
-def store_round(run: RunContext, round: Round, best: ScoredCommit, candidate: Candidate) -> None:
-    mirror = run.workspace.mirror
+def store_round(
+    run: RunContext, round: Round, best: ScoredCommit, candidate: Candidate, output: str
+) -> None:
+    """The output behind a revert ends the transcript, so it is cleared with that when it is old."""
+    mirror, transcript = run.workspace.mirror, candidate.transcript
     patch = run.judge.rules.redact(mirror.patch(best.commit, candidate.commit or best.commit, "-M"))
     bundle = mirror.bundle(best.commit, round.commit or best.commit)
-    run.log.add(round, bundle, patch[:DIFF_KEPT].replace("\0", ""), candidate.transcript)
+    if not round.kept and (output := stored_output(run, output)):
+        said = {"role": "judge", "content": [{"type": "output", "text": output}]}
+        transcript = [*transcript, said]
+    run.log.add(round, bundle, shorten(patch, DIFF_KEPT, DIFF_KEPT).replace("\0", ""), transcript)
+
+
+def stored_output(run: RunContext, output: str, limit: int = OUTPUT_KEPT) -> str:
+    """Redacted before it is cut, since half a secret would not be recognised."""
+    return clip(run.log.hide(run.judge.rules.redact(plain(output))).strip(), limit)
+
+
+def stored_checks(run: RunContext, now: Reading | None) -> tuple[Check, ...]:
+    """A build's checks. There are none where a change was refused before they ran."""
+    if not (run.plan.agent.builds and now):
+        return ()
+    each = max(100, CHECK_ERRORS_KEPT // max(1, len(now.failing)))
+    return tuple(
+        check.replace(
+            name=stored_output(run, check.name),
+            detail="" if check.passed else stored_output(run, check.detail, each),
+        )
+        for check in checklist(run.judge.reading(run.plan.base), now)
+    )
 
 
 def files_digest(view: View, files: Sequence[str]) -> str:
@@ -83,8 +113,8 @@ def files_digest(view: View, files: Sequence[str]) -> str:
 
 def title_of(description: str, round_number: int) -> str:
     first = next((line for line in description.splitlines() if line.strip()), "")
-    plain = re.sub(r"^#+\s+|^\*\*(.*)\*\*$", r"\1", re.sub(r"\x1b\[[0-9;]*m", "", first).strip())
-    return opening(plain) or f"Change of round {round_number}"
+    title = re.sub(r"^#+\s+|^\*\*(.*)\*\*$", r"\1", re.sub(r"\x1b\[[0-9;]*m", "", first).strip())
+    return opening(title) or f"Change of round {round_number}"
 
 
 def score_trailer(metric: str, before: float, after: float) -> str:

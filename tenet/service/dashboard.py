@@ -14,13 +14,12 @@ from ..github import issues
 from ..github.client import ignore_refusal
 from ..github.markdown import code, render
 from ..github.writes.dashboard import KEY, Dashboard
-from ..night.nights import Night
-from ..night.report import NightReport, scorecard
+from ..night.report import NightReport, last_nights, scorecard
 from ..publish.scorecard import outcome
 from ..records import Record
 from ..store import preferences
 from ..store.queue import outbox
-from ..store.tables import NightRow, OutboxRow, StateRow
+from ..store.tables import OutboxRow, StateRow
 from .attention import Attention, HeldGain, StuckBuild, needs_attention, note_issue
 from .repos.served import ServedRepo
 
@@ -102,7 +101,7 @@ def note_agents(served: ServedRepo, names: Iterable[str]) -> None:
 def reconcile(served: ServedRepo) -> None:
     """Catch up with new agent files, and with issues whose closing no webhook reported."""
     found = served.query(needs_attention)
-    if not (found or served.query(issue_number)):
+    if not (found.has_work or served.query(issue_number)):
         return
     closed = [build.issue for build in found.builds if not _is_open(served, build.issue)]
     files = [file.path for file in served.repo.folder(AGENTS) if is_config(file.path)]
@@ -122,7 +121,8 @@ def _is_open(served: ServedRepo, number: int) -> bool:
 def _queue_if_changed(session: Session, repository_id: int) -> None:
     row = outbox.find(session, repository_id, KEY)
     attention, night = needs_attention(session, repository_id), _last_night(session, repository_id)
-    if row or attention or night:  # no issue is opened only to say that there is nothing
+    # No issue is opened only to say that there is nothing, or to repeat that a run failed.
+    if row or attention.has_work or night:
         body = _body(session, repository_id, attention, night)
         # `put` would repeat a refused write, as where issues are turned off, without end.
         if row is None or row.payload["body"] != body:
@@ -149,10 +149,7 @@ def _facts(session: Session, repository_id: int) -> RepositoryFacts:
 
 
 def _last_night(session: Session, repository_id: int) -> EndedNight | None:
-    ended = select(NightRow).filter_by(repository_id=repository_id, due_at=None)
-    for row in session.scalars(ended.order_by(NightRow.id.desc()).limit(5)).all():
-        night = Night.model_validate(row.state)
-        if night.deadline or row.problem:  # otherwise its schedule was gone, and it never began
-            began = datetime.fromtimestamp(row.created_at, UTC)
-            return EndedNight(NightReport.of(session, night), began, row.problem)
-    return None
+    if (last := last_nights(session, [repository_id], ended=True).get(repository_id)) is None:
+        return None
+    began = datetime.fromtimestamp(last.began, UTC)
+    return EndedNight(NightReport.of(session, last.night), began, last.problem)

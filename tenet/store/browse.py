@@ -1,12 +1,13 @@
 """The pages' queries. Each uses an index and a limit, so it stays fast in a large database."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, undefer
 
 from ..records import Round
-from .tables import RoundRow, RunRow
+from .tables import RepositoryRow, RoundRow, RunRow
 
 
 @dataclass(frozen=True)
@@ -16,12 +17,11 @@ class DatedRound:
     round: Round
 
 
-def runs(session: Session, repository_id: int, most: int, before: int | None) -> list[RunRow]:
-    """Newest first."""
-    query = select(RunRow).filter_by(repository_id=repository_id).order_by(RunRow.id.desc())
-    if before:
-        query = query.where(RunRow.id < before)
-    return list(session.scalars(query.limit(most)))
+def newest_runs(session: Session, repository_ids: Collection[int]) -> list[int]:
+    """The id of each repository's newest run."""
+    newest = select(func.max(RunRow.id)).where(RunRow.repository_id == RepositoryRow.id)
+    query = select(newest.scalar_subquery()).where(RepositoryRow.id.in_(repository_ids))
+    return [id for id in session.scalars(query) if id]
 
 
 def latest_rounds(session: Session, repository_id: int, agent: str, most: int) -> list[DatedRound]:

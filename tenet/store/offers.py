@@ -64,7 +64,7 @@ def save(session: Session, repository_id: int, offer: Offer) -> None:
 def amend(session: Session, offer: Offer, **changes: object) -> Offer:
     """Change only these fields, whatever a run has saved since the offer was read."""
     row = session.get_one(OfferRow, offer.id)
-    save(session, row.repository_id, changed := _offer(row).replace(**changes))
+    save(session, row.repository_id, changed := of_row(row).replace(**changes))
     return changed
 
 
@@ -76,7 +76,7 @@ def find(
     query = query.where(OfferRow.state.in_(states)).order_by(OfferRow.id.desc())
     if agent is not None:
         query = query.filter_by(agent=agent.lower()).limit(REMEMBERED)
-    return list(map(_offer, session.scalars(query)))
+    return list(map(of_row, session.scalars(query)))
 
 
 def live(session: Session, repository_id: int, agent: str) -> Offer | None:
@@ -94,10 +94,19 @@ def of_pull(session: Session, repository_id: int, branch: str, number: int) -> O
     return None
 
 
+def holding(found: Sequence[Offer], run_id: int) -> Offer | None:
+    """Of what `find` lists for an agent, the offer with this run's gain.
+
+    An agent's offers follow one another, and each knows only the last run that added to it.
+    """
+    later = [offer for offer in found if offer.run_id >= run_id]
+    return later[-1] if 0 < len(later) < REMEMBERED else None
+
+
 def with_branch_to_delete(session: Session, repository_id: int) -> list[Offer]:
     query = select(OfferRow).filter_by(repository_id=repository_id, state=OfferState.MERGED)
     query = query.where(OfferRow.record["to_delete"].as_string() != "")
-    return list(map(_offer, session.scalars(query)))
+    return list(map(of_row, session.scalars(query)))
 
 
 def scheduled_open(session: Session, repository_id: int) -> int:
@@ -111,5 +120,5 @@ def repositories(session: Session) -> set[int]:
     return set(session.scalars(live.where(OfferRow.repository_id.in_(served))))
 
 
-def _offer(row: OfferRow) -> Offer:
+def of_row(row: OfferRow) -> Offer:
     return Offer.model_validate(row.record).replace(id=row.id)

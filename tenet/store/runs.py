@@ -9,12 +9,13 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from ..config.models import Direction
-from ..records import Plan, Request, Result, Round, StopReason
+from ..records import Check, Plan, Request, Result, Round, StopReason
 from .leases import Lease
 from .ledger import saved_by, spent_by
-from .tables import ChargeRow, CheckpointRow, Json, RoundRow, RunRow, RunStatus, TicketRow
+from .tables import ChargeRow, CheckpointRow, Json, RoundRow, RunRow, RunStatus, StateRow, TicketRow
 
 ROUNDS_RECALLED = 500
+FIRST_CHECKS = "first-checks/{}"  # a key of `repository_state`, for each run of a build
 
 
 def create(session: Session, repository_id: int, request: Request) -> RunRow:
@@ -90,6 +91,12 @@ def bundles_of(session: Session, run_id: int) -> list[bytes]:
 def rounds_of(session: Session, run_id: int) -> list[Round]:
     records = select(RoundRow.record).where(RoundRow.run_id == run_id).order_by(RoundRow.number)
     return [Round.model_validate(record) for record in session.scalars(records)]
+
+
+def first_checks(session: Session, run: RunRow) -> list[Check]:
+    """A build's checks as they stood before its first round."""
+    stored = StateRow.get(session, run.repository_id, FIRST_CHECKS.format(run.id)) or {}
+    return list(map(Check.model_validate, stored.get("checks", ())))
 
 
 @dataclass(frozen=True)
@@ -224,6 +231,13 @@ class RunLog:
         row.record, row.transcript = round.model_dump(mode="json"), self.hide(transcript)
         with self.lease.write() as session:
             session.add(row)
+
+    def note_first_checks(self, checks: Sequence[Check]) -> None:
+        stored = {"checks": [check.model_dump() for check in checks]}
+        with self.lease.write() as session:
+            StateRow.put(
+                session, self.lease.repository_id, FIRST_CHECKS.format(self.run_id), stored
+            )
 
     def finish(self, result: Result) -> None:
         with self.lease.write() as session:

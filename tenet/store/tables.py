@@ -4,12 +4,13 @@ import time
 from enum import StrEnum
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, UniqueConstraint, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from .queued_work import QueuedWork
 
 Json = dict[str, Any]
+FAILED = text("problem != ''")  # a query must have these very words to use the partial index
 
 
 class Base(DeclarativeBase):
@@ -280,7 +281,16 @@ class OutboxRow(QueuedWork, Base):
     """The newest state of one thing on GitHub, such as a comment."""
 
     __tablename__ = "outbox"
-    __table_args__ = (UniqueConstraint("repository_id", "key"),)
+    __table_args__ = (
+        UniqueConstraint("repository_id", "key"),
+        Index(
+            "ix_outbox_failed",
+            "repository_id",
+            "queued_at",
+            sqlite_where=FAILED,
+            postgresql_where=FAILED,
+        ),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     repository_id: Mapped[int] = mapped_column(ForeignKey("repositories.id"))

@@ -12,6 +12,7 @@ from tenet.github.markdown import render
 from tenet.github.writes.pull import PullRequest
 from tenet.github.writes.replies import ReplyTarget
 from tenet.night.nights import Night, NightRequest, StepResult
+from tenet.night.outcomes import RunOutcome
 from tenet.night.report import NightReport, Scorecard, ScorecardLine
 from tenet.publish.scorecard import figures, outcome, scorecard
 from tenet.records import BuildReport, Check, GuardReport, Result, Review, Round
@@ -92,7 +93,7 @@ def board():
         most_open=3,
         box=dashboard.box_label,
         outcome=outcome,
-        last=dashboard.EndedNight(NightReport(night, {7: GAIN}), began, ""),
+        last=dashboard.EndedNight(NightReport(night, {7: GAIN}, {7: RunOutcome.OPEN}), began, ""),
         card=Scorecard(agents=(line,), rounds=8, kept=2, keep_rate=0.25, cost_usd=1.9),
     )
 

@@ -77,7 +77,8 @@ def test_every_field_of_a_result_shows():
     }
     changes["build"] = BuildReport(checks=(Check(name="adds", passed=True),))
     # Questions get a comment of their own, in place of a scorecard. A draft shows by its reasons.
-    assert changes.keys() == Result.model_fields.keys() - {"questions", "draft"}
+    for_pages = {"output", "pull_request", "publish_error"}
+    assert changes.keys() == Result.model_fields.keys() - {"questions", "draft", *for_pages}
     usual = scorecard(result())
     assert "| p90_ms (lower is better) | 4 ms | 3 ms | -1 ms (-25.0%) |" in usual
     assert [k for k, v in changes.items() if scorecard(result(**{k: v})) == usual] == []

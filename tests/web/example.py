@@ -7,11 +7,13 @@ from statistics import fmean
 
 from tenet.config.load import AgentFiles
 from tenet.night import nights
+from tenet.night.learning.feedback import follow_offers
 from tenet.night.learning.mining import mine_runs
 from tenet.night.report import tonight
 from tenet.records import Finding, GuardReport, Plan, Request, Result, Review, Round
-from tenet.store import ledger, runs
-from tenet.store.tables import ChargeRow, RoundRow, RunStatus
+from tenet.store import ledger, offers, runs
+from tenet.store.queue import outbox, tickets
+from tenet.store.tables import ChargeRow, OutboxRow, RoundRow, RunRow, RunStatus, TicketRow
 
 DAY = 86_400
 # The metric, its direction, where it starts, the size of a gain, its noise, and the agent's ideas.
@@ -64,6 +66,9 @@ def agent(name):
 def fill(store, repository_id, count):
     """So many nights, as the nightly loop would have left them."""
     with store.write() as session:
+        for offer in offers.find(session, repository_id, offers.LIVE):
+            offers.amend(session, offer, state=offers.OfferState.MERGED)
+        follow_offers(session, repository_id)
         night = tonight(session, repository_id, list(map(agent, AGENTS)))
         ids = dict(zip(AGENTS, add_history(session, repository_id, count), strict=True))
         for planned in night.planned_runs:
@@ -71,6 +76,8 @@ def fill(store, repository_id, count):
         night.deadline = time.time()
         nights.save(session, nights.add(session, repository_id, night.order, queued=False), night)
         mine_runs(session, repository_id)
+        for _ in range(1 + count // 25):  # it looks at 100 runs at a time
+            follow_offers(session, repository_id)
         for cap in ledger.month_caps(session, repository_id, time.time()):
             session.execute(ledger.ADD, {"scope": cap.scope, "usd": 2.7 * count})
 
@@ -84,13 +91,62 @@ def add_history(session, repository_id, count, seed=3):
             rounds = list(_rounds(dice, name, scores[name]))
             scores[name] = next((r.after for r in rounds[::-1] if r.commit), scores[name])
             ids.append(add_run(session, repository_id, name, rounds, at))
+            waits = "small" if name == "test-coverage" else "open"
+            if any(round.kept for round in rounds):
+                offer(session, ids[-1], "merged" if night < count - 1 else waits)
     return ids
+
+
+def offer(session, run_id, state, id=None, refusal=""):
+    """What publishing leaves of a run's gain. Its pull request's number is 100 above its own."""
+    run, pushed = session.get_one(RunRow, run_id), state not in ("small", "ready", "withdrawn")
+    number = 100 + run_id if pushed and not refusal else None
+    if pushed:
+        url = f"https://github.com/acme/widgets/pull/{number}" if number else ""
+        key, sent = f"pull:run-{run_id}", {"remote_id": number, "url": url}
+        session.add(OutboxRow(repository_id=run.repository_id, key=key, kind="PullRequest", payload={"body": "." * 4000}, **sent))  # fmt: skip
+        outbox.find(session, run.repository_id, key).close(refusal)
+    made = offers.Offer(
+        id=id, agent=run.agent, branch=f"tenet/{run.agent}", state=state, run_id=run_id, base="", head="",
+        tip="c41e08bd" * 5 * pushed, number=None if state == "open" else number, scheduled=True,
+    )  # fmt: skip
+    offers.save(session, run.repository_id, made)
+
+
+def add_ended(session, repository_id, request, problem="", **result):
+    """A run of the service that ended before it had a plan."""
+    id = queue(session, repository_id, request)
+    session.get_one(TicketRow, id).close(problem)
+    runs.abandon(session, id, problem)
+    amend_result(session, id, **result)
+    return id
+
+
+def amend_result(session, run_id, **changes):
+    run = session.get_one(RunRow, run_id)
+    run.result = run.result | changes
+
+
+def add_troubles(session, repository_id):
+    """A build that waits for an answer, and a run that failed."""
+    build = Request(agent="issue-41", issue=41, from_spec=True, sender="alice")
+    questions = ["Should an expired coupon be refused, or ignored with a warning?"]
+    add_ended(session, repository_id, build, stop_reason="gave_up", questions=questions)
+    problem = "The guard `pytest -q` fails on the base: it exited with status 2."
+    add_ended(session, repository_id, Request(agent="onboarding-success", sender="alice"), problem)
+
+
+def queue(session, repository_id, request):
+    id = tickets.add(session, repository_id, request, None)
+    session.get_one(TicketRow, id).reply_to = {"name": f"run-{id}"}
+    return id
 
 
 def add_run(session, repository_id, name, rounds, at=None, diff=DIFF, transcript=TRANSCRIPT):
     at, kept, table = at or time.time(), [r for r in rounds if r.commit], agent(name).agent
     base, head, branch = "9f3c2a71" * 5, "c41e08bd" * 5, f"tenet/{name}"
-    row = runs.create(session, repository_id, Request(agent=name))
+    row = session.get_one(RunRow, queue(session, repository_id, Request(agent=name)))
+    session.get_one(TicketRow, row.id).close()
     row.created_at, row.finished_at, row.status = at, at + 540, RunStatus.FINISHED
     row.plan = Plan(
         agent=agent(name), rounds=len(rounds), budget_usd=5, task="", base=base, base_branch="main",

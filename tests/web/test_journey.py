@@ -63,7 +63,7 @@ def test_from_the_first_link_to_a_finished_run(github, claude, tmp_path):
         expect(page.get_by_role("button", name="Stop")).to_be_visible()
         first.get_by_text("Transcript").click()
         watched.set()
-        expect(page.get_by_role("heading", level=1)).to_contain_text("Gain confirmed")
+        expect(page.get_by_role("heading", level=1)).to_contain_text("Open")
         expect(page.locator("#round-2")).to_contain_text("Reverted")
         expect(first.locator(".transcript")).to_be_visible()  # so the page was never loaded anew
         expect(first.locator(".transcript")).to_contain_text(MARKUP)

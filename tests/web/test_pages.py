@@ -1,6 +1,7 @@
+import re
+
 from sqlalchemy import event
 
-from tenet.admin.rounds import files_of
 from tenet.records import Request, Round
 from tenet.store import repositories, runs
 from tenet.store.tables import RunRow, TicketRow
@@ -18,7 +19,7 @@ def test_a_repository_and_a_noisy_run_show_their_evidence(site, widgets):
 
     page = rita.get(REPO).text
     assert page.count("<circle") == 4 * 20 and "of 80 rounds" in page and "Older runs" in page
-    assert "onboarding-success" in words(page.partition("Tonight's plan")[2]).partition("Runs")[0]
+    assert "onboarding-success" in words(page.partition('id="plan"')[2]).partition("Runs")[0]
     assert "No night has run" not in page
     assert "#1 " in rita.text(f"{REPO}?before=2") and "#2 " not in rita.text(f"{REPO}?before=2")
     assert rita.get(f"{REPO}/runs/1").text.count("<circle") == 5 * 24
@@ -88,22 +89,40 @@ def test_the_database_does_no_more_work_for_a_longer_history(site, widgets):
     assert work(13) * 1.2 > work(52)
 
 
-def test_a_diff_keeps_lines_that_look_like_its_headers():
-    [file] = files_of("diff --git a/a b b/a b\n--- a/a b\n+++ b/a b\n@@ -7 +7 @@\n--- x\n+++ y\n")
-    assert file.path == "a b"
-    assert [(x.text, x.old, x.new) for x in file.lines[1:]] == [
-        ("-- x", 7, None),
-        ("++ y", None, 7),
-    ]
-
-
 def test_the_operator_sees_a_cli_run_with_no_app(start, counter):
     counter.agent("echo 2 > src/value.txt; echo 'Raise <b>it</b>'", "echo 0 > src/value.txt").run()
     browser = start(TENET_HOME=str(counter.home)).operator()
-    assert "project this machine bump" in browser.text("/")
-    assert "1 of the last 2" in browser.text("/local/1")
+    assert "project this machine Last run: bump" in browser.text("/")
+    assert browser.text("/local/1").count("1 of 2 rounds") == 2
     page = browser.text("/local/1/runs/1")
-    assert "Gain confirmed" in page and "Raise <b>it</b>" in page and "src/value.txt +1" in page
+    assert "On a local branch" in page and "Raise <b>it</b>" in page and "src/value.txt +1" in page
+
+
+def test_a_build_shows_each_check_in_each_round_and_the_output_behind_a_revert(start, counter):
+    script = """
+        v=$(cat src/value.txt); n=0
+        check() { if [ $2 = 0 ]; then n=$((n+1)); p=true; else p=false; fi
+          all="$all${all:+,}{\\"name\\": \\"$1\\", \\"pass\\": $p, \\"detail\\": \\"$1 got $v\\"}"; }
+        check odd $((1 - v % 2)); check big $((v < 5)); check huge $((v < 100))
+        echo "{\\"checks\\": [$all]}"
+    """
+    guard = 'grep -qv 7 src/value.txt || { echo "first: $TOKEN"; seq 9000; exit 1; }'
+    counter.commit({"eval/score.sh": script}).agent(
+        *(f"echo {value} > src/value.txt" for value in (6, 7, 9)),
+        agent={"scope": "build"},
+        constraints={"guards": [guard]},
+        workspace={"secrets": ["TOKEN"], "env": {"TOKEN": "s3cr3t-value"}},
+    ).run(TOKEN="s3cr3t-value")
+    html = start(TENET_HOME=str(counter.home)).operator().get("/local/1/runs/1").text
+    rows = re.findall(r"(?s)<tr>\s*<td>(\w+)(.*?)</tr>", html.partition('id="rounds"')[0])
+    assert {name: re.findall(r'<td class="(\w+)"', cells) for name, cells in rows} == {
+        "odd": ["pass", "fail", "pass", "pass", "pass"],
+        "big": ["fail", "pass", "pass", "pass", "pass"],
+        "huge": ["fail"] * 5,
+    }
+    assert "odd got 6" in html and "huge got 9" in html and "2 of 3 pass" in html
+    [_, output] = re.findall(r"(?s)behind the verdict.*?<pre[^>]*>(.*?)</pre>", html)
+    assert "first: [secret]" in output and "9000" in output and len(output) < 8100
 
 
 def test_links_follow_a_renamed_repository_for_its_readers_only(site, widgets, github):

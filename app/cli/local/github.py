@@ -15,6 +15,15 @@ from tenet.settings import Settings
 from tenet.workspace.git.mirror import Remote
 
 
+class PartlyRefused(Refused):
+    """GitHub refused some writes. The pull request may have been opened all the same."""
+
+    def __init__(self, refusals: list[Refused], pull_request: str | None) -> None:
+        where = [f"The pull request is {pull_request}"] if pull_request else []
+        super().__init__("\n".join([*map(str, refusals), *where]), refusals[0].status)
+        self.pull_request = pull_request
+
+
 class PersonalGitHub:
     def __init__(self, settings: Settings, remote_url: str, purpose: str = "--pr") -> None:
         token = (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or "").strip()
@@ -56,8 +65,7 @@ class PersonalGitHub:
                 waiting += sent.then
                 url = sent.url if isinstance(write, PullRequest) else url
         if refusals:
-            where = [f"The pull request is {url}"] if url else []
-            raise Refused("\n".join([*map(str, refusals), *where]), refusals[0].status)
+            raise PartlyRefused(refusals, url)
         return url
 
     def _login(self) -> str:

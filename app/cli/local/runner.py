@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from tenet.config.load import AgentFiles, Loaded
 from tenet.errors import ConfigError, TenetError
-from tenet.github.client import Refused, repeatable_with_waits
+from tenet.github.client import repeatable_with_waits
 from tenet.github.writes.replies import ReplyTarget
 from tenet.model.client import check_model
 from tenet.night.config import night_table
@@ -33,6 +33,7 @@ from .build import has_checks, record_learnings, save_checks
 from .context import Local
 from .destination import LocalDestination
 from .freeze import freeze_eval
+from .github import PartlyRefused
 from .speed import command_agent
 
 NO_IDENTITY = f"git has no user.name and user.email here, so the commits are by {PLACEHOLDER}."
@@ -162,8 +163,12 @@ class LocalRunner:
         except TenetError as failure:
             error = failure
         result = run.log.result() or result  # publishing may have signed its commits
-        if isinstance(error, Refused):  # for the run's page
-            run.log.finish(result.replace(notes=(*result.notes, str(error))))
+        if url or error:  # for the run's page
+            url_in_error = error.pull_request if isinstance(error, PartlyRefused) else None
+            result = result.replace(
+                pull_request=url or url_in_error, publish_error=str(error or "")
+            )
+            run.log.finish(result)
         plan, shown, text = run.log.plan(), ci_hold.without_reason(result), None
         if plan and (shown.branch or shown.draft):
             text = pull_text(self.local.mirror, plan, shown, run.request.issue)

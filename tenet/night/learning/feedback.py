@@ -1,15 +1,16 @@
 """Updating a run's tuples when people merge, close or revert its branch."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ...publish.commits import contains_change
-from ...store import runs
-from ...store.tables import RunRow, TupleRow
+from ...store import offers, runs
+from ...store.offers import Offer, OfferState
+from ...store.tables import RunRow, TicketRow, TupleRow
 from ..backend import NightBackend
 from .mining import mine_runs
 from .queries import tally_of
@@ -23,9 +24,11 @@ WATCHED = {BranchStatus.OFFERED: 100, BranchStatus.CLOSED: 20, BranchStatus.MERG
 class _Delivered:
     run_id: int
     status: BranchStatus
+    agent: str
     branch: str
     base: str
     head: str
+    problem: str | None  # why the service could not publish it; None for a run of the CLI
 
 
 def record_decision(
@@ -33,13 +36,44 @@ def record_decision(
 ) -> None:
     """Record that the pull request with these commits was merged, closed or reopened."""
     mine_runs(session, repository_id)
-    unmerged = (r for r in _watched(session, repository_id) if r.status is not BranchStatus.MERGED)
-    _amend(session, [run.run_id for run in unmerged if run.head in heads], status)
+    unmerged = [r for r in _watched(session, repository_id) if r.status is not BranchStatus.MERGED]
+    ids = {run.run_id for run in unmerged if run.head in heads}
+    # A gain that was held back at first is in the pull request under other commit ids.
+    for _, held in _by_offer(session, repository_id, unmerged):
+        ids |= set(held) if ids.intersection(held) else set()
+    _amend(session, sorted(ids), status)
+
+
+def follow_offers(session: Session, repository_id: int) -> None:
+    """Give the runs of an offer that has ended its status, also where no webhook told of that."""
+    waiting = [r for r in _watched(session, repository_id) if r.status is BranchStatus.OFFERED]
+    for offer, ids in _by_offer(session, repository_id, waiting):
+        if offer.state is OfferState.MERGED:
+            _amend(session, ids, BranchStatus.MERGED, is_news=offer.run_id in ids)
+        elif offer.state not in offers.LIVE:
+            _amend(session, ids, BranchStatus.CLOSED if offer.number else BranchStatus.WITHHELD)
+
+
+def _by_offer(
+    session: Session, repository_id: int, delivered: list[_Delivered]
+) -> Iterator[tuple[Offer, list[int]]]:
+    for agent in {run.agent for run in delivered}:
+        known = offers.find(session, repository_id, list(OfferState), agent)
+        own = [run for run in delivered if run.agent == agent and run.problem is not None]
+        holders = [(offers.holding(known, run.run_id), run) for run in own]
+        for offer in known:
+            # Only `observe` can tell whether a gain whose push failed was part of a later merge.
+            is_merged = offer.state is OfferState.MERGED
+            if ids := [
+                r.run_id for o, r in holders if o is offer and not (r.problem and is_merged)
+            ]:
+                yield offer, ids
 
 
 def observe(backend: NightBackend) -> int:
     """Detect merges and reverts on the default branch. Returns how many statuses changed."""
-    with backend.store.read() as session:
+    with backend.store.write() as session:
+        follow_offers(session, backend.repository_id)
         watched = _watched(session, backend.repository_id)
     found: dict[tuple[str, BranchStatus], list[int]] = defaultdict(list)
     for run in watched:
@@ -52,13 +86,15 @@ def observe(backend: NightBackend) -> int:
 
 
 def _watched(session: Session, repository_id: int) -> list[_Delivered]:
-    results = select(RunRow.id, RunRow.result).filter_by(repository_id=repository_id)
-    newest = results.order_by(RunRow.id.desc())
+    results = select(RunRow.id, RunRow.agent, RunRow.result, TicketRow.problem).outerjoin(TicketRow)
+    newest = results.where(RunRow.repository_id == repository_id).order_by(RunRow.id.desc())
     return [
-        _Delivered(id, status, result["branch"], result["base"], result["head"])
+        _Delivered(id, status, agent, it["branch"], it["base"], it["head"], problem)
         for status, most in WATCHED.items()
-        for id, result in session.execute(newest.filter_by(fate=status).limit(most))
-        if result
+        for id, agent, it, problem in session.execute(
+            newest.where(RunRow.fate == status).limit(most)
+        )
+        if it
     ]
 
 
@@ -82,12 +118,14 @@ def _new_status(backend: NightBackend, run: _Delivered) -> BranchStatus | None:
     return None
 
 
-def _amend(session: Session, run_ids: list[int], status: BranchStatus) -> None:
+def _amend(
+    session: Session, run_ids: list[int], status: BranchStatus, is_news: bool = True
+) -> None:
     """The runs share one pull request, so its merge counts once."""
     changed = [run for id in run_ids if (run := session.get_one(RunRow, id)).fate != status]
     for run in changed:
         _amend_run(session, run, status)
-    if changed and status is BranchStatus.MERGED:
+    if changed and is_news and status is BranchStatus.MERGED:
         tally_of(session, changed[0]).merged += 1
 
 

@@ -61,7 +61,8 @@ def mine_lines(
 def mine_rounds(store: Store, repository_id: int) -> int:
     """Mine the runs that have ended. Returns the number of new tuples."""
     with store.read() as session:
-        ids = list(session.scalars(_unmined(repository_id).with_only_columns(RunRow.id)))
+        unmined = session.scalars(_unmined(repository_id).execution_options(yield_per=RUNS_A_BATCH))
+        ids = [run.id for run in unmined if _has_ended(session, run)]
     added = 0
     for start in range(0, len(ids), RUNS_A_BATCH):
         with store.write() as session:
@@ -77,7 +78,9 @@ def mine_runs(session: Session, repository_id: int, ids: list[int] | None = None
 
 def _unmined(repository_id: int) -> Select[RunRow]:
     """Once mined, a run's `fate` is its branch's status, or "" where it has no branch."""
-    return select(RunRow).filter_by(repository_id=repository_id, fate=None).order_by(RunRow.id)
+    unmined = select(RunRow).filter_by(repository_id=repository_id, fate=None)
+    queued = select(TicketRow.run_id).where(TicketRow.is_open())  # its result may yet change
+    return unmined.where(RunRow.id.not_in(queued)).order_by(RunRow.id)
 
 
 def _has_ended(session: Session, run: RunRow) -> bool:

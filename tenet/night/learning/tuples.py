@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -12,6 +13,7 @@ from pydantic import ConfigDict
 from ...records import Record, Round
 
 RECENT = 5
+LARGEST = sys.float_info.max  # the difference of two huge scores can overflow
 TWIN_SECONDS = 5  # TENET writes an experiment to its journal and its buffer a moment apart
 # What TENET's format has no place for. With these, an export is read back exactly.
 OUR_FIELDS = {"source", "delta", "measured", "kept", "fate", "lesson", "seconds"}
@@ -112,7 +114,7 @@ def of_rounds(
     for index, (played, at) in enumerate(zip(rounds, times, strict=True)):
         delta = measured = None
         if played.after is not None:
-            delta = sign * (played.after - played.before)
+            delta = max(-LARGEST, min(LARGEST, sign * (played.after - played.before)))
             measured = share(delta, played.before, played.after)
         yield TrainingTuple(
             source=TupleSource.ROUND,

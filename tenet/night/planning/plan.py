@@ -10,13 +10,16 @@ from sqlalchemy.orm import Session
 from ...config.load import AgentFiles
 from ...config.models import Agent
 from ...errors import ConfigError
+from ...model.client import check_model
 from ...model.prices import Pricing
 from ...records import Cap, Round
+from ...run.context import Host
 from ...settings import Settings
 from ...store import preferences, runs
 from ...store.ledger import RemainingBudget, month_caps, tightest
 from ...store.tables import RunRow, RunStatus
 from ...text import counted, listing, render
+from ...workspace.files import digest
 from ..config import night_table, with_preferences
 from ..learning.tuples import gain_of
 from ..nights import Night, NightKind, NightRequest, PlannedRun
@@ -148,6 +151,19 @@ def night_cost(
     }
     total = CostEstimate(round(night.expected_usd, 2), night.budget_usd)
     return NightCost(total, costs, night.price_share)
+
+
+def agent_digest(agent: Agent) -> str:
+    return digest(agent.model_dump_json())
+
+
+def check_start(agent: Agent, host: Host) -> None:
+    """Raises where the agent's run would lack a key, a price or a secret."""
+    host.named(agent, "workspace", agent.workspace.secrets)
+    if agent.coder.command:
+        host.named(agent, "coder", agent.coder.secrets)
+    else:
+        check_model(host.settings, agent.coder.model)
 
 
 def check_price(agent: Agent, settings: Settings) -> None:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 
 from ...judge.diff import Refusal
-from ...judge.judge import REFUSALS, Judge, ScoredCommit, Verdict
+from ...judge.judge import REFUSALS, Judge, ScoredCommit, Verdict, refused
 from ...judge.noise.models import Effect
 from ...records import GuardReport
 from ..changelog_entry import entry_due
@@ -66,8 +66,7 @@ class BuildJudge(Judge):
             guards = self._mended(best, commit)
             found = self.eval_runner.compare(best.commit, commit, best.score)
         except REFUSALS as refusal:
-            reason, _, details = str(refusal).partition("\n")
-            return Verdict(False, reason, output=getattr(refusal, "output", details))
+            return refused(refusal, None)
         reason = "the changelog has its entry"
         if self.final_fault(best.commit):
             reason = "the guards now pass with the new tests"

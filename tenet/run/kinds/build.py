@@ -18,6 +18,7 @@ from ..checkpoints import Ended
 from ..coder import Candidate
 from ..confirm import Confirmation
 from ..context import ChecksRead, Outcome
+from ..recording import stored_checks
 from .improve import Improve
 
 TESTS_SHOWN = 4
@@ -76,8 +77,10 @@ class Build(Improve):
         return round.replace(findings=supervise([*earlier, round], evidence))
 
     def report_progress(self, best: ScoredCommit) -> None:
-        readings = map(self.run.judge.reading, (self.run.plan.base, best.commit))
-        self.run.listener(ChecksRead(checklist(*readings)))
+        base, now = map(self.run.judge.reading, (self.run.plan.base, best.commit))
+        self.run.listener(ChecksRead(checklist(base, now)))
+        if not self.run.log.rounds():
+            self.run.log.note_first_checks(stored_checks(self.run, now))
 
     def result(self, outcome: Outcome) -> Result:
         result = super().result(outcome)

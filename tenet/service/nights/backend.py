@@ -29,7 +29,7 @@ class ServiceBackend(NightBackend):
         self.served = served
         self.repository_id = served.id
         self.store = service.store
-        self.settings = host.settings
+        self.host, self.settings = host, host.settings
         self.mirror = served.mirror
         self.linear_key = service.linear_key(served.row) or host.secrets.get(KEY, "")
 

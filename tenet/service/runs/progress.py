@@ -1,6 +1,5 @@
 """Showing a queued run's progress, on its ticket and in a comment on the asker's issue."""
 
-import time
 from dataclasses import dataclass
 
 from ...figures import ScoreScale
@@ -13,11 +12,9 @@ from ...stop import Paused, Stop
 from ...store.queue import outbox, tickets
 from ...store.runs import RunLog
 from ...store.tables import TicketRow
-from ...workspace.sandbox.cpu import WAITING
 from ..context import Service
 
 ROUNDS_SHOWN = 20
-PROGRESS_SECONDS = 1
 
 
 @dataclass
@@ -27,13 +24,12 @@ class Reporter:
     reply_to: ReplyTarget | None
     stop: Stop
     checks: tuple[Check, ...] = ()
-    _quiet_until: float = 0
+    _step: str = ""
 
     def __call__(self, event: Event) -> None:
         match event:
-            case Progress(text) if time.monotonic() >= self._quiet_until:
-                if not text.startswith(WAITING):  # the end of a wait must never be dropped
-                    self._quiet_until = time.monotonic() + PROGRESS_SECONDS
+            case Progress(text) if text != self._step:
+                self._step = text
                 with self.log.lease.write() as session:
                     session.get_one(TicketRow, self.log.run_id).progress = text
             case BaselineMeasured(score, sigma):

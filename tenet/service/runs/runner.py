@@ -11,6 +11,7 @@ from ...github.markdown import render
 from ...github.writes.pull import PullRequest
 from ...night import nights
 from ...night.guidance import guidance_for, lower_priority
+from ...night.learning.feedback import follow_offers
 from ...night.learning.mining import mine_runs
 from ...publish import ci_hold
 from ...publish.publisher import Publisher
@@ -172,6 +173,7 @@ def _close(run: QueuedRun, publication: Publication, problem: str = "") -> None:
 def _after_end(session: Session, run: QueuedRun) -> None:
     """Learn from the run, and wake what has been waiting for it."""
     mine_runs(session, run.served.id, [run.log.run_id])
+    follow_offers(session, run.served.id)
     created_at = session.get_one(RunRow, run.log.run_id).created_at
     dashboard.update(session, run.served.id)
     recheck.after_run(session, run.served.id, created_at)

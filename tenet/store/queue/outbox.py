@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from ..leases import is_held
 from ..queued_work import MAX_WAITS
-from ..tables import Json, OutboxRow, TicketRow
+from ..tables import FAILED, Json, OutboxRow, TicketRow
 
 LEASE = "/outbox"  # no agent can have this name
 FAILURES_LISTED = 50
@@ -50,10 +50,14 @@ def put(session: Session, repository_id: int, writes: Iterable[OutboxWrite]) -> 
 
 def first(session: Session, repository_id: int) -> OutboxRow | None:
     """The next write to send, unless it has to wait: those behind it then wait too."""
+    row = oldest_unsent(session, repository_id)
+    return row if row and row.is_due() else None
+
+
+def oldest_unsent(session: Session, repository_id: int) -> OutboxRow | None:
     # Reactions go first: a person is waiting for one, and no other write depends on it.
     order = (OutboxRow.kind != "Reaction", OutboxRow.queued_at, OutboxRow.id)
-    row = session.scalar(_unsent(repository_id).order_by(*order).limit(1))
-    return row if row and row.is_due() else None
+    return session.scalar(_unsent(repository_id).order_by(*order).limit(1))
 
 
 def due(session: Session, repository_id: int | None = None) -> list[int]:
@@ -105,7 +109,7 @@ def sent_to(session: Session, repository_id: int, kind: str, remote_id: int) -> 
 def failed(session: Session, repository_id: int, since: float) -> list[OutboxRow]:
     """The newest writes that were refused or given up, of those queued after `since`."""
     ended = select(OutboxRow).filter_by(repository_id=repository_id, due_at=None)
-    found = ended.where(OutboxRow.problem.not_in(["", PARKED]), OutboxRow.queued_at >= since)
+    found = ended.where(FAILED, OutboxRow.problem != PARKED, OutboxRow.queued_at >= since)
     return list(session.scalars(found.order_by(OutboxRow.queued_at.desc()).limit(FAILURES_LISTED)))
 
 
