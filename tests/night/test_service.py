@@ -76,7 +76,8 @@ def test_a_missed_night_is_made_up_and_one_dashboard_follows_the_pull_request(wo
     repo.dispatch("Tenet-Swarm", {"rounds": "2"})
     settle(served)
     assert (repo.issues, len(repo.check_runs)) == ([dashboard], 1)
-    assert "Nothing needs you" in dashboard.body and "| points | 3 | 1 | no | 0 |" in dashboard.body
+    assert "to review" not in dashboard.body and "night:** typo can't start" in dashboard.body
+    assert "| points | 3 | 1 | no | 0 |" in dashboard.body
 
     with Store(f"sqlite:///{served.home}/tenet.db").write() as session:
         [(id,)] = sql(served, "SELECT repository_id FROM schedules")

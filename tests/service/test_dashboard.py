@@ -1,9 +1,11 @@
 """The dashboard issue follows what needs a person, and its boxes start work."""
 
+from tenet.night.outcomes import summaries
 from tenet.service.context import Service
 from tenet.service.dashboard import newly_ticked, reconcile
 from tenet.service.repos.served import ServedRepo
 from tenet.service.settings import ServiceSettings
+from tenet.store.tables import RunRow
 from tests.service.harness import project
 
 
@@ -80,13 +82,20 @@ def test_the_periodic_check_finds_new_agents_and_closed_issues(served, create, s
     assert "Nothing needs you" in repo.issues[-1].body and "Run `points`" in repo.issues[-1].body
 
 
-def test_a_held_gain_is_released_and_an_agent_is_run(create, settle, prefer):
+def test_a_held_gain_is_released_and_an_agent_is_run(served, create, settle, prefer):
     repo = create(project())
+
+    def outcomes():
+        [(id,)] = served.sql(f"SELECT id FROM repositories WHERE name = '{repo.full_name}'")
+        with served.store.read() as session:
+            return [run.outcome for run in summaries(session, RunRow.repository_id == id)]
+
     prefer(repo, max_open_pulls=0)
     repo.dispatch("tenet-swarm", {"rounds": 1})
     settle()
     [board] = repo.issues
     assert board.body.split("\n")[1] == "## Gains held back" and "waits its turn" in board.body
+    assert outcomes() == ["Held back"]
 
     board.tick("Open the pull request of `points`")
     settle()
@@ -100,4 +109,8 @@ def test_a_held_gain_is_released_and_an_agent_is_run(create, settle, prefer):
     assert "**CI is held:**" in board.body and pull.draft
     assert "1 → 3 points" in board.body and "[x]" not in board.body and not board.labels
     assert f"#{pull.number}" in board.comments[-1].body
-    assert repo.read("points", pull.head) == "3\n"
+    assert repo.read("points", pull.head) == "3\n" and outcomes() == ["Open"] * 3
+
+    pull.close()
+    settle()
+    assert outcomes() == ["Closed"] * 3 and "| points | 2 | 2 | no | 0 |" in board.body
