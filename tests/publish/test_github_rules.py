@@ -128,6 +128,10 @@ def test_the_merge_method_follows_rulesets_and_classic_protection(remote, served
         assert protection_of(served.repo, "main").merge_methods == methods
     remote.rules, pull = Rules(methods=("merge", "squash"), linear_history=True), open_pull(remote)
     repo = served.repo_with(contents="write")
+    remote.rules.allowed = ("merge", "rebase")
+    with pytest.raises(Refused, match="forbid each merge method"):
+        pulls.merge(repo, pull.number, pull.head_sha, protection_of(repo, "main"))
+    remote.rules.allowed = ("merge", "squash")
     pulls.merge(repo, pull.number, pull.head_sha, protection_of(repo, "main"))
     assert pull.merged and remote.git("rev-list", "--merges", "main") == ""
 

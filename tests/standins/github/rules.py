@@ -5,6 +5,11 @@ from dataclasses import dataclass, field
 from .web import Refusal
 
 METHODS = ("merge", "squash", "rebase")
+SETTINGS = {
+    "merge": "allow_merge_commit",
+    "squash": "allow_squash_merge",
+    "rebase": "allow_rebase_merge",
+}
 
 
 @dataclass
@@ -13,6 +18,7 @@ class Rules:
     linear_history: bool = False
     merge_queue: bool = False
     methods: tuple = METHODS  # only a ruleset can limit these
+    allowed: tuple = METHODS  # by the repository's own settings
     classic: bool = False  # classic protection, which the REST API shows only to admins
     queued: list = field(default_factory=list)  # (number, commit), each time one was added
 
@@ -38,6 +44,8 @@ class Rules:
         bare = pull.repo.bare
         if self.merge_queue:
             raise Refusal(405, "Changes must be made through the merge queue")
+        if method not in self.allowed:
+            raise Refusal(405, f"The merge method {method} is not allowed on this repository.")
         if method not in self.methods or (self.linear_history and method == "merge"):
             raise Refusal(405, f"The merge method {method} is not allowed on this branch.")
         if self.signatures and (

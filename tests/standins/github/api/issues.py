@@ -163,17 +163,17 @@ def react(call, target):
     return _reaction(call, target.reactions[-1])
 
 
-@operation(f"POST {COMMENT}/reactions", WRITE, role="read")
+@operation(f"POST {COMMENT}/reactions", "issues:write", role="read")
 def react_to_comment(call):
     return react(call, _comment(call, "write")[1])
 
 
-@operation(f"POST {ISSUE}/reactions", WRITE, role="read")
+@operation(f"POST {ISSUE}/reactions", "issues:write", role="read")
 def react_to_issue(call):
     return react(call, _issue(call, "write"))
 
 
-@operation(f"GET {COMMENT}/reactions", READ)
+@operation(f"GET {COMMENT}/reactions", "issues:read")
 def list_reactions(call):
     return call.page(_comment(call)[1].reactions, lambda each: _reaction(call, each))
 

@@ -4,9 +4,10 @@ import base64
 import json
 from fnmatch import fnmatchcase
 
-from .. import shapes
+from .. import auth, shapes
 from ..bare import GitFailed
 from ..repo import NOTHING
+from ..rules import SETTINGS
 from ..web import Refusal, found, operation
 
 REPO = "/repos/{owner}/{repo}"
@@ -22,7 +23,11 @@ def commit_of(call, ref):
 
 @operation(f"GET {REPO}", "metadata:read")
 def get_repo(call):
-    return shapes.repository(call.repo, None if call.token.installation else call.login)
+    """The merge settings are shown only to a token that may write contents."""
+    shown = shapes.repository(call.repo, None if call.token.installation else call.login)
+    if call.token.installation and not auth.grants(call.token.permissions, "contents", "write"):
+        return shown
+    return shown | {key: name in call.repo.rules.allowed for name, key in SETTINGS.items()}
 
 
 @operation(f"GET {REPO}/collaborators/{{username}}/permission", "metadata:read", role="write")
