@@ -1,17 +1,17 @@
 """The operator's page: the installation's health, budget, key and accounts."""
 
-from flask import Blueprint, flash, redirect, render_template, request
+from flask import Blueprint, redirect, render_template
 from flask.typing import ResponseReturnValue
 
-from tenet.admin import doctor
+from tenet.admin import access, doctor
 from tenet.service.context import current
-from tenet.service.settings import KEY, WORKSPACE
-from tenet.store import ledger, preferences, vault
-from tenet.store.preferences import INSTALLATION, InstallationPreferences
+from tenet.service.queues import SURVEY
+from tenet.store import ledger
+from tenet.store.preferences import INSTALLATION
 from tenet.store.visits import VisitKind
 
 from .display import changes_of
-from .forms import InstallationForm
+from .forms import OperatorForm
 from .permissions import require_operator
 from .visitor import forget, visitor
 
@@ -21,43 +21,26 @@ blueprint.before_request(require_operator)
 
 @blueprint.route("/operator", methods=["GET", "POST"])
 def page() -> ResponseReturnValue:
-    with current().store.read() as session:
-        chosen, spent = preferences.of_installation(session), ledger.spent_this_month(session)
-    form = InstallationForm(obj=chosen)
-    if request.method == "POST" and save_installation(form):
-        flash("Saved.")
+    form = OperatorForm()
+    if form.save(visitor().operator_name):
+        if "accounts" in form.changes:  # one of them may have installed the app already
+            current().queues.enqueue(SURVEY)
+        form.announce()
         return redirect("/operator", 303)
+    with current().store.read() as session:
+        spent = ledger.spent_this_month(session)
     html = render_template(
         "operator.html",
         form=form,
-        chosen=chosen,
         spent=spent,
-        checks=doctor.examine(current()),
+        checks=doctor.examine(current(), doctor.PAGE_SECONDS),
         changes=changes_of(INSTALLATION),
     )
     return html, 422 if form.errors else 200
 
 
-@blueprint.post("/operator/key/remove")
-def remove_key() -> ResponseReturnValue:
-    with current().store.write() as session:
-        for name in (KEY, WORKSPACE):
-            vault.remove(session, INSTALLATION, visitor().operator_name, name)
-    flash("The key is removed.")
-    return redirect("/operator", 303)
-
-
 @blueprint.post("/operator/leave")
 def leave() -> ResponseReturnValue:
+    with current().store.write() as session:
+        access.end_operator(session)
     return forget(redirect("/", 303), VisitKind.OPERATOR)
-
-
-def save_installation(form: InstallationForm) -> bool:
-    """A good key is kept even if another field has a fault, as the page won't show it again."""
-    valid, who, service = bool(form.validate()), visitor().operator_name, current()
-    with service.store.write() as session:
-        form.save_key(session, who)
-        if valid:
-            own = {n: v for n, v in form.data.items() if n in InstallationPreferences.model_fields}
-            preferences.save_installation(session, who, **own)
-    return valid

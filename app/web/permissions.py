@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 from flask import abort, redirect, request
 from flask.typing import ResponseReturnValue
 
-from tenet.admin.access import AccessRole
+from tenet.admin.access import AccessRole, own_command
 from tenet.service.context import current
 from tenet.store import repositories
 from tenet.store.tables import RepositoryRow, RunRow
@@ -42,7 +42,8 @@ class VisibleRepository:
 
 def require_operator() -> None:
     if not visitor().is_operator:
-        abort(403, "This page is for the operator. To get the link, run `tenet serve --link`.")
+        command = f"{own_command(current().settings)} serve --link"
+        abort(403, f"This page is for the operator. To get the link, run `{command}`.")
 
 
 def needs(role: AccessRole) -> Callable[[View], View]:

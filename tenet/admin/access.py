@@ -3,19 +3,24 @@
 The operator is whoever opened a one-time link, which only the machine's owner can print.
 """
 
+import shlex
+import shutil
+import sys
 import time
 from collections.abc import Iterator
 from enum import IntEnum
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 from github import GithubException
 from pydantic import BaseModel
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from ..errors import ConfigError, TenetError
 from ..github.app import InstalledRepository
-from ..github.client import Api, Refused, Unavailable
+from ..github.client import Api, Refused, Unavailable, network_fault
 from ..service.context import Service, register_repository
 from ..service.settings import ServiceSettings
 from ..store import visits
@@ -27,6 +32,7 @@ from .registration import post_without_token
 
 SIGNED_IN_SECONDS = 8 * 3600  # as long as GitHub's token lasts
 LINK_SECONDS = 86_400
+REDIRECT_SECONDS = 60
 OPERATOR_SECONDS = 365 * 86_400
 
 
@@ -145,7 +151,7 @@ def _exchange(settings: ServiceSettings, code: str, callback: str) -> str:
     except GithubException as error:  # its text is the response's whole body
         raise Unavailable(f"GitHub answered the sign-in with {error.status}. Try again.") from None
     except (OSError, ValueError) as error:
-        raise Unavailable(f"GitHub did not answer the sign-in: {one_line(str(error))}") from None
+        raise Unavailable(f"GitHub did not answer the sign-in: {network_fault(error)}") from None
     if "access_token" not in answer:  # a failure comes with status 200 too
         said = one_line(str(answer.get("error_description") or answer.get("message")))
         raise TenetError(f"GitHub refused the sign-in: {said.rstrip('.')}. Sign in again.")
@@ -159,16 +165,38 @@ def new_operator_link(store: Store) -> str:
         return f"/setup?token={visits.begin(session, VisitKind.LINK, LINK_SECONDS)}"
 
 
-def claim_operator_link(store: Store, token: str) -> str | None:
-    """Use up the link and return the new operator's visit id. The previous operator's ends."""
+def second_address_token(store: Store) -> str:
+    """For a redirect that makes the operator's browser the operator at another address too."""
+    with store.write() as session:
+        return visits.begin(session, VisitKind.SECOND_ADDRESS, REDIRECT_SECONDS)
+
+
+def claim_operator(store: Store, kind: VisitKind, token: str) -> str | None:
+    """Use up the token and return the new visit's id. A printed link ends the previous operator."""
     with store.read() as session:  # so that a stranger's guess takes no write lock
-        if visits.find(session, VisitKind.LINK, token) is None:
+        if visits.find(session, kind, token) is None:
             return None
     with store.write() as session:
-        if not visits.end(session, VisitKind.LINK, token):
+        if not visits.end(session, kind, token):
             return None
-        visits.end_all(session, VisitKind.OPERATOR)
+        if kind is VisitKind.LINK:
+            end_operator(session)
         return visits.begin(session, VisitKind.OPERATOR, OPERATOR_SECONDS)
+
+
+def end_operator(session: Session) -> None:
+    visits.end_all(session, VisitKind.OPERATOR)
+    visits.end_all(session, VisitKind.SECOND_ADDRESS)
+
+
+def own_command(settings: ServiceSettings) -> str:
+    """What to type on the server to run this Tenet. After `make serve` it is not on PATH."""
+    program, on_path = Path(sys.executable).with_name("tenet"), shutil.which("tenet")
+    is_found = not program.exists() or (on_path and program.samefile(on_path))
+    command = "tenet" if is_found else shlex.quote(str(program))
+    if "home" in settings.model_fields_set:
+        return f"TENET_HOME={shlex.quote(str(settings.home))} {command}"
+    return command
 
 
 def has_operator(store: Store) -> bool:

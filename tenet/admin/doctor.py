@@ -1,11 +1,16 @@
 """What is wrong with this installation. `tenet doctor` and the operator's page both show these."""
 
+import logging
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
+from typing import TypeVar
 
 from redis import RedisError
 from rq import Worker
@@ -23,6 +28,9 @@ from . import form_values, registration
 LEVELS = ("", "read", "write", "admin")
 OPTIONAL = "actions"  # the one permission that Tenet works without
 LOW_GB, FULL_GB = 5, 1
+PAGE_SECONDS = 5  # how long a page waits for GitHub or Anthropic
+T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 class Severity(StrEnum):
@@ -42,28 +50,46 @@ class Diagnosis:
     detail: str
 
 
-def examine(service: Service) -> list[Diagnosis]:
-    checks: dict[str, Callable[[Service], Outcome]] = {
+def examine(service: Service, seconds: float | None = None) -> list[Diagnosis]:
+    """The checks that ask other services run side by side, and get `seconds` to answer."""
+    remote = {
         "GitHub credentials": _credentials,
         "Anthropic key": _anthropic,
         "Permissions": _permissions,
+        "Who can sign in": _visibility,
         "Public URL": _public_url,
         "Last delivery": _last_delivery,
-        "Workers": _workers,
-        "Sandbox": _sandbox,
-        "Sandbox limits": _limits,
-        "Disk": _disk,
     }
-    return [Diagnosis(name, *_run(check, service)) for name, check in checks.items()]
+    local = {"Workers": _workers, "Sandbox": _sandbox, "Sandbox limits": _limits, "Disk": _disk}
+    with suppress(TenetError):  # the checks report it
+        service.configured()  # opens the database now, and not in several threads at once
+    asked = {name: in_background(partial(_run, check, service)) for name, check in remote.items()}
+    wait(asked.values(), seconds)
+    late = Severity.WARNING, f"No answer within {seconds} seconds. `tenet doctor` waits longer."
+    found = {name: answer.result() if answer.done() else late for name, answer in asked.items()}
+    found |= {name: _run(check, service) for name, check in local.items()}
+    return [Diagnosis(name, *outcome) for name, outcome in found.items()]
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """So that a page can stop waiting. The work itself ends at its request's timeout."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future
 
 
 def _run(check: Callable[[Service], Outcome], service: Service) -> Outcome:
+    needs_app = check in (_permissions, _visibility, _public_url, _last_delivery)
     try:
-        if check in (_permissions, _public_url, _last_delivery) and service.missing_credentials():
+        if needs_app and service.missing_credentials():
             return Severity.SKIPPED, "Needs a GitHub App."
         return check(service)
     except TenetError as error:
         return Severity.FAILED, str(error)
+    except Exception:  # such as a proxy's answer in place of GitHub's
+        log.exception("a check of the installation could not be finished")
+        return Severity.FAILED, "This check met an answer that it did not expect. See the log."
 
 
 def _credentials(service: Service) -> Outcome:
@@ -92,23 +118,30 @@ def _anthropic(service: Service) -> Outcome:
 
 def _permissions(service: Service) -> Outcome:
     app = service.app()
-    if lacking := list(_lacking(app.identity)):
+    if lacking := list(lacking_permissions(app.identity)):
         return Severity.FAILED, f"The app lacks {listing(lacking, 10)}. Add that on GitHub."
-    installations = list(app.api().pages("/app/installations"))
+    listed = app.api().pages("/app/installations")
+    installations = [each for each in listed if service.serves(app, registration.account_of(each))]
     for each in installations:
-        account = each["account"].get("login") or each["account"]["slug"]
-        if lacking := list(_lacking(each)):
+        account = registration.account_of(each)
+        if lacking := list(lacking_permissions(each)):
             return Severity.FAILED, f"{account} has yet to approve {listing(lacking, 10)}."
         if each["suspended_at"]:
             return Severity.WARNING, f"{account} has suspended the app."
     if not installations:
-        return Severity.WARNING, "The app is not installed anywhere yet."
+        return Severity.WARNING, "The app is not installed yet on an account that Tenet serves."
     if any(OPTIONAL not in each["permissions"] for each in (app.identity, *installations)):
         return Severity.WARNING, (
             f"Without {OPTIONAL}: read, Tenet can't read the logs of failing jobs. "
             "Add that on GitHub, and approve it for each installation."
         )
     return Severity.OK, "The app and its installations have all that app.yml asks for."
+
+
+def _visibility(service: Service) -> Outcome:
+    if advice := registration.visibility_advice(service.app()):
+        return Severity.WARNING, advice
+    return Severity.OK, "Nothing shows that the app is private, which would keep collaborators out."
 
 
 def _public_url(service: Service) -> Outcome:
@@ -187,7 +220,7 @@ def _disk(service: Service) -> Outcome:
     return state, f"{said} Make room, or lower TENET_CACHE_GB."
 
 
-def _lacking(has: dict[str, dict[str, str]]) -> Iterator[str]:
+def lacking_permissions(has: dict[str, dict[str, str]]) -> Iterator[str]:
     """The permissions and events of app.yml that an app or an installation is without."""
     wanted = registration.app_yml()
     for name, level in wanted["default_permissions"].items():

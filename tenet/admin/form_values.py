@@ -121,6 +121,10 @@ def secret(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
+def linear_key(text: str) -> str:
+    return secret(line(text))
+
+
 def anthropic_key(text: str) -> str:
     if not (key := line(text.strip("\"'"))).isascii():
         raise ConfigError("The key holds a character that no key has. Copy it again.")

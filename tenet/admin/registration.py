@@ -8,10 +8,15 @@ from urllib.parse import quote, urlencode, urlsplit
 
 import yaml
 from github import Github, GithubException
+from sqlalchemy import select
 
 from ..errors import TenetError
 from ..github.app import App
 from ..github.client import Api, Unavailable
+from ..service.context import Service
+from ..service.repos import dormancy
+from ..store.preferences import INSTALLATION
+from ..store.tables import RepositoryRow
 from ..text import render, resource
 
 GITHUB = "https://github.com"
@@ -30,7 +35,7 @@ def manifest(name: str, public_url: str, browser_url: str) -> dict[str, Any]:
         "hook_attributes": {"url": f"{public_url}/webhook", "active": True},
         "redirect_url": f"{browser_url}/setup/callback",
         "callback_urls": [f"{public_url}/login/callback"],
-        "setup_url": f"{public_url}/",
+        "setup_url": f"{public_url}/installed",
         "setup_on_update": True,
     }
 
@@ -60,6 +65,27 @@ def credentials(api: str, code: str) -> dict[str, str]:
     named = {name: app[name] for name in ("client_id", "client_secret", "webhook_secret")}
     found = named | {"app_id": str(app["id"]), "private_key": app["pem"]}
     return {name: value for name, value in found.items() if value}
+
+
+def store_app(service: Service, who: str, settings: dict[str, str]) -> None:
+    """The repositories of an earlier app wait until the new one is installed on them."""
+    installed = select(RepositoryRow.id).where(RepositoryRow.installation_id.is_not(None))
+    with service.store.write() as session:
+        for repository_id in session.scalars(installed).all():
+            dormancy.begin(session, repository_id, dormancy.REMOVED)
+        for name, value in settings.items():
+            service.vault.put(session, INSTALLATION, who, name, value)
+
+
+def accounts(service: Service, app: App) -> dict[str, bool]:
+    """The accounts that have installed the app, and whether Tenet serves each."""
+    names = map(account_of, app.api().pages("/app/installations"))
+    return {name: service.serves(app, name) for name in names}
+
+
+def account_of(installation: Any) -> str:
+    account = installation["account"]
+    return str(account.get("login") or account["slug"])  # an enterprise has only a slug
 
 
 def post_without_token(base_url: str, path: str, **body: object) -> Any:

@@ -14,7 +14,7 @@ from github import Auth
 from ..errors import ConfigError
 from ..workspace.git.authorship import Identity
 from ..workspace.git.mirror import Remote
-from .client import Api, Repo, repeatable
+from .client import Api, Refused, Repo, repeatable
 
 READING = dict.fromkeys(("checks", "contents", "issues", "metadata", "pull_requests"), "read")
 
@@ -39,7 +39,9 @@ class App:
 
     @cached_property
     def identity(self) -> Any:
-        return self.api().get("/app")
+        if (found := self.api().find("/app")) is None:
+            raise Refused(f"GitHub has no app with the ID {self.app_id}. Was it deleted?", 404)
+        return found
 
     @property
     def owner(self) -> str:

@@ -1,5 +1,6 @@
 """PyGithub, set up so that every failure is either Unavailable (retry later) or Refused."""
 
+import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -197,6 +198,19 @@ def ignore_refusal(*statuses: int) -> Iterator[None]:
             raise
 
 
+def network_fault(error: BaseException) -> str:
+    """The cause in plain words. `requests` wraps it in the reprs of several other exceptions."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    if isinstance(error, TimeoutError):
+        return "the request timed out."
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its certificate is not trusted ({error.verify_message})."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{one_line(error.strerror)}."
+    return "the connection ended without a complete answer."
+
+
 @contextmanager
 def _classified_errors(request: str) -> Iterator[None]:
     try:
@@ -204,7 +218,7 @@ def _classified_errors(request: str) -> Iterator[None]:
     except GithubException as error:
         raise _classify(request, error) from None
     except (OSError, JSONDecodeError) as error:  # network errors, and a truncated answer
-        raise Unavailable(f"GitHub did not answer {request}: {one_line(str(error))}") from None
+        raise Unavailable(f"GitHub did not answer {request}: {network_fault(error)}") from None
 
 
 def _classify(request: str, error: GithubException) -> TenetError:

@@ -1,6 +1,7 @@
 """What the web process and every job work with."""
 
 import os
+import time
 from functools import cached_property
 
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -33,7 +34,7 @@ class Service:
     def __init__(self, settings: ServiceSettings) -> None:
         self.settings = settings
         self.queues = Queues(settings.redis_url or socket_url(settings.home / "redis"))
-        self._webhook_secret = settings.webhook_secret
+        self._webhook_secret, self._secret_read_at = settings.webhook_secret, 0.0
         RedactingFormatter.hide([*secrets_in(settings), *settings.passwords])
 
     @cached_property
@@ -58,9 +59,11 @@ class Service:
         return [f"TENET_{n.upper()}" for n in CREDENTIALS if not getattr(settings, n)]
 
     def webhook_secret(self) -> bytes | None:
-        """Once there is one it stays, so a delivery need not read it again."""
-        if self._webhook_secret is None:
+        """A stored one is kept for a second: through a burst, but not past a change of app."""
+        is_old = not self.settings.webhook_secret and time.monotonic() > self._secret_read_at + 1
+        if self._webhook_secret is None or is_old:
             self._webhook_secret = self.configured().webhook_secret
+            self._secret_read_at = time.monotonic()
         return self._webhook_secret.get_secret_value().encode() if self._webhook_secret else None
 
     def app(self) -> App:

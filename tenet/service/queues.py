@@ -53,6 +53,7 @@ NIGHT = Job("tenet.jobs.night.advance", Lane.CHORES, 3600)  # it may have to clo
 # Not in the chores lane, where it could wait behind a slow clone.
 MISSED = Job("tenet.jobs.upkeep.fetch_missed_deliveries", Lane.OUTBOX, 900)
 LABELS = Job("tenet.jobs.upkeep.reconcile_labels", Lane.CHORES, 1800)
+SURVEY = Job("tenet.jobs.night.survey", Lane.CHORES, 600)
 
 # Each periodic job, with its interval in seconds.
 PERIODIC: tuple[tuple[Job, int], ...] = (
@@ -63,7 +64,7 @@ PERIODIC: tuple[tuple[Job, int], ...] = (
     (Job("tenet.jobs.upkeep.prune", Lane.CHORES, 1800), 86_400),
     (Job("tenet.jobs.reconcile.forget_old_deliveries", Lane.CHORES, 600), 3600),
     (Job("tenet.jobs.reconcile.tend_pulls", Lane.CHORES, 600), 3600),
-    (Job("tenet.jobs.night.survey", Lane.CHORES, 600), 600),
+    (SURVEY, 600),
 )
 
 

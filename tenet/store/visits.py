@@ -15,6 +15,8 @@ class VisitKind(StrEnum):
     LINK = "link"
     OPERATOR = "operator"
     PERSON = "person"
+    SECOND_ADDRESS = "second-address"  # a link that takes the operator to the public address
+    DRAFT = "draft"  # a form that waits for its sender to sign in again
 
 
 def begin(session: Session, kind: VisitKind, seconds: float, **columns: object) -> str:

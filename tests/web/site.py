@@ -71,10 +71,23 @@ class Browser:
             kept.update(session)
         return self.client.post(path, data={"csrf_token": token} | form)
 
+    def send(self, path, page, **changes):
+        """Send a page's form as a browser would, after these changes. None unticks a box."""
+        return self.post(path, **filled_in(page) | changes)
+
     def text(self, path):
         answer = self.get(path)
         assert answer.status_code == 200, answer.text
         return words(answer.text)
+
+
+def filled_in(html):
+    found = {}
+    for tag in re.findall(r"<input[^>]*>", html):
+        if " disabled" not in tag and ("checkbox" not in tag or " checked" in tag):
+            value = attribute(tag, "input", "value")
+            found.setdefault(attribute(tag, "input", "name"), []).append(value)
+    return found | {"csrf_token": found["csrf_token"][:1]}
 
 
 def words(html):

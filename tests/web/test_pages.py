@@ -161,6 +161,6 @@ def test_what_became_a_secret_later_is_in_no_text_of_a_run(site):
         }
     shown = alice.text(f"{REPO}/runs/1").count(secret)
     for name, value in (("A", secret), ("B", "kept")):
-        alice.post(f"{REPO}/settings/secrets", secret_name=name, secret_value=value)
+        alice.post(f"{REPO}/settings", secret_name=name, secret_value=value)
     page = alice.text(f"{REPO}/runs/1")
     assert page.count("[secret]") == shown == 10 and secret not in page and "Kept" in page

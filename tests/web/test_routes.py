@@ -35,9 +35,6 @@ EXPECTED = {
     f"POST {REPO}/runs/1/stop": WRITERS,
     f"GET {REPO}/settings": admins(200),
     f"POST {REPO}/settings": admins(303),
-    f"POST {REPO}/settings/keys": admins(303),
-    f"POST {REPO}/settings/secrets": admins(303),
-    f"POST {REPO}/settings/secrets/remove": admins(303),
     f"GET {LOCAL}": operator(200),
     f"GET {LOCAL}/runs/5": operator(200),
     f"GET {LOCAL}/runs/5/pulse": operator(200),
@@ -50,14 +47,16 @@ EXPECTED = {
     "POST /repos/acme/gadgets/runs/1/stop": (401, 404, 404, 401, 404, 404),
     "GET /setup": operator(200),
     "POST /setup": operator(303),
+    "GET /setup/github": operator(302),
+    "GET /setup/install": operator(302),
+    "GET /installed": (200, 302, 302, 200, 302, 302),
     "GET /setup/callback": operator(400),
     "GET /operator": operator(200),
     "POST /operator": operator(303),
-    "POST /operator/key/remove": operator(303),
     "POST /operator/leave": operator(303),
     "POST /logout": (303,) * 6,
 }
-FORM = {"agent": "points", "secret": "env:A", "secret_name": "A", "secret_value": "a value"}
+FORM = {"agent": "points", "secret_name": "A", "secret_value": "a value"}
 
 
 def test_each_visitor_gets_what_is_theirs_and_no_more(site, github, tmp_path):

@@ -8,7 +8,7 @@ from tenet.service.redaction import RedactingFormatter
 from tenet.store import ledger, preferences
 from tenet.store.tables import ScheduleRow
 from tests.service.harness import Served, until
-from tests.web.site import attribute, beside
+from tests.web.site import attribute, beside, words
 
 REPO = "/repos/acme/widgets"
 URL = f"{REPO}/settings"
@@ -47,7 +47,8 @@ def test_settings_are_taken_as_people_type_them(site):
         "agents_off": ("points",),
     }
     page = alice.text(URL)
-    assert page.count("03:30 E") == 3 and "linear_label from none to <i>tenet</i>" in page
+    assert page.count("03:30 E") == 3 and "the Linear label from none to <i>tenet</i>" in page
+    assert "the budget for each night from $15.00 to $20.00" in page and "_usd" not in page
     assert "turned off" in alice.text(REPO)
     assert alice.post(f"{REPO}/runs", agent="POINTS").status_code == 409
     alice.post(URL, paused="y", agents="points", agents_on="points")
@@ -93,7 +94,7 @@ def test_what_the_files_say_is_linked_and_not_stored(site, widgets):
     for path in ("config.toml", "agents/points.toml"):
         assert f"{widgets.html_url}/blob/main/.tenet/{path}" in page
     for typed, stored in (("7", {}), ("15", {"night_budget_usd": 15}), ("$7", {})):
-        alice.post(URL, night_budget_usd=typed)
+        alice.send(URL, alice.get(URL).text, night_budget_usd=typed)
         assert chosen(site).model_dump(exclude_unset=True) == stored
 
 
@@ -103,9 +104,9 @@ def test_secrets_reach_their_repositorys_runs_and_nothing_else(start, github, wi
     env = {"ANTHROPIC_API_KEY": "everyone's", "TENET_REPOSITORY_SECRETS": given}
     site = start(**github.env, **env, ANTHROPIC_BASE_URL=claude.url)
     alice, service, value = site.person("alice"), site.service, "_two*lines@of\nsecret text"
-    alice.post(f"{URL}/keys", anthropic_api_key=claude.key, linear_key=" linear-key ")
+    alice.post(URL, anthropic_api_key=claude.key, linear_key=" linear-key ")
     for name in "AB":
-        alice.post(f"{URL}/secrets", secret_name=name, secret_value=value.replace("\n", "\r\n"))
+        alice.post(URL, secret_name=name, secret_value=value.replace("\n", "\r\n"))
     row, other = site.row("acme/widgets"), site.row("acme/gadgets")
 
     host, others = service.host_for(row), service.host_for(other)
@@ -117,7 +118,7 @@ def test_secrets_reach_their_repositorys_runs_and_nothing_else(start, github, wi
     secrets = [*value.split("\n"), claude.key, "linear-key", github.app.client_secret]
     page, refused = (
         alice.get(URL).text,
-        alice.post(f"{URL}/secrets", secret_name="1", secret_value=value),
+        alice.post(URL, secret_name="1", secret_value=value),
     )
     assert beside(refused.text, "secret_name")
     for secret in secrets:
@@ -130,8 +131,10 @@ def test_secrets_reach_their_repositorys_runs_and_nothing_else(start, github, wi
         )
     assert service.redactor(other).text("secret text") == "secret text"
 
-    alice.post(f"{URL}/secrets/remove", secret="env:A")
-    assert "A" not in service.host_for(row).secrets and "alice removed A" in alice.text(URL)
+    assert "Remove the secret A ?" in words(alice.post(URL, remove="env:A").text)
+    assert "A" in service.host_for(row).secrets
+    alice.post(URL, confirmed="env:A")
+    assert "A" not in service.host_for(row).secrets and "removed the secret A" in alice.text(URL)
 
 
 def test_an_agent_that_is_off_can_be_turned_on_after_its_name_changes_case(site):
@@ -141,6 +144,18 @@ def test_an_agent_that_is_off_can_be_turned_on_after_its_name_changes_case(site)
     alice.post(URL, agents="points", agents_on="points")
     assert chosen(site).agents_off == ("gone",)
     assert 'value="points" checked' in alice.get(URL).text
+
+
+def test_next_runs_are_shown_only_where_a_night_is_scheduled(site, github):
+    github.create_repo("acme/gadgets", {"a": ""})
+    alice = site.person("alice")
+    assert "Next runs" in alice.text(URL)
+    pages = {"has no agents": alice.text("/repos/acme/gadgets/settings")}
+    for why, form in (("is off", {"schedule": "off"}), ("is paused", {"paused": "y"})):
+        alice.post(URL, **form)
+        pages[why] = alice.text(URL)
+    for why, page in pages.items():
+        assert why in page and "Next runs" not in page
 
 
 def test_the_page_governs_budgets_and_pull_requests(site, github, widgets, tmp_path):

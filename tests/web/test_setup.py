@@ -1,21 +1,27 @@
 import json
 import os
 import re
+import socket
 import stat
+import subprocess
+import time
+from html import unescape
 
 import pytest
 from click.testing import CliRunner
 from tenet.app.cli import cli
 
-from tenet.admin import access, registration
+from tenet.admin import access, doctor, registration
 from tenet.errors import ConfigError
 from tenet.service.context import Service
+from tenet.service.nights import schedules
 from tenet.service.settings import ServiceSettings
+from tenet.store.queue import maintenance_tasks
 from tests.web.site import attribute, beside, words
 
 
-def create_app(browser, github, **form):
-    page = browser.post("/setup", github_url=github.url, **form).text
+def create_app(browser, github, path="/setup", **form):
+    page = browser.get(browser.post(path, github_url=github.url, **form).location).text
     action, manifest = attribute(page, "data-send", "action"), attribute(page, "manifest", "value")
     assert browser.get(browser.through_github(action, manifest=manifest)).status_code == 302
     return json.loads(manifest)
@@ -44,7 +50,10 @@ def test_faults_are_explained_beside_their_fields(start, claude):
     assert site.service.configured().anthropic_api_key is None
 
     page = browser.post("/setup", anthropic_api_key=f' "{claude.key}"\r\n', **typed).text
-    assert "A key is saved" in page and claude.key not in page
+    assert "Nothing was saved" in page and claude.key not in page
+    good = {"public_url": "tenet.example.com", "month_budget_usd": "9", "organisation": ""}
+    assert browser.send("/setup", page, **good).status_code == 303
+    assert site.service.configured().anthropic_api_key.get_secret_value() == claude.key
 
 
 def test_another_process_has_the_new_app_at_once_and_the_environment_wins(start, github):
@@ -113,3 +122,77 @@ def test_a_new_app_is_public_and_setup_says_how_to_change_a_private_one(start, g
     assert github.app.public and "Make public" not in browser.text("/setup")
     github.app.public = False
     assert f"{github.url}/settings/apps/tenet/advanced" in browser.text("/setup")
+    assert "Make public" in browser.text("/operator")
+
+
+def test_a_deleted_app_is_replaced_only_once_the_new_one_exists(start, github):
+    site = start()
+    browser, worker = site.operator(), Service(site.service.settings)
+    create_app(browser, github)
+    old = worker.webhook_secret()
+    github.delete_app()
+    page = browser.get("/setup").text
+    assert "Was it deleted?" in page
+
+    again = attribute(page, "replace=", "href")
+    browser.post(again, github_url=github.url)
+    assert worker.configured().app_id == "4242"
+    create_app(browser, github, again)
+    assert worker.configured().app_id == str(github.app.id) != "4242"
+    assert "is ready" in browser.text(again)
+    time.sleep(1)
+    assert worker.webhook_secret() == github.app.webhook_secret.encode() != old
+
+
+def test_setup_ends_at_the_public_address_with_the_operators_access(start, github):
+    browser, public = start().operator(), "https://tenet.example.com"
+    create_app(browser, github, public_url=public)
+    github.create_repo("alice/toys", {"a": ""}, install=False)
+    github.create_repo("stranger/toys", {"a": ""})
+    assert "Not installed yet" in browser.text("/installed?installation_id=1")
+    assert browser.get(f"{public}/operator").status_code == 403
+
+    hop = browser.get("/setup/install").location
+    on_github = browser.get(public + browser.get(hop).location).location
+    page = browser.text(public + browser.through_github(on_github))
+    assert "Tenet is set up" in page and "doctor --live OWNER/NAME" in page
+    assert "installed on alice." in page and "does not serve stranger" in page
+    assert browser.site.visitor().get(hop).status_code == 403
+    assert "stranger" not in browser.site.visitor().text("/installed")
+    assert browser.get("/setup").status_code == 200
+    browser.post("/operator/leave")
+    assert browser.get(f"{public}/setup").status_code == 403
+
+
+def test_an_account_that_is_allowed_after_installing_is_onboarded_once(site, github, monkeypatch):
+    github.create_repo("friend/toys", {"a": ""})
+    schedules.survey(site.service)
+    monkeypatch.setattr(site.service.queues, "enqueue", (queued := []).append)
+    site.operator().post("/operator", accounts="friend")
+    assert [job.label() for job in queued] == ["night_survey"]
+    for expected in (["onboard"], []):
+        schedules.survey(site.service)
+        with site.store.write() as session:
+            tasks = maintenance_tasks.due(session)
+            assert [task.kind for task in tasks] == expected
+            for task in tasks:
+                assert task.repository_id == site.row("friend/toys").id
+                task.close("")
+
+
+def test_the_command_that_a_page_prescribes_works_without_tenet_on_path(start):
+    site = start(PATH="/usr/bin:/bin")
+    command = unescape(re.search("<code>(.*?)</code>", site.visitor().get("/operator").text)[1])
+    printed = subprocess.check_output(command, shell=True, env={"PATH": "/usr/bin:/bin"}, text=True)
+    assert site.visitor().get(re.search(r"/setup\S+", printed)[0]).status_code == 302
+
+
+def test_the_operators_pages_answer_in_plain_words_while_github_hangs(start, github, monkeypatch):
+    monkeypatch.setattr(doctor, "PAGE_SECONDS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        api = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        browser = start(**github.env | {"TENET_GITHUB_API_URL": api}).operator()
+        assert browser.text("/operator").count("No answer within 1 seconds") == 5
+        assert "did not answer within 1 seconds" in browser.text("/setup")
+    monkeypatch.setattr(doctor, "PAGE_SECONDS", 30)
+    assert "GitHub did not answer GET /app: Connection refused." in browser.text("/setup")

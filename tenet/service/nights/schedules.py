@@ -27,6 +27,7 @@ from ...store import preferences
 from ...store.database import Store
 from ...store.tables import RepositoryRow, ScheduleRow, StateRow
 from ..context import Service, register_repository
+from ..repos import arrival
 from ..repos.served import has_agent_files
 
 log = logging.getLogger(__name__)
@@ -76,18 +77,21 @@ def survey(service: Service) -> None:
             _keep_only(service.store, installation["id"], set())
             continue
         try:
-            _survey_installation(service.store, app.reader(installation["id"]), installation["id"])
+            id, is_guest = installation["id"], owner.lower() != app.owner.lower()
+            _survey_installation(service.store, app.reader(id), id, is_guest)
         except (Refused, Unavailable) as error:
             log.warning("the schedules of %s were not read: %s", owner, error)
 
 
-def _survey_installation(store: Store, api: Api, installation_id: int) -> None:
+def _survey_installation(store: Store, api: Api, installation_id: int, is_guest: bool) -> None:
     listed = api.pages("/installation/repositories", "repositories")
     active = [raw for raw in listed if not raw["archived"]]
     for raw in active:
-        _survey_repository(
-            store, api, InstalledRepository(installation_id, raw["id"], raw["full_name"]), raw
-        )
+        where = InstalledRepository(installation_id, raw["id"], raw["full_name"])
+        if is_guest:  # the app's owner is served from the start
+            with store.write() as session:
+                arrival.set_up_if_ignored(session, where)
+        _survey_repository(store, api, where, raw)
     _keep_only(store, installation_id, {raw["id"] for raw in active})
 
 

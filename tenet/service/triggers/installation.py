@@ -5,13 +5,8 @@ from functools import partial
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ...github.app import InstalledRepository
-from ...github.writes.labels import Labels
-from ...store.queue import maintenance_tasks, outbox
-from ...store.queue.maintenance_tasks import MaintenanceKind
 from ...store.tables import RepositoryRow
-from ..context import register_repository
-from ..repos import dormancy, recheck
+from ..repos import arrival, dormancy, recheck
 from .base import DeliveryContext, PayloadRepository, Reply, RepositoryTrigger, Trigger
 
 REASONS = {"archived": dormancy.ARCHIVED, "deleted": dormancy.REMOVED}
@@ -88,11 +83,4 @@ def _set_up_repositories(
     for repository in repositories:
         if delivery.serves(repository.owner):
             where = trigger.installed_on(repository)
-            delivery.effects.append(partial(_set_up_repository, where=where, guid=delivery.guid))
-
-
-def _set_up_repository(session: Session, where: InstalledRepository, guid: str) -> None:
-    row = register_repository(session, where)
-    dormancy.end(session, row)
-    outbox.put(session, row.id, [Labels(asked=guid)])
-    maintenance_tasks.add(session, row.id, MaintenanceKind.ONBOARD)
+            delivery.effects.append(partial(arrival.set_up, where=where, cause=delivery.guid))

@@ -33,6 +33,7 @@ class App:
     webhook_secret: str = field(default_factory=lambda: secrets.token_hex(20))
     manifest: dict = field(default_factory=dict)
     public: bool = True
+    deleted: bool = False
     members: tuple = ("alice",)  # of the owning organisation: only they can use a private app
 
     @property
@@ -96,6 +97,8 @@ def _app_token(app, text):
         claims = jwt.decode(text, _key().public_key(), ["RS256"], options=options)
     except jwt.InvalidTokenError as error:
         raise Refusal(401, "A JSON web token could not be decoded") from error
+    if app.deleted:
+        raise Refusal(404, "Integration not found")
     if str(claims["iss"]) not in (str(app.id), app.client_id):
         raise Refusal(401, "'Issuer' claim ('iss') must be the app's id or client id")
     if claims["exp"] > time.time() + 600:

@@ -116,6 +116,12 @@ class FakeGitHub:
             repo.installation = None
         self.tokens = {k: v for k, v in self.tokens.items() if v.installation is not installation}
 
+    def delete_app(self):
+        """Its installations and tokens go with it. A manifest then makes an app with a new id."""
+        self.app.deleted, self.installations, self.tokens = True, {}, {}
+        for repo in self.repos:
+            repo.installation = None
+
     @action
     def send(self, event, payload):
         """Sign and deliver any payload."""

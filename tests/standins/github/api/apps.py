@@ -137,7 +137,9 @@ def redeliver(call):
 
 @operation("POST /app-manifests/{code}/conversions", "nothing")
 def convert_manifest(call):
-    github, app = call.github, call.github.app
+    if (github := call.github).app.deleted:
+        github.app = auth.App({}, [], id=github.next_id())
+    app = github.app
     app.owner, app.manifest = found(github.codes.pop(("manifest", call.arguments["code"]), None))
     app.permissions = {"metadata": "read"} | app.manifest.get("default_permissions", {})
     app.public = app.manifest.get("public", False)
