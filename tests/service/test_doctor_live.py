@@ -33,7 +33,7 @@ def test_every_call_passes_and_only_a_closed_pull_request_is_left(doctor, create
 
     ran = doctor("--live", repo.full_name, "--yes", "--json").wait()
 
-    assert list(states(ran).values()) == ["ok"] * 11 and ran.status == 0, ran.text
+    assert list(states(ran).values()) == ["ok"] * 12 and ran.status == 0, ran.text
     assert (list(repo.branches), repo.sha("main")) == (["main"], main)
     assert [(pull.state, list(pull.comments)) for pull in repo.pulls] == [("closed", [])]
     assert (claude.batches.created, claude.batches.stored) == (1, {})

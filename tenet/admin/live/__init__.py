@@ -54,6 +54,7 @@ def _checks(github: GitHubChecks, model: ModelChecks) -> list[LiveCheck]:
     return [
         LiveCheck("Token scopes", github.token_scopes),
         LiveCheck("Push", github.push, needs="Token scopes"),
+        LiveCheck("Signed commit", github.signed_commit, needs="Push"),
         LiveCheck("Pull request", github.pull_request, needs="Push"),
         LiveCheck("Draft and ready", github.draft_and_ready, needs="Pull request"),
         LiveCheck("Comment", github.comment, needs="Pull request"),

@@ -10,15 +10,19 @@ from ...errors import ConfigError, TenetError
 from ...github import pulls
 from ...github.app import App, InstalledRepository
 from ...github.client import Api, ignore_refusal, repeatable
+from ...github.protection import create_signed
 from ...github.writes.base import Sent, Write
+from ...github.writes.permissions import needed_by
 from ...github.writes.pull import Close, PullRequest
 from ...github.writes.replies import CheckRun, Comment, Reaction
 from ...service.context import Service
 from ...service.recovery import DELIVERIES_PATH
 from ...store.tables import DeliveryRow
+from ...text import listing
 from ...workspace.files import scratch
 from ...workspace.git.mirror import Mirror
 from ...workspace.git.repository import Entry
+from ..doctor import lacking_permissions
 from .steps import Trial
 
 TITLE = "Test Tenet's access"
@@ -33,7 +37,7 @@ class GitHubChecks:
         self._service, self._name, self._trial = service, name, trial
         # Under tenet/, so that it meets the same rules as a run's branch.
         self._branch = f"tenet/doctor-{secrets.token_hex(4)}"
-        self._base = self._head = ""
+        self._base = self._head = self._tree = ""
         self._number = self._comment = 0
         self.installed: InstalledRepository | None = None
 
@@ -59,10 +63,21 @@ class GitHubChecks:
                 mirror.fetch(self._app.remote(self._installed, "read"), refspec, shallow=True)
             base = mirror.git("rev-parse", "refs/heads/base")
             file = Entry("tenet-doctor.txt", "100644", mirror.new_blob(self._branch.encode()))
-            self._head = mirror.commit(mirror.tree_with(base, [file]), base, f"{TITLE} [skip ci]\n")
+            self._tree = mirror.tree_with(base, [file])
+            self._head = mirror.commit(self._tree, base, f"{TITLE} [skip ci]\n")
             self._trial.removals[f"the branch {self._branch}"] = self._delete_branch
             mirror.push(self._app.remote(self._installed, "write"), self._head, self._branch, None)
         return f"Fetched {self._base}, and pushed a commit to {self._branch}."
+
+    def signed_commit(self) -> str:
+        repo = self._app.repo(self._installed, contents="write")
+        if not (signed := create_signed(repo, TITLE, self._tree, [self._head])):
+            raise TenetError(
+                "GitHub did not sign the app's commit. Tenet's pull requests can't be merged "
+                "where signed commits are required. Other repositories are not affected."
+            )
+        self._trial.lasting.append(f"the commit {signed[:8]} on no branch")
+        return "GitHub signed a commit for the app."
 
     def pull_request(self) -> str:
         self._trial.removals[f"the open pull request of {self._branch}"] = self._close
@@ -124,6 +139,8 @@ class GitHubChecks:
     def _installed(self) -> InstalledRepository:
         if not (installation := self._app.api().find(f"/repos/{self._name}/installation")):
             raise ConfigError(f"The app is not installed on {self._name}. Install it there.")
+        if lacking := list(lacking_permissions(installation)):
+            raise ConfigError(f"The installation lacks {listing(lacking, 10)}. Grant it on GitHub.")
         found = self._app.reader(installation["id"]).get(f"/repos/{self._name}")
         if not self._service.serves(self._app, owner := found["owner"]["login"]):
             raise ConfigError(f"Tenet does not serve {owner}. Add it on the operator's page.")
@@ -131,7 +148,7 @@ class GitHubChecks:
 
     def _send(self, write: Write) -> Sent:
         """With the token that the outbox would use, and with the writes that follow from it."""
-        repo = self._app.repo(self._installed)
+        repo = self._app.repo(self._installed, **needed_by(write))
         sent = repeatable(lambda: write.send(repo, None))
         for following in sent.then:
             self._send(following)
