@@ -321,7 +321,8 @@ class BuildReport(Record):
 
 class BenchmarkTime(Record):
     name: str
-    before: float  # in seconds
+    unit: str
+    before: float
     after: float
     interval: tuple[float, float] | None = None  # 95%, of after - before
 
@@ -329,12 +330,13 @@ class BenchmarkTime(Record):
 class SpeedReport(Record):
     """The evidence of the built-in `speed`."""
 
-    command: str
-    benchmarks: tuple[BenchmarkTime, ...]
+    total: BenchmarkTime
+    benchmarks: tuple[BenchmarkTime, ...] = ()
     peak_mb: tuple[float, float]  # before and after
     holdout: BenchmarkTime | None = None
+    target: str = ""  # what `tenet speed` was asked for, if the agent has no file
     harness: str = ""  # the benchmark tool that took the times, where Tenet could not
-    why: str = ""  # a sentence on where the time was saved
+    why: str = ""  # it is faster
     behaviour: tuple[str, ...] = ()  # what was compared with the base, a sentence each
     sources: dict[str, str] = {}  # the workload's files that the repository does not have
 

@@ -1,5 +1,6 @@
 """What `speed` times, what it refuses, and the evidence that it gives."""
 
+import re
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated
@@ -12,30 +13,40 @@ from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff, Refusal
 from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.evals import Eval
-from tenet.records import Result, SpeedReport
+from tenet.records import BenchmarkTime, Result, SpeedReport
+from tenet.text import render
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
 
 from ..commands.builtin import CommandBuiltin, CommandLine
 from ..commands.programs import programs_of
+from . import preparing
 from .behaviour import require_same_behaviour
+from .benchmarks import Harness, benchmark_command, harness_of
 from .files import workload_files
-from .report import MEMORY_FOR_DRAFT, MEMORY_REFUSED, Timings
-from .sandbox.job import BYTECODE, WorkloadJob
+from .profile import Profile, describe, largest_saving, profiler_for, take_profile
+from .report import MEMORY_FOR_DRAFT, MEMORY_REFUSED, Timings, explanation, sources_of
+from .sandbox.job import WorkloadJob
 
 SOURCE = "**/*.{py,pyx,js,mjs,cjs,jsx,ts,mts,cts,tsx,go,rs,c,h,cc,cpp}"
-NO_WORKLOAD = "The project has no benchmarks that Tenet knows."
-REMEDY = 'Name a workload: tenet speed "python bench.py", or [eval] command in an agent\'s file.'
-COMPILE_PYTHON = f"""# compiling Python to bytecode
-git ls-files '*.py' | grep -vE '(^|/)(tests?|docs?)/' |
-  python3 -IX pycache_prefix="$HOME/{BYTECODE}" -m compileall -qq -i - \\
-    --invalidation-mode checked-hash || true"""
+NO_WORKLOAD = (
+    "The project has no benchmarks for pytest-benchmark, asv, vitest bench, go test or criterion."
+)
+REMEDY = 'Name a workload: [eval] command = "python bench.py", or run tenet speed "COMMAND".'
+CLOCKS = r"(?:perf_counter|process_time|monotonic|default_timer|hrtime|performance\.now|Date\.now)"
+REPLACES_CLOCK = re.compile(
+    rf"(?m)(?:(?:\.|\b(?=\w+\.now)){CLOCKS}\w*(?:\.bigint)?\s*=[^=]|setattr\(.*{CLOCKS}).*"
+)
+
+Paths = Annotated[tuple[RepoPath, ...], BeforeValidator(listed)]
 
 
 class WorkloadOptions(Table):
     command: CommandLine | None = None
+    files: Paths = ()  # protected, beyond those that the command names
     holdout_command: CommandLine | None = None
-    files: Annotated[tuple[RepoPath, ...], BeforeValidator(listed)] = ()
+    holdout_files: Paths = ()
+    target: str = ""  # what `tenet speed` was asked for; its agent has no file
 
 
 class WorkloadSpeed(CommandBuiltin):
@@ -44,60 +55,152 @@ class WorkloadSpeed(CommandBuiltin):
 
     @classmethod
     def propose(cls, project: Project) -> Proposal:
-        scope = {"files_in_scope": Setting([SOURCE], "The source. The workload is protected.")}
-        return Proposal({}, scope, NO_WORKLOAD, REMEDY)
+        scope = {"files_in_scope": Setting([SOURCE], "The source. The benchmarks are protected.")}
+        if not (command := benchmark_command(project)):
+            return Proposal({}, scope, NO_WORKLOAD, REMEDY)
+        about = "It runs up to 80 times for a verdict, so select the benchmarks that matter."
+        return Proposal({"command": Setting(command, about)}, scope)
 
     @cached_property
     def options(self) -> WorkloadOptions:
         return WorkloadOptions.model_validate(self.agent.eval.options)
 
-    @property
+    @cached_property
     def command(self) -> str:
-        if not self.options.command:
+        if not (command := self.options.command or benchmark_command(self.project)):
             raise ConfigError(f"{self.agent.file}: {NO_WORKLOAD} {REMEDY}")
-        return self.options.command
+        return command
+
+    @cached_property
+    def harness(self) -> Harness | None:
+        return harness_of(self.command, self.project)
+
+    @cached_property
+    def profiler(self) -> str:
+        return profiler_for(self.command, self.project)
 
     def plan(self) -> WorkloadJob:
         commands, timeout = [self.parse_command(self.command)], self.agent.agent.time_budget_seconds
-        return WorkloadJob(programs_of(self.project), commands, (), timeout)
+        job = WorkloadJob(programs_of(self.project), commands, (), timeout)
+        return replace(job, harness=getattr(self.harness, "name", ""), profiler=self.profiler)
+
+    def tools(self) -> list[str]:
+        package = self.harness and self.harness.package
+        return [
+            *super().tools(),
+            *([preparing.install_package(package)] if package else []),
+            *([preparing.INSTALL_PY_SPY] if self.profiler == "py-spy" else []),
+            *preparing.compile_dependencies(self.command, self.project, self.agent),
+        ]
 
     def eval(self, sandbox: Sandbox) -> Eval:
-        has_python = any(path.endswith(".py") for path in self.project.paths)
-        return replace(super().eval(sandbox), builds=(COMPILE_PYTHON,) if has_python else ())
+        commands = filter(None, (self.command, self.options.holdout_command))
+        builds = preparing.build_commands("\n".join(commands), self.project)
+        builds_itself = bool(preparing.CARGO.search(self.command))
+        return replace(super().eval(sandbox), builds=tuple(builds), runs_programs=not builds_itself)
 
     def holdout(self, sandbox: Sandbox) -> Eval | None:
-        if not (command := self.options.holdout_command):
-            return None
-        options = self.agent.eval.options | {"command": command}
-        table = self.agent.eval.model_copy(update={"options": options})
-        held_out = replace(self, agent=self.agent.model_copy(update={"eval": table}))
-        return replace(held_out.eval(sandbox), name="holdout")
+        return replace(self._held_out.eval(sandbox), name="holdout") if self._held_out else None
 
     def own(self) -> list[str]:
-        given = map(self.project.path, self.options.files)
-        return [*given, *workload_files(self.agent, self.project, self.command)]
+        named = [*self.options.files, *(self.harness.files(self.project) if self.harness else ())]
+        run = workload_files(self.agent, self.project, self.command)
+        return [*map(self.project.path, named), *run]
 
     def hidden(self) -> list[str]:
-        if not (command := self.options.holdout_command):
-            return []
-        return [*workload_files(self.agent, self.project, command) - {*self.own()}]
+        return [*{*self._held_out.own()} - {*self.own()}] if self._held_out else []
+
+    def briefing(self, eval_runner: EvalRunner, commit: str) -> str:
+        workspace = eval_runner.workspace
+        project, profile = (
+            workspace.project(workspace.view(commit)),
+            self._profile(eval_runner, commit),
+        )
+        said = describe(profile, self.profiler, project, eval_runner.files.protected)
+        return render("prompts/workload.md", command=self.command, profile=said)
+
+    def admit(self, diff: Diff) -> None:
+        """A benchmark tool reads the clock in the same process as the code that it times."""
+        for path, text in diff.added.items() if self.harness else ():
+            if found := REPLACES_CLOCK.search(text):
+                raise Refusal(f"replaces a clock in {path}: {found[0].strip()[:100]}")
 
     def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
         timings = Timings.latest(eval_runner, diff.old, diff.new)
         if growth := timings.memory_growth(*MEMORY_REFUSED):
             raise Refusal(growth)
-        require_same_behaviour(eval_runner, diff.new)
+        if timings.slowdown_is_unclear():  # the score may have needed only three pairs
+            eval_runner.confirm(diff.old, diff.new, timings.before[0].score)
+            timings = Timings.latest(eval_runner, diff.old, diff.new)
+        timings.refuse_slowdown()
+        self._compare_behaviour(eval_runner, diff.new)
 
     def conclude(
         self, eval_runner: EvalRunner, holdout: EvalRunner | None, result: Result
     ) -> Result:
         timings = Timings.latest(eval_runner, result.base, result.head)
-        runners = [eval_runner, *([holdout] if holdout else [])]
+        timings.refuse_slowdown()
+        behaviour = [self._compare_behaviour(eval_runner, result.head)]
         report = SpeedReport(
-            command=self.command,
-            benchmarks=(timings.total(self.command),),
+            target=self.options.target,
+            harness=getattr(self.harness, "name", ""),
+            total=timings.total("geometric mean" if self.harness else self.command),
+            benchmarks=tuple(timings.benchmarks()),
             peak_mb=timings.peak_mb,
-            behaviour=tuple(require_same_behaviour(each, result.head) for each in runners),
+            why=self._why(eval_runner, result),
+            sources=sources_of(eval_runner),
         )
+        if holdout:
+            report = report.replace(holdout=self._check_holdout(holdout, result, behaviour))
+        result = result.replace(speed=report.replace(behaviour=tuple(behaviour)))
+        if report.target:
+            result = result.replace(reproduce=self._by_hand(result))
         growth = timings.memory_growth(*MEMORY_FOR_DRAFT)
-        return result.replace(speed=report).as_draft(growth and f"The change {growth}.")
+        return result.as_draft(growth and f"The change {growth}.")
+
+    def _check_holdout(
+        self, holdout: EvalRunner, result: Result, behaviour: list[str]
+    ) -> BenchmarkTime | None:
+        """The refusal is stored, so it must not show a later coder what the holdout prints."""
+        if not self._held_out or self.agent.eval.holdout:  # a script is a holdout like any other
+            return None
+        try:
+            behaviour.append(self._held_out._compare_behaviour(holdout, result.head))
+        except Refusal:
+            raise Refusal("the holdout's output, exit status or written files differ") from None
+        return Timings.latest(holdout, result.base, result.head).total("holdout")
+
+    def _compare_behaviour(self, eval_runner: EvalRunner, commit: str) -> str:
+        """Returns a sentence on what was compared."""
+        if self.harness:  # it prints only times, and each run checks its exit status
+            return render("speed/harness.md", harness=self.harness.name)
+        return require_same_behaviour(eval_runner, commit)
+
+    def _why(self, eval_runner: EvalRunner, result: Result) -> str:
+        before, after = (self._profile(eval_runner, each) for each in (result.base, result.head))
+        saving = largest_saving(before, after, (result.final or 0) / (result.baseline or 1))
+        said = explanation(eval_runner.workspace.mirror, result.base, result.head)
+        return f"{said} {saving}".strip()
+
+    def _by_hand(self, result: Result) -> str:
+        commits, folder = (result.base[:12], result.head[:12]), self.project.workdir
+        return render("speed/reproduce.sh", commits=commits, folder=folder, command=self.command)
+
+    def _profile(self, eval_runner: EvalRunner, commit: str) -> Profile:
+        if commit not in self._profiles:
+            eval_runner.workspace.progress(f"Profiling with {self.profiler}")
+            self._profiles[commit] = take_profile(eval_runner, commit, self.profiler)
+        return self._profiles[commit]
+
+    @cached_property
+    def _profiles(self) -> dict[str, Profile]:
+        return {}
+
+    @cached_property
+    def _held_out(self) -> "WorkloadSpeed | None":
+        """The same built-in, with the holdout as its workload."""
+        if not (command := self.options.holdout_command):
+            return None
+        options = {"command": command, "files": [*self.options.holdout_files]}
+        table = self.agent.eval.model_copy(update={"options": options})
+        return replace(self, agent=self.agent.model_copy(update={"eval": table}))

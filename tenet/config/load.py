@@ -33,7 +33,7 @@ BUILTINS = {
     "onboarding-success": "tenet.eval.onboarding_success.builtin:Onboarding",
     "checks": "tenet.run.build.builtin:ChecksBuiltin",
 }
-OFFERED = tuple(name for name in BUILTINS if name not in ("checks", "speed"))  # by `tenet init`
+OFFERED = tuple(name for name in BUILTINS if name != "checks")  # by `tenet init`
 # Where telemetry-rl looks for a log that git ignores.
 USAGE_LOGS = [
     f"{folder}{name}.jsonl"

@@ -1,11 +1,12 @@
 """A run's evidence, as Markdown."""
 
+import math
 import re
 from collections.abc import Sequence
 
 from ..figures import ScoreScale, split_unit
 from ..github.markdown import fit, fits, inert, render
-from ..records import Check, Result, Round, StopReason
+from ..records import BenchmarkTime, Check, Result, Round, SpeedReport, StopReason
 from ..text import counted, one_line
 
 UNIT = re.compile(r"%|[^\W\d_]{1,12}(/[a-z]{1,8})?")  # an eval names it, and it is shown unescaped
@@ -66,7 +67,28 @@ def scale_of(result: Result) -> ScoreScale:
 def figures(result: Result) -> dict[str, object]:
     """What a template needs to show the result's scores."""
     held = ScoreScale.of([result.holdout] if result.holdout else [])
-    return {"outcome": outcome(result), "scale": scale_of(result), "holdout_scale": held}
+    scales = {"scale": scale_of(result), "holdout_scale": held}
+    return {"outcome": outcome(result), **scales, "times": _times(result.speed)}
+
+
+def _times(speed: SpeedReport | None) -> list[dict[str, str]]:
+    """The rows of a speed-up's table: the whole, the holdout, then the largest changes first."""
+    if speed is None:
+        return []
+    parts = sorted(speed.benchmarks, key=lambda it: -abs(math.log(it.after / it.before)))
+    whole = [] if len(parts) == 1 else [speed.total]
+    return [_time_row(it) for it in (*whole, *filter(None, [speed.holdout]), *parts)]
+
+
+def _time_row(it: BenchmarkTime) -> dict[str, str]:
+    scale = ScoreScale.of([(it.before, it.after)], it.unit, it.interval)
+    return {
+        "name": it.name,
+        "before": scale.value(it.before),
+        "after": scale.value(it.after),
+        "change": scale.change(it.before, it.after),
+        "interval": scale.between(it.interval, it.before, it.after) if it.interval else "-",
+    }
 
 
 def _passing(checks: Sequence[Check]) -> str:

@@ -67,7 +67,9 @@ class Briefing:
         details = (f"{check.name} {check.detail}" for check in failing)
         defined = self._picker.with_definitions(view, self.task)
         related = self._picker.related(view, self.task) if suite_of(self.plan.agent).groups else ""
-        clues = "\n".join([defined, reading.output, *details, related])
+        builtin = self.judge.builtin
+        briefing = builtin.briefing(self.judge.eval_runner, best.commit) if builtin else ""
+        clues = "\n".join([defined, briefing, reading.output, *details, related])
         text = render(
             "prompts/round.md",
             focus=checks,
@@ -79,6 +81,7 @@ class Briefing:
             score=best.score,
             sigma=self.judge.sigma,
             reading=reading,
+            briefing=Verbatim(self.judge.rules.redact(briefing)),
             rounds=rounds[-HISTORY:],
             earlier=self.earlier[len(rounds) - HISTORY :] if len(rounds) < HISTORY else [],
             last_output=last_output if last_output != reading.output else "",

@@ -15,4 +15,8 @@ def speed_request(target: str) -> Request:
 
 
 def command_agent(local: Local, request: Request) -> Loaded:
-    return speed_agent(request.agent, local.files.defaults, {"command": request.speed_target})
+    return speed_agent(
+        request.agent,
+        local.files.defaults,
+        dict.fromkeys(["command", "target"], request.speed_target),
+    )

@@ -6,8 +6,13 @@ from dataclasses import dataclass
 
 from ...commands.sandbox.job import CommandsJob
 
-BYTECODE = ".tenet/bytecode"  # under the home, where each tree's build leaves it
-PEAK_MB = "peak_mb"  # the one secondary metric that is not a benchmark's time
+# Folders in the home, where each tree's build leaves its results.
+BYTECODE, CARGO_TARGET = ".tenet/bytecode", ".tenet/cargo-target"
+# Profilers need line numbers, which don't change the machine code.
+CARGO_DEBUG = {"CARGO_PROFILE_RELEASE_DEBUG": "1", "CARGO_PROFILE_RELEASE_STRIP": "none"}
+
+# The secondary metrics: peak memory, and each benchmark's name with this ending.
+PEAK_MB, IN_SECONDS = "peak_mb", " (s)"
 
 
 @dataclass(frozen=True)
@@ -15,3 +20,4 @@ class WorkloadJob(CommandsJob):
     """Its one command is the workload."""
 
     harness: str = ""  # the benchmark tool that the command runs, which then takes the times
+    profiler: str = ""

@@ -21,7 +21,7 @@ from .lines import (
 from .units import is_convertible
 
 JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\/")
-MOST_SECONDARY, MOST_CHECKS, OUTPUT_KEPT = 50, 5000, 8000
+MOST_SECONDARY, MOST_CHECKS, OUTPUT_KEPT = 200, 5000, 8000
 
 
 class NoScore(Exception):
