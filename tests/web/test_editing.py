@@ -3,6 +3,7 @@
 import pytest
 
 from tenet.admin import agent_files
+from tenet.service.settings import KEY
 from tenet.store import preferences
 from tests.service.harness import AGENT
 from tests.web.site import beside, words
@@ -54,9 +55,19 @@ def test_an_old_page_of_the_operators_keeps_the_newer_cap(site):
     page = (operator := site.operator()).get("/operator").text
     operator.post("/setup", month_budget_usd="50")
     assert operator.send("/operator", page, accounts="friend").status_code == 303
-    operator.post("/setup", confirmed="private_key")  # only the Anthropic key can be removed
     with site.store.read() as session:
         assert preferences.of_installation(session).month_budget_usd == 50
+
+
+def test_the_operator_can_remove_the_anthropic_key_and_no_other_secret(site, claude):
+    with site.store.write() as session:
+        site.service.vault.put(session, 0, "me", "client_secret", "the app's")
+    (operator := site.operator()).post("/operator", anthropic_api_key=claude.key)
+    assert "Remove the Anthropic key?" in operator.post("/operator", remove=KEY).text
+    operator.post("/operator", confirmed="client_secret")
+    assert site.service.stored(0).keys() == {KEY, "client_secret"}
+    operator.post("/operator", confirmed=KEY)
+    assert site.service.stored(0).keys() == {"client_secret"}
 
 
 def test_a_fault_saves_nothing_and_typed_secrets_need_no_retyping(site, claude):
