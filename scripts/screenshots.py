@@ -87,7 +87,7 @@ def main(folder: Path | None) -> None:
                 for name, path in PAGES.items():
                     every_look(page, url + path, folder, name)
                 return
-            for name, look, height in (("repository", "light", 985), ("run", "dark", 958)):
+            for name, look, height in (("repository", "light", 1100), ("run", "dark", 958)):
                 page.goto(url + PAGES[name])
                 photograph(page, IMAGES / f"{name}.png", look, height)
 

@@ -1,5 +1,6 @@
 """tenet demo: `tenet run` on a new example repository."""
 
+import os
 import shlex
 import tempfile
 import tomllib
@@ -9,12 +10,14 @@ from pathlib import Path
 from rich.console import Console
 from rich.markdown import Markdown
 
+from tenet.admin.access import own_command
 from tenet.errors import TenetError
 from tenet.github.markdown import GAP
 from tenet.publish.scorecard import scorecard
 from tenet.records import Request, Result, StopReason
 from tenet.settings import Settings
 from tenet.stop import Stop
+from tenet.store import browse
 from tenet.text import render, resource
 from tenet.workspace.files import remove_tree
 from tenet.workspace.git.repository import Repository
@@ -34,11 +37,9 @@ def run_demo() -> None:
     claude = settings.anthropic_api_key is not None
     project = write_example(settings.home / "demo", claude)
     say(render("demo/start.md", project=project, claude=claude))
-    result = _run(Local(root=project))
+    result = _run(local := Local(root=project))
     console.print("", Markdown(scorecard(result).replace(GAP, "")), "")
-    if result.branch:
-        quoted = shlex.quote(str(project))
-        say(render("demo/end.md", project=project, quoted=quoted, branch=result.branch))
+    say(_ending(local, project, result))
     if result.stop_reason is StopReason.ERROR:
         raise TenetError(result.message)
 
@@ -50,6 +51,22 @@ def _run(local: Local) -> Result:
     if finished.error:
         raise finished.error
     return finished.result
+
+
+def _ending(local: Local, project: Path, result: Result) -> str:
+    with local.store.read() as session:
+        [run_id] = browse.newest_runs(session, [local.repository_id])
+    # The run is in SQLite, and these would send the service elsewhere.
+    unset = "".join(f"-u {name} " for name in ("DATABASE_URL", "REDIS_URL") if name in os.environ)
+    return render(
+        "demo/end.md",
+        project=project,
+        quoted=shlex.quote(str(project)),
+        branch=result.branch,
+        command=(f"env {unset}" if unset else "") + own_command(local.settings),
+        port=os.environ.get("TENET_PORT", "8000"),
+        page=f"/local/{local.repository_id}/runs/{run_id}",
+    )
 
 
 def write_example(parent: Path, claude: bool) -> Path:

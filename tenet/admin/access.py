@@ -23,6 +23,7 @@ from ..github.app import InstalledRepository
 from ..github.client import Api, Refused, Unavailable, network_fault
 from ..service.context import Service, register_repository
 from ..service.settings import ServiceSettings
+from ..settings import Settings
 from ..store import visits
 from ..store.database import Store
 from ..store.tables import VisitRow
@@ -189,7 +190,7 @@ def end_operator(session: Session) -> None:
     visits.end_all(session, VisitKind.SECOND_ADDRESS)
 
 
-def own_command(settings: ServiceSettings) -> str:
+def own_command(settings: Settings) -> str:
     """What to type on the server to run this Tenet. After `make serve` it is not on PATH."""
     program, on_path = Path(sys.executable).with_name("tenet"), shutil.which("tenet")
     is_found = not program.exists() or (on_path and program.samefile(on_path))

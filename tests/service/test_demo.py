@@ -21,3 +21,5 @@ def test_the_demo_keeps_and_reverts_for_real_reasons(tmp_path):
     count = ["git", "-C", project, "rev-list", "--count", "main..tenet/lint"]
     assert subprocess.check_output(count) == b"3\n" and str(project) in shown
     assert list(here.iterdir()) == []
+    assert re.search(r"env -u DATABASE_URL -u REDIS_URL TENET_HOME=\S+ \S*tenet serve\n", shown)
+    assert shown.split().count("http://127.0.0.1:8000/local/1/runs/1") == 1

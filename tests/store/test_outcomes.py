@@ -1,12 +1,26 @@
 from collections import Counter
 
 from tenet.admin.runs import RunFilter
-from tenet.night.outcomes import RunOutcome
+from tenet.night.outcomes import RunOutcome, summaries
 from tenet.records import Request
 from tenet.service.attention import needs_attention
 from tenet.store import browse, leases, runs
 from tenet.store.queue import outbox
 from tests.web import example
+
+
+def test_a_run_of_the_cli_shows_what_became_of_its_pull_request(store):
+    url = "https://github.com/acme/widgets/pull/7"
+    with store.write() as session:
+        for stored in ({}, {"publish_error": "No."}, {"pull_request": url, "publish_error": "No."}):
+            id = runs.create(session, 1, Request(agent="a")).id
+            runs.abandon(session, id, "")
+            example.amend_result(session, id, branch="tenet/a", stop_reason="rounds", **stored)
+        assert [(run.outcome, run.pull_number) for run in summaries(session)] == [
+            ("Open", 7),
+            ("Not published", None),
+            ("On a local branch", None),
+        ]
 
 
 def test_both_databases_tell_what_became_of_runs_and_what_needs_a_person(store):
