@@ -66,6 +66,14 @@ def prose(text: str, limit: int = 6000) -> str:
     return shown.lstrip("\n")
 
 
+def sentence(text: str, limit: int = 600) -> str:
+    """Like `plain`, but what stands in backticks is shown as code. Not for table cells."""
+    from markdown_it import MarkdownIt
+
+    [line] = MarkdownIt("zero").enable("backticks").parseInline(one_line(text, limit))
+    return _inline(line.children or [])
+
+
 def _inline(tokens: "list[Token]") -> str:
     words = [token for token in tokens if token.content or token.type.endswith("break")]
     line = ""
@@ -107,5 +115,5 @@ def _ticks(text: str, least: int) -> str:
 def _environment() -> Environment:
     found = environment().overlay()
     found.filters = {**found.filters, "plain": plain, "code": code, "block": block, "inert": inert}
-    found.filters["prose"] = prose
+    found.filters |= {"prose": prose, "sentence": sentence}
     return found

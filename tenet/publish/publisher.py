@@ -7,10 +7,10 @@ from ..errors import ConfigError
 from ..github import pulls
 from ..github.markdown import render
 from ..github.writes.base import Write
-from ..github.writes.pull import Close
+from ..github.writes.pull import Close, PullRequest
 from ..github.writes.replies import ReplyTarget
 from ..judge.preflight import best_score
-from ..records import AMENDMENTS, REPAIRS, Action, Result, StopReason, Withdrawal
+from ..records import AMENDMENTS, Action, Result, StopReason, Withdrawal
 from ..store import offers
 from ..store.offers import Offer, OfferState
 from ..workspace.git.commits import commits
@@ -51,7 +51,7 @@ class Publisher:
         cannot_open = action is Action.REBASE and not (self.extends_pull or result.unconfirmed)
         if earlier and (all_dropped or cannot_open or result.withdrawal):
             return self._withdraw(earlier)
-        return Publication(self._repair_report() or report(result, self.reply_to))
+        return Publication(self._amendment_report() or report(result, self.reply_to))
 
     @cached_property
     def earlier(self) -> Offer | None:
@@ -151,12 +151,25 @@ class Publisher:
             [comment, Close(pull=earlier.number, run=log.run_id), *issues], withdrawn
         )
 
-    def _repair_report(self) -> list[Write]:
-        """How a rebase or a fix of an open pull request went. Empty for any other run."""
-        if not (self.run.action in REPAIRS and self.earlier and self.earlier.number):
+    def _amendment_report(self, pushed: Offer | None = None) -> list[Write]:
+        """How an amendment of an open pull request went. Empty for any other run."""
+        earlier, steer = self.earlier, self.run.request.steer
+        if not (steer.action in AMENDMENTS and earlier and earlier.number):
             return []
-        body = repair_text.report(self.plan, self.result, self.reply_to.page)
-        return [self.reply_to.comment(self.earlier.number, body)]
+        was = self.run.log_of(earlier).result()
+        measured = repair_text.measured(was, self.result, pushed.held) if was and pushed else ""
+        body = repair_text.report(steer, self.plan, self.result, self.reply_to.page, measured)
+        return [self.reply_to.comment(earlier.number, body)]
+
+    def _issue_updates(self, pull: PullRequest) -> list[Write]:
+        """What a build's issue says about it must stay true when its pull request changes."""
+        number = self.earlier and self.earlier.number
+        if not (number and self.plan.agent.builds and self.reply_to.on_pull):
+            return []
+        said = "" if self.result.branch else " ".join(self.result.draft_reasons)
+        shown = pull.replace(said=said, reply_to=self.reply_to.replace(issue=None))
+        body = render("delivered.md", pull=shown, number=number, closed=False)
+        return self.destination.query(asking_issues.comments, number, body)
 
     def _push(self) -> Publication:
         offer = self._offer_to_push()
@@ -173,13 +186,15 @@ class Publisher:
             self.run.log.finish(result.as_draft(ci_hold.REASON))
         pull = describe(destination, plan, result, offer, self.reply_to).replace(
             ready=bool(earlier and (earlier.draft or earlier.held)),
-            said=result.message if self.run.action in AMENDMENTS else "",
             former_base=earlier.base_branch if earlier else "",
             commits=tuple(c.id for c in commits(destination.mirror, plan.base, tip) if c.own),
         )
-        if said := self._repair_report():
-            pull = pull.replace(reply_to=None)
-        return Publication([pull, check_run(pull, result, self.reply_to, tip), *said], offer)
+        if said := self._amendment_report(offer):
+            pull = pull.replace(reply_to=self.reply_to.replace(issue=None))
+        elif self.run.action is Action.REBASE:  # it opens a gain that has waited
+            pull = pull.replace(gained=True)
+        check = check_run(pull, result, self.reply_to, tip)
+        return Publication([pull, check, *said, *self._issue_updates(pull)], offer)
 
     def _offer_to_push(self) -> Offer:
         """With the tip to push: signed where the repository requires it, and held where needed."""

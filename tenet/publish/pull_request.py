@@ -28,7 +28,6 @@ HELD_LINE = re.compile(r"(?m)^\*\*CI is held\.\*\*.*\s*")
 ONLY_HELD = marker("only-held").strip()  # in that line: nothing else makes it a draft
 TRUSTED_TASK = marker("trusted-task").strip()  # only people with write access wrote the task
 DRAFT_LINE = re.compile(r"(?m)^\*\*This is a draft, because")
-WITHDRAWN = re.compile(r"(?s)\*\*The gain is gone\.\*\*.*\nTenet withdraws it\.")
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,12 @@ def report(result: Result, reply_to: ReplyTarget) -> list[Write]:
         return reply_to.answer(headline(result), scorecard(result, reply_to.page), "neutral")
     if result.rounds:
         return reply_to.answer(headline(result), scorecard(result, reply_to.page), "failure")
-    return reply_to.failed(f"Tenet could not run {result.agent}", result.message)
+    return reply_to.failed(f"Tenet could not {work_of(result.agent)}", result.message)
+
+
+def work_of(agent: str) -> str:
+    """What a run does, in words. An issue's agent has a name that people never gave it."""
+    return "build this" if agent.startswith("issue-") else f"run {agent}"
 
 
 def _held_line(destination: Destination, offer: Offer) -> str:

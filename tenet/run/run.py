@@ -130,7 +130,7 @@ def _amendment(
         return Rebase(run, original, earlier)
     if steer.action is Action.FIX:
         return Fix(run, original, earlier)
-    return Revise(run, original, steer, earlier)
+    return Revise(run, original, steer)
 
 
 def _coder(run: RunContext, host: Host, guidance: Guidance) -> Coder:

@@ -17,8 +17,8 @@ def revision_replies(
     writes: list[Write] = []
     for thread, own in numbers.items():
         reports = [report for report in last.reports if report.comment in own] if last else []
-        # Without reports, the run's own comment already tells the conversation why it failed.
-        if steer.pull and (thread or reports):
+        # Without any report, the run's own comment already tells the conversation what happened.
+        if steer.pull and (thread or (last and last.reports)):
             body = render(
                 "revision_reply.md",
                 reports=reports,

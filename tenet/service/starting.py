@@ -16,5 +16,5 @@ def start_run(
         body = render("unread.md", notes=request.context.notes)
         unread = Comment(issue=request.issue, name=f"{reply_to.name}-unread", body=body)
         outbox.put(session, repository_id, [unread])
-    queued = render("progress.md", agent=request.agent, plan=None)
+    queued = render("progress.md", agent=request.agent, action=request.steer.action, plan=None)
     outbox.put(session, repository_id, reply_to.progress(queued))

@@ -16,7 +16,8 @@ def answer_texts(result):
         done.replace(request="Drop the cache", done=False, explanation="The API needs it."),
         done.replace(comment=2),
     )
-    result = result.replace(rounds=(result.rounds[0].replace(reports=reports, commit="a" * 40),))
+    kept = result.rounds[0].replace(reports=reports, commit=result.head)
+    result = result.replace(rounds=(kept,))
     steer = RequestDetails(pull=31, comments=comments)
     replies = revision_replies(steer, result, ReplyTarget(name="request"), pushed=True)
     answer = render("answer.md", answer="Round 1 caches `parse`.", cost=0.002)

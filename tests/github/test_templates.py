@@ -45,6 +45,15 @@ def test_every_template_is_rendered_with_realistic_values(monkeypatch):
     assert POSTED - used == set(), "add these to tests/github/texts.py"
 
 
+def test_a_sentence_keeps_its_code_and_nothing_else_is_live():
+    said = markdown.sentence("`a*b` in __init__ for @bob, <b>[x](y) `")
+    assert said == f"`a*b` in \\_\\_init\\_\\_ for @{markdown.GAP}bob, &lt;b&gt;[x]\\(y) \\`"
+
+
+def test_help_puts_a_limit_before_the_text_as_the_parser_wants():
+    assert "`/tenet revise [--budget USD] TEXT`" in markdown.render("help.md", verbs=texts.VERBS)
+
+
 def test_a_pull_request_does_not_link_to_itself():
     assert "#31" in texts.delivered(asked_on=12) and "#31" not in texts.delivered(asked_on=31)
 

@@ -15,11 +15,12 @@ from tenet.night.nights import Night, NightRequest, StepResult
 from tenet.night.outcomes import RunOutcome
 from tenet.night.report import NightReport, Scorecard, ScorecardLine
 from tenet.publish.scorecard import figures, outcome, scorecard
-from tenet.records import BuildReport, Check, GuardReport, Result, Review, Round
+from tenet.records import AMENDMENTS, BuildReport, Check, GuardReport, Result, Review, Round
 from tenet.service import dashboard
 from tenet.service.attention import Attention, HeldGain, HoldReason, PullToReview, StuckBuild
 from tenet.service.commands import VERBS
 from tenet.store.offers import Offer
+from tests.github.answer_texts import answer_texts
 from tests.github.repair_texts import repair_texts
 
 BASE, HEAD = "3f9c2a7d41be" * 3, "b81e05c97a24" * 3
@@ -36,6 +37,7 @@ KEPT = Round(
     after=371.0,
     cost_usd=0.21,
     seconds=48,
+    files=("shop/tax.py",),
 )
 REVERTED = KEPT.replace(
     number=2, task="Skip validation", verdict="reverted", reason="breaks 2 tests", after=None
@@ -64,8 +66,10 @@ PARTIAL = GAIN.replace(
     agent="issue-12",
     interval=None,
     build=BuildReport(checks=CHECKS, held_out=CHECKS[:1], left=("rounds half up",)),
-    changed_tests=("changed: test_total",),
+    changed_tests=("edited: tests/test_cart.py: test_total",),
+    changed_checks=("The checks in tests/test_vat.py were measured as the branch has them.",),
 ).as_draft("The build is not complete: rounds half up.")
+AMENDING = Values(rounds=2, base_branch="main", branch_tip=HEAD)
 OFFER = Offer(agent="speed", branch="tenet/speed", state="open", run_id=7, base=BASE, head=HEAD)
 
 
@@ -164,11 +168,16 @@ def texts():
         pull(GAIN, file=".tenet/agents/speed.toml", issue=None, held=""),
         pull(PARTIAL, file="", issue=12, held=held),
         *(scorecard(result, PAGE) for result in (GAIN, NO_GAIN, PARTIAL)),
-        render("progress.md", agent="speed", plan=None),
+        render("progress.md", agent="speed", action="run", plan=None),
         progress(),
+        *(render("progress.md", agent="speed", action=it, plan=AMENDING) for it in AMENDMENTS[2:]),
+        render("progress.md", agent="speed", action="revise", plan=AMENDING),
         delivered(12),
         delivered(31),
-        delivered(12, completes=True, checklist=render("built.md", result=PARTIAL)),
+        delivered(12, completes=True, checklist="- [x] adds VAT"),
+        delivered(12, draft=True, checklist="- [x] adds VAT"),
+        delivered(12, partial=True, checklist=render("built.md", result=PARTIAL)),
+        delivered(12, gained=False),
         score(),
         asked.failed("Tenet could not run speed", ERROR)[0].body,
         render("questions.md", questions=QUESTIONS),
@@ -178,6 +187,7 @@ def texts():
         render("refused_write.md", message="GitHub answered with 403.", page=PAGE),
         render("unread.md", notes=["The image a.png was not read: it is too large."]),
         *repair_texts(GAIN, PAGE),
+        *answer_texts(GAIN),
         render("linear.md", result=PARTIAL, url="https://github.com/acme/shop/pull/33"),
         render("linear.md", result=NO_GAIN.replace(questions=QUESTIONS), url=None),
         *setting_up(),

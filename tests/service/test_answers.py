@@ -101,6 +101,12 @@ def test_a_review_questions_and_checks_that_people_change(served, create, claude
 
     # A person deletes the tests.
     repo.push({"tests/test_double.py": None, "tests/test_half.py": None}, branch=pull.head)
+    described = together(
+        bash("echo '# Twice.' >> calc/double.py"), reports(1, "Say", "calc/double.py", "# Twice.")
+    )
+    claude.script(described, say("Describe double"))
+    assert "**Done**" in ask(pull, "/tenet revise Add a comment.", settle)
+    assert "test_double" not in repo.git("ls-tree", "-r", pull.head)
     repo.push({"README.md": "Moved on."})
     ask(pull, "/tenet rebase", settle)
     files = repo.git("ls-tree", "-r", "--name-only", pull.head).split()

@@ -114,13 +114,14 @@ def test_setup_proposes_the_models_recipe_and_pays_for_it_once(create, claude, s
     assert len(claude.requests) == before + 1
 
 
-def test_a_build_in_conflict_waits_for_a_budget_and_is_made_again(create, claude, prefer, settle):
+def test_a_build_in_conflict_waits_is_made_again_and_is_lost(create, claude, prefer, settle):
     repo, old = create(PROJECT), PROJECT["tests/test_old.py"]
     two, other = "\ndef test_two():\n    assert calc.TWO == 2\n", "\ndef test_other():\n    pass\n"
     checks = {"tests/test_old.py": old + two, "tests/test_held.py": f"import calc\n{two}"}
     written = writes(checks, "python3 -m pytest", "has no attribute")
     claude.script(written, builds({"calc/__init__.py": "ONE = 1\nTWO = 2\n"}))
-    issue = repo.open_issue("Add calc.TWO", labels=["tenet/build"])
+    linked = repo.open_issue("linked-text")
+    issue = repo.open_issue("Add calc.TWO", f"See #{linked.number}.", labels=["tenet/build"])
     settle()
     [pull], asked = repo.pulls, len(claude.requests)
 
@@ -137,3 +138,13 @@ def test_a_build_in_conflict_waits_for_a_budget_and_is_made_again(create, claude
     assert repo.read("calc/__init__.py", pull.head) == "ONE = int(1)\nTWO = 2\n"
     assert all(each in repo.read("tests/test_old.py", pull.head) for each in (two, other))
     assert not pull.draft and "tenet/review" in issue.labels
+    assert "every check passes" in issue.comments[-1].body
+
+    asked = len(claude.requests)
+    claude.script(call("give_up", reason="The module is frozen now."))
+    repo.push({"calc/__init__.py": "ONE = int(1)  # frozen\n"})
+    settle()
+    assert "linked-text" in text_of(claude.requests[asked])
+    assert pull.state == "closed" and "It gave up: The module is frozen" in pull.comments[-1].body
+    assert "This issue is not done" in issue.comments[-1].body and issue.labels == ["tenet/build"]
+    assert f"#{issue.number} **failed:** Its pull request conflicted" in repo.issues[-1].body

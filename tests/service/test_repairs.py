@@ -83,7 +83,8 @@ def test_red_ci_is_reproduced_and_mended_twice_at_most(served, github, create, p
 
     prefer(repo, hold_ci=True)
     ask(pull, "/tenet fix", settle)
-    assert "pushed a fix" in said(pull) and coder_runs(served, repo) == 4
+    assert "pushed a fix" in said(pull) and "`/tenet ci`" in said(pull)
+    assert coder_runs(served, repo) == 4
     assert "CI is held" in ask(pull, "/tenet fix", settle)
     assert coder_runs(served, repo) == 4
 
@@ -132,6 +133,12 @@ def test_a_base_that_keeps_moving(served, create, prefer, settle):
     repo.push({"list": "7 gem\ntwo\n"})
     settle()
     assert "turned off" in said(pull) and pull.state == "open"
+
+
+def test_a_rebase_that_tried_nothing_closes_nothing(create, settle):
+    repo, _, pull = offered(create, settle, "true")
+    repo.push({AGENT_FILE: GEMS.replace("grep -c gem list", "grep -c one list")})
+    assert "`/tenet more`" in ask(pull, "/tenet rebase", settle) and pull.state == "open"
 
 
 def test_closing_says_why_and_a_merged_branch_is_deleted(served, create, settle):

@@ -15,13 +15,13 @@ def test_more_drop_revise_and_a_review(create, settle):
     assert "- Round 1: Add a" in card.body and "| 2 | Add b |" in card.body
 
     said = ask(pull, "/tenet drop round 1", settle)
-    assert "Before /tenet drop the change was +2 (+200.0%). Now it is +1" in said
-    assert "`" not in said + card.body.partition("```text")[2].partition("```")[0]
+    assert "commit of round 1" in said and "1 → 2 points. Before, it gave 1 → 3 points" in said
     assert gems(repo, pull.head) == "0b" and "- Round 2: Add b" in card.body
     assert "These rounds have: 2" in ask(pull, "/tenet drop 1", settle)
 
     before = pull.head_sha
-    assert "the guard" in ask(pull, "/tenet revise please: touch bomb", settle)
+    said = ask(pull, "/tenet revise please: touch bomb", settle)
+    assert "is as it was" in said and "the guard" in said and "gain" not in said
     repo.grant("tom", "read")
     pull.review("REQUEST_CHANGES", "please: touch toms", by="tom")
     assert "write access" in ask(pull, "/tenet more", settle, by="tom")
@@ -40,7 +40,7 @@ def test_more_drop_revise_and_a_review(create, settle):
     pull.review("REQUEST_CHANGES", "Not this.", [("gems/b", 1, "please: mv gems/b b")])
     settle()
     assert gems(repo, pull.head) == "0" and pull.draft and repo.pulls == [pull]
-    assert "No confirmed gain is left" in card.body and "Now it is 0" in card.body
+    assert "No confirmed gain is left" in card.body and "1 → 1 points" in card.body
     assert repo.check_runs[-1]["head_sha"] == pull.head_sha
 
 

@@ -62,8 +62,11 @@ class Rebase(Repair):
         with self.run.stop.allowed():
             if not self.adds_nothing(outcome.head):  # a guard or the holdout refuses it
                 return result
-            reason = Withdrawal.BASE_HAS_GAIN if self.base_is_as_good else Withdrawal.NO_GAIN
-        return result.replace(withdrawal=reason)
+            if self.base_is_as_good:
+                return result.replace(withdrawal=Withdrawal.BASE_HAS_GAIN)
+        # Nothing was tried on today's base, so the writer who asked decides what becomes of it.
+        stays_open = self.run.log.request().sender and outcome.head != self.run.plan.base
+        return result if stays_open else result.replace(withdrawal=Withdrawal.NO_GAIN)
 
     def adds_nothing(self, commit: str) -> bool:
         """False also where the commit can't be measured."""

@@ -8,7 +8,7 @@ from ...judge.judge import REFUSALS, ScoredCommit, Verdict
 from ...judge.noise.models import Effect
 from ...judge.preflight import baseline
 from ...records import Result, Round, StopReason
-from ...text import change, listing
+from ...text import listing
 from ..brief import Brief
 from ..build.judging import BuildJudge
 from ..checkpoints import Ended
@@ -86,20 +86,13 @@ class Repair:
         return self.original.confirmation(self.original.briefing.task)
 
     def confirmed(self, outcome: Outcome, confirmation: Confirmation) -> Result:
-        """The branch, measured afresh. Its message compares the gain with the earlier one."""
+        """The branch, measured afresh."""
         if outcome.head == self.run.plan.base or outcome.reason is StopReason.CANCELLED:
             outcome = replace(outcome, base=None)
         else:
             with self.run.stop.allowed():
                 outcome = replace(outcome, base=self.base)
-        result = confirmation.result(outcome)
-        was, now = (change(each.baseline, each.final) for each in (self.earlier, result))
-        if not result.branch or result.build:
-            return result
-        said = f"It changes the score by {now}, " + (
-            "as before." if was == now else f"not {was} as before."
-        )
-        return result.replace(message=f"{said} {result.message}".strip())
+        return confirmation.result(outcome)
 
     def unchanged(self, outcome: Outcome) -> Result:
         """A result that delivers nothing."""

@@ -12,7 +12,7 @@ from ...judge.file_kinds import test_side
 from ...judge.judge import REFUSALS, ScoredCommit, Verdict
 from ...judge.preflight import baseline
 from ...records import Action, RequestDetails, Result, Round, StopReason
-from ...text import change, render
+from ...text import render
 from ..brief import Brief
 from ..build.placing import suite_of
 from ..checkpoints import Ended
@@ -24,6 +24,7 @@ from .base import Start
 from .improve import Improve
 
 OLD_CHECKS = "It changes a file of checks, and was scored before the new version was taken up."
+NOT_KEPT = "No change was kept."
 NO_GAIN_LEFT = "The pull request was changed, and no confirmed gain is left."
 
 
@@ -32,7 +33,6 @@ class Revise:
     run: RunContext
     original: Improve  # the kind of run that made the pull request
     steer: RequestDetails
-    earlier: Result  # as the pull request shows it now
 
     def start(self) -> Start:
         base = self.run.plan.base
@@ -94,14 +94,13 @@ class Revise:
         result = confirmation.result(outcome)
         if outcome.base and not (result.branch or result.unconfirmed):
             result = self._without_gain(confirmation, outcome.base, result)
-        return self._compared(result)
+        return result
 
     def _measured(self, outcome: Outcome) -> Outcome:
         """Measure the base if there is something to publish, and clear its score otherwise."""
         base = self.run.plan.base
         if self.steer.action is Action.REVISE and not any(round.kept for round in outcome.rounds):
-            message = f"The pull request is as it was. {outcome.message}".strip()
-            return replace(outcome, base=None, head=base, message=message)
+            return replace(outcome, base=None, head=base, message=outcome.message or NOT_KEPT)
         if outcome.head == base or outcome.reason is StopReason.CANCELLED:
             return replace(outcome, base=None)
         with self.run.stop.allowed():
@@ -115,7 +114,7 @@ class Revise:
             with self.run.stop.allowed():
                 guards, found = judge.guard(head), judge.measure(base, head)
         except REFUSALS as refusal:
-            message = f"The pull request is as it was: with that change, {refusal}"
+            message = f"With that change, {refusal}"
             return result.replace(message=judge.rules.redact(message))
         return result.replace(
             head=head,
@@ -124,15 +123,8 @@ class Revise:
             interval=found.interval,
             guards=guards,
             changed_tests=tuple(altered_tests(judge, base.commit, head, guards)),
-            message=result.message.replace("Nothing is delivered", "The gain is gone"),
+            message=result.message.replace("Nothing is delivered", "The reason"),
         ).as_draft(NO_GAIN_LEFT)
-
-    def _compared(self, result: Result) -> Result:
-        if not (result.branch or result.draft):
-            return result
-        was, now = (change(each.baseline, each.final) for each in (self.earlier, result))
-        said = f"Before /tenet {self.steer.action} the change was {was}. Now it is {now}."
-        return result.replace(message=f"{said} {result.message}".strip())
 
 
 def _declines(round: Round) -> bool:

@@ -20,7 +20,7 @@ from ...publish.todays_rules import rules_of
 from ...records import Action, Request, RequestDetails
 from ...run.assemble import JudgeInputs
 from ...run.branch_rules import breaches
-from ...store import offers, repairs
+from ...store import offers, repairs, runs
 from ...store.leases import Lease
 from ...store.memos import Memos
 from ...store.offers import Offer, OfferState
@@ -136,9 +136,14 @@ def _mend_red_ci(served: ServedRepo, lease: Lease, offer: Offer, number: int) ->
 
 
 def _queue(session: Session, served: ServedRepo, offer: Offer, action: Action) -> None:
-    """The coder may read the task again, so an outsider's task holds CI again."""
+    """The coder may read the task again, so an outsider's task holds CI again.
+
+    Later commands take the issue's links and images from this request.
+    """
     steer = RequestDetails(action=action, pull=offer.number, head=offer.head)
-    request = Request(agent=offer.agent, steer=steer.replace(outsider=offer.outsider))
+    steer = steer.replace(outsider=offer.outsider)
+    context = runs.request_of(session, served.id, offer.run_id).context
+    request = Request(agent=offer.agent, task=offer.task, steer=steer, context=context)
     reply_to = ReplyTarget(
         name=f"{action}-{offer.id}-{offer.run_id}",
         agent=offer.agent,

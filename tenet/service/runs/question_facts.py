@@ -36,13 +36,14 @@ class QuestionFacts:
 
     def prompt(self) -> str:
         mirror, request = self.run.served.mirror, self.subject.request()
+        plan = self.subject.plan()  # after an amendment, only this has a build's task
         excluded = [f":(exclude,literal){path}" for path in self._hidden]
         patch = mirror.raw("diff-tree", "-r", "-p", self._base, self._head, "--", ".", *excluded)
         rounds = [*self.subject.earlier_rounds(MOST_ROUNDS), *self.subject.rounds()]
         return render(
             "steer/answer_request.md",
             question=self.question,
-            task=request.spec,
+            task=request.spec or (plan.agent.task.description if plan else ""),
             result=self.subject.result(),
             scorecard=self._scorecard(),
             rounds=rounds[-MOST_ROUNDS:],

@@ -8,6 +8,7 @@ from ...config.models import Direction
 from ...errors import ConfigError
 from ...github.client import Unavailable
 from ...github.markdown import render
+from ...github.writes.base import Write
 from ...github.writes.pull import PullRequest
 from ...night import nights
 from ...night.guidance import guidance_for, lower_priority
@@ -15,7 +16,7 @@ from ...night.learning.feedback import follow_offers
 from ...night.learning.mining import mine_runs
 from ...publish import ci_hold
 from ...publish.publisher import Publisher
-from ...publish.pull_request import Publication, report
+from ...publish.pull_request import Publication, report, work_of
 from ...records import Action, Result, StopReason
 from ...stop import Stop
 from ...store import leases, offers, runs
@@ -59,18 +60,28 @@ def fail(run: QueuedRun, message: str) -> None:
     if question := run.request.question:
         what, hints = "answer that comment", [RESUME_HINT] if question.resumes else []
     elif run.log.result():
-        what, hints = f"publish {agent}", []
+        what, hints = "publish the result", []
     else:
-        what = f"run {agent}" if run.action is Action.RUN else f"do /tenet {run.action}"
+        what = work_of(agent) if run.action is Action.RUN else f"do /tenet {run.action}"
         hints = [note for note in plan.notes if note.startswith(MISSING_NOTE)] if plan else []
     with run.log.lease.write() as session:
         runs.abandon(session, run.log.run_id, message)
     writes = reply_to.failed(f"Tenet could not {what}", "\n".join([message, *hints]))
     if run.request.is_upkeep:
-        writes = reply_to.progress(
-            render("unrepaired.md", action=run.action, message=message), None
-        )
+        writes = _failed_upkeep(run, message)
     _close(run, Publication(writes), message)
+
+
+def _failed_upkeep(run: QueuedRun, message: str) -> list[Write]:
+    """Once the pull request has ended, only a comment that shows progress needs an answer."""
+    reply_to, live = run.reply_to(), run.served.query(offers.live, run.request.agent)
+    if live and live.number == run.request.steer.pull:
+        body = render("unrepaired.md", action=run.action, message=message, on_pull=reply_to.on_pull)
+    elif run.log.plan():
+        body = render("stopped.md", why=message, kept=False)
+    else:
+        return []
+    return reply_to.progress(body, None)
 
 
 def halt(run: QueuedRun, why: str) -> None:

@@ -72,6 +72,9 @@ def _record_outcome(reply: Reply, pull: Pull) -> None:
     else:
         label, status = None, BranchStatus.CLOSED
     reply.post(*(Stage(issue=each.issue, label=label) for each in sent if each.issue))
+    if pull.merged_at and label is None:
+        said = render("not_merged.md", number=pull.number, reason="partly_merged")
+        reply.post(*reply.query(asking_issues.comments, pull.number, said))
     reply.defer(feedback.record_decision, {each.head for each in sent}, status)
 
 
