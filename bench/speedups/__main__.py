@@ -35,6 +35,8 @@ def trial(case: Case, clone: Path, out: Path) -> dict:
         "constraints": {"guards": [case.project["test"]]},
         "coder": {"command": "git apply --whitespace=nowarn .tenet/change.patch"},
     }
+    if (clone / "package.json").exists():  # a dependency's install script may need the network
+        tables["workspace"] = {"setup": ["npm install --ignore-scripts"]}
     (clone / f".tenet/agents/{name}.toml").write_text(toml(tables))
     env = {k: v for k, v in os.environ.items() if not re.match("TENET_|ANTHROPIC_|GH_", k)}
     env |= IDENTITY | {"TENET_HOME": str(out / "home")}
@@ -43,6 +45,8 @@ def trial(case: Case, clone: Path, out: Path) -> dict:
     result = json.loads(done.stdout or "{}")
     if not result.get("rounds"):
         sys.exit(f"{case.name} played no round: {result.get('message') or done.stderr[-3000:]}")
+    if result["rounds"][0]["reason"].startswith(("the coder", "no change", "the guard")):
+        sys.exit(f"{case.name} is no valid case: {result['rounds'][0]['reason']}")
     delivered = "draft" if result["draft"] else "ready"
     reasons = [result["rounds"][0]["reason"], *result["draft_reasons"]]
     return {

@@ -31,8 +31,9 @@ class Case:
         project = self.project
         if not (clone / ".git").exists():
             clone.mkdir(parents=True, exist_ok=True)
-            run(["git", "clone", "-qn", "--no-tags", url_of(project["repo"]), "."], clone)
-            run(["git", "remote", "rename", "origin", "upstream"], clone)
+            run(["git", "init", "-qb", "main"], clone)
+            # With no remote, whose default branch Tenet would take as the base.
+            run(["git", "fetch", "-q", url_of(project["repo"]), "HEAD:refs/upstream/tip"], clone)
         run(["sh", "-c", "git read-tree --empty && git clean -qffdx"], clone)
         run(["git", "checkout", project["pinned"], "--", *project["manifests"]], clone)
         run(

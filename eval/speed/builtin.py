@@ -23,6 +23,7 @@ from ..commands.programs import programs_of
 from . import preparing
 from .behaviour import require_same_behaviour
 from .benchmarks import Harness, benchmark_command, harness_of
+from .calls.check import CallCheck
 from .files import workload_files
 from .profile import Profile, describe, largest_saving, profiler_for, take_profile
 from .report import MEMORY_FOR_DRAFT, MEMORY_REFUSED, Timings, explanation, sources_of
@@ -134,6 +135,7 @@ class WorkloadSpeed(CommandBuiltin):
             timings = Timings.latest(eval_runner, diff.old, diff.new)
         timings.refuse_slowdown()
         self._compare_behaviour(eval_runner, diff.new)
+        self._calls.require_equal(eval_runner, diff.new)
 
     def conclude(
         self, eval_runner: EvalRunner, holdout: EvalRunner | None, result: Result
@@ -141,6 +143,8 @@ class WorkloadSpeed(CommandBuiltin):
         timings = Timings.latest(eval_runner, result.base, result.head)
         timings.refuse_slowdown()
         behaviour = [self._compare_behaviour(eval_runner, result.head)]
+        calls = self._calls.require_equal(eval_runner, result.head)
+        behaviour.append(render("speed/calls.md", report=calls))
         report = SpeedReport(
             target=self.options.target,
             harness=getattr(self.harness, "name", ""),
@@ -156,7 +160,7 @@ class WorkloadSpeed(CommandBuiltin):
         if report.target:
             result = result.replace(reproduce=self._by_hand(result))
         growth = timings.memory_growth(*MEMORY_FOR_DRAFT)
-        return result.as_draft(growth and f"The change {growth}.")
+        return result.as_draft(growth and f"The change {growth}.", *calls.doubts)
 
     def _check_holdout(
         self, holdout: EvalRunner, result: Result, behaviour: list[str]
@@ -191,6 +195,10 @@ class WorkloadSpeed(CommandBuiltin):
             eval_runner.workspace.progress(f"Profiling with {self.profiler}")
             self._profiles[commit] = take_profile(eval_runner, commit, self.profiler)
         return self._profiles[commit]
+
+    @cached_property
+    def _calls(self) -> CallCheck:
+        return CallCheck()
 
     @cached_property
     def _profiles(self) -> dict[str, Profile]:

@@ -10,8 +10,6 @@ from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.file_kinds import is_source
 from tenet.languages import language_of
 from tenet.languages.base import Language
-from tenet.records import Result
-from tenet.text import render
 from tenet.workspace.files import is_under
 from tenet.workspace.installs import SetupFailed
 from tenet.workspace.sandbox.unconfined import Unconfined
@@ -41,14 +39,6 @@ class CallCheck:
         if refusal := self._reports[tree].refusal:
             raise Refusal(f"changes behaviour: {refusal}")
         return self._reports[tree]
-
-    def added_to(self, result: Result, eval_runner: EvalRunner) -> Result:
-        """Say on the scorecard what was compared, and make a draft of what is in doubt."""
-        found = self.require_equal(eval_runner, result.head)
-        if speed := result.speed:
-            behaviour = (*speed.behaviour, render("speed/calls.md", report=found))
-            result = result.replace(speed=speed.replace(behaviour=behaviour))
-        return result.as_draft(*found.doubts)
 
 
 def compare_calls(eval_runner: EvalRunner, diff: Diff) -> CallReport:
@@ -83,7 +73,7 @@ def _sessions(eval_runner: EvalRunner, diff: Diff, changes: Changes) -> Iterator
     sources = [p for p in files if can_replay(p) and is_source(p) and not is_under(p, *protected)]
     for language in dict.fromkeys(map(language_of, filter(can_replay, changes.paths))):
         own = sorted((p for p in sources if language_of(p) is language), key=nearness)
-        yield CallSessions(eval_runner, language, own[-MOST_SOURCES:], changes.functions)
+        yield CallSessions(eval_runner, language, own[-MOST_SOURCES:], changes)
 
 
 def _calls(sessions: CallSessions, diff: Diff) -> list[Call]:

@@ -15,14 +15,15 @@ from tenet.workspace.files import read_inside
 from tenet.workspace.sandbox.session import Session
 from tenet.workspace.views import View
 
-from .functions import JAVASCRIPT
+from .functions import JAVASCRIPT, Changes
 from .instrument import instrumented
 from .models import Call, CallOutcome
 
 CODE = Path(__file__).with_name("sandbox")
 REPLAY = {"python": "python3 {}/tenet_replay.py", "node": "node {}/replay.cjs"}
 RECORDS = ".tenet-calls"  # in the home, since the eval clears the temporary folders after a run
-LIMITS = {"calls_a_function": 300, "largest_call": 200_000}
+# For each function in each process, and in bytes.
+LIMITS = {"calls_from_outside": 400, "calls_from_inside": 40, "largest_call": 200_000}
 MOST_RECORDED, MOST_RECORD_BYTES = 4000, 16 * 1024 * 1024
 SECONDS, SECONDS_A_CALL = 10, 3  # for the base. What is compared with it gets PATIENCE times that
 PATIENCE = 5
@@ -33,7 +34,7 @@ class CallSessions:
     eval_runner: EvalRunner
     language: Language
     sources: list[str]
-    changed: frozenset[str]
+    changes: Changes
     attributes: dict[str, list[str]] = field(default_factory=dict)  # of each class, on the base
 
     def record(self, commit: str, commands: list[str], from_workload: bool) -> list[Call]:
@@ -47,10 +48,10 @@ class CallSessions:
             with suppress(OSError):
                 record = f"home/{RECORDS}/{REPORT}"
                 lines = read_inside(session.upper, record, MOST_RECORD_BYTES)[0].splitlines()
-        for line in lines[:MOST_RECORDED]:
+        for line in lines:
             with suppress(ValueError, TypeError):  # a process may have ended in mid-line
                 calls.append(Call(**json.loads(line), from_workload=from_workload))
-        return calls
+        return sorted(calls, key=lambda call: not call.from_outside)[:MOST_RECORDED]
 
     def replay(self, commit: str, calls: list[Call], patience: int = 1) -> list[CallOutcome]:
         """The outcomes of the first calls, or of all if there was time."""
@@ -90,7 +91,8 @@ class CallSessions:
             job = {
                 "root": session.sandbox.work,
                 "sources": self.sources,
-                "changed": [*self.changed],
+                "changed": [*self.changes.functions],
+                "other_parameters": [*self.changes.other_parameters],
             }
             (own / "job.json").write_text(json.dumps(job | LIMITS))
             yield session, f"{session.sandbox.io}/calls"

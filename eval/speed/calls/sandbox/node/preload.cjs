@@ -30,12 +30,13 @@ function register(path) {
 
 function countOf(name, fromOutside) {
   const key = `${fromOutside} ${name}`;
-  if (!counts.has(key)) counts.set(key, { calls: 0, tries: 0 });
+  const most = fromOutside ? job.calls_from_outside : job.calls_from_inside;
+  if (!counts.has(key)) counts.set(key, { calls: 0, tries: 0, most });
   return counts.get(key);
 }
 
-function hasRoom({ calls, tries }) {
-  return calls < job.calls_a_function && tries < TRIES_A_CALL * job.calls_a_function;
+function hasRoom({ calls, tries, most }) {
+  return calls < most && tries < TRIES_A_CALL * most;
 }
 
 function capture(name, fromOutside, receiver, given, constructs) {

@@ -21,7 +21,7 @@ from tenet_values import Encoder, is_project_object  # type: ignore[import-not-f
 
 JOB = json.loads(Path(__file__).with_name("job.json").read_text())
 SOURCES = {f"{JOB['root']}/{path}": path for path in JOB["sources"]}
-CHANGED = set(JOB["changed"])
+CHANGED, OTHER_PARAMETERS = set(JOB["changed"]), set(JOB["other_parameters"])
 SECONDS_A_FUNCTION = 0.5
 RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -82,7 +82,8 @@ class Recorder(threading.local):
                 self.call = self.capture(frame, function, from_outside=True)
             elif function in CHANGED:
                 self.reached.add(function)
-                if call := self.capture(frame, function, from_outside=False):
+                comparable = function not in OTHER_PARAMETERS
+                if comparable and (call := self.capture(frame, function, from_outside=False)):
                     self.write(call)
         elif frame is self.outermost and event == "return":
             self.outermost = None
@@ -98,7 +99,8 @@ class Recorder(threading.local):
     def capture(self, frame: FrameType, function: str, from_outside: bool) -> dict[str, Any] | None:
         key, code, name = (function, from_outside), frame.f_code, function.partition("::")[2]
         spent = self.seconds.get(key, 0)
-        if self.counts[key] >= JOB["calls_a_function"] or spent > SECONDS_A_FUNCTION:
+        most = JOB["calls_from_outside"] if from_outside else JOB["calls_from_inside"]
+        if self.counts[key] >= most or spent > SECONDS_A_FUNCTION:
             return None
         resumed = code.co_flags & RESUMABLE and frame.f_lasti > self.starts.setdefault(
             code, frame.f_lasti
