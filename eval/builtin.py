@@ -85,9 +85,8 @@ def run_observer(
     arguments = shlex.join([f"{workspace.sandbox.io}/{OBSERVATION_FILE}", observer])
     command = f"{eval_runner.eval.command} {arguments}"
     view = workspace.view(commit, eval_runner.hidden)
-    with workspace.open(
-        view, None, eval_runner.eval.mounts, eval_runner.files.protected
-    ) as session:
+    readonly = eval_runner.eval.readonly(eval_runner.files)
+    with workspace.open(view, None, eval_runner.eval.mounts, readonly) as session:
         output = session.run(command, budgets * workspace.agent.agent.time_budget_seconds)
         if output.failure:
             raise Refusal(f"{subject} {output.failure}", clip(output.text, 3000))

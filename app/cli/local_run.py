@@ -1,4 +1,4 @@
-"""`tenet run` and `tenet build`: make one run, and show it."""
+"""`tenet run`, `tenet speed` and `tenet build`: make one run, and show it."""
 
 import json
 import sys
@@ -12,12 +12,23 @@ from tenet.stop import Stop
 
 from .local.context import Local
 from .local.runner import LocalRunner
+from .local.speed import SpeedTarget
 from .terminal import Terminal, stopping_signals
 
 
-def run_and_exit(local: Local, request: Request, as_json: bool, checks_only: bool = False) -> None:
+def run_and_exit(
+    local: Local,
+    request: Request,
+    as_json: bool,
+    checks_only: bool = False,
+    speed_target: SpeedTarget | None = None,
+) -> None:
     with Terminal(as_json) as terminal, (stop := Stop()).listening(*stopping_signals()):
-        finished = LocalRunner(local, terminal, stop).run(request, checks_only)
+        runner = LocalRunner(local, terminal, stop)
+        if speed_target:
+            finished = runner.speed(request, speed_target)
+        else:
+            finished = runner.run(request, checks_only)
         result, url = finished.result, finished.pull_request
         terminal.summary(result, url)
     if as_json:

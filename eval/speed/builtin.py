@@ -24,7 +24,7 @@ from . import preparing
 from .behaviour import require_same_behaviour
 from .benchmarks import Harness, benchmark_command, harness_of
 from .calls.check import CallCheck
-from .files import workload_files
+from .files import WorkloadFiles, workload_files
 from .profile import Profile, describe, largest_saving, profiler_for, take_profile
 from .report import MEMORY_FOR_DRAFT, MEMORY_REFUSED, Timings, explanation, sources_of
 from .sandbox.job import WorkloadJob
@@ -44,7 +44,7 @@ Paths = Annotated[tuple[RepoPath, ...], BeforeValidator(listed)]
 
 class WorkloadOptions(Table):
     command: CommandLine | None = None
-    files: Paths = ()  # protected, beyond those that the command names
+    files: Paths = ()  # from the repository's root: protected, beyond what the command names
     holdout_command: CommandLine | None = None
     holdout_files: Paths = ()
     target: str = ""  # what `tenet speed` was asked for; its agent has no file
@@ -98,18 +98,26 @@ class WorkloadSpeed(CommandBuiltin):
         commands = filter(None, (self.command, self.options.holdout_command))
         builds = preparing.build_commands("\n".join(commands), self.project)
         builds_itself = bool(preparing.CARGO.search(self.command))
-        return replace(super().eval(sandbox), builds=tuple(builds), runs_programs=not builds_itself)
+        return replace(
+            super().eval(sandbox),
+            builds=tuple(builds),
+            runs_programs=not builds_itself,
+            writes_own_folder=True,
+        )
 
     def holdout(self, sandbox: Sandbox) -> Eval | None:
         return replace(self._held_out.eval(sandbox), name="holdout") if self._held_out else None
 
     def own(self) -> list[str]:
-        named = [*self.options.files, *(self.harness.files(self.project) if self.harness else ())]
-        run = workload_files(self.agent, self.project, self.command)
-        return [*map(self.project.path, named), *run]
+        benchmarks = self.harness.files(self.project) if self.harness else ()
+        own = [*self.options.files, *map(self.project.path, benchmarks)]
+        return [*own, *self._files.named, *self._files.supporting]
 
     def hidden(self) -> list[str]:
-        return [*{*self._held_out.own()} - {*self.own()}] if self._held_out else []
+        """Not the data that only a holdout's script names, which the tests may need too."""
+        if not self._held_out:
+            return []
+        return [*{*self.options.holdout_files, *self._held_out._files.named} - {*self.own()}]
 
     def briefing(self, eval_runner: EvalRunner, commit: str) -> str:
         workspace = eval_runner.workspace
@@ -201,6 +209,10 @@ class WorkloadSpeed(CommandBuiltin):
         return CallCheck()
 
     @cached_property
+    def _files(self) -> WorkloadFiles:
+        return workload_files(self.agent, self.project, self.command)
+
+    @cached_property
     def _profiles(self) -> dict[str, Profile]:
         return {}
 
@@ -209,6 +221,6 @@ class WorkloadSpeed(CommandBuiltin):
         """The same built-in, with the holdout as its workload."""
         if not (command := self.options.holdout_command):
             return None
-        options = {"command": command, "files": [*self.options.holdout_files]}
+        options = {"command": command}
         table = self.agent.eval.model_copy(update={"options": options})
         return replace(self, agent=self.agent.model_copy(update={"eval": table}))

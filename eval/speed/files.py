@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from typing import NamedTuple
 
 from tenet.config.models import Agent, EvalTable
 from tenet.judge.evalfiles import EVAL_NAME, WORD, eval_files
@@ -15,8 +16,12 @@ from ..commands.programs import programs_of
 LEADING_CD = re.compile(r"cd +([\w./-]+) *&& *")
 
 
-def workload_files(agent: Agent, project: Project, command: str) -> set[str]:
-    """The scripts that a command runs, with their helpers, and the data that any of them names."""
+class WorkloadFiles(NamedTuple):
+    named: set[str]  # the scripts that a command runs, and the data that it names
+    supporting: set[str]  # the scripts' folders, helpers and data
+
+
+def workload_files(agent: Agent, project: Project, command: str) -> WorkloadFiles:
     programs = _programs(project)
     if entered := LEADING_CD.match(command):
         project, command = project.at(entered[1]), command[entered.end() :]
@@ -26,13 +31,17 @@ def workload_files(agent: Agent, project: Project, command: str) -> set[str]:
     limits = agent.constraints.model_copy(update={"files_in_scope": scope})
     as_eval = agent.model_copy(update={"eval": EvalTable(command=command), "constraints": limits})
     files = eval_files(as_eval, project, None)
-    named = {project.path(word) for word in WORD.findall(command)}
+    supporting = {*files.own}
     for script in files.scripts:
-        words = WORD.findall(project.read(script).decode(errors="replace"))
-        folders = (project.workdir, posixpath.dirname(script))
-        named |= {posixpath.normpath(posixpath.join(f, word)) for f in folders for word in words}
-    data = (path for path in named if path in project.paths)
-    return {*files.own, *(p for p in data if not (CODE.search(p) or MANIFEST.search(p)))}
+        text = project.read(script).decode(errors="replace")
+        beside = Project(project.paths, project.read, posixpath.dirname(script))
+        supporting |= _data(text, project) | _data(text, beside)
+    return WorkloadFiles({*files.scripts, *_data(command, project)}, supporting)
+
+
+def _data(text: str, project: Project) -> set[str]:
+    named = {project.path(word) for word in WORD.findall(text) if project.has(word)}
+    return {path for path in named if not (CODE.search(path) or MANIFEST.search(path))}
 
 
 def _programs(project: Project) -> set[str]:

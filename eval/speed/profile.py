@@ -110,7 +110,8 @@ def describe(profile: Profile, profiler: str, project: Project, protected: Itera
     lines = _largest(profile.lines, lambda at: not (is_under(at[0], *kept) or _is_compiled(at[0])))
 
     def place(function: Function) -> str:
-        return f"{function.name} ({function.path}:{_line_of(function, profile, root)})"
+        line = _line_of(function, profile, root)
+        return f"{function.name} ({function.path}{f':{line}' if line else ''})"
 
     def row(it: Function) -> str:
         callers = [place(caller) for caller, _ in profile.callers[it].most_common(MOST_CALLERS)]
@@ -151,12 +152,13 @@ def _is_compiled(path: str) -> bool:
 
 
 def _line_of(function: Function, profile: Profile, root: Project) -> int:
+    """A line in the function. It is 0 if none is known."""
     if not _is_compiled(function.path):
         return profile.places[function]
     name = re.escape(function.name)
     defines = re.compile(rf"\b(function\*?|const|let) {name}\b|^\s+(\w+ )*{name}[(<].*\{{$")
     lines = enumerate(root.text(function.path).splitlines(), 1)
-    return next((number for number, line in lines if defines.search(line)), 1)
+    return next((number for number, line in lines if defines.search(line)), 0)
 
 
 def _source(root: Project, path: str, line: int) -> str:

@@ -19,7 +19,7 @@ from ..workspace.sandbox.session import Session
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
 from .diff import Refusal
-from .evalfiles import EvalFiles
+from .evalfiles import ALWAYS, EvalFiles
 from .output.scores import OUTPUT_KEPT, EvalOutput, NoScore, read_score
 from .pipes import PipeWatch, Stages
 
@@ -33,6 +33,7 @@ class Eval:
     mounts: Mapping[str, Path] = field(default_factory=dict)  # by name, under `Sandbox.run`
     runs_programs: bool = False  # the project's entry points, which must be built first
     builds: tuple[str, ...] = ()  # commands that prepare each tree for it, once
+    writes_own_folder: bool = False  # as a benchmark does that saves its results beside itself
 
     @classmethod
     def of_script(cls, name: str, path: str, project: Project, sandbox: Sandbox) -> "Eval":
@@ -53,13 +54,16 @@ class Eval:
         agent, marker = workspace.agent, f"{secrets.token_hex(12)} "
         env = {"EVAL_DATA_PATH": f"{workspace.sandbox.work}/{files.data}"} if files.data else {}
         env |= {"TENET_MARKER": marker} if self.called else {}
-        with workspace.open(view, env, self.mounts, files.protected) as session:
+        with workspace.open(view, env, self.mounts, self.readonly(files)) as session:
             output, stages = self._execute(session, agent.agent.time_budget_seconds, alone)
         try:
             reading = read_score(self._source(output, marker), agent.agent.metric, agent.builds)
             return reading.replace(stages=stages), output.seconds
         except NoScore as fault:
             raise Refusal(f"the {self.name} {fault}", clip(output.text, OUTPUT_KEPT)) from None
+
+    def readonly(self, files: EvalFiles) -> tuple[str, ...]:
+        return ALWAYS if self.writes_own_folder else files.protected
 
     def _execute(self, session: Session, timeout: float, alone: bool) -> tuple[Output, Stages]:
         if self.mounts:  # a harness or a built-in prints the score, so there is no pipe to watch

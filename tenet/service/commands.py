@@ -48,6 +48,13 @@ class Verb:
 VERBS = (
     Verb("build", "Writes checks for this issue, and builds until they pass", options=LIMITS),
     Verb("run", "Runs that agent, with this issue as its task", "NAME", LIMITS),
+    Verb(
+        "speed",
+        "Writes a workload for what you name, and makes that faster",
+        "TEXT",
+        LIMITS,
+        takes_text=True,
+    ),
     Verb("more", "Adds rounds to this pull request", options=LIMITS),
     Verb("revise", "Changes this pull request as you say", "TEXT", ("budget",), takes_text=True),
     Verb("ask", "Answers a question about Tenet's work here", "TEXT", takes_text=True),
@@ -155,8 +162,9 @@ def _command(verb: Verb, rest: str, later: list[str], more_text: str) -> Command
 def _options_and_text(verb: Verb, rest: str, later: list[str]) -> tuple[Mapping[str, str], str]:
     """The options and the text of a verb that takes text. There, `--force` and `$5` are words."""
     text = "\n".join([rest, *later]).strip()
-    lead = OPTION.match(text)
-    cut = lead.end() if lead and lead[1].lower().startswith(LIMITS) else 0
+    cut = 0
+    while (lead := OPTION.match(text, cut)) and lead[1].lower().startswith(LIMITS):
+        cut = len(text) - len(text[lead.end() :].lstrip())
     given, text = _options(verb, text[:cut]), text[cut:].strip()
     spoken = SPAN.sub("_", text.partition("```")[0])
     late = any(n.lower().startswith(LIMITS) and v[-1:].isdigit() for n, v in OPTION.findall(spoken))

@@ -28,6 +28,13 @@ def build_request(repo: Repo, issue: Issue, sender: str) -> Request:
     return request.replace(from_spec=True, discussion=_discussion(repo, comments))
 
 
+def speed_request(repo: Repo, issue: Issue, sender: str, target: str) -> Request:
+    request = run_request(repo, issue, sender, f"speed-issue-{issue.number}")
+    return request.replace(
+        speed_target=target, task=f"Make this faster: {target}\n\n{request.task}"
+    )
+
+
 def run_request(
     repo: Repo, issue: Issue, sender: str, agent: str, comments: Sequence[PostedComment] = ()
 ) -> Request:

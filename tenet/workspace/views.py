@@ -218,7 +218,8 @@ class Views:
         if not paths_under(view.files, *self.pinned.hidden):
             return view
         absent = list(map(Entry.absent, self.pinned.hidden))
-        return self._view_of(self.mirror.tree_with(view.tree, absent))
+        commit = self.mirror.commit(view.tree, None, "With the holdout", FIXED_DATE)
+        return self._view_of(self.mirror.tree_with(commit, absent))
 
     def _tree(self, commit: str, hidden: bool, entries: list[Entry] | None = None) -> str:
         pinned = self.pinned

@@ -56,15 +56,19 @@ def speed(
 ) -> None:
     """Make something faster, and show that it behaves as before.
 
-    TARGET is a command in quotes, such as "python bench.py".
+    TARGET is a command in quotes, such as "python bench.py". Or it is a function, such as
+    src/parser.py::parse, and Claude writes a workload for it.
     The gain is left on a branch, and no file in the checkout changes.
     """
     from ..local.context import Local
-    from ..local.speed import speed_request
+    from ..local.init import look
+    from ..local.speed import SpeedTarget
     from ..local_run import run_and_exit
 
-    request = speed_request(target).replace(rounds=rounds, budget_usd=budget, task=task)
-    run_and_exit(Local(sandboxed=not no_sandbox, publish=pr), request, as_json)
+    local = Local(sandboxed=not no_sandbox, publish=pr)
+    found = SpeedTarget.parse(target, local, look(local))
+    request = found.request(task).replace(rounds=rounds, budget_usd=budget)
+    run_and_exit(local, request, as_json, speed_target=found)
 
 
 @click.command()

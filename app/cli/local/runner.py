@@ -19,9 +19,11 @@ from tenet.publish.publisher import Publisher
 from tenet.publish.pull_request import Publication, report
 from tenet.publish.pull_text import PullText, pull_text
 from tenet.records import Request, Result, StopReason
-from tenet.run.build.placing import suite_of
+from tenet.run.build.placing import commit_files, suite_of
 from tenet.run.context import Event, Listener, Note, Progress, RoundFinished
 from tenet.run.spec.planner import SpecPlanner
+from tenet.run.speed.agent import speed_agent
+from tenet.run.speed.planner import SpeedPlanner
 from tenet.stop import Stop
 from tenet.store import leases, runs
 from tenet.store.ledger import cap_month
@@ -34,7 +36,7 @@ from .context import Local
 from .destination import LocalDestination
 from .freeze import freeze_eval
 from .github import PartlyRefused
-from .speed import command_agent
+from .speed import SpeedTarget
 
 NO_IDENTITY = f"git has no user.name and user.email here, so the commits are by {PLACEHOLDER}."
 
@@ -58,14 +60,31 @@ class LocalRunner:
         """Leaves a confirmed gain on a local branch, and with `--pr` in a pull request."""
         return self._build(request, checks_only) if request.from_spec else self._improve(request)
 
+    def speed(self, request: Request, target: SpeedTarget) -> Finished:
+        """Like `run`, with an agent that is written into no file."""
+        local, defaults = self.local, self.local.files.defaults
+        if target.command:
+            return self._run_agent(request, target.command_agent(local, request))
+        stand_in = speed_agent(request.agent, defaults, {})
+        self._check_model(stand_in)
+        with self._pipeline(request, local.base_of(stand_in.agent)) as run:
+            branch, base = run.branch(request.agent), run.base.commit
+            planner = SpeedPlanner(run.log, local.mirror, local.host, request, base, defaults)
+            planner = replace(planner, workdir=target.workdir, function=target.function)
+            if isinstance(written := planner.prepare(self.listener, self.stop), Result):
+                return self._publish(run, written)
+            evals = commit_files(local.mirror, base, written.files)
+            run.plan(written.loaded, evals, branch, *written.notes)
+            return self._publish(run, self._play(run))
+
     @cached_property
     def _destination(self) -> LocalDestination:
         return LocalDestination(self.local)
 
     def _improve(self, request: Request) -> Finished:
-        local = self.local
-        timed = request.speed_target
-        loaded = command_agent(local, request) if timed else local.files.load(request.agent)
+        return self._run_agent(request, self.local.files.load(request.agent))
+
+    def _run_agent(self, request: Request, loaded: Loaded) -> Finished:
         base = self.local.base_of(loaded.agent)
         evals = self._freeze_eval(loaded, base)
         if not loaded.agent.coder.command:

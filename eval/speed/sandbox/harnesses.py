@@ -57,6 +57,7 @@ class Asv(BenchmarkTool):
         settings = {
             "version": 1,
             "repo": _git("rev-parse", "--show-toplevel"),
+            "environment_type": "existing",
             "branches": ["HEAD"],
             "benchmark_dir": str(config.parent / (named[1] if named else "benchmarks")),
             "results_dir": str(self.folder / "results"),

@@ -3,31 +3,26 @@
 import json
 import posixpath
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...config.load import AGENTS, DEFAULTS, AgentFiles, Loaded
-from ...config.models import Agent, Direction
+from ...config.models import Agent
 from ...errors import ConfigError, TenetError
 from ...judge.guards import GuardBroken
 from ...judge.judge import Judge
 from ...languages.ci.steps import Role
-from ...model.client import Model
-from ...records import Request, Result, StopReason
-from ...stop import Cancelled, Overdue, Stop, until_deadline
-from ...store.ledger import Ledger, OverBudget
+from ...records import Result, StopReason
+from ...stop import Stop
 from ...store.memos import Memos
-from ...store.runs import RunLog
 from ...text import counted, render
 from ...workspace.files import digest
-from ...workspace.git.mirror import Mirror
-from ...workspace.git.repository import GitError
 from ...workspace.installs import SetupFailed
 from ...workspace.sandbox.session import ServiceFailed
 from ...workspace.tools.provide import ToolUnavailable
+from ..agent_planner import LEAST_ROUNDS, AgentPlanner, WrittenAgent
 from ..assemble import JudgeInputs, open_judge
 from ..build.groups import SOURCES, Group, GroupCode
-from ..context import Guidance, Host, Listener, Progress
+from ..context import Listener, Progress
 from ..model_recipe import ModelRecipe
 from ..recipe.tried import NO_RECIPE, TriedRecipe, is_set
 from ..recipe.writing import toml_tables
@@ -35,7 +30,7 @@ from .limits import out_of_reach
 from .writer import WrittenChecks, write
 
 LONGEST_SPEC = 60_000  # characters, which is what a brief holds
-SPARE_ROUNDS, LEAST_ROUNDS = 3, 5
+SPARE_ROUNDS = 3
 ABOUT_TESTS = re.compile(r"(?i)\b(py)?test(s\b|\b|_)|\bsuite\b")
 
 
@@ -48,38 +43,11 @@ class PlannedChecks(WrittenChecks):
 
 
 @dataclass(frozen=True)
-class SpecAgent:
-    files: dict[str, str]  # all under .tenet/
-    loaded: Loaded
-    notes: tuple[str, ...]
+class SpecPlanner(AgentPlanner):
+    metric, unfinished = "checks", "The checks were not finished."
 
-
-@dataclass(frozen=True)
-class SpecPlanner:
-    """The first step of a run whose agent does not exist yet."""
-
-    log: RunLog
-    mirror: Mirror
-    host: Host
-    request: Request
-    base: str
-    defaults: bytes  # .tenet/config.toml
-    model: str | None = None  # an admin's choice, which wins over the file's
-    guidance: Guidance = field(default_factory=Guidance)
-
-    def prepare(self, listener: Listener, stop: Stop) -> SpecAgent | Result:
-        """The agent, or the run's Result if the spec raised questions or gave no checks."""
-        try:
-            with until_deadline(stop, self.guidance.deadline):
-                written = self._written(listener, stop)
-        except Cancelled:
-            return self.end(StopReason.CANCELLED, "The run was stopped.")
-        except (OverBudget, Overdue) as over:
-            return self.end(StopReason.BUDGET, f"The checks were not finished. {over}")
-        except (ConfigError, GitError):
-            raise
-        except TenetError as error:
-            return self.end(StopReason.ERROR, str(error))
+    def _prepare(self, listener: Listener, stop: Stop) -> WrittenAgent | Result:
+        written = self._written(listener, stop)
         if written.questions:
             return self.end(
                 StopReason.GAVE_UP, "The spec is too vague to check.", written.questions
@@ -91,24 +59,7 @@ class SpecPlanner:
         note = f"A separate conversation wrote the checks in {turns}, and tried them on the base."
         recipe = written.recipe
         proposed = render("messages/build_recipe.md", recipe=recipe) if recipe.note else ""
-        return SpecAgent(files, self._load(files), (note, *proposed.splitlines()))
-
-    def end(self, reason: StopReason, message: str, questions: Sequence[str] = ()) -> Result:
-        ledger = Ledger(self.log.lease, self.log.run_id, 0)
-        result = Result(
-            agent=self.request.agent,
-            metric="checks",
-            direction=Direction.MAXIMIZE,
-            stop_reason=reason,
-            message=message,
-            base=self.base,
-            head=self.base,
-            questions=tuple(questions),
-            cost_usd=round(ledger.spent(), 6),
-            saved_usd=round(ledger.saved(), 6),
-        )
-        self.log.finish(result)
-        return result
+        return WrittenAgent(files, self._load(files), (note, *proposed.splitlines()))
 
     def _written(self, listener: Listener, stop: Stop) -> PlannedChecks:
         """The checks are saved, so that a crash or a repeated request does not pay again."""
@@ -132,14 +83,7 @@ class SpecPlanner:
     def _write(self, recipe: TriedRecipe, listener: Listener, stop: Stop) -> PlannedChecks:
         """`recipe` is the model's, if it was asked for one."""
         agent, spec = self._agent(recipe), self.request.spec
-        model = Model(
-            self.host.settings,
-            self._ledger(agent),
-            self.model or agent.coder.model,
-            agent.coder.effort,
-            self.guidance.batcher,
-        )
-        model.afford()
+        model = self._writer(agent)
         inputs, memos = JudgeInputs(agent, self.base, self.base), Memos(self.log.lease)
         with (
             stop.allowed(),
@@ -176,11 +120,6 @@ class SpecPlanner:
 
     def _agent(self, recipe: TriedRecipe) -> Agent:
         return self._load(self._files(PlannedChecks(recipe=recipe))).agent
-
-    def _ledger(self, agent: Agent) -> Ledger:
-        asked = self.request.budget_usd
-        budget = agent.budget_for(self.request.rounds or LEAST_ROUNDS) if asked is None else asked
-        return Ledger(self.log.lease, self.log.run_id, budget)
 
     def _files(self, written: PlannedChecks) -> dict[str, str]:
         name = self.request.agent

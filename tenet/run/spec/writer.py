@@ -95,9 +95,9 @@ class _Writer:
             bash_tool(self.shell, lambda: model.seconds_until(deadline)),
             editor_tool(self.shell),
             history_tool(self.workspace, self.judge.rules),
-            Tool(_definition("submit_checks", Submission), self._submit, timed=False),
-            Tool(_definition("ask", Questions), self._ask),
-            Tool(_definition("decline", Declining), self._decline),
+            Tool(tool_definition("submit_checks", Submission), self._submit, timed=False),
+            Tool(tool_definition("ask", Questions), self._ask),
+            Tool(tool_definition("decline", Declining), self._decline),
         ]
         system, go_on = render("prompts/writer.md", turns=TURNS), render("prompts/writer_go.md")
         talk = Conversation(model, system, brief, go_on, tools, TURNS, deadline, context.images)
@@ -154,7 +154,7 @@ class _Writer:
         raise Finish("The maintainers will be told.")
 
 
-def _definition(name: str, schema: type[BaseModel]) -> dict[str, Any]:
+def tool_definition(name: str, schema: type[BaseModel]) -> dict[str, Any]:
     about = render(f"prompts/tools/{name}.md")
     return {"name": name, "description": about, "input_schema": schema.model_json_schema()}
 

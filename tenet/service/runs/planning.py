@@ -11,10 +11,12 @@ from ...publish.branch import Branch, BranchPolicy
 from ...publish.commits import last_work_commit, rebased, without_hold, without_round
 from ...publish.lineage import with_base_merged
 from ...records import AMENDMENTS, Action, Plan, Result
+from ...run.agent_planner import WrittenAgent
 from ...run.build.placing import commit_files
 from ...run.checkpoints import store_plan
 from ...run.context import Host
-from ...run.spec.planner import SpecAgent, SpecPlanner
+from ...run.spec.planner import SpecPlanner
+from ...run.speed.planner import SpeedPlanner
 from ...stop import Stop
 from ...store.ledger import cap_month
 from .. import dashboard
@@ -33,13 +35,13 @@ def make_plan(run: QueuedRun, host: Host, reporter: Reporter, stop: Stop) -> Res
         cap_month(session, served.id, month_budget)
     if run.action in AMENDMENTS:
         _plan_amendment(run)
-    elif not run.request.from_spec:
+    elif not (run.request.from_spec or run.request.speed_target):
         loaded, evals = _load_agent(run, served.base)
         pipeline.plan(loaded, evals, pipeline.branch(loaded.agent.name), *notes)
     else:
         # The branch first: a refusal to work on it should come before the checks are paid for.
         branch = pipeline.branch(run.request.agent)
-        if isinstance(spec := _write_checks(run, files.defaults, host, reporter, stop), Result):
+        if isinstance(spec := _write_agent(run, files.defaults, host, reporter, stop), Result):
             return spec
         evals = commit_files(served.mirror, served.base, spec.files)
         pipeline.plan(spec.loaded, evals, branch, *spec.notes, *notes)
@@ -100,15 +102,14 @@ def _load_agent(run: QueuedRun, base: str) -> tuple[Loaded, str]:
     return run.served.load_agent(run.request.agent, last, base)
 
 
-def _write_checks(
+def _write_agent(
     run: QueuedRun, defaults: bytes, host: Host, reporter: Reporter, stop: Stop
-) -> SpecAgent | Result:
+) -> WrittenAgent | Result:
     served, request = run.served, run.request
     if request.issue and not issues.issue(served.repo, request.issue).is_open:
         raise ConfigError(f"Issue {request.issue} is closed. Reopen it first.")
     reporter.show()
     model, guidance = served.preferences.model, guidance_for(run.log)
-    planner = SpecPlanner(
-        run.log, served.mirror, host, request, served.base, defaults, model, guidance
-    )
+    kind = SpeedPlanner if request.speed_target else SpecPlanner
+    planner = kind(run.log, served.mirror, host, request, served.base, defaults, model, guidance)
     return planner.prepare(reporter, stop)

@@ -20,7 +20,7 @@ from ...store import runs
 from ...store.queue import tickets
 from .. import options, stopping
 from ..commands import VERBS, Command, parse, without_command
-from ..issue_requests import build_request, run_request
+from ..issue_requests import build_request, run_request, speed_request
 from ..repos import recheck
 from . import questions
 from .base import Reply, RepositoryTrigger
@@ -183,6 +183,8 @@ def _request(reply: Reply, issue: Issue, command: Command) -> Request:
             return build_request(reply.repo, issue, reply.sender)
         case "run":
             return run_request(reply.repo, issue, reply.sender, options.agent(command.argument))
+        case "speed":
+            return speed_request(reply.repo, issue, reply.sender, command.argument)
         case "setup":
             steer = RequestDetails(
                 action=Action.SETUP, pull=issue.number if issue.pull_request else None
@@ -246,8 +248,8 @@ def _last_command(reply: Reply, issue: Issue, retry: Command) -> Command:
     steer = last.steer
     arguments = {Action.RUN: last.agent, Action.REVISE: steer.text, Action.DROP: str(steer.round)}
     return Command(
-        verb="build" if last.from_spec else steer.action,
-        argument=arguments.get(steer.action, ""),
+        verb="build" if last.from_spec else "speed" if last.speed_target else steer.action,
+        argument=last.speed_target or arguments.get(steer.action, ""),
         rounds=retry.rounds or last.rounds,
         budget_usd=last.budget_usd if retry.budget_usd is None else retry.budget_usd,
         comments=steer.comments,
