@@ -25,7 +25,7 @@ from .behaviour import require_same_behaviour
 from .benchmarks import Harness, benchmark_command, harness_of
 from .calls.check import CallCheck
 from .files import WorkloadFiles, workload_files
-from .profile import Profile, describe, largest_saving, profiler_for, take_profile
+from .profile import Profile, hottest, largest_saving, profiler_for, take_profile
 from .report import MEMORY_FOR_DRAFT, MEMORY_REFUSED, Timings, explanation, sources_of
 from .sandbox.job import WorkloadJob
 
@@ -120,13 +120,10 @@ class WorkloadSpeed(CommandBuiltin):
         return [*{*self.options.holdout_files, *self._held_out._files.named} - {*self.own()}]
 
     def briefing(self, eval_runner: EvalRunner, commit: str) -> str:
-        workspace = eval_runner.workspace
-        project, profile = (
-            workspace.project(workspace.view(commit)),
-            self._profile(eval_runner, commit),
-        )
-        said = describe(profile, self.profiler, project, eval_runner.files.protected)
-        return render("prompts/workload.md", command=self.command, profile=said)
+        workspace, profile = eval_runner.workspace, self._profile(eval_runner, commit)
+        project = workspace.project(workspace.view(commit))
+        shown = hottest(profile, project, eval_runner.files.protected)
+        return render("prompts/profile.md", command=self.command, profiler=self.profiler, **shown)
 
     def admit(self, diff: Diff) -> None:
         """A benchmark tool reads the clock in the same process as the code that it times."""

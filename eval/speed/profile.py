@@ -101,7 +101,7 @@ def _inside(frames: list[Frame], root: str) -> list[Frame]:
     ]
 
 
-def describe(profile: Profile, profiler: str, project: Project, protected: Iterable[str]) -> str:
+def hottest(profile: Profile, project: Project, protected: Iterable[str]) -> dict[str, object]:
     """For the brief, which goes on to show the source at each `path:line` that this names."""
     root, kept = Project(project.paths, project.read), tuple(protected)
     own = _largest(profile.own, lambda it: not is_under(it.path, *kept))[:MOST_FUNCTIONS]
@@ -118,17 +118,15 @@ def describe(profile: Profile, profiler: str, project: Project, protected: Itera
         shares = f"{profile.own.get(it, 0):4.0%} {profile.total[it]:5.0%}"
         return f"{shares}  {place(it)}" + (f", called by {', '.join(callers)}" if callers else "")
 
-    return render(
-        "prompts/profile.md",
-        profiler=profiler,
-        failure=profile.failure,
-        functions=[row(it) for it in (*own, *outer[:MOST_OUTER])],
-        lines=[
+    return {
+        "failure": profile.failure,
+        "functions": [row(it) for it in (*own, *outer[:MOST_OUTER])],
+        "lines": [
             f"{profile.lines[at]:4.0%}  {at[0]}:{at[1]}  {_source(root, *at)}"
             for at in lines[:MOST_LINES]
         ],
-        in_workload=sum(share for it, share in profile.own.items() if is_under(it.path, *kept)),
-    )
+        "in_workload": sum(share for it, share in profile.own.items() if is_under(it.path, *kept)),
+    }
 
 
 def largest_saving(before: Profile, after: Profile, ratio: float) -> str:

@@ -8,7 +8,7 @@ from tenet.eval.commands.sandbox.job import CommandResult
 from tenet.eval.speed.behaviour import fault
 from tenet.eval.speed.benchmarks import benchmark_command, harness_of
 from tenet.eval.speed.builtin import REPLACES_CLOCK
-from tenet.eval.speed.profile import Function, describe, summarize
+from tenet.eval.speed.profile import Function, hottest, summarize
 from tenet.eval.speed.report import MEMORY_FOR_DRAFT, Timings
 from tenet.eval.speed.sandbox.harnesses import GoBench
 from tenet.eval.speed.stacks import READERS
@@ -162,11 +162,11 @@ REPORTS = {
 def test_a_librarys_time_counts_for_the_function_that_calls_it(profiler):
     profile = summarize(READERS[profiler](REPORTS[profiler]), "/w")
 
-    said = describe(profile, profiler, project_of({"a.x": "1\n2\n3\nhot()\n"}), ())
+    said = hottest(profile, project_of({"a.x": "1\n2\n3\nhot()\n"}), ())
 
     assert profile.total[Function("outer", "a.x")] == 1
-    assert " 75%   75%  inner (a.x:4), called by outer (a.x:" in said
-    assert "a.x:4  hot()" in said
+    assert said["functions"][0].startswith(" 75%   75%  inner (a.x:4), called by outer (a.x:")
+    assert said["lines"][0].endswith("a.x:4  hot()")
 
 
 def test_the_comment_takes_limits_before_its_text():
