@@ -7,7 +7,16 @@ from markdown_it import MarkdownIt
 from tenet.github.markdown import GAP
 from tenet.html_comments import visible
 from tenet.publish.scorecard import scorecard
-from tenet.records import BuildReport, Check, GuardReport, Result, Review, Round
+from tenet.records import (
+    BenchmarkTime,
+    BuildReport,
+    Check,
+    GuardReport,
+    Result,
+    Review,
+    Round,
+    SpeedReport,
+)
 
 PIECES = [*"`*_~|\\<>[]()!#@&:$-+=\n\r ", "```", "a", "1", "1. ", "<!--", "<img src=x>", "://"]
 HOSTILE = "@alice fixes #1, GH-2 and https://github.com/a/b/issues/3 ![x](//e.example/x) |\n# `"
@@ -72,13 +81,19 @@ def test_every_field_of_a_result_shows():
         "notes": ["Noisy"],
         "draft_reasons": ["No test runs a.py:3."],
         "changed_tests": ["removed: test_a"],
+        "changed_checks": ["The checks in test_a.py were deleted."],
+        "saved_usd": 0.3,
+        "speed": SpeedReport(
+            total=BenchmarkTime(name="a", unit="s", before=2, after=1), peak_mb=(1, 2)
+        ),
         "unconfirmed": True,
         "reproduce": "tenet check speed",
     }
     changes["build"] = BuildReport(checks=(Check(name="adds", passed=True),))
-    # Questions get a comment of their own, in place of a scorecard. A draft shows by its reasons.
+    # Questions, withdrawals and fixes get comments of their own. A draft shows by its reasons.
     for_pages = {"output", "pull_request", "publish_error"}
-    assert changes.keys() == Result.model_fields.keys() - {"questions", "draft", *for_pages}
+    elsewhere = {"questions", "draft", "withdrawal", "reproduced", *for_pages}
+    assert changes.keys() == Result.model_fields.keys() - elsewhere
     usual = scorecard(result())
     assert "| p90_ms (lower is better) | 4 ms | 3 ms | -1 ms (-25.0%) |" in usual
     assert [k for k, v in changes.items() if scorecard(result(**{k: v})) == usual] == []
