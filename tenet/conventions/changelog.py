@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ..workspace.git.mirror import Mirror
@@ -19,6 +19,7 @@ RELEASING = re.compile(r"(?i)\b(bump|tag|publish|releasing|version number|releas
 NOT_CODE = re.compile(r"(?i)^(\.|docs?/|tests?/)|\.(md|rst|txt|lock|toml|json|ya?ml|cfg|ini)$")
 TOWNCRIER_TYPES = ("feature", "bugfix", "doc", "removal", "misc")
 NOTICED_BY_USERS = ("feat", "fix", "perf")  # the types of change that get an entry
+SHOWN = 1200  # characters
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Changelog:
     ending: str = ""  # of a fragment's name
     types: tuple[str, ...] = ()  # of towncrier's fragments
     section: str = ""  # the file's heading for what is not released
+    start: str = field(default="", compare=False)  # of the file, to show the form of its entries
 
     @property
     def pattern(self) -> str:
@@ -78,10 +80,12 @@ def _single_file(sources: Sources) -> Changelog | None:
     said = [s for s in sources.guide_sentences if ENTRY.search(s)]
     if any(map(FORBIDS.search, said)):
         return None
-    section = UNRELEASED.search(sources.project.text(path)[:3000])
+    text = sources.project.text(path)
+    section = UNRELEASED.search(text[:3000])
     asked = any(not RELEASING.search(sentence) for sentence in said)
     if asked or (section and _changes_with_the_code(sources, path)):
-        return Changelog("file", path, section=section[0].strip() if section else "")
+        start = text[:SHOWN].rpartition("\n")[0]
+        return Changelog("file", path, section=section[0].strip() if section else "", start=start)
     return None
 
 

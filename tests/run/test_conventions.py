@@ -7,7 +7,13 @@ from tenet.conventions.changelog import required_changelog
 from tenet.conventions.commit_style import TYPES, CommitStyle, commit_style
 from tenet.conventions.pull_template import pull_template
 from tenet.records import Description, Review
-from tenet.run.conventions import body_of, description_of, missing_entry, scope_with_changelog
+from tenet.run.conventions import (
+    body_of,
+    conventions_for_coder,
+    description_of,
+    missing_entry,
+    scope_with_changelog,
+)
 from tenet.workspace.git.authorship import PLACEHOLDER
 from tenet.workspace.git.commits import commits
 from tests.publish.test_scorecard import result
@@ -54,6 +60,7 @@ def test_habits_are_learned_from_peoples_commits(git, root):
         head = git.own(git.human(head, files, f"fix(a): Mend {n}"), {"b.py": str(n)}, ROUND)
     assert commit_style(git, head).subject("add a flag.", "feat") == "feat: Add a flag"
     assert required_changelog(git, head).section == "# Unreleased"
+    assert "<file>\n# Unreleased\n" in conventions_for_coder(git, head)
 
 
 def test_git_reads_the_trailers_and_the_coder_can_add_none(git):

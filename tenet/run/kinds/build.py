@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from ...judge.diff import Refusal
 from ...judge.judge import ScoredCommit
-from ...records import Result, Round, StopReason
+from ...languages import LANGUAGES
+from ...records import ChangeKind, Result, Round, StopReason
 from ...text import listing, render
 from ...workspace.git.repository import ABSENT
 from ..brief import Brief, Focus
@@ -46,10 +47,18 @@ class Build(Improve):
         groups = suite_of(self.run.plan.agent).groups
         files = {g.name: g.new_file for g in groups if g.new_file and not g.held_out}
         tests = [files[name] for name in failing if name in files][:TESTS_SHOWN]
-        about = Focus(checks, tests, unfolded=True)
+        about = Focus(checks, [*tests, *self._manifests(best)], unfolded=True)
         brief = self.briefing.brief(best, rounds, planned, feedback, about)
         text = f"{brief.round}\n\n{self._about_checks(best)}".rstrip()
         return self.advise(replace(brief, round=text, wants_ideas=False), best, rounds)
+
+    def _manifests(self, best: ScoredCommit) -> list[str]:
+        """What a change of dependencies edits, which its issue seldom names."""
+        if suite_of(self.run.plan.agent).kind is not ChangeKind.DEPENDENCY:
+            return []
+        project = self.run.workspace.project(self.run.workspace.view(best.commit))
+        names = (name for language in LANGUAGES for name in language.project_files)
+        return [project.path(name) for name in names if project.has(name)]
 
     def _about_checks(self, best: ScoredCommit) -> str:
         """The checks that the builder's tree does not hold, and what is left to mend."""
