@@ -77,8 +77,8 @@ class CallSessions:
     def _open(self, commit: str, recording: bool) -> Iterator[tuple[Session, str]]:
         """The recorder takes the test reporter's place, and so reaches every process."""
         workspace, view = self.eval_runner.workspace, self._view(commit, recording)
-        mounts, protected = self.eval_runner.eval.mounts, self.eval_runner.files.protected
-        with workspace.open(view, None, mounts, protected) as session:
+        run, files = self.eval_runner.eval, self.eval_runner.files
+        with workspace.open(view, None, run.mounts, run.readonly(files)) as session:
             folder = session.folder / "io/calls"
             for name in REPORTERS:
                 (folder / name).mkdir(parents=True)
