@@ -35,11 +35,11 @@ class Case:
             # With no remote, whose default branch Tenet would take as the base.
             run(["git", "fetch", "-q", url_of(project["repo"]), "HEAD:refs/upstream/tip"], clone)
         run(["sh", "-c", "git read-tree --empty && git clean -qffdx"], clone)
-        run(["git", "checkout", project["pinned"], "--", *project["manifests"]], clone)
         run(
             ["git", "checkout", f"{self.commit}^", "--", project["source"], *project["tests"]],
             clone,
         )
+        run(["git", "checkout", project["pinned"], "--", *project["manifests"]], clone)
         (clone / "bench").mkdir()
         shutil.copy(HERE / "workloads" / Path(project["workload"].split()[1]).name, clone / "bench")
         (clone / ".tenet/agents").mkdir(parents=True)

@@ -51,26 +51,26 @@ for n in (3, 4):
     words.checksum("the same text as before")
 """
 JAVASCRIPT = """\
-"use strict";
 const clean = (word) => word.trim();
-function count(words) {
+export function count(words) {
   const seen = {};
   for (const word of words.map(clean)) seen[word] = (seen[word] ?? 0) + 1;
   return seen;
 }
-class Tally {
+export class Tally {
   constructor() { this._items = []; }
   add(item) { this._items.push(item); }
   get total() { return this._items.reduce((a, b) => a + b, 0); }
 }
-module.exports = { count, Tally };
 """
 NODE_PROJECT = {
-    "package.json": '{"scripts": {"test": "node --test"}}',
-    "bench.js": 'require("./words.js").count(["pear", "fig", "pear"]);',
+    "package.json": '{"type": "module", "scripts": {"test": "node --test"}}',
+    "bench.js": 'import { count } from "./words.js"; count(["pear", "fig", "pear"]);',
     "test/words.test.js": """\
-        const tally = new (require("../words.js").Tally)();
-        require("node:test")("adds", () => [3, 4].map((n) => [tally.add(n), tally.total]));
+        import test from "node:test";
+        import { Tally } from "../words.js";
+        const tally = new Tally();
+        test("adds", () => [3, 4].map((n) => [tally.add(n), tally.total]));
         """,
 }
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 
-from tenet.text import render
+from tenet.text import printable, render
 
 from .functions import Changes, can_replay, is_public
 from .models import Call, CallKind, CallOutcome, CallReport
@@ -56,7 +56,7 @@ class Replayed:
         before, after = self.difference or ("", "")
         start = shared_length(before, after)
         name = self.call.function.partition("::")[2]
-        return render(
+        said = render(
             "speed/call_differs.md",
             call=f"{name}({self.before.given})",
             path=self.call.function.partition("::")[0],
@@ -64,6 +64,7 @@ class Replayed:
             before=_around(before, start),
             after=_around(after, start),
         )
+        return printable(said).replace("\n", "\\n")
 
 
 def report(replayed: list[Replayed], changes: Changes, unsteady: set[str]) -> CallReport:
@@ -76,7 +77,7 @@ def report(replayed: list[Replayed], changes: Changes, unsteady: set[str]) -> Ca
     judged = [it for it in usable if _is_judged(it.call, covered)]
     differing = sorted((it for it in judged if it.difference), key=lambda it: -len(it.before.given))
     refused = [it for it in differing if it.call.is_entry and it.call.kind is CallKind.RECORDED]
-    doubts = [it.described() for it in {it.call.function: it for it in differing}.values()]
+    doubts = [f"{it.described()}." for it in {it.call.function: it for it in differing}.values()]
     # Helpers whose outcomes changed along with their callers are not counted as compared.
     counted = [it for it in usable if _is_judged(it.call, covered) or not it.difference]
     count = sum(it.call.kind is CallKind.RECORDED for it in counted)
