@@ -252,7 +252,7 @@ def _summary(run: GuardRun, flaky: frozenset[str] = frozenset()) -> str:
         found = f"{counted(len(run.findings), 'finding')}, none of them new"
         parts = [*parts, found] if run.tests else [found]
     if failed := set(run.named(Status.FAILED)) - flaky:
-        parts.append(f"{len(failed)} fail, as on the base")
+        parts.append(f"{len(failed)} {'fails' if len(failed) == 1 else 'fail'}, as on the base")
     if run.unloaded:
         parts.append(f"failed to load, as on the base: {listing(run.unloaded, 10)}")
     if flaky:

@@ -214,6 +214,10 @@ class Views:
     def view_with(self, commit: str, entries: list[Entry]) -> View:
         return self._view_of(self._tree(commit, False, entries))
 
+    def unpinned(self, commit: str) -> View:
+        """The commit's own tree, with nothing taken from the pinned commit or left out."""
+        return self._view_of(self.mirror.tree_of(commit))
+
     def without_holdout(self, view: View) -> View:
         if not paths_under(view.files, *self.pinned.hidden):
             return view

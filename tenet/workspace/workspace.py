@@ -52,6 +52,9 @@ class Workspace:
     def view_with(self, commit: str, entries: list[Entry]) -> View:
         return self._views.view_with(commit, entries)
 
+    def unpinned_view(self, commit: str) -> View:
+        return self._views.unpinned(commit)
+
     def project(self, view: View) -> Project:
         return Project.of(self.mirror, view.files, self.agent.workspace.workdir)
 

@@ -76,7 +76,7 @@ def test_a_red_main_can_be_improved(guarded):
 
     expect(result, "fails tests.test_calc", "tests/test_a.py: test_red", "hook", None)
     summary = result["guards"][0]["summary"]
-    assert summary.startswith("2 tests pass; 1 fail, as on the base; failed to load")
+    assert summary.startswith("2 tests pass; 1 fails, as on the base; failed to load")
     assert "test_b" in summary
 
 

@@ -60,7 +60,8 @@ class GroupEval(Eval):
         if not self.edits:
             return view
         bare = workspace.mirror.commit(view.tree, None, "Without the checks", FIXED_DATE)
-        return workspace.view(placed(workspace.mirror, bare, self.edits), self.held_out)
+        # Pinning again would undo a held-out edit of a new test file, which is itself pinned.
+        return workspace.unpinned_view(placed(workspace.mirror, bare, self.edits))
 
     def _checks(self, code: GroupCode, session: Session, project: Project) -> list[Check]:
         group = code.group

@@ -14,7 +14,7 @@ from ...languages.ci.steps import Role
 from ...records import Result, StopReason
 from ...stop import Stop
 from ...store.memos import Memos
-from ...text import counted, render
+from ...text import render
 from ...workspace.files import digest
 from ...workspace.installs import SetupFailed
 from ...workspace.sandbox.session import ServiceFailed
@@ -55,11 +55,9 @@ class SpecPlanner(AgentPlanner):
         if written.declined:
             return self.end(StopReason.GAVE_UP, written.declined)
         files = self._files(written)
-        turns = counted(written.turns, "turn")
-        note = f"A separate conversation wrote the checks in {turns}, and tried them on the base."
         recipe = written.recipe
         proposed = render("messages/build_recipe.md", recipe=recipe) if recipe.note else ""
-        return WrittenAgent(files, self._load(files), (note, *proposed.splitlines()))
+        return WrittenAgent(files, self._load(files), tuple(proposed.splitlines()))
 
     def _written(self, listener: Listener, stop: Stop) -> PlannedChecks:
         """The checks are saved, so that a crash or a repeated request does not pay again."""

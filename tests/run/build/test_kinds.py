@@ -54,6 +54,24 @@ def test_a_bug_changes_a_test_in_its_file_and_a_guard_is_mended(repo, claude):
     assert repo.git("show", "tenet/twice:test_calc.py") == delivered.strip()
 
 
+def test_a_held_out_edit_of_a_new_test_file_is_run(repo, claude):
+    repo.commit(
+        {".tenet/config.toml": PROJECT[".tenet/config.toml"], "calc.py": "", "Twice.md": "A"}
+    )
+    group = {"file": "test_calc.py", "fails_with": ["sign"]}
+    held = [{"old": "    def test_two", "new": case("nine", 9, 1) + "    def test_two"}]
+    groups = [group | {"name": "sign"}, group | {"name": "more", "held_out": True, "edits": held}]
+    submit = call("submit_checks", kind="feature", run="python3 -m unittest", groups=groups)
+    claude.script(
+        together(*creates({"test_calc.py": CASE + case("two", 2, 1)}), submit),
+        builds({"calc.py": SIGN}),
+    )
+    result = build(repo, claude)
+
+    assert [check["passed"] for check in result["build"]["held_out"]] == [True]
+    assert result["draft_reasons"] == []
+
+
 def test_scripts_judge_a_change_of_no_behaviour_and_vouch_for_no_code(repo, claude):
     files = {"README": "Teh app\n", "about.py": "NAME = 'Teh app'\n", "calc.py": SIGN}
     repo.commit(files | {"Twice.md": "A typo", ".tenet/config.toml": "[workspace]\nsetup = []\n"})
