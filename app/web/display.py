@@ -83,5 +83,6 @@ def kept(rounds: Sequence[Round]) -> list[Round]:
 
 
 OWN_FILTERS = (duration, ago, clock, dated, prose, kept, status_of)
-TEXT_FILTERS = (text.number, text.change, text.dollars, text.counted, text.one_line, text.clip)
-FILTERS = {each.__name__: each for each in (*OWN_FILTERS, *TEXT_FILTERS)}
+TEXT_FILTERS = (text.number, text.change, text.counted, text.one_line, text.clip)
+COST_FILTERS = (text.dollars, text.savings)
+FILTERS = {each.__name__: each for each in (*OWN_FILTERS, *TEXT_FILTERS, *COST_FILTERS)}

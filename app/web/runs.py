@@ -59,6 +59,7 @@ def page(repo: VisibleRepository, run_id: int, number: int | None = None) -> str
         rows = browse.rounds_in_full(session, run_id, first, 1 if whole else ROUNDS)
         rounds, refused = rounds_of(session, run_id), refusals.of_run(session, run.row)
         spent, pulse = ledger.spent_by(session, run_id), _pulse(session, view)
+        saved = ledger.saved_by(session, run_id)
         at_start, zone = first_checks(session, run.row), time_zone(session, repo.row.id)
     if whole and [row.number for row in rows] != [number]:
         abort(404)
@@ -85,6 +86,7 @@ def page(repo: VisibleRepository, run_id: int, number: int | None = None) -> str
         first=first,
         per_page=ROUNDS,
         spent=spent,
+        saved=saved,
         pulse=pulse,
     )
 

@@ -52,6 +52,7 @@ TRIAL = Job("tenet.jobs.maintenance.run", Lane.TRIALS, -1)  # setup and evals ha
 NIGHT = Job("tenet.jobs.night.advance", Lane.CHORES, 3600)  # it may have to clone
 # Not in the chores lane, where it could wait behind a slow clone.
 MISSED = Job("tenet.jobs.upkeep.fetch_missed_deliveries", Lane.OUTBOX, 900)
+CLEAR_BATCHES = Job("tenet.jobs.night.clear_away_batches", Lane.OUTBOX, 900)
 LABELS = Job("tenet.jobs.upkeep.reconcile_labels", Lane.CHORES, 1800)
 SURVEY = Job("tenet.jobs.night.survey", Lane.CHORES, 600)
 
@@ -59,7 +60,7 @@ SURVEY = Job("tenet.jobs.night.survey", Lane.CHORES, 600)
 PERIODIC: tuple[tuple[Job, int], ...] = (
     (Job("tenet.jobs.reconcile.requeue", Lane.EVENTS, 60), 2),
     (MISSED, 60),
-    (Job("tenet.jobs.night.clear_away_batches", Lane.OUTBOX, 900), 60),
+    (CLEAR_BATCHES, 60),
     (LABELS, 1800),
     (Job("tenet.jobs.upkeep.prune", Lane.CHORES, 1800), 86_400),
     (Job("tenet.jobs.reconcile.forget_old_deliveries", Lane.CHORES, 600), 3600),

@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from tenet.service.queues import CLEAR_BATCHES, Queues, socket_url
 from tenet.store import preferences
 from tenet.store.database import Store
 from tests.run.build import feature
@@ -149,6 +150,8 @@ def test_a_night_that_waits_for_a_batch_holds_up_nobody_and_outlives_its_worker(
     [pull] = repo.pulls
     assert (batches.created - before, batches.stored) == (3, {})  # two turns and the review
     assert "batches saved $" in pull.body + "".join(comment.body for comment in pull.comments)
+    Queues(socket_url(served.home / "redis")).enqueue(CLEAR_BATCHES)
+    until(lambda: not sql(served, "SELECT 1 FROM journal"))
 
 
 def test_ignored_history_is_imported_into_the_service(world, repo):

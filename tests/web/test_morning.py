@@ -12,6 +12,7 @@ from tenet.night.learning.feedback import follow_offers, record_decision
 from tenet.night.learning.mining import mine_runs
 from tenet.night.learning.tuples import BranchStatus
 from tenet.night.outcomes import RunOutcome
+from tenet.night.planner import CandidateAgent
 from tenet.night.report import scorecard
 from tenet.records import Request, RequestDetails, Round
 from tenet.run.context import Progress
@@ -21,7 +22,7 @@ from tenet.stop import Overdue, Stop
 from tenet.store import leases, ledger, offers, preferences
 from tenet.store.queue import outbox
 from tenet.store.runs import RunLog
-from tenet.store.tables import NightRow, RunRow, TicketRow
+from tenet.store.tables import ChargeRow, NightRow, RunRow, TicketRow
 from tests.web import example
 from tests.web.site import words
 
@@ -203,6 +204,19 @@ def test_the_meter_and_the_plan_know_what_would_stop_a_night(site, rita, widgets
     plan = words(section(rita, "plan"))
     assert plan.count("can't start") == 6 and "1 round" in plan  # `points` has a command
     assert "needs an API key" in plan and "NPM_TOKEN" in plan and "not valid TOML" in plan
+
+
+def test_a_run_and_a_night_show_what_batches_saved(site, rita):
+    with site.store.write() as session:
+        id = gain(session, "cli-speed")
+        example.amend_result(session, id, cost_usd=0.4, saved_usd=0.3)
+        session.add(ChargeRow(run_id=id, model="claude-sonnet-5-6", usd=0.4, saved_usd=0.3))
+        night_id = nights.add(session, 1, nights.NightRequest(), queued=False)
+        with nights.editing(session, night_id) as night:
+            planned = {"candidate": CandidateAgent("cli-speed"), "sign": 1, "budget_usd": 5}
+            night.deadline, night.planned_runs = 1, [nights.PlannedRun(**planned, run_id=id)]
+    assert "Batches saved $0.30" in rita.text(f"{REPO}/runs/{id}")
+    assert "$0.40 of $15.00 (batches saved $0.30)" in rita.text(REPO)
 
 
 def test_a_live_run_shows_its_newest_step_and_when_an_outage_is_tried_again(site, rita):
