@@ -8,7 +8,7 @@ import pytest
 from tenet.eval.speed.calls.check import compare_calls
 from tenet.eval.speed.calls.compare import Replayed, report
 from tenet.eval.speed.calls.functions import Changes, functions_in
-from tenet.eval.speed.calls.models import Call, CallKind, CallOutcome
+from tenet.eval.speed.calls.models import CallKind, CallOutcome, FunctionCall
 
 from tenet.config.load import AgentFiles
 from tenet.run.assemble import JudgeInputs, open_judge
@@ -180,11 +180,11 @@ VARIED, HELPER = {"kind": CallKind.VARIED}, {"from_outside": False}
 )
 def test_what_a_difference_means(function, facts, before, after, expected):
     reached = ("a.py::_reached", "_a.py::reached", "a.py::reached")
-    entry = Replayed(Call("1", "a.py::main", [], reached=reached), ONE, ONE)
+    entry = Replayed(FunctionCall("1", "a.py::main", [], reached=reached), ONE, ONE)
     changes = Changes(other_parameters=frozenset({"a.py::_reshaped"}), other_state=True)
 
     found = report(
-        [entry, Replayed(Call("2", function, [], **facts), before, after)], changes, set()
+        [entry, Replayed(FunctionCall("2", function, [], **facts), before, after)], changes, set()
     )
 
     assert ("refused" if found.refusal else "draft" if found.doubts else "ready") == expected

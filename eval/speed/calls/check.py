@@ -17,7 +17,7 @@ from tenet.workspace.workspace import Workspace
 
 from .compare import Replayed, report, shared_length
 from .functions import Changes, can_replay
-from .models import Call, CallOutcome, CallReport
+from .models import CallOutcome, CallReport, FunctionCall
 from .sessions import PATIENCE, CallSessions
 from .variations import Variations, identity
 
@@ -76,7 +76,7 @@ def _sessions(eval_runner: EvalRunner, diff: Diff, changes: Changes) -> Iterator
         yield CallSessions(eval_runner, language, own[-MOST_SOURCES:], changes)
 
 
-def _calls(sessions: CallSessions, diff: Diff) -> list[Call]:
+def _calls(sessions: CallSessions, diff: Diff) -> list[FunctionCall]:
     tests = _test_commands(sessions.eval_runner.workspace, sessions.language)
     workload = sessions.record(diff.old, [sessions.eval_runner.eval.command], from_workload=True)
     recorded = _distinct(workload + sessions.record(diff.old, tests, from_workload=False))
@@ -94,17 +94,17 @@ def _test_commands(workspace: Workspace, language: Language) -> list[str]:
     return runners or [suite.before + suite.command for suite in suites]
 
 
-def _distinct(calls: list[Call]) -> list[Call]:
+def _distinct(calls: list[FunctionCall]) -> list[FunctionCall]:
     """Several processes may make one call. What makes or uses an object always stays."""
     makers = set(MADE_BY.findall(json.dumps([[it.arguments, it.keywords] for it in calls])))
-    found = dict[object, Call]()
+    found = dict[object, FunctionCall]()
     for call in calls:
         has_object = call.id in makers or MADE_BY.search(identity(call))
         found.setdefault(call.id if has_object else (identity(call), call.from_outside), call)
     return list(found.values())
 
 
-def _replay(sessions: CallSessions, diff: Diff, calls: list[Call]) -> list[Replayed]:
+def _replay(sessions: CallSessions, diff: Diff, calls: list[FunctionCall]) -> list[Replayed]:
     before = sessions.replay(diff.old, calls) if calls else []
     done = [(call, old) for call, old in zip(calls, before, strict=False) if not old.fault]
     after = sessions.replay(diff.new, [call for call, _ in done], PATIENCE) if done else []

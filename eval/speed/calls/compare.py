@@ -14,7 +14,7 @@ from statistics import median
 from tenet.text import printable, render
 
 from .functions import Changes, can_replay, is_public
-from .models import Call, CallKind, CallOutcome, CallReport
+from .models import CallKind, CallOutcome, CallReport, FunctionCall
 
 MOST_DOUBTS = 3
 # A gain is tied to the workload's inputs if it is this many times that on similar ones.
@@ -24,7 +24,7 @@ SHOWN = 60  # characters on each side of a difference
 
 @dataclass(frozen=True)
 class Replayed:
-    call: Call
+    call: FunctionCall
     before: CallOutcome
     after: CallOutcome
 
@@ -91,7 +91,7 @@ def report(replayed: list[Replayed], changes: Changes, unsteady: set[str]) -> Ca
     )
 
 
-def _is_judged(call: Call, covered: set[str]) -> bool:
+def _is_judged(call: FunctionCall, covered: set[str]) -> bool:
     if call.is_entry or (call.kind is CallKind.RECORDED and is_public(call.function)):
         return True
     return (call.function not in covered and not call.from_outside) or bool(

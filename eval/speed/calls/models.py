@@ -18,7 +18,7 @@ class CallKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Call:
+class FunctionCall:
     id: str  # a variation keeps that of the call that it varies
     function: str
     arguments: list[Encoded]

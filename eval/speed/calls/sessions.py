@@ -17,7 +17,7 @@ from tenet.workspace.views import View
 
 from .functions import JAVASCRIPT, Changes
 from .instrument import instrumented
-from .models import Call, CallOutcome
+from .models import CallOutcome, FunctionCall
 
 CODE = Path(__file__).with_name("sandbox")
 REPLAY = {"python": "python3 {}/tenet_replay.py", "node": "node {}/replay.cjs"}
@@ -37,7 +37,7 @@ class CallSessions:
     changes: Changes
     attributes: dict[str, list[str]] = field(default_factory=dict)  # of each class, on the base
 
-    def record(self, commit: str, commands: list[str], from_workload: bool) -> list[Call]:
+    def record(self, commit: str, commands: list[str], from_workload: bool) -> list[FunctionCall]:
         """A command that fails or runs out of time still leaves the calls that it made."""
         workspace, lines, calls = self.eval_runner.workspace, [], []
         with self._open(commit, recording=True) as (session, folder):
@@ -50,10 +50,12 @@ class CallSessions:
                 lines = read_inside(session.upper, record, MOST_RECORD_BYTES)[0].splitlines()
         for line in lines:
             with suppress(ValueError, TypeError):  # a process may have ended in mid-line
-                calls.append(Call(**json.loads(line), from_workload=from_workload))
+                calls.append(FunctionCall(**json.loads(line), from_workload=from_workload))
         return sorted(calls, key=lambda call: not call.from_outside)[:MOST_RECORDED]
 
-    def replay(self, commit: str, calls: list[Call], patience: int = 1) -> list[CallOutcome]:
+    def replay(
+        self, commit: str, calls: list[FunctionCall], patience: int = 1
+    ) -> list[CallOutcome]:
         """The outcomes of the first calls, or of all if there was time."""
         seconds, own = patience * SECONDS, f"calls/{self.language.name}-reporter"
         plan = {"calls": [*map(vars, calls)], "attributes": self.attributes, "seconds": seconds}

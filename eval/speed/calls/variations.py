@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from random import Random
 
-from .models import Call, CallKind, Encoded
+from .models import CallKind, Encoded, FunctionCall
 
 MOST_VARIED, MOST_BYTES = 2000, 600_000
 MOST_TIMED, REPEATS, SIMILAR_CALLS = 12, 3, 24
@@ -33,7 +33,9 @@ class Variations:
         numbers = {int(it) + step for it in NUMBER.findall(code) for step in (-1, 0, 1)}
         return cls(Random(code), words, sorted(numbers | {0, 1, -1}))
 
-    def of(self, recorded: list[Call], judged: Callable[[Call], bool]) -> list[Call]:
+    def of(
+        self, recorded: list[FunctionCall], judged: Callable[[FunctionCall], bool]
+    ) -> list[FunctionCall]:
         seeds = [call for call in recorded if judged(call)]
         relevant = [call for call in seeds if call.reached or not call.from_outside] or seeds
         timed = [call for call in relevant if call.from_workload]
@@ -45,11 +47,11 @@ class Variations:
         varied = (self._varied(self._short(it)) for it in islice(cycle(groups), MOST_VARIED))
         return [*repeated, *_new(similar, known), *_new(varied, known)]
 
-    def _short(self, calls: list[Call]) -> Call:
+    def _short(self, calls: list[FunctionCall]) -> FunctionCall:
         """Short inputs are quick to run, and one change in them is likely to matter."""
         return min(self.random.choices(calls, k=2), key=lambda call: len(identity(call)))
 
-    def _similar(self, call: Call) -> Call:
+    def _similar(self, call: FunctionCall) -> FunctionCall:
         call = _copy(call, CallKind.SIMILAR)
         places = [(it, at) for it, at in _places(call) if type(it[at]) in (str, int, float)]
         if places:
@@ -60,7 +62,7 @@ class Variations:
             holder[at] = self._respelled(value) if is_text else value + self.random.randint(1, 9)
         return call
 
-    def _varied(self, call: Call) -> Call:
+    def _varied(self, call: FunctionCall) -> FunctionCall:
         call = _copy(call, CallKind.VARIED)
         if places := list(_places(call)):
             holder, at = self.random.choice(places)
@@ -106,23 +108,23 @@ class Variations:
         return text[:at] + self.random.choice(others) + text[at + 1 :]
 
 
-def _by_function(calls: list[Call]) -> list[list[Call]]:
+def _by_function(calls: list[FunctionCall]) -> list[list[FunctionCall]]:
     groups = defaultdict(list)
     for call in calls:
         groups[call.function].append(call)
     return [group for group in groups.values() if any(next(_places(it), None) for it in group)]
 
 
-def identity(call: Call) -> str:
+def identity(call: FunctionCall) -> str:
     return json.dumps([call.function, call.arguments, call.keywords])
 
 
-def _copy(call: Call, kind: CallKind) -> Call:
+def _copy(call: FunctionCall, kind: CallKind) -> FunctionCall:
     _, arguments, keywords = json.loads(identity(call))
     return replace(call, kind=kind, arguments=arguments, keywords=keywords)
 
 
-def _new(calls: Iterator[Call], known: set[str]) -> Iterator[Call]:
+def _new(calls: Iterator[FunctionCall], known: set[str]) -> Iterator[FunctionCall]:
     room = MOST_BYTES
     for call in calls:
         if (text := identity(call)) not in known and len(text) < room:
@@ -131,7 +133,7 @@ def _new(calls: Iterator[Call], known: set[str]) -> Iterator[Call]:
             yield call
 
 
-def _places(call: Call) -> Iterator[Holder]:
+def _places(call: FunctionCall) -> Iterator[Holder]:
     """Where its arguments hold a string, a number, a truth value or a list."""
     todo: list[Holder] = [(call.arguments, at) for at in range(len(call.arguments))]
     todo += [(call.keywords, name) for name in call.keywords]

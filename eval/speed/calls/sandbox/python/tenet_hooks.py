@@ -59,7 +59,7 @@ def given_arguments(frame: FrameType, name: str) -> tuple[list[Any], dict[str, A
     return [values[n] for n in names[:count]] + extra, {**named, **values.get(keywords or "", {})}
 
 
-class Recorder(threading.local):
+class CallRecorder(threading.local):
     def __init__(self) -> None:
         self.functions: dict[CodeType, str] = {}  # empty for code that can't be called by name
         self.starts: dict[CodeType, int] = {}
@@ -159,5 +159,5 @@ class Recorder(threading.local):
 
 if __name__ == "tenet_hooks" and "TENET_REPORT" in os.environ:
     RECORD = os.open(os.environ["TENET_REPORT"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-    threading.setprofile(on_event := Recorder().on_event)
+    threading.setprofile(on_event := CallRecorder().on_event)
     sys.setprofile(on_event)

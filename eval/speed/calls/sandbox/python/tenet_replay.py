@@ -80,7 +80,7 @@ def alter(result: Any) -> Callable[[], object]:
     return undo.close
 
 
-class Replay:
+class CallReplay:
     def __init__(self, attributes: dict[str, list[str]]) -> None:
         self.attributes = attributes
         self.made: dict[str, object] = {}
@@ -133,7 +133,7 @@ class Replay:
 
 def main() -> None:
     plan = json.loads((FOLDER / "calls.json").read_text())
-    replay, deadline = Replay(plan["attributes"]), time.process_time() + plan["seconds"]
+    replay, deadline = CallReplay(plan["attributes"]), time.process_time() + plan["seconds"]
     signal.signal(signal.SIGALRM, time_out)
     sys.argv[1:] = []
     with (FOLDER / "outcomes.jsonl").open("w", buffering=1) as file:
