@@ -64,7 +64,8 @@ class ScriptBuiltin(Builtin):
         arguments = [folder, key, json.dumps(asdict(self.job(sandbox)))]
         command = shlex.join(["python3", self.python_flags, "-c", START, sandbox.run, *arguments])
         mounts = {PACKAGE: Path(__file__).parent, **LANGUAGE_CODE, **REPORTERS}
-        return Eval("eval", command, tools=tuple(self.tools()), mounts=mounts)
+        steady = not self.agent.eval.timing
+        return Eval("eval", command, tools=tuple(self.tools()), mounts=mounts, steady=steady)
 
 
 @contextmanager
@@ -87,7 +88,7 @@ def run_observer(
     view = workspace.view(commit, eval_runner.hidden)
     readonly = eval_runner.eval.readonly(eval_runner.files)
     with workspace.open(view, None, eval_runner.eval.mounts, readonly) as session:
-        output = session.run(command, budgets * workspace.agent.agent.time_budget_seconds)
+        output = session.run(command, budgets * eval_runner.limit)
         if output.failure:
             raise Refusal(f"{subject} {output.failure}", clip(output.text, 3000))
         try:

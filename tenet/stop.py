@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+DEADLINE = "The night's deadline"  # the pages know by these words that a run was out of time
+
 
 class Interruption(BaseException):
     """Not an Exception, so that no library's broad handler swallows it."""
@@ -23,7 +25,12 @@ class Overdue(Interruption):
     """The run's deadline has come. What was won is still confirmed and delivered."""
 
     def __str__(self) -> str:
-        return "The night's deadline has come."
+        return f"{DEADLINE} has come."
+
+
+class NoTimeForRound(Overdue):
+    def __str__(self) -> str:
+        return f"{DEADLINE} is too near for another round."
 
 
 class Stop:

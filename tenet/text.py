@@ -105,6 +105,12 @@ def dollars(amount: float) -> str:
     return f"${amount:.2f}" if amount == 0 or amount >= 0.01 else f"${amount:.4f}"
 
 
+def duration(seconds: float) -> str:
+    units = (("d", 86_400), ("h", 3600), ("min", 60))
+    unit, size = next(((u, s) for u, s in units if seconds >= 1.5 * s), ("s", 1))
+    return f"{seconds / size:.0f} {unit}"
+
+
 def savings(amount: float) -> str:
     """To follow a cost. Empty where no batch saved anything."""
     return f" (batches saved {dollars(amount)})" if amount else ""

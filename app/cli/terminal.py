@@ -2,7 +2,10 @@
 
 import signal
 import sys
+import threading
+import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Self
 
 from rich.console import Console
@@ -11,7 +14,7 @@ from rich.text import Text
 from tenet.publish.scorecard import figures
 from tenet.records import Result, Round, StopReason
 from tenet.run.context import BaselineMeasured, Event, Note, Progress, RoundFinished
-from tenet.text import change, number, printable, render
+from tenet.text import change, duration, number, printable, render
 
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -29,6 +32,7 @@ class Terminal:
         self._lines = self._errors if json else _Console(highlight=False, soft_wrap=True)
         self._label = f"{label}: " if label else ""
         self._status = self._errors.status("") if sys.stderr.isatty() and not label else None
+        self._lock = threading.RLock()  # agents that are tried side by side share the terminal
 
     def __enter__(self) -> Self:
         return self
@@ -38,11 +42,12 @@ class Terminal:
 
     def __call__(self, event: Event) -> None:
         match event:
-            case Progress(text) if self._status:
-                self._status.update(Text(printable(text), "dim"))
-                self._status.start()
-            case Progress(text):
-                self._print(self._errors, Text(f"{text} ...", "dim"))
+            case Progress() if self._status:
+                with self._lock:
+                    self._status.update(_StatusLine(event))
+                    self._status.start()
+            case Progress(text, due):
+                self._print(self._errors, Text(f"{text} ...{_time_left(due)}", "dim"))
             case Note(text):
                 self._remark("Note", text)
             case BaselineMeasured(score, sigma):
@@ -76,15 +81,32 @@ class Terminal:
         self._print(self._errors, Text.assemble((f"{kind}: ", colour), text))
 
     def _print(self, console: Console, text: Text) -> None:
-        self._pause()
         text.plain = printable(text.plain)
-        with suppress(OSError):  # a closed terminal must not cost a run its gains
+        with self._lock, suppress(OSError):  # a closed terminal must not cost a run its gains
+            self._pause()
             console.print(Text.assemble(self._label, text))
 
     def _pause(self) -> None:
         if self._status:
             with suppress(OSError):
                 self._status.stop()
+
+
+@dataclass(frozen=True)
+class _StatusLine:
+    """Rich asks for its text at each refresh, so the times move during a long step."""
+
+    step: Progress
+    began: float = field(default_factory=time.monotonic)
+
+    def __rich__(self) -> Text:
+        passed = f" ... {duration(time.monotonic() - self.began)}"
+        return Text(printable(self.step.text) + passed + _time_left(self.step.due), "dim")
+
+
+def _time_left(due: float | None) -> str:
+    left = due - time.time() if due else 0
+    return f" (about {duration(left)} left)" if left >= 1 else ""
 
 
 class _Console(Console):

@@ -17,9 +17,9 @@ from tenet.records import Round
 from tenet.service.context import current
 from tenet.store import preferences
 from tenet.store.tables import ChangeRow, RunRow
+from tenet.text import duration
 
 CHANGES = 12  # to a page
-UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
 Row = TypeVar("Row", RunRow, ChangeRow)
 
 
@@ -43,11 +43,6 @@ def changes_of(scope: int) -> Page[ChangeRow]:
     with current().store.read() as session:
         rows = preferences.changes(session, scope, CHANGES + 1, number_in("before"))
     return Page.of(rows, CHANGES)
-
-
-def duration(seconds: float) -> str:
-    unit, size = next(((u, s) for u, s in UNITS if seconds >= 1.5 * s), ("s", 1))
-    return f"{seconds / size:.0f} {unit}"
 
 
 def ago(moment: float) -> Markup:

@@ -4,8 +4,9 @@ import random
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
+from ..parallel import side_by_side
 from ..records import Reading
 from ..store.memos import Memos
 from ..workspace.files import digest, paths_under
@@ -14,10 +15,11 @@ from ..workspace.workspace import Workspace
 from .evalfiles import EvalFiles
 from .evals import Eval
 from .noise import sampling
-from .noise.models import Comparison, Noise, Rule
+from .noise.models import FIRST_REPEATS, Comparison, Noise, Rule
 from .output import units
 
 VERDICT_BUDGETS = 4  # the runs for one verdict may take this many times `time_budget_seconds`
+BASE_BUDGETS = 12  # and a steady built-in's first run, which may trace a whole test suite
 MOST_RUNS = 80
 ESTIMATE_PAIRS = 3
 READER = 3  # raise it when the parsing of eval output changes, to invalidate cached readings
@@ -28,9 +30,15 @@ def _accept(reading: Reading) -> None:
     """The default ReadingCheck, which refuses nothing."""
 
 
-def memo_key(workspace: Workspace, view: View, *facts: object) -> str:
+def limit_after(base_seconds: float, budget: float) -> float:
+    """The time limit for a command that took this long on the base."""
+    return max(budget, 3 * base_seconds + 10)
+
+
+def memo_key(workspace: Workspace, view: View, *facts: object, guard: bool = False) -> str:
     """A hash of all that a result on this tree depends on."""
-    agent, layers = workspace.agent, [layer.name for layer in workspace.installs(view)]
+    installs = workspace.installs_for_guards(view) if guard else workspace.installs(view)
+    agent, layers = workspace.agent, [layer.name for layer in installs]
     setting = [agent.workspace.model_dump(), workspace.sandbox.toolchain.fingerprint, layers]
     return digest(view.tree, setting, *facts)
 
@@ -55,7 +63,20 @@ class EvalRunner:
         agent = self.workspace.agent
         runs = int(budgets * agent.agent.time_budget_seconds / max(self.seconds, 0.001))
         min_gain = 0 if self.hidden else agent.min_gain_from(score)
-        return Rule(agent.sign, min_gain, agent.eval.timing, min(runs, MOST_RUNS))
+        repeats = 1 if self.eval.steady else FIRST_REPEATS
+        return Rule(agent.sign, min_gain, agent.eval.timing, min(runs, MOST_RUNS), repeats)
+
+    @property
+    def limit(self) -> float:
+        """The time limit for one run. The first run is the base's, and `seconds` is its time."""
+        budget = self.workspace.agent.agent.time_budget_seconds
+        if not self.eval.steady:
+            return budget
+        return limit_after(self.seconds, budget) if self.seconds else BASE_BUDGETS * budget
+
+    def run(self, view: View, alone: bool = False) -> tuple[Reading, float]:
+        """One run that is not recorded: what it printed, and its seconds."""
+        return self.eval.run(self.workspace, view, self.files, alone, self.limit)
 
     def reading(self, commit: str) -> Reading:
         """The latest reading of this commit, else a cached one, else a new one."""
@@ -64,7 +85,9 @@ class EvalRunner:
 
     def read(self, view: View) -> Reading:
         alone = self.workspace.agent.eval.timing or self._score_varies or self.noise.noisy
-        printed, seconds = self.eval.run(self.workspace, view, self.files, alone)
+        return self._record(view, *self.run(view, alone))
+
+    def _record(self, view: View, printed: Reading, seconds: float) -> Reading:
         reading = self._in_base_unit(printed, view)
         self._score_varies |= self._latest.get(view.tree, reading).score != reading.score
         self._latest[view.tree], self.seconds = reading, self.seconds or seconds
@@ -74,7 +97,7 @@ class EvalRunner:
     def baseline(self, commit: str) -> float:
         view = self._view(commit)
         cached = self._remembered(view)
-        unused = [] if cached else [self.read(view).score]  # a first run tells how long one takes
+        unused = [] if cached else self._first_scores(view)  # a first run tells how long one takes
         found = sampling.calibrate(
             lambda: unused.pop() if unused else self.read(view).score,
             self.rule(0),
@@ -83,6 +106,14 @@ class EvalRunner:
         )
         self._learn(found.noise)
         return found.score
+
+    def _first_scores(self, view: View) -> list[float]:
+        """A new steady eval needs two runs. Without a sandbox, they would share one folder."""
+        if not self.eval.steady or self.noise != Noise() or self.workspace.sandbox.copies_tree:
+            return [self.read(view).score]
+        self.workspace.installs(view)  # so that the threads find it set up
+        runs = side_by_side([partial(self.run, view)] * 2)
+        return [self._record(view, *run).score for run in runs]
 
     def compare(
         self, old: str, new: str, known: float, check: ReadingCheck = _accept

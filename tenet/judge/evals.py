@@ -34,6 +34,8 @@ class Eval:
     runs_programs: bool = False  # the project's entry points, which must be built first
     builds: tuple[str, ...] = ()  # commands that prepare each tree for it, once
     writes_own_folder: bool = False  # as a benchmark does that saves its results beside itself
+    # A built-in that counts and does not time. It is repeated less, and its limit follows the base.
+    steady: bool = False
 
     @classmethod
     def of_script(cls, name: str, path: str, project: Project, sandbox: Sandbox) -> "Eval":
@@ -47,7 +49,7 @@ class Eval:
         return cls(name, run.command, bool(run.harness), run.tools, mounts)
 
     def run(
-        self, workspace: Workspace, view: View, files: EvalFiles, alone: bool
+        self, workspace: Workspace, view: View, files: EvalFiles, alone: bool, limit: float
     ) -> tuple[Reading, float]:
         """What it read, and how many seconds it took. Raises Refusal if it gave no score."""
         # Only the harness knows the marker, so nothing else can print the returned value's line.
@@ -55,7 +57,7 @@ class Eval:
         env = {"EVAL_DATA_PATH": f"{workspace.sandbox.work}/{files.data}"} if files.data else {}
         env |= {"TENET_MARKER": marker} if self.called else {}
         with workspace.open(view, env, self.mounts, self.readonly(files)) as session:
-            output, stages = self._execute(session, agent.agent.time_budget_seconds, alone)
+            output, stages = self._execute(session, limit, alone)
         try:
             reading = read_score(self._source(output, marker), agent.agent.metric, agent.builds)
             return reading.replace(stages=stages), output.seconds

@@ -118,7 +118,7 @@ def _run_guard(guard: Guard, commit: str) -> Passes:
 
 def _run_eval(eval_runner: EvalRunner, commit: str) -> Passes:
     view = eval_runner.workspace.view(commit, eval_runner.hidden)
-    reading, _ = eval_runner.eval.run(eval_runner.workspace, view, eval_runner.files, alone=False)
+    reading, _ = eval_runner.run(view)
     names = {check.name for check in reading.checks if check.passed}
     if not names and not (eval_runner.workspace.agent.builds and reading.score == 0):
         names = {"a score" if eval_runner.noise.noisy else f"a score of {reading.score}"}

@@ -12,12 +12,13 @@ from ..languages.scripts import invoked
 from ..records import GuardReport
 from ..store.memos import Memos
 from ..text import clip, counted, listing
+from ..workspace.files import one_at_a_time
 from ..workspace.git.repository import Entry, nul_split
 from ..workspace.project import Project
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
 from .diff import Diff, Refusal
-from .eval_runner import VERDICT_BUDGETS, memo_key
+from .eval_runner import VERDICT_BUDGETS, limit_after, memo_key
 from .evalfiles import EvalFiles
 from .file_kinds import RUNNER_FILE
 from .guard_runner import GuardRunner
@@ -95,7 +96,7 @@ class Guard:
         budget = self.workspace.agent.agent.time_budget_seconds
         if self._baseline is None:
             return max(60, VERDICT_BUDGETS * budget)
-        return max(budget, 3 * self._baseline.best.seconds + 10)
+        return limit_after(self._baseline.best.seconds, budget)
 
     def _check(self, head: str, may_change_tests: bool) -> GuardReport:
         diff = Diff(self.workspace.mirror, self._base, head)
@@ -143,11 +144,13 @@ class Guard:
         if self._baseline is None:
             view = self._base_view
             key, rerun = self._key(view, view), partial(self._run, view, view)
-            known = self._recall(key)
-            runs = [known] if known and self._is_usable(known) else self._first_base_runs()
-            baseline = BaseRuns(runs, rerun, partial(self._remember, key))
-            if baseline.best != known:
-                baseline.remember(baseline.best)
+            # Where another agent is running it on the same base, wait for that result.
+            with one_at_a_time(self.workspace.mirror.folder / f"guard-{key}.lock"):
+                known = self._recall(key)
+                runs = [known] if known and self._is_usable(known) else self._first_base_runs()
+                baseline = BaseRuns(runs, rerun, partial(self._remember, key))
+                if baseline.best != known:
+                    baseline.remember(baseline.best)
             self._baseline = baseline
         return self._baseline
 
@@ -187,7 +190,7 @@ class Guard:
 
     def _key(self, view: View, installed_for: View, stepwise: bool = False) -> str:
         kind = "guard steps" if stepwise else "guard result"
-        return memo_key(self.workspace, installed_for, kind, view.tree, self.command)
+        return memo_key(self.workspace, installed_for, kind, view.tree, self.command, guard=True)
 
     def _recall(self, key: str) -> GuardRun | None:
         return GuardRun.model_validate(memo) if (memo := self.memos.get(key)) else None

@@ -10,6 +10,7 @@ from ..records import GuardReport, Reading
 from ..text import clip, number, render
 from ..workspace.git.repository import Entry
 from .diff import Refusal
+from .durations import Durations
 from .eval_runner import EvalRunner, memo_key
 from .evalfiles import unprotected
 from .judge import REFUSALS, Judge, ScoredCommit
@@ -121,6 +122,8 @@ def preflight(judge: Judge) -> Preflight:
     if judge.holdout:
         _scored(judge.holdout, base.commit)
     guards = judge.guard(base.commit)
+    took = Durations(eval=found.seconds, guards=sum(it.on_base().seconds for it in judge.guards))
+    eval_runner.memos.put(Durations.key(agent.name), took.model_dump())
     advice = (
         _all_or_nothing_advice(judge, reading) if agent.builds else _blind_eval_advice(judge, base),
         _unprotected_helpers(judge),
@@ -173,9 +176,7 @@ def _same_without(judge: Judge, base: ScoredCommit, paths: list[str]) -> bool:
     workspace.progress("Checking that the eval notices the files in scope")
     emptied = workspace.view_with(base.commit, [*map(Entry.absent, paths)])
     try:
-        score = eval_runner.eval.run(
-            workspace, emptied, eval_runner.files, eval_runner.noise.noisy
-        )[0].score
+        score = eval_runner.run(emptied, eval_runner.noise.noisy)[0].score
     except REFUSALS:
         return False
     return abs(score - base.score) <= 4 * (eval_runner.noise.sigma or 0)

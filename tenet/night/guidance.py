@@ -7,7 +7,7 @@ from functools import partial
 from ..model.batching import Batcher
 from ..records import NightContext
 from ..run.context import Guidance
-from ..stop import Overdue
+from ..stop import NoTimeForRound, Overdue
 from ..store.journal import Journal
 from ..store.ledger import OverBudget
 from ..store.runs import RunLog
@@ -47,6 +47,8 @@ def rounds_allowed(log: RunLog, context: NightContext, played: int) -> int:
         planned.granted = played + mine.rounds
     if mine.unaffordable:
         raise OverBudget(f"{room}, which is too little for another round.")
+    if mine.too_slow:
+        raise NoTimeForRound
     return played + mine.rounds if mine.rounds else 0
 
 

@@ -115,6 +115,10 @@ class Night(BaseModel):
         return self.expected_usd / self.price_share - self.expected_usd
 
     @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.time() if self.deadline else self.config.deadline_minutes * 60
+
+    @property
     def is_on(self) -> bool:
         return not self.stopped and time.time() < (self.deadline or 0)
 

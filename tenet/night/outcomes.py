@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, and_, bindparam, case, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from ..records import AMENDMENTS, Action, Request, Result, StopReason
-from ..stop import Overdue
+from ..stop import DEADLINE
 from ..store import leases, offers
 from ..store.offers import OfferState
 from ..store.tables import LeaseRow, OfferRow, OutboxRow, RunRow, TicketRow
@@ -105,7 +105,7 @@ def _of_gain() -> ColumnElement[Any]:
 
 def _without_gain() -> ColumnElement[Any]:
     reason, action = _text(RunRow.result["stop_reason"]), _text(RunRow.request["steer", "action"])
-    is_late = _text(RunRow.result["message"]).contains(str(Overdue()))
+    is_late = _text(RunRow.result["message"]).contains(DEADLINE)
     over = case((is_late, RunOutcome.OUT_OF_TIME), else_=RunOutcome.OUT_OF_BUDGET)
     return case(
         (_text(RunRow.result["questions", 0]) != "", RunOutcome.QUESTIONS),

@@ -4,9 +4,9 @@ import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
+from statistics import fmean, median
 
-from ..text import dollars
+from ..text import dollars, duration
 
 MEMORY = 0.93  # the weight that a round keeps with each later one: agents run out of ideas
 PRIOR_KEEP, PRIOR_ROUNDS = 0.35, 4.0
@@ -29,6 +29,16 @@ FIRST_ROUNDS = 2  # rounds that a new or woken agent has before it must compete
 class PastRound:
     gain: float  # as a share of the score; 0 unless the round was kept
     cost: float  # dollars at the live price, or a command coder's seconds
+    seconds: float = 0
+
+
+@dataclass(frozen=True)
+class TimeLeft:
+    seconds: float = math.inf  # until the deadline
+    workers: int = 1  # how many runs go on at once
+
+
+NO_DEADLINE = TimeLeft()
 
 
 @dataclass(frozen=True)
@@ -102,6 +112,19 @@ class CandidateAgent:
     news: str = ""  # what has happened since its last run that could wake it
     owed: int = 0  # rounds that it gets first, whatever its forecast
     played: int = 0  # tonight, with the one that is under way
+    measure_seconds: float = 0  # for one run of its eval and its guards
+    started: bool = False  # whether tonight's run has begun
+
+    @property
+    def round_seconds(self) -> float:
+        """The median, so that one round that hung does not cost the agent its nights."""
+        recent = [trial.seconds for trial in self.trials[-PLATEAU:] if trial.seconds]
+        return median(recent) if recent else self.measure_seconds
+
+    def seconds_for(self, rounds: int) -> float:
+        """A run measures its baseline before its first round."""
+        start = self.measure_seconds if rounds and not self.started else 0
+        return start + rounds * self.round_seconds
 
     @property
     def asleep(self) -> str:
@@ -130,12 +153,17 @@ class RoundAllocation:
     expected_usd: float
     reason: str
     unaffordable: bool = False
+    too_slow: bool = False  # whether the deadline leaves it no round
 
 
 def allocate(
-    candidates: Sequence[CandidateAgent], rounds: int, usd: float, price_share: float = 1
+    candidates: Sequence[CandidateAgent],
+    rounds: int,
+    usd: float,
+    price_share: float = 1,
+    time: TimeLeft = NO_DEADLINE,
 ) -> list[RoundAllocation]:
-    """Share out rounds and dollars among agents that are awake. The most promising come first."""
+    """Share out rounds, dollars and time among agents that are awake, the most promising first."""
     forecasts, worth = _forecasts(candidates)
     forecasts = [
         replace(forecast, cost=forecast.cost * price_share) if candidate.paid else forecast
@@ -152,7 +180,7 @@ def allocate(
         return (done if done < candidate.owed else FIRST_ROUNDS, -value, at)
 
     order = sorted(map(entry, range(len(candidates))), key=lambda found: found[1:])
-    queue, short = sorted(order), set[int]()
+    queue, short, late = sorted(order), set[int](), set[int]()
     while queue and rounds > 0:
         at = heapq.heappop(queue)[2]
         price = forecasts[at].cost * candidates[at].paid
@@ -160,9 +188,27 @@ def allocate(
         if candidates[at].paid and usd < price / 2:
             short.add(at)
             continue
+        if not _ends_in_time(candidates, given, at, time):
+            late.add(at)
+            continue
         given[at], rounds, usd = given[at] + 1, rounds - 1, usd - price
         heapq.heappush(queue, entry(at))
-    return [_allocation(candidates[at], forecasts[at], given[at], at in short) for *_, at in order]
+    return [
+        _allocation(candidates[at], forecasts[at], given[at], at in short, at in late)
+        for *_, at in order
+    ]
+
+
+def _ends_in_time(
+    candidates: Sequence[CandidateAgent], given: Sequence[int], at: int, time: TimeLeft
+) -> bool:
+    """Whether one more round fits, in the agent's own run and in the workers' time together."""
+    candidate = candidates[at]
+    # Only a round can correct a forecast, so half its time is enough for the night's first.
+    own = candidate.seconds_for(given[at] + 1)
+    own -= 0 if candidate.played or given[at] else candidate.round_seconds / 2
+    others = sum(c.seconds_for(given[n]) for n, c in enumerate(candidates) if n != at)
+    return own <= time.seconds and own + others <= time.seconds * time.workers
 
 
 def _forecasts(candidates: Sequence[CandidateAgent]) -> tuple[list[RoundForecast], list[float]]:
@@ -183,16 +229,21 @@ def _forecasts(candidates: Sequence[CandidateAgent]) -> tuple[list[RoundForecast
 
 
 def _allocation(
-    candidate: CandidateAgent, forecast: RoundForecast, rounds: int, short: bool
+    candidate: CandidateAgent, forecast: RoundForecast, rounds: int, short: bool, late: bool
 ) -> RoundAllocation:
     reason = _track_record(candidate, forecast)
     if candidate.asleep and candidate.news:
         reason = f"woken, as {candidate.news}; {reason}"
-    if not rounds:
+    if late:
+        room = "no more rounds" if rounds else "no round"
+        about = duration(candidate.round_seconds)
+        reason = f"[night] deadline_minutes leaves time for {room} of about {about}; {reason}"
+    elif not rounds:
         lack = f"the budget has no room for a round of about {dollars(forecast.cost)}"
         reason = f"{lack if short else 'the rounds go to agents that promise more'}; {reason}"
     expected = rounds * forecast.cost * candidate.paid
-    return RoundAllocation(candidate.name, rounds, expected, reason, short and not rounds)
+    idle = not rounds
+    return RoundAllocation(candidate.name, rounds, expected, reason, short and idle, late and idle)
 
 
 def _track_record(candidate: CandidateAgent, forecast: RoundForecast) -> str:

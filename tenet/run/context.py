@@ -28,6 +28,7 @@ class Progress:
     """What is going on now; the next one replaces it."""
 
     text: str
+    due: float | None = None  # when the whole command is expected to end
 
 
 @dataclass(frozen=True)

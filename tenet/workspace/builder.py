@@ -3,6 +3,7 @@
 import os
 import stat
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -146,6 +147,7 @@ class Builder:
     progress: Callable[[str], None]
     _built: dict[object, BuildLayers | BuildFailed] = field(default_factory=dict)  # the newest last
     _in_use: Counter[object] = field(default_factory=Counter)
+    _lock: threading.Lock = field(default_factory=threading.Lock)  # for sessions side by side
 
     def mask(self, plan: BuildPlan) -> Path:
         """The layer that hides stale outputs. Its name makes cache keys depend on the plan."""
@@ -157,16 +159,18 @@ class Builder:
     def built(self, job: BuildJob, plan: BuildPlan) -> Iterator[BuildLayers]:
         """Raises BuildFailed. The layers stay at least until the block ends."""
         key = (job.view.tree, job.installs, plan)
-        found = self._built.pop(key) if key in self._built else self._build(job, plan)
-        self._built[key] = found
-        if isinstance(found, BuildFailed):
-            raise found
-        self._in_use[key] += 1
+        with self._lock:
+            found = self._built.pop(key) if key in self._built else self._build(job, plan)
+            self._built[key] = found
+            if isinstance(found, BuildFailed):
+                raise found
+            self._in_use[key] += 1
         try:
             yield found
         finally:
-            self._in_use[key] -= 1
-            self._sweep()
+            with self._lock:
+                self._in_use[key] -= 1
+                self._sweep()
 
     def _build(self, job: BuildJob, plan: BuildPlan) -> BuildLayers | BuildFailed:
         self.progress(f"Building: {', '.join(map(command_name, plan.commands))}")

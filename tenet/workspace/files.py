@@ -33,6 +33,16 @@ def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
         os.close(descriptor)
 
 
+@contextmanager
+def one_at_a_time(path: Path) -> Iterator[None]:
+    """A lock that leaves no file. A latecomer may pass a waiter, so use it only to save work."""
+    with locked(path):
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
+
+
 def unlock_tree(path: Path) -> None:
     """Restore the owner's permissions, which code in a sandbox may have removed."""
     subprocess.run(["chmod", "-R", "u+rwX", path], check=False, start_new_session=True)

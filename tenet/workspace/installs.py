@@ -30,6 +30,8 @@ from .tools.store import ToolStore
 from .views import View, Views
 
 SETUP_SECONDS = 1800
+# Where built-ins install tools that only they use. None of these is on a search path.
+EVAL_ONLY = ("home/.tenet/coverage", "home/.tenet/c8", "home/quality")
 
 UV = {"bin/uv": Path(find_uv_bin()), "bin/uvx": Path(f"{find_uv_bin()}x")}  # in every sandbox
 
@@ -133,6 +135,14 @@ def _prune(folder: Path, prefix: str, view: View) -> None:
             remove_tree(child) if is_folder else child.unlink()
 
 
+def _is_eval_only(folder: Path, prefix: str = "") -> bool:
+    for child in folder.iterdir():
+        path, is_folder = prefix + child.name, child.is_dir() and not child.is_symlink()
+        if path not in EVAL_ONLY and not (is_folder and _is_eval_only(child, f"{path}/")):
+            return False
+    return True
+
+
 def installed_paths(layer: Path, view: View) -> list[str]:
     """The outermost paths that setup added to the tree."""
 
@@ -163,6 +173,10 @@ class Installs:
         if view.tree not in self._layers:
             self._layers[view.tree] = self._install(view)
         return self._layers[view.tree]
+
+    def eval_only_layer(self, view: View) -> Path | None:
+        """The layer of the eval's tools, if it changes nothing that the project's commands use."""
+        return top if self.tools and _is_eval_only(top := self.layers(view)[0]) else None
 
     def changed_manifests(self, view: View) -> list[Entry]:
         changes = view.changes_from(self.views.base)

@@ -115,6 +115,11 @@ class Workspace:
         mask = [self._builder.mask(plan)] if plan != BuildPlan() else []
         return (*mask, *self._installs.layers(view), *self._marker(view))
 
+    def installs_for_guards(self, view: View) -> tuple[Path, ...]:
+        """Those that can affect a guard. Agents that have the same ones share its results."""
+        unused = self._installs.eval_only_layer(view)
+        return tuple(layer for layer in self.installs(view) if layer != unused)
+
     def _marker(self, view: View) -> list[Path]:
         """An empty layer. Its name makes cache keys depend on what a tree's id doesn't show."""
         if not (view.contents.key or view.attributes.files):

@@ -3,6 +3,7 @@
 import json
 import signal
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,6 +15,8 @@ from .. import options
 
 if TYPE_CHECKING:
     from tenet.config.load import AgentFiles
+
+    from ..local.check import Checkup
 
 COLUMNS = ("name", "metric", "direction", "scope", "eval")
 
@@ -39,7 +42,7 @@ def init(yes: bool, with_model: bool, no_sandbox: bool, as_json: bool) -> None:
     from ..local.context import Local
     from ..terminal import Terminal
 
-    local, stop, checkups = Local(sandboxed=not no_sandbox), Stop(), {}
+    local, stop = Local(sandboxed=not no_sandbox), Stop()
     found = survey(project := local_init.look(local))
     try:
         with Terminal(as_json) as terminal:
@@ -52,11 +55,9 @@ def init(yes: bool, with_model: bool, no_sandbox: bool, as_json: bool) -> None:
                 local_init.write(local, found.files)
                 if said := render("messages/init_recipe.md", projects=found.projects):
                     terminal.say(f"\n{said}")
-                for offer in (offer for offer in found.offers if offer.applies):
-                    checkups[offer.name] = it = local_init.try_out(
-                        local, offer, found, terminal, stop
-                    )
-                    terminal.say("\n" + render("messages/checkup.md", it=it))
+                checkups = local_init.try_agents(
+                    local, found, terminal, stop, lambda it: terminal.say("\n" + _described(it))
+                )
             report = local_init.report(local, found, checkups)
             terminal.say("\n" + render("messages/init_done.md", report=report))
     except Cancelled:
@@ -64,6 +65,10 @@ def init(yes: bool, with_model: bool, no_sandbox: bool, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(report.as_json()))
     sys.exit(report.exit_status)
+
+
+def _described(checkup: "Checkup") -> str:
+    return render("messages/checkup.md", it=checkup)
 
 
 def _ask() -> None:
@@ -128,20 +133,22 @@ def check(name: str | None, base: str, head: str, no_sandbox: bool, as_json: boo
     from ..local.check import Health
     from ..local.check import check as check_agent
     from ..local.context import Local
+    from ..local.trials import Trials
     from ..terminal import Terminal
 
-    local, stop, found = Local(sandboxed=not no_sandbox), Stop(), []
+    local, stop = Local(sandboxed=not no_sandbox), Stop()
     if not (names := [name] if name else local.files.names):
         raise ConfigError(NO_AGENTS)
     try:
         with Terminal(as_json) as terminal, stop.listening(signal.SIGINT, signal.SIGTERM):
-            for each in names:
-                found.append(check_agent(local, each, terminal, stop, base, head))
-                terminal.say(render("messages/checkup.md", it=found[-1]))
+            try_agent = partial(check_agent, local, base=base, head=head)
+            found = Trials(local, names, terminal).run(
+                try_agent, stop, lambda it: terminal.say(_described(it))
+            )
     except Cancelled:
         raise click.Abort from None
     if as_json:
-        checkups = [checkup.model_dump(mode="json") for checkup in found]
+        checkups = [checkup.model_dump(mode="json") for checkup in found.values()]
         click.echo(json.dumps(checkups[0] if name else {"agents": checkups}))
-    statuses = {checkup.status for checkup in found}
+    statuses = {checkup.status for checkup in found.values()}
     sys.exit(2 if Health.MISCONFIGURED in statuses else int(Health.BROKEN in statuses))

@@ -41,6 +41,7 @@ class Checkup(Record):
     base: str = ""
     score: float | None = None
     deterministic: bool | None = None
+    repeats: int = 0  # how often a deterministic eval has repeated a score
     noise: float | None = None  # the standard deviation of one run
     headroom: float | None = None  # None where the best possible score is not known
     seconds: float | None = None
@@ -136,6 +137,7 @@ def _checkup(judge: Judge, found: Preflight, base: BaseCommit, notes: tuple[str,
         base=f"{base.branch} ({base.commit[:8]})",
         score=score,
         deterministic=found.sigma is None,
+        repeats=judge.eval_runner.noise.repeats,
         noise=found.sigma or 0,
         headroom=0 if found.ceiling else room,
         seconds=round(found.seconds, 3),

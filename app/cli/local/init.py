@@ -2,8 +2,9 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from tenet.workspace.project import Project
 
 from .check import Checkup, Health, check, local_recipe
 from .context import Local
+from .trials import Trials
 
 RUNNING = (Health.READY, Health.INCOMPLETE)  # a night gives these rounds
 
@@ -161,11 +163,19 @@ def write(local: Local, files: Mapping[str, str]) -> None:
     local.files = AgentFiles.in_folder(root)
 
 
-def try_out(
-    local: Local, offer: SuggestedAgent, found: Survey, listener: Listener, stop: Stop
-) -> Checkup:
+def try_agents(
+    local: Local, found: Survey, listener: Listener, stop: Stop, show: Callable[[Checkup], None]
+) -> Mapping[str, Checkup]:
+    names = [offer.name for offer in found.offers if offer.applies]
+    suite_seconds = max(project.recipe.seconds for project in found.projects)
+    trials = Trials(local, names, listener, suite_seconds)
+    return trials.run(partial(_try_agent, local, found), stop, show)
+
+
+def _try_agent(local: Local, found: Survey, name: str, listener: Listener, stop: Stop) -> Checkup:
     """A recipe that was just written counts as the user's own, so its doubts are added here."""
-    name, recipes = offer.name, [it.recipe for it in found.projects if it.workdir == offer.workdir]
+    offer = next(it for it in found.offers if it.applies and it.name == name)
+    recipes = [it.recipe for it in found.projects if it.workdir == offer.workdir]
     checkup = check(local, name, listener, stop).doubting(recipes[0].doubts)
     try:
         if checkup.status in RUNNING:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from .stats import spread
 
+FIRST_REPEATS = 4  # identical repeats before a new eval is taken for deterministic
 MAX_PAIRS = 40
 MAX_STEPS = 200
 CALM_STEPS = 100  # this many identical repeats in a row make a noisy eval deterministic again
@@ -32,6 +33,7 @@ class Rule:
     min_gain: float = 0
     timing: bool = False  # declared noisy, however often its scores tie
     max_runs: int = 80  # for one call; an answer needs two, so two are always allowed
+    first_repeats: int = FIRST_REPEATS
 
     @property
     def runs(self) -> int:

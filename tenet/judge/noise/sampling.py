@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from .decision import PairedRuns, exact_effect, final_effect, interim_effect
-from .models import Baseline, Comparison, Effect, Noise, Rule
+from .models import FIRST_REPEATS, Baseline, Comparison, Effect, Noise, Rule
 from .stats import difference, steps_of, typical
 
 Measure = Callable[[], float]  # runs the eval once, on one tree
 
-FIRST_REPEATS = 4  # identical repeats before a new eval is taken for deterministic
 FIRST_STEPS = 7  # steps that give a first idea of a noisy eval's spread
 BASELINE_RUNS = 3  # the fewest for a noisy eval
 CONFIRM_PAIRS = 20
@@ -23,7 +22,7 @@ def calibrate(measure: Measure, rule: Rule, noise: Noise, cached: float | None =
     samples = [measure()]
     while _deterministic(noise, rule) and not any(steps_of(samples)):
         repeats = len(samples) - 1
-        if noise.repeats + repeats >= FIRST_REPEATS or len(samples) >= rule.runs:
+        if noise.repeats + repeats >= rule.first_repeats or len(samples) >= rule.runs:
             return Baseline(samples[0], tuple(samples), noise.after_repeats(repeats))
         samples.append(measure())
     wanted = min(rule.runs, max(BASELINE_RUNS, FIRST_STEPS + 1 - len(noise.steps)))

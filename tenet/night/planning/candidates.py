@@ -10,11 +10,12 @@ from sqlalchemy.orm import Session
 from ...config.load import require_paths
 from ...config.models import Agent
 from ...judge.builtin import builtin_of
+from ...judge.durations import Durations
 from ...judge.evalfiles import eval_files
 from ...judge.scope import Scope
 from ...records import Plan, StopReason
 from ...store import preferences, runs
-from ...store.tables import RunRow
+from ...store.tables import MemoRow, RunRow
 from ...workspace.files import is_under
 from ...workspace.git.mirror import Mirror
 from ...workspace.project import Project
@@ -37,10 +38,21 @@ class CandidateAgents:
         paid = not agent.coder.command
         past = queries.of_agent(self.session, self.repository_id, agent.name, REMEMBERED)
         trials = [
-            PastRound((t.reward or 0) * t.won, t.cost_usd + t.saved_usd if paid else t.seconds)
+            PastRound(
+                (t.reward or 0) * t.won, t.cost_usd + t.saved_usd if paid else t.seconds, t.seconds
+            )
             for t in past
         ]
-        fresh = CandidateAgent(agent.name, agent.agent.rounds, paid, tuple(trials))
+        took = Durations.of(
+            MemoRow.get(self.session, self.repository_id, Durations.key(agent.name))
+        )
+        fresh = CandidateAgent(
+            agent.name,
+            agent.agent.rounds,
+            paid,
+            tuple(trials),
+            measure_seconds=took.eval + took.guards,
+        )
         if (last := next(filter(_played_or_hit_ceiling, self._runs(agent)), None)) is None:
             return fresh
         idle = max(0.0, time.time() - last.created_at) / 86_400

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy.orm import Session
 
@@ -23,7 +23,7 @@ from ...workspace.files import digest
 from ..config import night_table, with_preferences
 from ..learning.tuples import gain_of
 from ..nights import Night, NightKind, NightRequest, PlannedRun
-from ..planner import PRIOR_USD, CandidateAgent, PastRound, RoundAllocation, allocate
+from ..planner import PRIOR_USD, CandidateAgent, PastRound, RoundAllocation, TimeLeft, allocate
 from .candidates import CandidateAgents, FilesChanged
 
 TURNED_OFF = "it is turned off in the repository's settings"
@@ -53,7 +53,7 @@ def plan_night(
 
 
 def replan(session: Session, night: Night, room: RemainingBudget) -> dict[str, RoundAllocation]:
-    """Share the remaining rounds and dollars among the unfinished agents, the best first."""
+    """Share the remaining rounds, dollars and time among the unfinished agents, the best first."""
     live, left = [], night.rounds
     for planned in night.planned_runs:
         rounds = runs.rounds_of(session, planned.run_id) if planned.run_id else []
@@ -63,7 +63,8 @@ def replan(session: Session, night: Night, room: RemainingBudget) -> dict[str, R
         else:
             live.append(candidate := _with_tonights_rounds(planned, rounds))
             left -= candidate.played
-    allocations = allocate(live, left, room.usd, night.price_share)
+    time_left = TimeLeft(night.seconds_left, Settings().concurrent_runs)
+    allocations = allocate(live, left, room.usd, night.price_share, time_left)
     return {allocation.agent: allocation for allocation in allocations}
 
 
@@ -90,7 +91,9 @@ def _with_tonights_rounds(planned: PlannedRun, rounds: Sequence[Round]) -> Candi
     """The planned run's agent, with tonight's rounds added to its history."""
     was = planned.candidate
     new = [
-        PastRound(gain_of(r, planned.sign), r.cost_usd + r.saved_usd if was.paid else r.seconds)
+        PastRound(
+            gain_of(r, planned.sign), r.cost_usd + r.saved_usd if was.paid else r.seconds, r.seconds
+        )
         for r in rounds
     ]
     return replace(
@@ -98,6 +101,7 @@ def _with_tonights_rounds(planned: PlannedRun, rounds: Sequence[Round]) -> Candi
         trials=(*was.trials, *new),
         played=max(planned.claimed, len(rounds)),
         idle_days=0 if rounds else was.idle_days,
+        started=planned.run_id is not None,
     )
 
 
@@ -105,6 +109,8 @@ def _summary(plan: dict[str, RoundAllocation], room: RemainingBudget) -> str:
     given = [allocation.rounds for allocation in plan.values() if allocation.rounds]
     short = [name for name, allocation in plan.items() if allocation.unaffordable]
     lack = f". {room}, too little for a round of {listing(short)}" if short else ""
+    slow = [name for name, allocation in plan.items() if allocation.too_slow]
+    lack += f". The deadline leaves no time for a round of {listing(slow)}" if slow else ""
     return f"{counted(sum(given), 'round')} for {counted(len(given), 'agent')}{lack}"
 
 
@@ -119,6 +125,7 @@ class NightCost:
     total: CostEstimate
     agents: dict[str, CostEstimate]
     price_share: float = 1
+    left_out: dict[str, str] = field(default_factory=dict)  # why an agent would get no round
 
     def of(self, name: str) -> CostEstimate:
         return self.agents.get(name, CostEstimate())
@@ -150,7 +157,8 @@ def night_cost(
         if planned.candidate.paid
     }
     total = CostEstimate(round(night.expected_usd, 2), night.budget_usd)
-    return NightCost(total, costs, night.price_share)
+    left_out = {it.name: it.reason for it in night.planned_runs if not it.rounds}
+    return NightCost(total, costs, night.price_share, left_out)
 
 
 def agent_digest(agent: Agent) -> str:

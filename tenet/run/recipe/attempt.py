@@ -88,7 +88,9 @@ class RecipeAttempt:
             )
             if run and run.failure and (cause := line_with(CANNOT_START, run.output)):
                 self.recipe = self.recipe.leaving_out(step, cause, run.output)
-        self.recipe = self.recipe.replace(passing=len(passing_tests(*self.runs.values())))
+        runs = self.runs.values()
+        seconds = sum(run.seconds for run in runs)
+        self.recipe = self.recipe.replace(passing=len(passing_tests(*runs)), seconds=seconds)
 
     def _try_fallback(self, step: Step, guard: Guard) -> None:
         if step.command not in self.recipe.outputs.keys() | self.runs.keys():

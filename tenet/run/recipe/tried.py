@@ -30,6 +30,7 @@ class TriedRecipe(Steps):
     doubts: tuple[str, ...] = ()  # why its tests may not be the project's own, a sentence each
     outputs: dict[str, str] = Field(default_factory=dict)  # of the commands that failed
     passing: int = 0  # distinct tests, over all guards
+    seconds: float = 0  # that those took
     note: str = ""  # what came of asking the model
 
     @property

@@ -121,9 +121,10 @@ class Mirror(Repository):
         """The last full listing is kept, because callers ask for it once for each changed file."""
         if under:
             return self._list(commit, *under)
-        if (tree := self.tree_of(commit)) != self._last_listing[0]:
-            self._last_listing = tree, self._list(tree)
-        return self._last_listing[1]
+        tree, listing = self.tree_of(commit), self._last_listing  # another thread may replace it
+        if tree != listing[0]:
+            listing = self._last_listing = tree, self._list(tree)
+        return listing[1]
 
     def _list(self, commit: str, *under: str) -> dict[str, Entry]:
         """GitPython's `Tree.traverse` is several times slower on a large tree."""

@@ -18,6 +18,8 @@ from pathlib import Path
 
 import psutil
 
+from ...parallel import raise_if_abandoned
+
 POLL_SECONDS = 0.02
 SHOW_AFTER_SECONDS = 1.5
 FEWEST_TO_SPLIT = 4  # with fewer cores, a timing eval takes them all
@@ -203,6 +205,7 @@ def _wait(ticket: Ticket) -> None:
     began, shown = time.monotonic(), ""
     try:
         while cause := ticket.waits_for(_queue()):
+            raise_if_abandoned()
             if waits.show and cause != shown and time.monotonic() - began > SHOW_AFTER_SECONDS:
                 waits.show(shown := cause)
             time.sleep(POLL_SECONDS)

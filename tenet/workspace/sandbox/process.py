@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from ...parallel import raise_if_abandoned
 from ...text import one_line
 from .limits import Watchdog
 
@@ -89,6 +90,7 @@ class Process:
         """Collect output until the exit or `until`. Returns the limit that was passed, if any."""
         deadline = time.monotonic() + timeout
         while not until():
+            raise_if_abandoned()
             if len(self.stdout) + len(self.stderr) > MAX_OUTPUT:
                 return f"printed more than {MAX_OUTPUT >> 20} MB"
             if (left := deadline - time.monotonic()) <= 0:
