@@ -38,7 +38,7 @@ class GroupEval(Eval):
     held_out: bool
 
     def run(
-        self, workspace: Workspace, view: View, files: EvalFiles, alone: bool
+        self, workspace: Workspace, view: View, files: EvalFiles, alone: bool, limit: float
     ) -> tuple[Reading, float]:
         if all(group.held_out for group in self.suite.groups):
             raise Refusal(f"the {self.name} has no checks; list some under [[eval.groups]]")
