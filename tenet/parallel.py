@@ -19,6 +19,10 @@ class _Worker(threading.local):
 _worker = _Worker()
 
 
+def in_worker() -> bool:
+    return _worker.abandoned is not None
+
+
 def raise_if_abandoned() -> None:
     """Call it while waiting. A signal interrupts only the main thread, and this ends the others."""
     if _worker.abandoned and _worker.abandoned.is_set():

@@ -33,6 +33,7 @@ INSTALL_CLIPPY = "# installing clippy\ncargo clippy --version || rustup componen
 # The tools get their own virtualenv. It sees the project's, so plugins load, but can't change it.
 PYTHON_TOOLS = """# installing ruff and mypy
 set -e
+export UV_COMPILE_BYTECODE=0  # both come as machine code
 site='import sysconfig; print(sysconfig.get_path("purelib"))'
 installed='import importlib.metadata as m, sys; print("==" + m.version(sys.argv[1]))'
 version() {{ [ -d "$HOME/venv" ] && python3 -I -c "$installed" "$1" 2>/dev/null || echo "$2"; }}

@@ -9,12 +9,14 @@ import shutil
 import stat
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedReader
 from itertools import accumulate
 from pathlib import Path
 
+from ..parallel import POLL_SECONDS, in_worker, raise_if_abandoned
 from .disk import note_if_full
 
 
@@ -27,10 +29,20 @@ def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
     except FileNotFoundError:
         descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
     try:
-        fcntl.flock(descriptor, mode)
+        _lock(descriptor, mode)
         yield
     finally:
         os.close(descriptor)
+
+
+def _lock(descriptor: int, mode: int) -> None:
+    """No signal could end a worker thread's wait in the kernel, so it asks again and again."""
+    while in_worker() and not mode & fcntl.LOCK_NB:
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+        raise_if_abandoned()
+        time.sleep(POLL_SECONDS)
+    return fcntl.flock(descriptor, mode)
 
 
 @contextmanager

@@ -25,26 +25,25 @@ class Trials:
     names: Sequence[str]
     listener: Listener
     suite_seconds: float = 0  # of the guards, where they have just run
+    _began: dict[str, float] = field(default_factory=dict, init=False)
     _done: dict[str, Checkup] = field(default_factory=dict, init=False)
     _due: float | None = field(default=None, init=False)
 
     def run(
         self, try_agent: TryAgent, stop: Stop, show: Callable[[Checkup], None]
     ) -> Mapping[str, Checkup]:
-        def finish(name: str, checkup: Checkup) -> None:
-            self._done[name] = checkup
+        def trial(name: str, its_stop: Stop) -> Checkup:
+            self._began[name] = time.time()
+            self._done[name] = try_agent(name, partial(self._tell, name), its_stop)
             self._estimate()
-            show(checkup)
-
-        def in_thread(name: str) -> tuple[str, Checkup]:
-            return name, try_agent(name, partial(self._tell, name), Stop())
+            return self._done[name]
 
         self._estimate()
-        if together := [name for name in self.names if self._may_share_cpus(name)]:
-            with stop.allowed():
-                side_by_side([partial(in_thread, n) for n in together], lambda it: finish(*it))
+        together = [name for name in self.names if self._may_share_cpus(name)]
+        with stop.allowed():
+            side_by_side([partial(trial, name, Stop()) for name in together], show)
         for name in (name for name in self.names if name not in together):
-            finish(name, try_agent(name, partial(self._tell, name), stop))
+            show(trial(name, stop))
         return {name: self._done[name] for name in self.names}
 
     def _may_share_cpus(self, name: str) -> bool:
@@ -60,17 +59,22 @@ class Trials:
         self.listener(event)
 
     def _estimate(self) -> None:
-        agents = list(filter(None, map(self._agent, set(self.names) - self._done.keys())))
+        """There is none while an agent remains whose time can't be guessed."""
+        agents = {name: agent for name in self.names if (agent := self._agent(name))}
+        last = {name: self._last_durations(agent) for name, agent in agents.items()}
+        suite = self.suite_seconds or max((it.guards for it in last.values()), default=0)
+        now, left = time.time(), 0 if self.suite_seconds or self._done else suite
+        for name in (name for name in agents if name not in self._done):
+            if not (seconds := baseline_seconds(agents[name], last[name], suite)):
+                self._due = None
+                return
+            left += max(0, self._began.get(name, now) + seconds - now)
+        self._due = now + left
+
+    def _last_durations(self, agent: Agent) -> Durations:
         repository_id = self.local.repository_id
         with self.local.store.read() as session:
-            known = {
-                name: Durations.of(MemoRow.get(session, repository_id, Durations.key(name)))
-                for name in {*self._done, *(agent.name for agent in agents)}
-            }
-        suite = self.suite_seconds or max((it.guards for it in known.values()), default=0)
-        evals = [baseline_seconds(agent, known[agent.name], suite) for agent in agents]
-        guards = 0 if self.suite_seconds or self._done else suite
-        self._due = time.time() + guards + sum(evals) if all(evals) else None
+            return Durations.of(MemoRow.get(session, repository_id, Durations.key(agent.name)))
 
     def _agent(self, name: str) -> Agent | None:
         try:

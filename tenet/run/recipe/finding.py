@@ -10,7 +10,7 @@ from ...languages.ci.reader import read_ci
 from ...languages.ci.steps import LeftOut, Role, Steps
 from ...languages.recipe import install_commands
 from ...store.memos import Memos
-from ...workspace.files import digest
+from ...workspace.files import digest, one_at_a_time
 from ...workspace.git.mirror import Mirror
 from ...workspace.git.repository import Entry
 from ...workspace.project import Project
@@ -52,10 +52,11 @@ class RecipeFinder:
         key = self._key(
             wanted, guesses, {p: files[p] for p in files if p in read or MANIFEST.search(p)}
         )
-        if (known := self._recall(key)) and not (again and known.outputs):
-            return known
-        found = RecipeSearch(self.agent, project, wanted, self.open_guard).best()
-        self.memos.put(key, {"base": self.base, "recipe": found.model_dump(mode="json")})
+        with one_at_a_time(self.mirror.folder / f"recipe-{key}.lock"):
+            if (known := self._recall(key)) and not (again and known.outputs):
+                return known
+            found = RecipeSearch(self.agent, project, wanted, self.open_guard).best()
+            self.memos.put(key, {"base": self.base, "recipe": found.model_dump(mode="json")})
         return found
 
     def _key(self, wanted: TriedRecipe, guesses: object, files: Mapping[str, Entry]) -> str:

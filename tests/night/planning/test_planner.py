@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.planner import KINDS, match
-from tenet.night.planner import CandidateAgent, PastRound, allocate
+from tenet.night.planner import CandidateAgent, PastRound, TimeLeft, allocate
 
 WIN, MISS = PastRound(0.02, 0.3), PastRound(0, 0.3)
 
@@ -58,6 +58,36 @@ def test_command_coders_go_on_when_the_money_is_gone():
         key=lambda a: a.agent,
     )
     assert (paid.rounds, paid.unaffordable, free.rounds, free.expected_usd) == (0, True, 4, 0)
+
+
+def taking(name, *seconds, **more):
+    return CandidateAgent(name, trials=tuple(replace(WIN, seconds=s) for s in seconds), **more)
+
+
+def within(seconds, workers, *candidates):
+    return {a.agent: a for a in allocate(candidates, 10, 100, time=TimeLeft(seconds, workers))}
+
+
+def test_rounds_that_the_deadline_would_cut_off_go_to_quicker_agents():
+    found = within(3600, 2, taking("slow", 1000, measure_seconds=700), taking("quick", 9, 9, 9000))
+    assert (found["slow"].rounds, found["quick"].rounds) == (2, 8)
+    assert "no more rounds of about 17 min" in found["slow"].reason
+    begun = taking("slow", 1000, measure_seconds=700, started=True)
+    assert within(3600, 2, begun)["slow"].rounds == 3
+
+
+def test_agents_share_the_time_of_the_workers():
+    agents = [taking(name, 1000) for name in "abc"]
+    totals = [sum(a.rounds for a in within(3000, n, *agents).values()) for n in (1, 2, 3)]
+    assert totals == [3, 6, 9]
+
+
+def test_only_the_first_round_of_a_night_may_be_a_gamble():
+    new = CandidateAgent("a", measure_seconds=1000, started=True)
+    assert within(600, 1, new)["a"].rounds == 1
+    assert (
+        within(400, 1, new)["a"].too_slow and within(600, 1, replace(new, played=1))["a"].too_slow
+    )
 
 
 trials = st.lists(st.builds(PastRound, st.floats(0, 1), st.floats(0, 5)), max_size=12).map(tuple)

@@ -86,6 +86,22 @@ def test_init_asks_then_writes_and_tries_and_overwrites_nothing(repo):
     assert (repo.path / ".tenet/config.toml").read_text() == config
 
 
+def test_agents_share_one_run_of_a_suite_that_is_slower_than_their_time_budget(repo):
+    test = "import time\nfrom shop.cart import PRICE\n\ndef test_it():\n    time.sleep(4 * PRICE)\n"
+    repo.commit({"shop/cart.py": "import os\nPRICE = 1\nif not os:\n    PRICE = 2\n"})
+    repo.commit({"tests/test_cart.py": test, "requirements.txt": "pytest"})
+    config = "[agent]\ntime_budget_seconds = 3\n[night]\ndeadline_minutes = 0.1\n"
+    config += "[workspace.env]\nUV_COMPILE_BYTECODE = 0\n"
+
+    ran = repo.write({".tenet/config.toml": config}).tenet("init", "--yes", "--json")
+
+    found = {it["name"]: (it["status"], it["repeats"], it["passing"]) for it in ran.json["agents"]}
+    assert found == dict.fromkeys(["test-coverage", "code-quality"], ("ready", 1, 1))
+    assert ran.stderr.count("Running the guard") == 1 and "none in 2 runs" in ran.stderr
+    assert "test-coverage would get no round: [night] deadline_minutes" in ran.stderr
+    assert " s left)" in repo.tenet("check").stderr
+
+
 @pytest.mark.parametrize("folder", [".", "api"])
 def test_init_finds_a_usage_log_that_git_ignores(repo, folder):
     files = PACKAGE | {".gitignore": "logs/\n", "logs/usage.jsonl": ""}
