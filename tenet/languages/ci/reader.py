@@ -29,10 +29,11 @@ def read_ci(project: Project, toolchain: Toolchain) -> Steps:
     try:
         workflows = WorkflowReader(CommandReader(root), versions)
         jobs = [_within(job, project.workdir) for job in workflows.jobs()]
+        tested = any(has_role(job, Role.TEST) for job in jobs)
         jobs += _usual_jobs(project, CommandReader(root), jobs, versions.get("py", ""))
     except (RecursionError, ValueError):  # Python's own limits on nesting and on long numbers
         return Steps(left_out=(LeftOut(command="CI", source=".", why="it can't be read"),))
-    return _steps(merged_jobs(jobs), project)
+    return _steps(merged_jobs(jobs), project).replace(ci_runs_tests=tested)
 
 
 def _within(job: CiJob, workdir: str) -> CiJob:

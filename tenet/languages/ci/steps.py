@@ -35,6 +35,7 @@ class Steps(Record):
     steps: tuple[Step, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
     env: dict[str, str] = Field(default_factory=dict)
+    ci_runs_tests: bool = False  # a workflow does, directly or through tox, make or a script
 
     def commands(self, *roles: Role) -> tuple[str, ...]:
         return tuple(step.command for step in self.steps if step.role in roles)

@@ -69,7 +69,12 @@ def steps_in_use(judge: Judge, recipe: TriedRecipe) -> Steps:
         for role in commands
         for command in commands[role]
     )
-    return Steps(steps=tuple(steps), left_out=recipe.left_out, env=settings.env)
+    return Steps(
+        steps=tuple(steps),
+        left_out=recipe.left_out,
+        env=settings.env,
+        ci_runs_tests=recipe.ci_runs_tests,
+    )
 
 
 def _only_checks(command: str, project: Project) -> bool:

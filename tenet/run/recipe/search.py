@@ -33,9 +33,7 @@ def wanted_steps(agent: Agent, read: Steps) -> TriedRecipe:
         steps=steps,
         left_out=() if own_commands else read.left_out,
         env=read.env if steps and not own_commands else {},
-        ci_runs_tests=any(
-            it.role is Role.TEST and it.source.startswith(".github/") for it in read.steps
-        ),
+        ci_runs_tests=read.ci_runs_tests,
     )
     if all(_tests_compile_it(step, read) for step in recipe.of(Role.BUILD)):
         for step in recipe.of(Role.BUILD):

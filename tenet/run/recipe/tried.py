@@ -26,7 +26,6 @@ REPLACED = tuple(KEYS[role] for role in (Role.SETUP, Role.BUILD, Role.SERVICE, R
 class TriedRecipe(Steps):
     """It has steps only for keys that the agent leaves unset. Without any, Tenet guesses."""
 
-    ci_runs_tests: bool = False
     doubts: tuple[str, ...] = ()  # why its tests may not be the project's own, a sentence each
     outputs: dict[str, str] = Field(default_factory=dict)  # of the commands that failed
     passing: int = 0  # distinct tests, over all guards

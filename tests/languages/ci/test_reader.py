@@ -290,3 +290,10 @@ def test_a_script_that_generates_files_in_a_loop_is_a_build():
     script = {"generate.sh": "for f in po/*; do\n  msgfmt $f\ndone\n"}
     steps = read(workflow(test=job("./generate.sh", "pytest")) | script)
     assert listed(steps) == ["build: ./generate.sh", "test: pytest"]
+
+
+def test_a_workflow_runs_the_tests_also_through_a_task_runner():
+    files = PACKAGE | {"tox.ini": "[testenv]\ncommands = pytest\n"}
+
+    assert read(files | workflow(test=job("tox"))).ci_runs_tests
+    assert listed(alone := read(files))[-1] == "test: pytest" and not alone.ci_runs_tests
