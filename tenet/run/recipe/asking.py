@@ -29,7 +29,14 @@ from .tried import KEYS, TriedRecipe, is_set
 TURNS, SECONDS = 25, 3600
 MOST_LISTED, MOST_SHOWN = 150, 6
 ANY = re.compile("")
-GUIDES = ("tox.ini", "noxfile.py", "Makefile", "CONTRIBUTING.md")
+GUIDES = (
+    "tox.ini",
+    "noxfile.py",
+    "Makefile",
+    "CONTRIBUTING.md",
+    "compose.yaml",
+    "docker-compose.yml",
+)
 LOCK_FILES = ("lock", "lock.json", "lock.yaml", ".sum")
 
 
