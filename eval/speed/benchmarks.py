@@ -19,6 +19,8 @@ ELSEWHERE = re.compile(r"(^|/)(vendor|third_party|node_modules|testdata)/")
 PYTHON_TESTS = re.compile(r"(?i)(test|bench|perf).*\.py$")
 PYTHON_BENCHMARKS = re.compile(r"(?i)(bench|perf).*\.py$")
 PYTEST_FIXTURE = r"def test\w*\([^)]*\bbenchmark\b"
+# Before version 0.4, criterion takes only whole seconds.
+OLD_CRITERION = r'\bcriterion\b[^\n]*(\nversion = )?"[=^~]?0\.[23][."]'
 ASV_CONFIG = re.compile(r"(^|/)asv\.conf\.jsonc?$")
 
 
@@ -99,7 +101,9 @@ def _criterion_command(project: Project, files: list[str]) -> str:
     """Each target is named, because the usual test harness refuses criterion's options."""
     targets = " ".join(f"--bench {shlex.quote(_cargo_target(project, path))}" for path in files)
     members = " --workspace" if "workspace" in project.table("Cargo.toml") else ""
-    options = "--warm-up-time 0.05 --measurement-time 0.2 --nresamples 1001 --noplot"
+    warm_up, measure = (1, 1) if _containing(project, MANIFEST, OLD_CRITERION) else (0.05, 0.2)
+    times = f"--warm-up-time {warm_up} --measurement-time {measure}"
+    options = f"{times} --sample-size 10 --nresamples 1001 --noplot"
     return f"cargo bench{members} {targets} -- {options}"
 
 

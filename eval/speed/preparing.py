@@ -11,10 +11,11 @@ from .sandbox.job import BYTECODE, CARGO_DEBUG, CARGO_TARGET
 from .sandbox.profilers import PY_SPY
 
 CARGO = re.compile(r"\bcargo (bench|run)\b((?:(?! -- )[^;&|<>\n])*)")
+PYTHON_SOURCE = re.compile(r"^(?!(.*/)?(tests?|docs?|vendor)/).*\.py$")
 CARGO_DEPENDENCIES = ".tenet/cargo-dependencies"  # in the home
 # These end well even if they fail: the workload then fails too, and says why.
 COMPILE_PYTHON = f"""# compiling Python to bytecode
-git ls-files '*.py' | grep -vE '(^|/)(tests?|docs?)/' |
+git ls-files '*.py' | grep -vE '(^|/)(tests?|docs?|vendor)/' |
   python3 -IX pycache_prefix="$HOME/{BYTECODE}" -m compileall -qq -i - \\
     --invalidation-mode checked-hash || true"""
 COMPILE_GO = "# compiling the Go packages\ngo test -exec=true ./... > /dev/null 2>&1 || true"
@@ -28,7 +29,7 @@ def install_package(name: str) -> str:
 
 def build_commands(command: str, project: Project) -> list[str]:
     """Run once on each tree."""
-    commands = [COMPILE_PYTHON] if project.matching(re.compile(r"\.py$")) else []
+    commands = [COMPILE_PYTHON] if project.matching(PYTHON_SOURCE) else []
     commands += [COMPILE_GO] if re.search(r"\bgo (test|run)\b", command) else []
     if build := _cargo_build(command, CARGO_TARGET):
         copy = f'cp -a "$HOME/{CARGO_DEPENDENCIES}" "$HOME/{CARGO_TARGET}"'

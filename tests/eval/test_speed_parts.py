@@ -68,6 +68,11 @@ def test_files_and_exit_status_are_compared():
         ({"src/a.bench.ts": 'import { bench } from "vitest"'}, "vitest bench", "--run"),
         ({"x/a_test.go": "func BenchmarkA(b *testing.B) {}"}, "go test -bench", " ./x"),
         ({"benches/big/main.rs": "criterion_main!(all);"}, "criterion", "--bench big --"),
+        (
+            {"benches/a.rs": "criterion_main!(all);", "Cargo.toml": 'criterion = "0.3"'},
+            "criterion",
+            "--warm-up-time 1 ",
+        ),
     ],
 )
 def test_a_projects_benchmarks_are_found(files, harness, part):

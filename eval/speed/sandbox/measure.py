@@ -48,7 +48,7 @@ def profile(job: WorkloadJob) -> list[str]:
         reports += [as_text(job.profiler, file) for file in folder.glob("*profile")]
         if time.monotonic() > deadline:
             break
-    if not reports:
+    if not any(reports):
         raise Failure(outcome.stderr[-1000:])
     return reports
 

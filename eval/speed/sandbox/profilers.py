@@ -26,7 +26,8 @@ def profiled(profiler: str, folder: Path) -> tuple[Sequence[str], Mapping[str, s
     if profiler == "pprof":  # `go test -cpuprofile` takes only one package
         _write_script(folder / "profiled", f'exec "$@" -test.cpuprofile={into}/$$.profile')
         return [], {"GOFLAGS": f"{os.environ.get('GOFLAGS', '')} -exec={folder}/profiled"}
-    options = ["--quiet", "--freq=99", "--call-graph=dwarf", "--no-buildid-cache"]
+    # Only user space is sampled, which needs no privilege.
+    options = ["--event=cpu-clock:u", "--freq=99", "--call-graph=dwarf", "--no-buildid-cache"]
     return ["perf", "record", *options, f"--output={folder}/perf.profile", "--"], {}
 
 
