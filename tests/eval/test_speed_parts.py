@@ -45,6 +45,15 @@ def test_only_the_timings_that_a_workload_prints_may_change(first, second, now, 
     assert (not fault("bench", [ran(first), ran(second)], ran(now))) is same
 
 
+@pytest.mark.parametrize(
+    ("cpu_ms", "queued_ms", "counted"),
+    [(60, 40, 60), (10, 5, 95), (100, 50, 100), (180, 20, 100)],
+    ids=["another program", "sleep", "its own threads on one core", "on two cores"],
+)
+def test_only_waiting_for_other_programs_is_left_out_of_the_time(cpu_ms, queued_ms, counted):
+    assert CommandResult(0, "", "", {}, 100, 0, cpu_ms, queued_ms).undisturbed_ms == counted
+
+
 def test_files_and_exit_status_are_compared():
     usual = [ran(out="1", tmp1="x"), ran(out="1", tmp2="x")]
 

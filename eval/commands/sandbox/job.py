@@ -58,6 +58,13 @@ class CommandResult:
     files: dict[str, str]  # the start of each file that it wrote
     ms: float = 0
     peak_mb: float = 0  # the resident memory of its largest process
+    cpu_ms: float = 0  # of all its processes
+    queued_ms: float = 0  # how long its main thread was ready, and waited for a core
+
+    @property
+    def undisturbed_ms(self) -> float:
+        """The time without waiting for other programs. Its own threads' work always counts."""
+        return max(self.ms - self.queued_ms, min(self.ms, self.cpu_ms))
 
     @property
     def text(self) -> str:

@@ -13,6 +13,7 @@ import time
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from .job import CommandResult
@@ -35,7 +36,7 @@ def launch(
     errors, error_writer = os.pipe()
     stdout, stderr = _StreamReader(reader, most_output), _StreamReader(errors, most_output)
     stdin = writer if terminal else subprocess.DEVNULL
-    began, peak_mb = time.perf_counter(), 0.0
+    began = time.perf_counter()
     try:
         process = subprocess.Popen(
             argv,
@@ -49,13 +50,13 @@ def launch(
         )
     except (OSError, ValueError) as error:
         os.write(error_writer, f"{error}".encode(errors="replace")[:1000])
-        status: int | None = 127
+        ended = CommandResult(127, "", "", {})
     else:
-        status, peak_mb = _wait(process, timeout)
+        ended = _wait(process, timeout)
     ms = (time.perf_counter() - began) * 1000
     os.close(writer)
     os.close(error_writer)
-    return CommandResult(status, stdout.text(), stderr.text(), {}, ms, peak_mb)
+    return replace(ended, stdout=stdout.text(), stderr=stderr.text(), ms=ms)
 
 
 def _prepare_terminal(reader: int, writer: int) -> None:
@@ -68,8 +69,8 @@ def _prepare_terminal(reader: int, writer: int) -> None:
     os.write(reader, b"\n" * ANSWERS)
 
 
-def _wait(process: subprocess.Popen[bytes], timeout: float) -> tuple[int | None, float]:
-    """The process's exit status, or None after a timeout, and its peak memory in megabytes.
+def _wait(process: subprocess.Popen[bytes], timeout: float) -> CommandResult:
+    """How the process ended and what it used, without its output.
 
     It uses a timer because `wait(timeout)` polls, which would distort the measured time.
     """
@@ -80,12 +81,24 @@ def _wait(process: subprocess.Popen[bytes], timeout: float) -> tuple[int | None,
 
     timer, deadline = threading.Timer(timeout, end), time.monotonic() + timeout
     timer.start()
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)  # it stays in /proc until wait4
+    queued_ms = _queued_ms(process.pid)
     _, ended, usage = os.wait4(process.pid, 0)
     status = os.WEXITSTATUS(ended) if os.WIFEXITED(ended) else -os.WTERMSIG(ended)
     process.returncode = status
     timer.cancel()
     end()
-    return status if time.monotonic() < deadline else None, usage.ru_maxrss * 1024 / 1e6
+    result = CommandResult(status if time.monotonic() < deadline else None, "", "", {})
+    peak_mb, cpu_ms = usage.ru_maxrss * 1024 / 1e6, (usage.ru_utime + usage.ru_stime) * 1000
+    return replace(result, peak_mb=peak_mb, cpu_ms=cpu_ms, queued_ms=queued_ms)
+
+
+def _queued_ms(pid: int) -> float:
+    """It is 0 where the kernel keeps no such count."""
+    try:
+        return int(Path(f"/proc/{pid}/schedstat").read_text().split()[1]) / 1e6
+    except (OSError, ValueError, IndexError):
+        return 0
 
 
 def file_text(path: str, limit: int) -> str:

@@ -63,7 +63,7 @@ def _measure_command(job: WorkloadJob) -> Score:
     runs: list[tuple[float, float]] = []
     while sum(ms for ms, _ in runs) < REPEAT_MS:
         outcome = require_success(job, runner.run_workload(job))
-        runs.append((outcome.ms, outcome.peak_mb))
+        runs.append((outcome.undisturbed_ms, outcome.peak_mb))
     ms, peak_mb = min(runs)
     return _score(ms / 1000, peak_mb, {})
 
