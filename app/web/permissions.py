@@ -9,10 +9,11 @@ from urllib.parse import quote, urlencode
 from flask import abort, redirect, request
 from flask.typing import ResponseReturnValue
 
-from tenet.admin.access import AccessRole, own_command
+from tenet.admin.access import AccessRole
 from tenet.service.context import current
 from tenet.store import repositories
 from tenet.store.tables import RepositoryRow, RunRow
+from tenet.text import render
 
 from .visitor import visitor
 
@@ -40,10 +41,14 @@ class VisibleRepository:
         return f"{self.github_url}/blob/{quote(f'{self.default_branch}/{path}')}"
 
 
+def link_advice() -> str:
+    """How to become the operator. Anyone may read it, so it names no path on the server."""
+    return render("messages/operator_link.md")
+
+
 def require_operator() -> None:
     if not visitor().is_operator:
-        command = f"{own_command(current().settings)} serve --link"
-        abort(403, f"This page is for the operator. To get the link, run `{command}`.")
+        abort(403, f"This page is for the operator. {link_advice()}")
 
 
 def needs(role: AccessRole) -> Callable[[View], View]:

@@ -17,16 +17,18 @@ from tenet.service.context import current
 from tenet.store.visits import VisitKind
 
 from .forms import InstallationForm, SetupForm
-from .permissions import require_operator
+from .permissions import link_advice, require_operator
 from .visitor import new_state, over_tls, own_url, remember, returned_state, visitor
 
 T = TypeVar("T")
 blueprint = Blueprint("setup", __name__)
+blueprint.add_app_template_global(link_advice)
 
 
 @blueprint.app_template_global()
 def command() -> str:
-    return access.own_command(current().settings)
+    """Only the operator is shown the server's paths."""
+    return access.own_command(current().settings) if visitor().is_operator else "tenet"
 
 
 @blueprint.route("/setup", methods=["GET", "POST"])
@@ -108,8 +110,7 @@ def _claim(kind: VisitKind, then: str) -> Response:
         seconds = access.OPERATOR_SECONDS
         return remember(redirect(then), VisitKind.OPERATOR, visit, seconds, over_tls())
     if not visitor().is_operator:
-        advice = f"For another, run `{command()} serve --link`."
-        abort(403, f"This link has been used or has expired. {advice}")
+        abort(403, f"This link has been used or has expired. {link_advice()}")
     return redirect(then)
 
 

@@ -4,8 +4,9 @@ import re
 import socket
 import stat
 import subprocess
+import sys
 import time
-from html import unescape
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -18,6 +19,8 @@ from tenet.service.nights import schedules
 from tenet.service.settings import ServiceSettings
 from tenet.store.queue import maintenance_tasks
 from tests.web.site import attribute, beside, words
+
+CLONE = Path(__file__).parents[2]
 
 
 def create_app(browser, github, path="/setup", **form):
@@ -36,6 +39,16 @@ def test_a_link_works_once_and_a_new_one_moves_the_operator(start):
 
     second.get(re.search(r"/setup\S+", CliRunner().invoke(cli, ["serve", "--link"]).output)[0])
     assert [each.get("/setup").status_code for each in (first, second)] == [403, 200]
+
+
+def test_only_the_operator_is_shown_the_servers_paths(start, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", os.defpath)  # as after `make serve`
+    site, paths = start(), (str(tmp_path), str(Path(sys.executable).parent))
+    for path in ("/", "/installed", "/operator", "/setup?token=guess", "/local/1"):
+        page = words(site.visitor().get(path).text)
+        assert not any(each in page for each in paths), path
+        assert " tenet serve --link" in page and " .venv/bin/tenet serve --link" in page
+    assert "TENET_HOME={} {}/tenet serve --link".format(*paths) in site.operator().text("/operator")
 
 
 def test_faults_are_explained_beside_their_fields(start, claude):
@@ -182,8 +195,9 @@ def test_an_account_that_is_allowed_after_installing_is_onboarded_once(site, git
 
 def test_the_command_that_a_page_prescribes_works_without_tenet_on_path(start):
     site = start(PATH="/usr/bin:/bin")
-    command = unescape(re.search("<code>(.*?)</code>", site.visitor().get("/operator").text)[1])
-    printed = subprocess.check_output(command, shell=True, env={"PATH": "/usr/bin:/bin"}, text=True)
+    command = re.findall("<code>([^<]*--link)</code>", site.visitor().get("/operator").text)[1]
+    env = {name: os.environ[name] for name in ("PATH", "TENET_HOME")}
+    printed = subprocess.check_output(command, shell=True, env=env, cwd=CLONE, text=True)
     assert site.visitor().get(re.search(r"/setup\S+", printed)[0]).status_code == 302
 
 
