@@ -1,7 +1,9 @@
 """The Flask app. A new group of routes is a module here and a name in `ROUTES`."""
 
+from datetime import UTC, datetime
+
 from flask import Flask, abort, g, render_template, request, session
-from flask.sessions import SecureCookieSessionInterface
+from flask.sessions import SecureCookieSessionInterface, SessionMixin
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError, CSRFProtect
 from jinja2 import StrictUndefined
@@ -28,7 +30,7 @@ CONFIG = {
     "MAX_CONTENT_LENGTH": 1024 * 1024,
     "SESSION_COOKIE_NAME": "tenet_session",
     "SESSION_COOKIE_SAMESITE": "Lax",
-    "WTF_CSRF_TIME_LIMIT": None,  # a form may stay open for as long as the browser does
+    "WTF_CSRF_TIME_LIMIT": None,  # a form may stay open for as long as the session lasts
     "WTF_CSRF_SSL_STRICT": False,  # it compares the referrer with a Host that proxies rewrite
 }
 
@@ -36,6 +38,10 @@ CONFIG = {
 class Sessions(SecureCookieSessionInterface):
     def get_cookie_secure(self, app: Flask) -> bool:
         return session.modified and over_tls()  # over_tls() reads SQL, so skip it if possible
+
+    def get_expiration_time(self, app: Flask, session: SessionMixin) -> datetime:
+        """A browser that is started again restores its tabs, and their forms need the cookie."""
+        return datetime.now(UTC) + app.permanent_session_lifetime
 
 
 def create() -> Flask:

@@ -6,7 +6,7 @@ from tenet.admin import agent_files
 from tenet.service.settings import KEY
 from tenet.store import preferences
 from tests.service.harness import AGENT
-from tests.web.site import beside, words
+from tests.web.site import beside, filled_in, words
 from tests.web.test_settings import URL, chosen
 
 
@@ -101,6 +101,14 @@ def test_an_edit_outlasts_an_outage_and_an_expired_sign_in(site, github):
     assert chosen(site).model == "claude-opus-5-6"
     assert site.service.linear_key(site.row("acme/widgets")) == "lin-key"
     assert "not saved yet" not in alice.text(URL)
+
+
+def test_a_form_can_be_sent_after_the_browser_was_closed(site):
+    page = (alice := site.person("alice")).get(URL).text
+    if alice.client.get_cookie("tenet_session").expires is None:
+        alice.client.delete_cookie("tenet_session")
+    assert alice.client.post(URL, data=filled_in(page) | {"paused": "y"}).status_code == 303
+    assert chosen(site).paused
 
 
 def test_a_kept_edit_is_not_handed_to_the_next_person_at_that_browser(site, admins):
