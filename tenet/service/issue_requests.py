@@ -7,7 +7,7 @@ from ..github import issues
 from ..github.client import Repo
 from ..github.issues import Issue, PostedComment
 from ..github.markdown import render
-from ..records import Request, RequestDetails
+from ..records import IssueContext, Request, RequestDetails
 from .commands import without_command
 from .issue_context import IssueReader
 
@@ -26,6 +26,26 @@ def build_request(repo: Repo, issue: Issue, sender: str) -> Request:
     by_writers = [comment for comment in comments if comment.by_writer(repo)]
     request = run_request(repo, issue, sender, builder_of(issue), by_writers)
     return request.replace(from_spec=True, discussion=_discussion(repo, comments))
+
+
+def resumed_request(repo: Repo, issue: Issue, sender: str, asked: Request) -> Request:
+    """With the same limits. An outsider's issue stays as a writer approved it, links included."""
+    if issue.by_writer(repo):
+        build = build_request(repo, issue, sender)
+    else:
+        build = build_request(repo, issue.model_copy(update={"title": "", "body": ""}), sender)
+        build = build.replace(task=asked.task, context=_extended(asked.context, build.context))
+    return build.replace(rounds=asked.rounds, budget_usd=asked.budget_usd)
+
+
+def _extended(approved: IssueContext, more: IssueContext) -> IssueContext:
+    numbers = {each.number for each in approved.linked}
+    sources = {each.source for each in approved.images}
+    return more.replace(
+        linked=(*approved.linked, *(each for each in more.linked if each.number not in numbers)),
+        images=(*approved.images, *(each for each in more.images if each.source not in sources)),
+        notes=tuple(dict.fromkeys((*approved.notes, *more.notes))),
+    )
 
 
 def speed_request(repo: Repo, issue: Issue, sender: str, target: str) -> Request:

@@ -10,7 +10,7 @@ from tenet.github import issues
 from tenet.github.client import Api, Repo
 from tenet.github.references import issue_numbers
 from tenet.model.conversation import MessageHistory
-from tenet.service.issue_requests import build_request
+from tenet.service.issue_requests import build_request, resumed_request
 from tests.standins import anthropic_rules
 from tests.standins.github import FakeGitHub
 from tests.standins.github.web import Response
@@ -27,10 +27,11 @@ def remote():
         yield github.create_repo("acme/widgets", {"a": "1"})
 
 
-def request_for(remote, issue):
+def request_for(remote, issue, *asked):
     api = Api(remote.github.api_url, remote.github.personal_token())
     repo = Repo(api, remote.full_name, lambda: "tenet[bot]")
-    return build_request(repo, issues.issue(repo, issue.number), "alice")
+    make = resumed_request if asked else build_request
+    return make(repo, issues.issue(repo, issue.number), "alice", *asked)
 
 
 def test_only_references_to_this_repository_count():
@@ -56,6 +57,22 @@ def test_linked_issues_are_read_and_an_outsiders_holds_ci(remote):
     assert not request_for(remote, issue).steer.outsider
     issue.comment(f"See #{theirs.number}")
     assert request_for(remote, issue).steer.outsider
+
+
+def test_a_resumed_build_reads_nothing_that_an_outsider_has_added_since(remote):
+    seen, added, answer = (remote.open_issue(t, by="stranger") for t in ("Seen", "Added", "Answer"))
+    image = remote.attach(png())
+    issue = remote.open_issue("Mend it", f"See #{seen.number} ![]({image})", by="stranger")
+    asked = request_for(remote, issue)
+    issue.edit(f"See #{seen.number} and #{added.number} ![]({remote.attach(png())})", by="stranger")
+    seen.edit("Edited", by="stranger")
+    issue.comment(f"As in #{answer.number}")
+
+    resumed = request_for(remote, issue, asked)
+
+    assert [each.text for each in resumed.context.linked] == ["Seen", "Answer"]
+    assert [each.source for each in resumed.context.images] == [image]
+    assert resumed.task == asked.task and resumed.steer.outsider
 
 
 def test_images_come_only_from_github_and_within_bounds(remote):

@@ -8,7 +8,7 @@ from ...store import offers, runs
 from ...store.offers import OfferState
 from ...store.queue import tickets
 from ..commands import mentions
-from ..issue_requests import build_request, builder_of
+from ..issue_requests import builder_of, resumed_request
 from .base import Reply
 
 
@@ -28,19 +28,14 @@ def ask(reply: Reply, issue: Issue, text: str, comment: PostedComment) -> None:
 
 
 def resume_if_answered(reply: Reply, issue: Issue, comment: PostedComment) -> None:
-    """The build keeps its limits, and the issue text that a writer approved."""
     last = reply.query(runs.newest_run, builder_of(issue))
     if last is None or not comment.by_writer(reply.repo):
         return
-    asked = Request.model_validate(last.request)
-    build = build_request(reply.repo, issue, reply.sender)
-    if not issue.by_writer(reply.repo):
-        build = build.replace(task=asked.task)
     question = Question(
         text=comment.text,
         run_id=last.id,
         addressed=mentions_app(reply, comment),
-        work=build.replace(rounds=asked.rounds, budget_usd=asked.budget_usd),
+        work=resumed_request(reply.repo, issue, reply.sender, Request.model_validate(last.request)),
     )
     queue(reply, issue, question, comment)
 
