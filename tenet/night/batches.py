@@ -16,6 +16,7 @@ from ..store.database import Store
 from ..store.queue import tickets
 from ..store.runs import RunLog
 from . import nights
+from .learning.queries import recount_costs
 from .nights import Night
 
 ROUND_SECONDS = 300  # of a live round, until the agent has played one
@@ -76,4 +77,5 @@ def clear_away(store: Store, repository_id: int, settings: Settings, seconds: fl
             collector.cancel(row, seconds)
         with store.write() as session:
             runs.correct_costs(session, [row.charge_id for row in rows])
+            recount_costs(session, repository_id)
             journal.left_behind(session, repository_id)

@@ -36,6 +36,13 @@ def newest_run(session: Session, repository_id: int, agent: str) -> RunRow | Non
     return next(iter(newest_of(session, repository_id, agent, 1)), None)
 
 
+def previous_of(session: Session, run: RunRow) -> RunRow | None:
+    """Its agent's newest earlier run that had a plan."""
+    same = select(RunRow).filter_by(repository_id=run.repository_id, agent=run.agent)
+    earlier = same.where(RunRow.id < run.id, RunRow.plan.is_not(None))
+    return session.scalar(earlier.order_by(RunRow.id.desc()).limit(1))
+
+
 def request_of(session: Session, repository_id: int, run_id: int) -> Request:
     same = (RunRow.repository_id == repository_id, RunRow.id == run_id)
     return Request.model_validate(session.scalars(select(RunRow.request).where(*same)).one())
@@ -209,13 +216,9 @@ class RunLog:
             return bool(ticket and ticket.problem)
 
     def previous(self) -> "RunLog | None":
-        """This agent's newest earlier run that had a plan."""
         with self.lease.store.read() as session:
-            run = session.get_one(RunRow, self.run_id)
-            same = select(RunRow.id).filter_by(repository_id=run.repository_id, agent=run.agent)
-            earlier = same.where(RunRow.id < run.id, RunRow.plan.is_not(None))
-            found = session.scalar(earlier.order_by(RunRow.id.desc()).limit(1))
-        return None if found is None else RunLog(self.lease, found)
+            found = previous_of(session, session.get_one(RunRow, self.run_id))
+            return None if found is None else RunLog(self.lease, found.id)
 
     def result(self) -> Result | None:
         with self.lease.store.read() as session:

@@ -9,6 +9,8 @@ from sqlalchemy import select
 
 from tenet.model.conversation import End, Tool
 from tenet.night.batches import clear_away
+from tenet.night.learning.mining import mine_runs
+from tenet.night.report import scorecard
 from tenet.records import Request
 from tenet.stop import Cancelled, Paused, Stop
 from tenet.store import runs
@@ -92,6 +94,7 @@ def test_a_cancelled_batch_that_is_billed_after_the_run_is_settled_then(claude, 
     talk(model=run.model()).run()
     with run.store.write() as session:
         runs.abandon(session, run.id, "It is over.")
+        mine_runs(session, run.repository)
     assert run.log.result().cost_usd > 0.08 and batches.stored  # the worst case still counts
 
     time.sleep(600)
@@ -99,6 +102,9 @@ def test_a_cancelled_batch_that_is_billed_after_the_run_is_settled_then(claude, 
 
     live, late = map(sonnet_price, claude.usages)
     assert run.log.result().cost_usd == pytest.approx(live + late / 2, abs=1e-6)
+    with run.store.read() as session:
+        card, result = scorecard(session, run.repository), run.log.result()
+    assert (card.cost_usd, card.saved_usd) == (result.cost_usd, result.saved_usd)
     assert not batches.stored and not journal(run)
 
 

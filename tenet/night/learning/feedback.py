@@ -10,11 +10,11 @@ from sqlalchemy.orm import Session
 from ...publish.commits import contains_change
 from ...store import offers, runs
 from ...store.offers import Offer, OfferState
-from ...store.tables import RunRow, TicketRow, TupleRow
+from ...store.tables import RunRow, TicketRow
 from ..backend import NightBackend
-from .mining import mine_runs
+from .mining import amend_tuples, decide_unconfirmed, mine_runs
 from .queries import tally_of
-from .tuples import BranchStatus, TrainingTuple
+from .tuples import BranchStatus
 
 # How many of the newest runs with each status are still watched.
 WATCHED = {BranchStatus.OFFERED: 100, BranchStatus.CLOSED: 20, BranchStatus.MERGED: 20}
@@ -124,17 +124,8 @@ def _amend(
     """The runs share one pull request, so its merge counts once."""
     changed = [run for id in run_ids if (run := session.get_one(RunRow, id)).fate != status]
     for run in changed:
-        _amend_run(session, run, status)
+        run.fate = status
+        amend_tuples(session, run, status)
+        decide_unconfirmed(session, run, status)
     if changed and is_news and status is BranchStatus.MERGED:
         tally_of(session, changed[0]).merged += 1
-
-
-def _amend_run(session: Session, run: RunRow, status: BranchStatus) -> None:
-    run.fate = status
-    tally = tally_of(session, run)
-    own = select(TupleRow).filter_by(repository_id=run.repository_id, agent=run.agent)
-    for row in session.scalars(own.filter_by(run_id=run.id)).all():
-        if (was := TrainingTuple.model_validate(row.record)).kept:
-            now = was.replace(fate=status)
-            row.record = now.model_dump(mode="json")
-            tally.gain += (was.delta or 0) * (now.won - was.won)

@@ -7,11 +7,12 @@ from itertools import islice
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from ...records import Plan, Result, Round
+from ...records import AMENDMENTS, Plan, Request, Result, Round
 from ...store.database import Store
 from ...store.leases import is_held
 from ...store.ledger import saved_by, spent_by
-from ...store.tables import RoundRow, RunRow, RunStatus, TicketRow
+from ...store.runs import previous_of
+from ...store.tables import RoundRow, RunRow, RunStatus, TicketRow, TupleRow
 from ...text import listing
 from . import history, queries
 from .tuples import BranchStatus, TrainingTuple, of_rounds
@@ -72,8 +73,42 @@ def mine_rounds(store: Store, repository_id: int) -> int:
 
 def mine_runs(session: Session, repository_id: int, ids: list[int] | None = None) -> int:
     query = _unmined(repository_id) if ids is None else select(RunRow).where(RunRow.id.in_(ids))
-    ended = [run for run in session.scalars(query) if run.fate is None and _has_ended(session, run)]
-    return sum(_mine(session, run) for run in ended)
+    rows = session.scalars(query).all()
+    return sum(_mine(session, run) for run in rows if run.fate is None and _has_ended(session, run))
+
+
+def amend_tuples(session: Session, run: RunRow, status: BranchStatus) -> None:
+    """Give the run's kept rounds this status, and correct its agent's total gain."""
+    tally = queries.tally_of(session, run)
+    own = select(TupleRow).filter_by(repository_id=run.repository_id, agent=run.agent)
+    for row in session.scalars(own.filter_by(run_id=run.id)).all():
+        if (was := TrainingTuple.model_validate(row.record)).kept:
+            now = was.replace(fate=status)
+            row.record = now.model_dump(mode="json")
+            tally.gain += (was.delta or 0) * (now.won - was.won)
+
+
+def decide_unconfirmed(session: Session, run: RunRow, status: BranchStatus) -> None:
+    """Rounds that earlier runs left unconfirmed get this run's status if it took them up."""
+    while (earlier := previous_of(session, run)) and _is_undecided(session, earlier):
+        status = status if _takes_up(run) else BranchStatus.WITHHELD
+        mine_runs(session, earlier.repository_id, [earlier.id])
+        amend_tuples(session, earlier, status)
+        run = earlier
+
+
+def _is_undecided(session: Session, run: RunRow) -> bool:
+    """Whether it ended without a verdict on the commits that it leaves to the next run."""
+    if not run.result or run.result.get("unconfirmed"):
+        return True
+    ticket = session.get(TicketRow, run.id)
+    return bool(ticket and ticket.problem and not run.result.get("branch"))
+
+
+def _takes_up(run: RunRow) -> bool:
+    """An amendment starts from the pull request, and not from what the last run left."""
+    is_amendment = Request.model_validate(run.request).steer.action in AMENDMENTS
+    return bool(run.plan and run.plan["start"] != run.plan["base"] and not is_amendment)
 
 
 def _unmined(repository_id: int) -> Select[RunRow]:
@@ -104,6 +139,8 @@ def _mine(session: Session, run: RunRow) -> int:
         tally.rounds += 1
         tally.kept += bool(each.kept)
         tally.gain += (each.delta or 0) * each.won
+    if status and run.plan and not _is_undecided(session, run):
+        decide_unconfirmed(session, run, status)
     return len(found)
 
 

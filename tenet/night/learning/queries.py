@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
-from ...store.tables import RunRow, TallyRow, TupleRow
+from ...store.tables import ChargeRow, RunRow, TallyRow, TupleRow
 from .tuples import TWIN_SECONDS, TrainingTuple
 
 BATCH = 200  # tuples to a transaction, so that the webhook never waits long
@@ -64,3 +64,16 @@ def tally_of(session: Session, run: RunRow) -> TallyRow:
         session.add(tally := TallyRow(repository_id=run.repository_id, agent=agent, **counts))
         session.flush()
     return tally
+
+
+def recount_costs(session: Session, repository_id: int) -> None:
+    """Add up each agent's charges again, since one was settled after its run had been counted."""
+    is_build = RunRow.request["from_spec"].as_boolean()
+    sums = func.sum(ChargeRow.usd), func.sum(ChargeRow.saved_usd)
+    mined = RunRow.repository_id == repository_id, RunRow.fate.is_not(None)
+    query = select(RunRow.agent, is_build, *sums).join(ChargeRow).where(*mined).group_by(RunRow.id)
+    rows = session.execute(query).all()
+    for tally in session.scalars(select(TallyRow).filter_by(repository_id=repository_id)):
+        own = [row for row in rows if (BUILDS if row[1] else row.agent) == tally.agent]
+        tally.cost_usd = sum(usd for *_, usd, _ in own)
+        tally.saved_usd = sum(saved for *_, saved in own)
