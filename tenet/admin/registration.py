@@ -11,7 +11,7 @@ from github import Github, GithubException
 from sqlalchemy import select
 
 from ..errors import TenetError
-from ..github.app import App
+from ..github.app import App, account_name
 from ..github.client import Api, Unavailable
 from ..service.context import Service
 from ..service.repos import dormancy
@@ -84,8 +84,7 @@ def accounts(service: Service, app: App) -> dict[str, bool]:
 
 
 def account_of(installation: Any) -> str:
-    account = installation["account"]
-    return str(account.get("login") or account["slug"])  # an enterprise has only a slug
+    return account_name(installation["account"])
 
 
 def post_without_token(base_url: str, path: str, **body: object) -> Any:

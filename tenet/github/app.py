@@ -45,8 +45,7 @@ class App:
 
     @property
     def owner(self) -> str:
-        account = self.identity["owner"]
-        return str(account.get("login") or account["slug"])  # an enterprise has only a slug
+        return account_name(self.identity["owner"])
 
     @property
     def login(self) -> str:
@@ -91,6 +90,10 @@ class App:
         """A raw call, since PyGithub's `get_access_token` can't limit a token to a repository."""
         path = f"/app/installations/{installation_id}/access_tokens"
         return repeatable(lambda: self.api().send("POST", path, **scope))
+
+
+def account_name(account: Any) -> str:
+    return str(account.get("login") or account["slug"])  # an enterprise has only a slug
 
 
 def _sign(pem: str, claims: dict[str, Any]) -> str:

@@ -16,9 +16,9 @@ from ..night.outcomes import RunOutcome, RunSummary, by_id, summaries
 from ..night.report import LastNight, last_nights
 from ..publish.scorecard import outcome
 from ..records import StopReason, Withdrawal
-from ..store import offers
+from ..store import offers, setup_pull
 from ..store.offers import Offer, OfferState
-from ..store.queue import tickets
+from ..store.setup_pull import SetupPull
 from ..store.tables import OfferRow, RunRow, StateRow, TicketRow
 
 CLOSED_ISSUES = "issues/closed"
@@ -64,14 +64,15 @@ class Attention:
     gains: list[HeldGain] = field(default_factory=list)
     builds: list[StuckBuild] = field(default_factory=list)
     failures: list[RunSummary] = field(default_factory=list)  # that none of the above tells of
+    setup: SetupPull | None = None  # if it is open
     night: LastNight | None = None  # if something went wrong in it
 
     def __bool__(self) -> bool:
-        return bool(self.has_work or self.failures or self.night)
+        return bool(self.has_work or self.setup or self.failures or self.night)
 
     @property
     def has_work(self) -> bool:
-        """Whether there is something to review, to release, to answer or to build again."""
+        """Whether there is a gain to review or to release, or a build to answer or to retry."""
         return bool(self.pulls or self.gains or self.builds)
 
     @property
@@ -79,7 +80,8 @@ class Attention:
         asking = sum(bool(build.questions) for build in self.builds)
         asking += sum(run.outcome is RunOutcome.QUESTIONS for run in self.failures)
         failed = len(self.builds) + len(self.failures) - asking + bool(self.night)
-        return Counter(pulls=len(self.pulls), asking=asking, failed=failed, held=len(self.gains))
+        pulls = len(self.pulls) + bool(self.setup)
+        return Counter(pulls=pulls, asking=asking, failed=failed, held=len(self.gains))
 
     @staticmethod
     def totals(several: Iterable["Attention"]) -> Counter[str]:
@@ -104,6 +106,8 @@ def attention_of(session: Session, repository_ids: Collection[int]) -> dict[int,
             found[run.row.repository_id].failures.append(run)
     for id, night in last_nights(session, repository_ids).items():
         found[id].night = night if night.troubles and night.began >= since else None
+    for id, pull in setup_pull.of_repositories(session, repository_ids).items():
+        found[id].setup = pull if pull.is_open else None
     for each in found.values():
         each.builds, each.failures = each.builds[-MOST_LISTED:], each.failures[:MOST_LISTED]
     return found
@@ -113,11 +117,6 @@ def hold_reason(offer: Offer) -> HoldReason:
     if offer.state is OfferState.SMALL:
         return HoldReason.SMALL
     return HoldReason.TOO_MANY_OPEN if offer.scheduled else HoldReason.RELEASED
-
-
-def busy_agents(session: Session, repository_id: int) -> set[str]:
-    """Those with a run that is queued or under way, in lower case."""
-    return {asked.agent.lower() for asked in tickets.unfinished(session, repository_id).values()}
 
 
 def note_issue(session: Session, repository_id: int, number: int, is_open: bool) -> None:

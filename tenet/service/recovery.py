@@ -16,17 +16,19 @@ from pydantic_core import to_json
 from redis import RedisError
 from sqlalchemy import select
 
-from ..github import issues
+from ..github import issues, pulls
 from ..github.client import Api, Refused
 from ..github.issues import Issue, Labeling
 from ..github.writes.labels import Label, Stage, starts_run
 from ..github.writes.pull import PullRequest
 from ..github.writes.replies import ReplyTarget
+from ..store import setup_pull
 from ..store.queue import deliveries, outbox
 from ..store.tables import DeliveryRow, StateRow
 from . import dashboard
 from .context import Service
 from .queues import EVENT
+from .repos import recheck
 from .repos.served import ServedRepo
 from .triggers import TRIGGERS
 from .triggers.base import RECONCILED
@@ -106,6 +108,10 @@ def reconcile(served: ServedRepo) -> None:
     with served.service.store.write() as session:
         StateRow.put(session, served.id, deliveries.WATCHED, watched | {"until": now})
         outbox.retry_given_up(session, served.id)  # GitHub is answering
+    if number := served.query(setup_pull.unnoticed):
+        pull = pulls.pull(served.repo, number)
+        with served.store.write() as session:
+            recheck.after_setup_pull(session, served.id, pull)
     dashboard.reconcile(served)
 
 

@@ -56,10 +56,9 @@ def month_caps(session: Session, repository_id: int, at: float) -> list[Cap]:
     ]
 
 
-def spent_this_month(session: Session, repository_id: int | None = None) -> float:
-    """By a repository, or else by the whole installation."""
-    month = _month(time.time())
-    return spent_under(session, f"{month}/{repository_id}" if repository_id else month)
+def spent_this_month(session: Session) -> float:
+    """By the whole installation."""
+    return spent_under(session, _month(time.time()))
 
 
 def cap_month(session: Session, repository_id: int, usd: float | None) -> None:

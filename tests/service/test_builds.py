@@ -113,6 +113,15 @@ def test_setup_proposes_the_models_recipe_and_pays_for_it_once(create, claude, s
     assert config.startswith("# ours") and '"touch ~/a"' in config and "touch ~/a" in pull.body
     assert len(claude.requests) == before + 1
 
+    repo.open_issue("Anything", labels=["tenet/agent:points"])  # its gain brings the dashboard
+    settle()
+    board = repo.issues[-1]
+    assert f"#{pull.number} sets Tenet up" in board.body and issue.labels == ["tenet/review"]
+    pull.merge()
+    settle()
+    assert "sets Tenet up" not in board.body
+    assert issue.labels == ["tenet/done"] and pull.head not in repo.git("branch")
+
 
 def test_a_build_in_conflict_waits_is_made_again_and_is_lost(create, claude, prefer, settle):
     repo, old = create(PROJECT), PROJECT["tests/test_old.py"]

@@ -80,7 +80,7 @@ def test_workers_together_stay_under_a_shared_cap(store):
 
     assert sum(together(spend)) == 1
     with store.read() as session:
-        assert spent_this_month(session, 1) == 1
+        assert spent_this_month(session) == 1
 
 
 def test_any_text_and_any_number_can_be_stored(store):

@@ -16,13 +16,15 @@ from tenet.night.planner import CandidateAgent
 from tenet.night.report import scorecard
 from tenet.records import Request, RequestDetails, Round
 from tenet.run.context import Progress
-from tenet.service import dashboard
+from tenet.service import dashboard, recovery
+from tenet.service.repos.served import ServedRepo
 from tenet.service.runs.progress import Reporter
 from tenet.stop import Overdue, Stop
-from tenet.store import leases, ledger, offers, preferences
+from tenet.store import leases, ledger, offers, preferences, setup_pull
 from tenet.store.queue import outbox
 from tenet.store.runs import RunLog
-from tenet.store.tables import ChargeRow, NightRow, RunRow, TicketRow
+from tenet.store.tables import ChargeRow, NightRow, OutboxRow, RunRow, TicketRow
+from tests.support.repo import COUNTER, verdicts
 from tests.web import example
 from tests.web.site import words
 
@@ -175,6 +177,35 @@ def test_a_closed_pull_requests_gain_counts_nowhere(site, rita):
     assert after("merged", BranchStatus.MERGED) == (60, 40, 40, 2)
 
 
+def test_unconfirmed_rounds_share_the_fate_of_the_run_that_takes_them_up(site, rita):
+    def run(before, after, carries=False, **result):
+        id = gain(session, "cli-speed", None, before, after)
+        example.amend_result(session, id, **result)
+        if carries:
+            row = session.get_one(RunRow, id)
+            row.plan = row.plan | {"start": "carried"}
+        mine_runs(session, 1)
+        return f"head-{id}"
+
+    def total():
+        return scorecard(session, 1).line_of("cli-speed").gain
+
+    stopped = {"branch": None, "unconfirmed": True}
+    with site.store.write() as session:
+        run(100, 92, **stopped)
+        run(92, 88, carries=True, **stopped)
+        head = run(88, 86, carries=True)
+        for status, expected in ((BranchStatus.CLOSED, 0), (BranchStatus.MERGED, 14)):
+            record_decision(session, 1, [head], status)
+            assert total() == expected
+        run(86, 80, **stopped)
+        run(80, 79, carries=True, branch=None)  # the confirmation refuses both
+        assert total() == 14
+        run(86, 80, **stopped)
+        run(86, 85)  # it starts from the base again
+        assert total() == 15
+
+
 def test_paging_goes_both_ways_and_keeps_the_filter(site, rita):
     with site.store.write() as session:
         for _ in range(35):
@@ -241,3 +272,39 @@ def test_a_live_run_shows_its_newest_step_and_when_an_outage_is_tried_again(site
     for run, status, at in ((id, "Waiting", run_at), (won, "Publishing", write_at)):
         page = rita.text(f"{REPO}/runs/{run}")
         assert f"#{run} {status}" in page and re.search(f"502. Tenet tries again on .*{at}", page)
+
+
+def test_the_output_of_a_refused_confirmation_is_on_the_runs_page(start, counter, tmp_path):
+    fails = "{ echo '<b>the cause</b>'; echo the last line; exit 1; } >&2"
+    check = f"test ! -e {tmp_path}/broken || {fails}\n"
+    counter.commit({"eval/score.sh": check + COUNTER["eval/score.sh"]})
+    result = counter.agent("echo 2 > src/value.txt", f"touch {tmp_path}/broken").run("--no-sandbox")
+    assert (verdicts(result), result["branch"]) == (["kept", "reverted"], None)
+
+    page = start(TENET_HOME=str(counter.home)).operator().get("/local/1/runs/1").text
+    output = re.search(r'(?s)Nothing is delivered.*?<pre class="output"[^>]*>(.*?)</pre>', page)[1]
+    assert "&lt;b&gt;the cause&lt;/b&gt;\nthe last line" in output
+
+
+def test_a_local_night_that_fails_while_preparing_is_the_last_night(start, counter):
+    counter.agent("true").write({".tenet/config.toml": '[night]\nschedule = "often"'})
+    assert counter.tenet("nightly").status == 2
+    counter.write({".tenet/config.toml": ""})
+
+    browser = start(TENET_HOME=str(counter.home)).operator()
+    assert "It could not go on" in words(section(browser, "last-night", "/local/1"))
+    assert "schedule" in words(section(browser, "needs-you", "/local/1"))
+
+
+def test_the_pull_request_that_sets_tenet_up_needs_a_review(site, rita, widgets):
+    widgets.push({"a": "1"}, branch=setup_pull.BRANCH)
+    pull = widgets.open_pull(setup_pull.BRANCH)
+    with site.store.write() as session:  # as an earlier version left it
+        sent = {"payload": {"branch": pull.head}, "remote_id": pull.number}
+        session.add(OutboxRow(repository_id=1, key="pull:a", kind="PullRequest", **sent))
+        outbox.find(session, 1, "pull:a").close()
+    recovery.reconcile(ServedRepo.load(site.service, 1))
+    assert f"To review Pull request #{pull.number}" in words(section(rita, "needs-you"))
+    assert "1 to review" in rita.text("/")
+    with site.store.read() as session:
+        assert outbox.find(session, 1, dashboard.KEY) is None  # no issue is opened for it alone

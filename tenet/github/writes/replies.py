@@ -40,10 +40,13 @@ class Comment(Write):
 
     def _find(self, repo: Repo) -> int | None:
         """Anyone can copy a marker, so the author must match too."""
-        for each in repo.github.get_issue(self.issue).get_comments():
+        for each in self._neighbours(repo):
             if has_marker(each.body, self.name) and each.user and each.user.login == repo.login():
                 return each.id
         return None
+
+    def _neighbours(self, repo: Repo) -> list[issues.PostedComment]:
+        return issues.comments(repo, self.issue)
 
 
 class ThreadReply(Comment):
@@ -70,11 +73,8 @@ class ThreadReply(Comment):
         """The thread may have been deleted, and the answer is still owed."""
         return [Comment(issue=self.issue, name=f"{self.name}-{self.thread}", body=self.body)]
 
-    def _find(self, repo: Repo) -> int | None:
-        for each in issues.thread(repo, self.issue, self.thread):
-            if has_marker(each.body, self.name) and each.user and each.user.login == repo.login():
-                return each.id
-        return None
+    def _neighbours(self, repo: Repo) -> list[issues.PostedComment]:
+        return issues.thread(repo, self.issue, self.thread)
 
 
 class Reaction(Write):

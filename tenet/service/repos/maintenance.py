@@ -52,7 +52,7 @@ def maintain(served: ServedRepo, lease: Lease) -> None:
 
 def _idle_offers(session: Session, repository_id: int, states: list[OfferState]) -> list[Offer]:
     """Those of agents that may run, and have no run queued or under way."""
-    busy = {asked.agent.lower() for asked in tickets.unfinished(session, repository_id).values()}
+    busy = tickets.busy_agents(session, repository_id)
     return [
         offer
         for offer in offers.find(session, repository_id, states)

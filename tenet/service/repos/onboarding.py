@@ -23,12 +23,13 @@ from ...stop import Stop
 from ...store.leases import Lease
 from ...store.memos import Memos
 from ...store.queue import outbox
+from ...store.setup_pull import BRANCH
 from ...workspace.git.commits import commits, people
 from ...workspace.project import Project
 from ...workspace.sandbox.bubblewrap import check_sandbox
 from .served import ServedRepo, has_agent_files
 
-BRANCH, TITLE = "tenet/set-up", "Set up Tenet"
+TITLE = "Set up Tenet"
 EMPTY = "The repository has no commits yet."
 
 

@@ -14,6 +14,7 @@ from ...run.onboard import Survey, survey, with_recipes
 from ...run.recipe.editing import with_recipe
 from ...stop import Stop
 from ...store.ledger import Ledger, cap_month
+from ...store.setup_pull import BRANCH
 from ...workspace.project import Project
 from ..repos import onboarding
 from .progress import Reporter
@@ -24,10 +25,10 @@ TITLE = "Set how Tenet installs and tests the project"
 
 def offer_recipe(run: QueuedRun, reply_to: ReplyTarget, stop: Stop) -> Publication:
     """A repository with no agents gets the whole onboarding pull request."""
-    served, lease, tip = run.served, run.log.lease, run.served.tip_of(onboarding.BRANCH)
+    served, lease, tip = run.served, run.log.lease, run.served.tip_of(BRANCH)
     if onboarding.has_others_commits(served, tip):
-        raise ConfigError(f"{onboarding.BRANCH} has a person's commits. Merge or delete it first.")
-    served.check_publishable(onboarding.BRANCH, served.base)
+        raise ConfigError(f"{BRANCH} has a person's commits. Merge or delete it first.")
+    served.check_publishable(BRANCH, served.base)
     project = Project.of(served.mirror, served.mirror.entries(served.base), ".")
     onboards = not served.agent_files(served.base).names
     found = _ask(run, project, stop)
@@ -46,7 +47,7 @@ def offer_recipe(run: QueuedRun, reply_to: ReplyTarget, stop: Stop) -> Publicati
         )
     onboarding.push(served, lease, head, tip)
     said = " ".join(each.recipe.note for each in found.projects)
-    return Publication([pull.replace(reply_to=reply_to, said=said)])
+    return Publication([pull.replace(reply_to=reply_to, said=said, issue=run.request.issue)])
 
 
 def _ask(run: QueuedRun, project: Project, stop: Stop) -> Survey:

@@ -14,6 +14,7 @@ from ...github.writes.replies import Comment
 from ...records import Request
 from ...store import offers, runs
 from ...store.offers import Offer, OfferState
+from ...store.queue import tickets
 from .. import attention, dashboard, stopping
 from ..attention import HeldGain, StuckBuild
 from ..issue_requests import build_request
@@ -85,7 +86,7 @@ class BoxTicked(RepositoryTrigger):
 def _require_idle(reply: Reply, agent: str) -> None:
     if refusal := reply.query(stopping.refusal, agent):
         raise ConfigError(refusal)
-    if agent.lower() in reply.query(attention.busy_agents):
+    if agent.lower() in reply.query(tickets.busy_agents):
         raise ConfigError(f"{agent} is already queued or running. Tick again once it has ended.")
 
 

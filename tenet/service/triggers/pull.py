@@ -10,7 +10,7 @@ from ...github.writes.labels import Label, Stage
 from ...night.learning import feedback
 from ...night.learning.tuples import BranchStatus
 from ...publish import asking_issues, offer_sync
-from ...store import offers
+from ...store import offers, setup_pull
 from ...store.offers import Offer, OfferState
 from ...store.queue import maintenance_tasks
 from ...store.queue.maintenance_tasks import MaintenanceKind
@@ -29,6 +29,8 @@ class PullChanged(RepositoryTrigger):
         return acted and self.pull_request.is_ours
 
     def respond(self, reply: Reply) -> None:
+        if self._is_setup(reply):
+            reply.defer(recheck.after_setup_pull, pulls.pull(reply.repo, self.pull_request.number))
         if self.action not in ("closed", "reopened"):
             reply.defer(recheck.for_auto_merge)
             return
@@ -41,6 +43,10 @@ class PullChanged(RepositoryTrigger):
         if self.action == "reopened" or not (pull.is_open or pull.merged_at):
             _tell_issues(reply, offer, pull)
         reply.defer(recheck.pulls)
+
+    def _is_setup(self, reply: Reply) -> bool:
+        branch, author = self.pull_request.head.ref, self.pull_request.user
+        return branch == setup_pull.BRANCH and bool(author and author.login == reply.repo.login())
 
     def _update_offer(
         self, session: Session, repository_id: int, offer: Offer, changes: offer_sync.Changes

@@ -47,6 +47,11 @@ def unfinished(session: Session, repository_id: int) -> dict[int, Request]:
     return {id: Request.model_validate(request) for id, request in rows}
 
 
+def busy_agents(session: Session, repository_id: int) -> set[str]:
+    """Those with a run that is queued or under way, in lower case."""
+    return {asked.agent.lower() for asked in unfinished(session, repository_id).values()}
+
+
 def last_asked(session: Session, repository_id: int, number: int) -> Request | None:
     """The newest request for work that was made on this issue or pull request."""
     asked = _requests_on(session, repository_id, number).values()
