@@ -1,6 +1,7 @@
 """The shell commands that well-known GitHub actions stand for."""
 
 import re
+import shlex
 from collections.abc import Mapping
 
 from ...workspace.project import Project
@@ -31,6 +32,7 @@ COMMANDS = {
     "nick-fields/retry": "{command}",
     **dict.fromkeys(("coactions/setup-xvfb", "gabrielbb/xvfb-action"), "{run}"),
 }
+INPUT = re.compile(r"(?:(?P<package>\S+)@)?\{(?P<input>[\w-]+)\|?(?P<default>[^}]*)\}")
 # The tool that an action installs, and the input that names its version.
 TOOLS = {
     "actions/setup-python": ("python", "python-version"),
@@ -66,7 +68,16 @@ def action_script(action: str, ref: str, inputs: Mapping[str, str], project: Pro
         return None
     tool, version = tool_version(action, ref, inputs)
     install = install_tool(tool, version) if version or tool == "golangci-lint" else ""
-    command = re.sub(
-        r"\{([\w-]+)\|?([^}]*)\}", lambda it: inputs.get(it[1]) or it[2], COMMANDS.get(action, "")
-    )
-    return f"{install}\n{command.replace('@latest', '') if command[:2] == 'uv' else command}"
+    command = INPUT.sub(lambda it: _filled(it, inputs), COMMANDS.get(action, ""))
+    return f"{install}\n{command}"
+
+
+def _filled(field: re.Match[str], inputs: Mapping[str, str]) -> str:
+    """uv takes `@` before one version, and nothing before a range such as `~= 24.0`."""
+    package, value = field["package"], inputs.get(field["input"]) or field["default"]
+    if not package:
+        return value
+    if not field.string.startswith("uv"):
+        return shlex.quote(f"{package}@{value}")
+    version = "" if value == "latest" else value.replace(" ", "")
+    return shlex.quote(package + "@" * version[:1].isalnum() + version)

@@ -199,10 +199,8 @@ def _changed_state(call: CiCommand) -> CiCommand | None:
     name, *rest = words(call.text) or [""]
     if not is_simple(call.text):
         return None
-    if name in ("cd", "pushd") and rest:
-        return call if "$" in rest[0] else call.inside(unquoted(rest[0]))
-    if name == "popd":
-        return call.inside("..")
+    if (name in ("cd", "pushd") and rest) or name == "popd":
+        return replace(_moved(call, name, "".join(rest[:1])), last_folder=call.folder)
     pairs = [ASSIGNMENT.match(word) for word in (rest if name == "export" else [name, *rest])]
     if not all(pairs):
         return None
@@ -210,6 +208,17 @@ def _changed_state(call: CiCommand) -> CiCommand | None:
     if name == "export":
         return replace(call.with_env(values), unexported=call.unexported - {*values})
     return replace(call.with_env(values), unexported=call.unexported | values.keys() - {*call.env})
+
+
+def _moved(call: CiCommand, name: str, place: str) -> CiCommand:
+    if name == "popd":
+        *rest, folder = call.came_from or [call.folder]
+        return replace(call, folder=folder, came_from=tuple(rest))
+    if name == "pushd":
+        call = replace(call, came_from=(*call.came_from, call.folder))
+    if place == "-":
+        return replace(call, folder=call.last_folder)
+    return call if "$" in place else call.inside(unquoted(place))
 
 
 def _without_assignments(call: CiCommand) -> CiCommand:

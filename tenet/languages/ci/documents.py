@@ -17,6 +17,13 @@ class UnreadableCi(Exception):
     """Why a part of the CI can't be followed. The message becomes a `LeftOut.why`."""
 
 
+class _TextLoader(yaml.BaseLoader):
+    def construct_scalar(self, node: Any) -> str:
+        """YAML also spells its truth values True and TRUE."""
+        text = str(super().construct_scalar(node))
+        return text.lower() if not node.style and text.lower() in ("true", "false") else text
+
+
 def with_reading_limit(project: Project) -> Project:
     """Files that call one another are read again and again, so the total has a limit too."""
     total = 0
@@ -43,7 +50,7 @@ def load_yaml(project: Project, name: str) -> dict[str, Any]:
     text = limited_text(project, name)
     try:
         _check_nesting(text)
-        document = yaml.load(text, yaml.BaseLoader)
+        document = yaml.load(text, _TextLoader)
     except yaml.YAMLError as error:
         raise UnreadableCi(f"{name} is not valid YAML") from error
     values, characters = [document], 0

@@ -28,6 +28,8 @@ class CiCommand:
     text: str
     source: str
     folder: str = "."  # from the root of the repository
+    came_from: tuple[str, ...] = ()  # the folders that `popd` returns to, the latest last
+    last_folder: str = "."  # the one that `cd -` returns to
     env: Mapping[str, str] = field(default_factory=dict)
     unexported: frozenset[str] = frozenset()  # the names in `env` that only the shell sees
     python: str = ""  # the version that it runs with, such as 3.12

@@ -51,7 +51,8 @@ class WorkflowReader:
     ) -> Iterator[CiJob]:
         scope = scope.with_env(workflow.get("env"))
         for name, table in as_table(workflow, "jobs").items():
-            job = {"defaults": workflow.get("defaults")} | as_table(table)
+            run = as_table(workflow, "defaults", "run") | as_table(table, "defaults", "run")
+            job = as_table(table) | {"defaults": {"run": run}}
             call = replace(scope.call, text=f"job {name}", source=f"{path}, job {name}")
             matrix = resolve(as_table(job, "strategy").get("matrix"), scope.contexts)
             for values in chosen_combinations(as_table(matrix), self.versions):

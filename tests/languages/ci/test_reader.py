@@ -297,3 +297,29 @@ def test_a_workflow_runs_the_tests_also_through_a_task_runner():
 
     assert read(files | workflow(test=job("tox"))).ci_runs_tests
     assert listed(alone := read(files))[-1] == "test: pytest" and not alone.ci_runs_tests
+
+
+def test_a_job_s_defaults_replace_only_those_of_the_same_name():
+    jobs = {"a": job("pytest", defaults={"run": {"shell": "bash"}})}
+    text = {"on": "push", "defaults": {"run": {"working-directory": "api"}}, "jobs": jobs}
+    assert listed(read({CI: yaml.dump(text)})) == ["test: cd api && pytest"]
+
+
+@pytest.mark.parametrize(("enter", "leave"), [("pushd", "popd"), ("cd", "cd -")])
+def test_a_script_returns_to_the_folder_that_it_left(enter, leave):
+    steps = read(workflow(a=job(f"{enter} packages/core\nmypy .\n{leave}\npytest")))
+    assert sorted(listed(steps)) == ["check: cd packages/core && mypy .", "test: pytest"]
+
+
+@pytest.mark.parametrize(
+    ("version", "wanted"), [("~= 24.0", "'black~=24.0'"), ("24.1", "black@24.1")]
+)
+def test_an_action_may_name_a_range_of_versions(version, wanted):
+    steps = read(workflow(a=job({"uses": "psf/black@stable", "with": {"version": version}})))
+    assert listed(steps)[:2] == [f"setup: uv tool install {wanted}", "check: black --check ."]
+
+
+@pytest.mark.parametrize("true", ["True", "TRUE"])
+def test_truth_values_are_read_in_each_spelling(true):
+    text = workflow(a=job({"run": "mypy .", "continue-on-error": True}, "pytest"))[CI]
+    assert listed(read({CI: text.replace("true", true)})) == ["test: pytest"]
