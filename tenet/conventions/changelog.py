@@ -7,7 +7,7 @@ from typing import Literal
 
 from ..workspace.git.mirror import Mirror
 from ..workspace.project import Project
-from .sources import FORBIDS, Sources, is_habit
+from .sources import Sources, forbids, is_habit
 
 FILE = re.compile(r"(?i)^(docs?/)?(change(s|log)|history|news|release[-_]notes)(\.(md|rst|txt))?$")
 UNRELEASED = re.compile(r"(?im)^.{0,30}\b(unreleased|development version|in development)\b.{0,20}$")
@@ -30,6 +30,11 @@ class Changelog:
     types: tuple[str, ...] = ()  # of towncrier's fragments
     section: str = ""  # the file's heading for what is not released
     start: str = field(default="", compare=False)  # of the file, to show the form of its entries
+
+    @property
+    def example(self) -> str:
+        """A path that an entry could be written to."""
+        return self.path if self.tool == "file" else f"{self.path}/entry{self.ending}"
 
     @property
     def pattern(self) -> str:
@@ -78,7 +83,7 @@ def _single_file(sources: Sources) -> Changelog | None:
         return None
     path = min(found, key=lambda path: "/" in path)
     said = [s for s in sources.guide_sentences if ENTRY.search(s)]
-    if any(map(FORBIDS.search, said)):
+    if any(forbids(sentence, ENTRY) for sentence in said):
         return None
     text = sources.project.text(path)
     section = UNRELEASED.search(text[:3000])

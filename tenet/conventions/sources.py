@@ -12,6 +12,9 @@ PLACES = (".github/", "", "docs/")  # where GitHub looks, in its order
 GUIDES = re.compile(r"(?i)^(\.github/|docs?/)?(contributing|pull_request_template)(\.\w+|/.+)?$")
 BOT = re.compile(r"(?i)\[bot\]|\bbot\b|renovate|github-actions")
 FORBIDS = re.compile(r"(?i)\b(not|never|no need|avoid|automatic\w*|generated)\b|n['\u2019]t\b")
+REMINDS = re.compile(r"(?i)(\bnot|\bnever|n['\u2019]t) forget")
+LACKING = re.compile(r"(?i)\bwithout (\S+ ){0,3}\W*$")
+CONDITION = re.compile(r"(?i)\b(if|unless|when)\b[^,]*")
 SEARCHED, RECENT = 150, 30  # commits
 FEWEST = 5  # commits that make a habit
 
@@ -33,11 +36,11 @@ class Sources:
         return Project.of(self.mirror, {path: e for path, e in files.items() if e.is_file})
 
     def texts(self, paths: re.Pattern[str]) -> list[str]:
-        return [self.project.text(path) for path in self.project.matching(paths)]
+        return [self.project.text(p).replace("\r\n", "\n") for p in self.project.matching(paths)]
 
     def asks_for(self, topic: re.Pattern[str]) -> bool:
         """Whether the contributors' guide or the template names this, other than to forbid it."""
-        return any(topic.search(s) and not FORBIDS.search(s) for s in self.guide_sentences)
+        return any(topic.search(s) and not forbids(s, topic) for s in self.guide_sentences)
 
     @cached_property
     def guide_sentences(self) -> list[str]:
@@ -54,6 +57,14 @@ class Sources:
             for author, message, paths in zip(*(fields[i::3] for i in range(3)), strict=False)
             if not (BOT.search(author) or looks_like_tenets(author.rpartition(" ")[2], message))
         ][:RECENT]
+
+
+def forbids(sentence: str, topic: re.Pattern[str]) -> bool:
+    """A "not" may also ask for a thing: "don't forget it", or "we can't merge without it"."""
+    if not (found := topic.search(sentence)) or LACKING.search(sentence[: found.start()]):
+        return False
+    said = sentence[: found.end()] + CONDITION.sub("", sentence[found.end() :])
+    return bool(FORBIDS.search(REMINDS.sub("", said)))
 
 
 def is_habit(cases: list[bool], share: float = 0.5) -> bool:

@@ -21,6 +21,7 @@ from tests.run.test_inherited import Graph
 
 RULES = {"type-enum": [2, "always", ["bug", "chore"]], "header-max-length": [2, "always", 50]}
 YAML_RULES = "rules:\n  type-enum:\n    - 2\n    - always\n    - - bug\n      - chore\n"
+TITLES = "uses: amannn/action-semantic-pull-request@v5\nwith:\n  types: |\n    a\n    b\n"
 ROUND = "Round\n\nTenet-Score: a 1 -> 2"
 LOG = {"CHANGES.md": "# Unreleased\n"}
 AGENT = Agent.model_validate(
@@ -46,6 +47,11 @@ def root(git):
         ({".commitlintrc.yml": YAML_RULES}, CommitStyle(("bug", "chore"), True)),
         ({"pyproject.toml": "[tool.commitizen]"}, CommitStyle(TYPES, True)),
         ({"CONTRIBUTING.md": "Use `git commit -s`."}, CommitStyle(sign_off=PLACEHOLDER)),
+        (
+            {"CONTRIBUTING.md": "Work without a DCO can't be merged."},
+            CommitStyle(sign_off=PLACEHOLDER),
+        ),
+        ({".github/workflows/pr.yml": TITLES.replace("\n", "\r\n")}, CommitStyle(("a", "b"), True)),
         ({"CONTRIBUTING.md": "We don't use conventional commits."}, CommitStyle()),
     ],
 )
@@ -80,6 +86,8 @@ def test_git_reads_the_trailers_and_the_coder_can_add_none(git):
         ({"pyproject.toml": "[tool.scriv]\nformat = 'md'"}, "changelog.d/a.md"),
         ({"releasenotes/notes/old.yaml": ""}, "releasenotes/notes/a.yaml"),
         (LOG | {"CONTRIBUTING.md": "Add a line to the changelog."}, "CHANGES.md"),
+        (LOG | {"CONTRIBUTING.md": "Don't forget to update the changelog."}, "CHANGES.md"),
+        (LOG | {"CONTRIBUTING.md": "Update the changelog if it is not a typo."}, "CHANGES.md"),
     ],
 )
 def test_a_required_entry_is_in_scope_and_is_missed(git, root, files, entry):
