@@ -83,10 +83,11 @@ class Go(Language):
         return [*TEST.findall(source), *(name for name, _ in EXAMPLE.findall(source))]
 
     def test_file_command(self, project: Project, path: str) -> str:
-        names = self.test_names(path, project.read(path).decode(errors="replace"))
+        """A file with no test of its own, such as one of a suite's methods, runs its package."""
+        names = self.test_names(path, project.text(posixpath.relpath(path, project.workdir)))
         folder = posixpath.relpath(posixpath.dirname(path) or ".", project.workdir)
-        pattern = f"^({'|'.join(names)})$"
-        return f"cd {shlex.quote(f'./{folder}')} && go test -run {shlex.quote(pattern)} ."
+        selected = ["-run", f"^({'|'.join(names)})$"] if names else []
+        return f"cd {shlex.quote(f'./{folder}')} && go test {shlex.join([*selected, '.'])}"
 
     def examples(self, source: bytes) -> list[bytes]:
         outputs = (output for _, output in EXAMPLE.findall(source.decode(errors="replace")))

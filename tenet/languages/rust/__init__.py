@@ -14,14 +14,20 @@ from ..base import EntryPoint, Language, LockFile, Suite
 from ..results import Case, one_line_results
 from ..tools import install_tool
 from ..usage import OutputUsage
-from .inline_tests import doctest_texts, test_functions, test_items, with_test_items_of
+from .inline_tests import (
+    RUNS_UNDER_ITS_NAME,
+    doctest_texts,
+    test_functions,
+    test_items,
+    with_test_items_of,
+)
 from .programs import cargo_programs, install_programs
 from .results import logged_results
 
 SANDBOX = Path(__file__).with_name("sandbox")
 RESULT = re.compile(r"test (?P<name>\S+)( - should panic)? \.\.\. (?P<result>ok|FAILED|ignored)")
 RUNS_TESTS = re.compile(r"\bcargo( \+\S+)? (test|nextest)\b")
-TEST_TARGET = re.compile(r"(?:^|/)tests/([^/]+?)(?:\.rs|/main\.rs)$")
+TEST_TARGET = re.compile(r"(?P<package>.*/|)tests/(?P<name>[^/]+?)(?:\.rs|/main\.rs)")
 
 
 class Rust(Language):
@@ -77,15 +83,17 @@ class Rust(Language):
         return one_line_results(RESULT, lines)
 
     def test_names(self, path: str, source: str) -> list[str]:
-        return test_functions(source.encode())
+        return test_functions(source.encode(), RUNS_UNDER_ITS_NAME)
 
     def test_file_command(self, project: Project, path: str) -> str:
         """Cargo finds the package from the folder that it is started in."""
         folder = posixpath.relpath(posixpath.dirname(path) or ".", project.workdir)
-        if target := TEST_TARGET.search(path):
-            selected = ["--test", target[1]]
+        target = TEST_TARGET.fullmatch(path)
+        if target and f"{target['package']}Cargo.toml" in project.paths:
+            selected = ["--test", target["name"]]
         else:
-            selected = ["--tests", "--", *test_functions(project.read(path))]
+            source = project.read(path) if path in project.paths else b""
+            selected = ["--tests", "--", *test_functions(source)]
         return f"cd {shlex.quote(f'./{folder}')} && cargo test {shlex.join(selected)}"
 
     def test_spans(self, source: bytes) -> list[range]:

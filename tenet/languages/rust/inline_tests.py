@@ -11,6 +11,8 @@ from tree_sitter import Language, Node, Parser
 GRAMMAR = Language(tree_sitter_rust.language())
 # These match attributes with their blank space removed.
 RUNS_AS_TEST = re.compile(rb"#\[(\w+::)*(test|rstest|test_case|quickcheck|proptest)[\](]")
+# With rstest and test_case, each case is a test with a name of its own.
+RUNS_UNDER_ITS_NAME = re.compile(rb"#\[(\w+::)*(test|quickcheck|proptest)[\](]")
 ONLY_FOR_TESTS = re.compile(rb"#!?\[(bench\]|cfg\((all\(([^()]*,|\w+\([^()]*\),)*)?(doc)?test[,)])")
 COMMENTS = ("line_comment", "block_comment")
 CONTAINERS = ("mod_item", "impl_item", "trait_item")
@@ -59,12 +61,12 @@ def doctest_texts(source: bytes) -> list[bytes]:
     return texts
 
 
-def test_functions(source: bytes) -> list[str]:
+def test_functions(source: bytes, marked: re.Pattern[bytes] = RUNS_AS_TEST) -> list[str]:
     def within(node: Node) -> Iterator[str]:
         for child in node.named_children:
             if child.type != "function_item":
                 yield from within(child) if child.type in ("mod_item", "declaration_list") else ()
-            elif any(RUNS_AS_TEST.match(_compact(each)) for each in attributes_of(child)):
+            elif any(marked.match(_compact(each)) for each in attributes_of(child)):
                 yield _text(child.child_by_field_name("name")).decode(errors="replace")
 
     return list(within(_parse(source)))

@@ -23,7 +23,6 @@ from ...workspace.sandbox.session import Session
 from ...workspace.views import View
 from ...workspace.workspace import Workspace
 from .groups import SOURCES, CheckSuite, GroupCode, decoded, encoded
-from .merging import TextEdit
 from .outcomes import failures, names_in
 from .placing import placed
 
@@ -61,7 +60,8 @@ class GroupEval(Eval):
             return view
         bare = workspace.mirror.commit(view.tree, None, "Without the checks", FIXED_DATE)
         # Pinning again would undo a held-out edit of a new test file, which is itself pinned.
-        return workspace.unpinned_view(placed(workspace.mirror, bare, self.edits))
+        edited = placed(workspace.mirror, bare, self.edits, add=GroupCode.ready_to_run)
+        return workspace.unpinned_view(edited)
 
     def _checks(self, code: GroupCode, session: Session, project: Project) -> list[Check]:
         group = code.group
@@ -114,7 +114,10 @@ class ChecksBuiltin(Builtin):
         groups = self.suite.groups
         stored = (path for group in groups for path in (group.source, group.original))
         elsewhere = [path for path in stored if path and not is_under(path, SOURCES)]
-        return [SOURCES, *elsewhere, *(g.new_file for g in groups if g.new_file and g.held_out)]
+        held = [group for group in groups if group.held_out]
+        # The agent file lists such tests by the runner's names, which include their parameters.
+        naming = [self.agent.file] if any(group.tests for group in held) else []
+        return [SOURCES, *elsewhere, *naming, *(g.new_file for g in held if g.new_file)]
 
     def admit(self, diff: Diff) -> None:
         if hooks := runner_hooks(diff):
@@ -144,7 +147,7 @@ class ChecksBuiltin(Builtin):
 def touches_checks(code: GroupCode, before: str, after: str) -> bool:
     """Whether a change to a file that the group edits alters, repeats or displaces its tests."""
     file, edit = code.group.file or "", code.edit
-    was, now = (TextEdit(text, edit.applied_to(text)).added_words for text in (before, after))
+    was, now = ((edit.is_in(text), edit.conflicts_with(text)) for text in (before, after))
     old, new, *sides = (
         parse(file, encoded(text)) or {} for text in (edit.before, edit.after, before, after)
     )

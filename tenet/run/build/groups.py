@@ -72,11 +72,24 @@ class GroupCode:
 
     def added_to(self, text: str) -> str:
         """A file that has the new tests already stays as it is: a person may have reworked them."""
+        taken = self._names_taken(text)
+        if taken and (self.group.held_out or taken == self.added_tests):
+            return text
+        return self.edit.applied_to(text)
+
+    def ready_to_run(self, text: str) -> str:
+        """The builder can't know the held-out tests' names, so its own may have taken one."""
+        if not (self.group.held_out and self._names_taken(text)) or self.edit.is_in(text):
+            return self.added_to(text)
+        if (language := language_of(self.group.file or "")).has_inline_tests:
+            return decoded(language.with_tests_of(encoded(text), encoded(self.text)))
+        return self.text
+
+    def _names_taken(self, text: str) -> list[str]:
         with suppress(SyntaxError, ValueError):
             present = names_in(self.group.file or "", text)
-            if self.added_tests and set(self.added_tests) <= set(present):
-                return text
-        return self.edit.applied_to(text)
+            return [name for name in self.added_tests if name in present]
+        return []
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, fields
 
+from ...conventions.changelog import required_changelog
 from ...judge.diff import Refusal
 from ...judge.judge import REFUSALS, Judge, ScoredCommit, Verdict, refused
 from ...judge.noise.models import Effect
@@ -51,11 +52,14 @@ class BuildJudge(Judge):
         return None
 
     def left_to_mend(self, commit: str) -> Refusal | None:
-        """What would make a draft of a commit whose checks all pass."""
+        """What would make a draft of a commit whose checks all pass, and a round can mend."""
         if fault := self.final_fault(commit):
             return Refusal(f"With the checks in the tree {fault}.", fault.output)
-        workspace = self.workspace
-        missing = entry_due(workspace.mirror, self.builtin.suite.kind, workspace.base, commit)
+        mirror, base = self.workspace.mirror, self.workspace.base
+        changelog = required_changelog(mirror, base)
+        if not (changelog and self.rules.may_write(changelog.example)):
+            return None
+        missing = entry_due(mirror, self.builtin.suite.kind, base, commit)
         return Refusal(missing) if missing else None
 
     def judge(self, best: ScoredCommit, commit: str) -> Verdict:

@@ -38,9 +38,13 @@ class TextEdit:
         block = "".join(hunks[-1].new) if hunks else ""
         return bool(block.strip()) and text.count(block) >= self.after.count(block)
 
-    @property
-    def added_words(self) -> Counter[str]:
-        return Counter(WORD.findall(self.after)) - Counter(WORD.findall(self.before))
+    def conflicts_with(self, text: str) -> bool:
+        """Whether both change the same words, so that the result depends on which comes first."""
+        if self.is_in(text):
+            return False
+        old, theirs, ours = map(_lines, (self.before, text, self.after))
+        one, other = ("".join(_merged(old, *sides)) for sides in ((theirs, ours), (ours, theirs)))
+        return Counter(WORD.findall(one)) != Counter(WORD.findall(other))
 
     @property
     def patch(self) -> str:
@@ -53,6 +57,17 @@ class _Hunk:
     start: int
     stop: int
     new: list[str]
+
+    @property
+    def indent(self) -> int:
+        line = next(filter(str.strip, self.new), "")
+        return len(line) - len(line.lstrip())
+
+    def is_part_of(self, other: "_Hunk") -> bool:
+        """Whether `other` adds this and more at the same place, as when both import one name."""
+        size, places = len(self.new), {self.start, self.stop, other.start, other.stop}
+        parts = (other.new[at : at + size] for at in range(len(other.new)))
+        return len(places) == 1 and size < len(other.new) and self.new in parts
 
 
 def _lines(text: str) -> list[str]:
@@ -70,7 +85,8 @@ def _merged(
     """A three-way merge of lines, which merges the words of the lines that both sides change."""
     theirs, ours = _hunks(old, current), _hunks(old, edited)
     merged, done = list[str](), 0
-    for start, stop, hunks in _overlapping([*theirs, *(h for h in ours if h not in theirs)]):
+    both = [*theirs, *(hunk for hunk in ours if hunk not in theirs)]
+    for start, stop, hunks in _overlapping([h for h in both if not any(map(h.is_part_of, both))]):
         kept = _patched(old, start, stop, [hunk for hunk in hunks if hunk in theirs])
         if len(hunks) == 1:
             kept = hunks[0].new
@@ -84,9 +100,12 @@ def _merged(
 
 
 def _overlapping(hunks: list[_Hunk]) -> list[tuple[int, int, list[_Hunk]]]:
-    """The stretches that the hunks change. Two additions at one place do not overlap."""
+    """The stretches that the hunks change.
+
+    Two additions at one place do not overlap. The more indented one continues the block above it.
+    """
     found: list[tuple[int, int, list[_Hunk]]] = []
-    for hunk in sorted(hunks, key=lambda hunk: (hunk.start, hunk.stop)):
+    for hunk in sorted(hunks, key=lambda hunk: (hunk.start, hunk.stop, -hunk.indent)):
         if found and hunk.start < found[-1][1]:
             start, stop, earlier = found.pop()
             found.append((start, max(stop, hunk.stop), [*earlier, hunk]))

@@ -1,6 +1,6 @@
 """Moving a build's checks from `.tenet/`, where they are stored, to the project's tests."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from ...config.models import Agent
@@ -39,7 +39,11 @@ def with_checks_in_place(mirror: Mirror, agent: Agent, base: str, eval_commit: s
 
 
 def placed(
-    mirror: Mirror, commit: str, added: Iterable[GroupCode], removed: Iterable[GroupCode] = ()
+    mirror: Mirror,
+    commit: str,
+    added: Iterable[GroupCode],
+    removed: Iterable[GroupCode] = (),
+    add: Callable[[GroupCode, str], str] = GroupCode.added_to,
 ) -> str:
     """A commit on `commit` with these groups in their files, and without the `removed` edits."""
     steps = [*((code, False) for code in removed), *((code, True) for code in added)]
@@ -51,7 +55,7 @@ def placed(
         if adds and code.group.new_file:
             texts[code.group.new_file] = code.text
         elif (file := code.group.file) and file in texts:
-            texts[file] = (code.added_to if adds else code.edit.removed_from)(texts[file])
+            texts[file] = add(code, texts[file]) if adds else code.edit.removed_from(texts[file])
     changed = {path: text for path, text in texts.items() if text != old.get(path)}
     return commit_files(mirror, commit, changed, entries) if changed else commit
 

@@ -63,12 +63,16 @@ class Submission(BaseModel):
             raise NotAccepted(f"For a {self.kind}, give each group a test file, and no script.")
         elif {group.held_out for group in groups} != {True, False}:
             raise NotAccepted("Give at least one group for the builder, and one that is held out.")
-        elif len({(g.file, bool(g.edits)) for g in groups}) < len(groups) or any(
-            g.edits and not g.held_out for g in groups
-        ):
+        elif _share_a_file(groups) or any(g.edits and not g.held_out for g in groups):
             raise NotAccepted(
                 "A file has one group that you wrote into it, and one held-out group of `edits`."
             )
+
+
+def _share_a_file(groups: list[SubmittedGroup]) -> bool:
+    """Other than as a visible group and the held-out edits on top of it."""
+    ways = ({(g.file, bool(g.edits)) for g in groups}, {(g.file, g.held_out) for g in groups})
+    return min(map(len, ways)) < len(groups)
 
 
 def code_of(group: SubmittedGroup, base: Mapping[str, str], left: Mapping[str, str]) -> GroupCode:

@@ -50,8 +50,9 @@ class Validator:
         self.submission.require_shape()
         groups, base = self.submission.groups, self._texts(self._on_base.values())
         left = base | self._texts(written)
-        codes = self._with_formatting([code_of(group, base, left) for group in groups])
+        codes = self._with_formatting([code_of(group, base, left) for group in groups], base)
         _refuse(f"{c.group.file}: {fault}" for c in codes for fault in self._in_source(c))
+        _refuse(self._content_faults(codes))
         tried = [self._tried(code) for code in codes]
         _refuse(
             f"{group.file or group.name}: {fault}"
@@ -84,8 +85,8 @@ class Validator:
         workspace = self.judge.workspace
         return commit_files(workspace.mirror, workspace.base, texts, self._on_base)
 
-    def _with_formatting(self, codes: list[GroupCode]) -> list[GroupCode]:
-        """A held-out edit starts from the visible version of its file, as that is formatted."""
+    def _with_formatting(self, codes: list[GroupCode], base: dict[str, str]) -> list[GroupCode]:
+        """A held-out group starts from the visible version of its file, or else from the base's."""
         workspace, found = self.judge.workspace, {}
         formatter = Formatter(workspace)
         for held_out in (False, True):
@@ -96,7 +97,7 @@ class Validator:
 
         def formatted(code: GroupCode) -> GroupCode:
             file, held_out = code.group.file or "", code.group.held_out
-            original = found[False].get(file, code.original) if held_out else code.original
+            original = (base | found[False] if held_out else base).get(file)
             return GroupCode(code.group, found[held_out].get(file, code.text), original)
 
         return list(map(formatted, codes))
@@ -106,6 +107,8 @@ class Validator:
             return
         if is_under(file.lower(), *ALWAYS) or (file in self._on_base and not _only_tests(code)):
             yield "put it with the project's tests, and change nothing but tests."
+        elif file in self._on_base and file in self.judge.rules.scope.readonly:
+            yield "it is read-only. Put the tests in a new file."
         try:
             if (count := len(code.added_tests)) > MOST_IN_GROUP:
                 yield f"it adds {count} tests; a group has at most {MOST_IN_GROUP}."
@@ -116,6 +119,12 @@ class Validator:
         inspects = any("getsource" in line for line in added)
         if inspects or not opened.isdisjoint(map(posixpath.basename, self._on_base)):
             yield "it inspects source files, which proves nothing. Call the code instead."
+
+    def _content_faults(self, codes: list[GroupCode]) -> Iterator[str]:
+        """No later rule is applied to the commit that delivers the checks."""
+        for held_out in (False, True):
+            diff = self.judge.diff(self.judge.workspace.base, self._commit(_files(codes, held_out)))
+            yield from (f"This {fault}" for fault in self.judge.rules.content_faults(diff))
 
     def _tried(self, code: GroupCode) -> tuple[GroupCode, dict[str, str]]:
         """The group with the other tests that it makes fail as checks, and why each check fails."""

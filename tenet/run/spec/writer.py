@@ -17,6 +17,7 @@ from ...model.conversation import Conversation, End, Finish, Tool, ToolError
 from ...model.tools import bash_tool, editor_tool
 from ...records import ChangeKind, IssueContext, Record
 from ...text import one_line, render
+from ...workspace.builder import BuildFailed
 from ...workspace.capture import Uncommittable
 from ...workspace.files import is_under
 from ...workspace.sandbox.session import Session
@@ -120,7 +121,7 @@ class _Writer:
         workspace.progress("Trying the checks on the base")
         try:
             codes = Validator(self.judge, submission).accepted(found.entries)
-        except NotAccepted as faults:
+        except (NotAccepted, BuildFailed) as faults:  # a build may compile the tests too
             self.last_fault = self.judge.rules.redact(str(faults))
             said = f"Not accepted. Fix these and submit again.\n\n{self.last_fault}"
             raise ToolError(said) from None

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tenet.run.build.builtin import touches_checks
+from tenet.run.build.builtin import ChecksBuiltin, touches_checks
 from tenet.run.build.delivery import only_strings_differ
-from tenet.run.build.groups import Group, GroupCode
+from tenet.run.build.groups import CheckSuite, Group, GroupCode
 from tenet.run.build.merging import TextEdit
 from tenet.run.spec.limits import out_of_reach
 
@@ -31,6 +31,43 @@ def test_an_edit_keeps_what_others_did_and_is_made_once(moved, merged):
     assert EDIT.applied_to(moved) == merged
     assert EDIT.applied_to(merged) == merged
     assert "'b'" not in EDIT.removed_from(merged)
+
+
+def test_a_method_stays_in_its_class_when_a_function_was_added_after_that():
+    start = "class T:\n    def test_a(self):\n        pass\n"
+    method, function = "\n    def test_b(self):\n        pass\n", "\n\ndef test_c():\n    pass\n"
+    for ours, theirs in ((method, function), (function, method)):
+        merged = TextEdit(start, start + ours).applied_to(start + theirs)
+        assert merged == start + method + function
+
+
+@pytest.mark.parametrize("imports", ["a, b, z", "a, b, c, z"])
+def test_the_builder_may_import_what_the_checks_import(imports):
+    code = GroupCode(Group(name="b", file="a.test.js"), EDIT.after, EDIT.before)
+    assert not touches_checks(code, EDIT.before, js(imports, "a", "c"))
+    assert code.added_to(js(imports, "a", "c")) == js(imports, "a", "c", "b")
+
+
+@pytest.mark.parametrize("rows", ["[1, 3]", "[1, 2]"])
+def test_the_builder_may_not_change_a_row_that_the_checks_change(rows):
+    before, after, own = (f"const rows = [\n  {row},\n];\n" for row in ("[1, 1]", "[1, 2]", rows))
+    assert touches_checks(GroupCode(Group(name="b", file="a.test.js"), after, before), before, own)
+
+
+def test_a_held_out_test_is_run_in_place_of_the_builder_s_of_the_same_name():
+    text = "fn f() {}\n\n#[test]\nfn big() {\n    held();\n}\n"
+    group = Group(name="b", file="src/lib.rs", held_out=True)
+    code = GroupCode(group, text, "fn f() {}\n")
+    built = text.replace("f() {}", "f() { 1; }").replace("held", "own")
+    assert code.ready_to_run(built) == built.replace("own", "held")
+    assert code.added_to(built) == built
+
+
+@pytest.mark.parametrize("tests", [(), ("test_sign[0-0]",)])
+def test_an_agent_file_that_names_held_out_cases_is_hidden(tests):
+    suite = CheckSuite(groups=(Group(name="b", file="test_a.py", tests=tests, held_out=True),))
+    builtin = SimpleNamespace(suite=suite, agent=SimpleNamespace(file=".tenet/agents/a.toml"))
+    assert (builtin.agent.file in ChecksBuiltin.hidden(builtin)) == bool(tests)
 
 
 def test_a_person_s_version_of_a_test_stays():

@@ -1,5 +1,7 @@
 """Bugs, and changes of no behaviour: what is checked, and what is delivered."""
 
+import pytest
+
 from tests.run.build.feature import PROJECT, builds, creates
 from tests.run.build.test_build import build
 from tests.standins.anthropic import call, text_of, together
@@ -54,22 +56,78 @@ def test_a_bug_changes_a_test_in_its_file_and_a_guard_is_mended(repo, claude):
     assert repo.git("show", "tenet/twice:test_calc.py") == delivered.strip()
 
 
-def test_a_held_out_edit_of_a_new_test_file_is_run(repo, claude):
+@pytest.mark.parametrize("held_in", ["test_calc.py", "test_more.py"])
+def test_a_held_out_edit_of_a_new_test_file_is_run(repo, claude, held_in):
     repo.commit(
         {".tenet/config.toml": PROJECT[".tenet/config.toml"], "calc.py": "", "Twice.md": "A"}
     )
     group = {"file": "test_calc.py", "fails_with": ["sign"]}
     held = [{"old": "    def test_two", "new": case("nine", 9, 1) + "    def test_two"}]
-    groups = [group | {"name": "sign"}, group | {"name": "more", "held_out": True, "edits": held}]
+    more = {"name": "more", "file": held_in, "held_out": True, "edits": held}
+    groups = [group | {"name": "sign"}, group | more]
     submit = call("submit_checks", kind="feature", run="python3 -m unittest", groups=groups)
     claude.script(
-        together(*creates({"test_calc.py": CASE + case("two", 2, 1)}), submit),
+        together(
+            *creates(dict.fromkeys(["test_calc.py", held_in], CASE + case("two", 2, 1))), submit
+        ),
         builds({"calc.py": SIGN}),
     )
     result = build(repo, claude)
 
-    assert [check["passed"] for check in result["build"]["held_out"]] == [True]
+    assert {check["passed"] for check in result["build"]["held_out"]} == {True}
     assert result["draft_reasons"] == []
+
+
+def test_checks_keep_the_rules_and_the_builder_s_test_is_no_held_out_one(repo, claude):
+    settings = "[constraints]\nreadonly = ['test_fixed.py', 'NEWS.md']\n"
+    old = CASE + case("two", 2, 1) + case("nought", 0, 1)
+    files = {"calc.py": SIGN, "test_calc.py": old, "test_fixed.py": old, "Twice.md": "Signs"}
+    files |= {"NEWS.md": "# News\n", "CONTRIBUTING.md": "Add a line to the changelog.\n"}
+    repo.commit(files | {".tenet/config.toml": PROJECT[".tenet/config.toml"] + settings})
+    edits = [{"old": "    def test_two", "new": case("low", -9, -1) + "    def test_two"}]
+    edits += [{"old": "sign(0), 1", "new": "sign(0), 0"}]
+
+    def submit(visible, held):
+        groups = [{"name": "sign", "file": visible}]
+        groups += [{"name": "more", "file": held, "held_out": True, "edits": edits}]
+        groups = [group | {"fails_with": ["!="]} for group in groups]
+        return call("submit_checks", kind="bug", run="python3 -m unittest", groups=groups)
+
+    minus = case("minus", -1, -1)
+    written = {"test_fixed.py": old + minus, "test_new.py": CASE + minus}
+    token = f"# ghp_{'a' * 36}\n"
+    built = {"calc.py": "def sign(n):\n    return -1 if n == -1 else 1\n"}
+    claude.script(
+        together(*creates(written), submit("test_fixed.py", "test_calc.py")),
+        together(
+            *creates({"test_key.py": CASE + minus + token}), submit("test_key.py", "test_calc.py")
+        ),
+        together(submit("test_new.py", "test_calc.py")),
+        builds(built | {"test_calc.py": old + case("low", -1, -1)}),
+    )
+    result = build(repo, claude)
+
+    said = [text_of(request["messages"][-1]) for request in claude.requests]
+    assert "test_fixed.py: it is read-only" in said[1] and "adds a secret" in said[2]
+    assert [check["passed"] for check in result["build"]["held_out"]] == [False, False]
+    # No round is spent on a changelog that the builder may not edit.
+    assert len(result["rounds"]) == 1 and "changelog entry" in str(result["draft_reasons"])
+
+
+def test_a_test_that_breaks_the_build_goes_back_to_its_writer(repo, claude):
+    settings = "[workspace]\nsetup = []\nbuild = ['test ! -e test_a.py']\n"
+    repo.commit({".tenet/config.toml": settings + "[constraints]\nguards = []\n", "Twice.md": "A"})
+    groups = [
+        {"name": "a", "file": "test_a.py"},
+        {"name": "b", "file": "test_b.py", "held_out": True},
+    ]
+    files = dict.fromkeys(["test_a.py", "test_b.py"], CASE + case("two", 2, 1))
+    claude.script(
+        together(*creates(files), call("submit_checks", run="python3 -m unittest", groups=groups)),
+        together(call("decline", reason="It can't be built.")),
+    )
+    build(repo, claude)
+    assert "the build `test ! -e test_a.py`" in text_of(claude.requests[1]["messages"][-1])
 
 
 def test_scripts_judge_a_change_of_no_behaviour_and_vouch_for_no_code(repo, claude):

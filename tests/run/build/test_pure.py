@@ -4,11 +4,13 @@ import pytest
 
 from tenet.languages.reports import read_report
 from tenet.records import Check, Reading, Round
+from tenet.run.build.groups import CheckSuite
 from tenet.run.build.outcomes import failures, names_in
 from tenet.run.build.progress import focus
 from tenet.run.build.supervisor import Evidence, supervise
 from tenet.run.spec.submission import Submission, SubmittedGroup, code_of
 from tenet.run.spec.validation import Validator
+from tenet.workspace.project import Project
 
 
 def reverted(**facts):
@@ -68,3 +70,25 @@ def test_a_feature_may_pin_nearby_behaviour_beside_a_failing_test(failing, accep
     faults = Validator(None, Submission(groups=[group]))._in_results(group, code, failing)
 
     assert (not faults) is accepted
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "command"),
+    [
+        ("a/tests/it.rs", "", "cd ./tests && cargo test --test it"),
+        ("a/src/tests/it.rs", "#[test] fn t() {}", "cd ./src/tests && cargo test --tests -- t"),
+        ("a/b_test.go", "func TestB(t *testing.T) {}", "cd ./. && go test -run '^(TestB)$' ."),
+        ("a/b_test.go", "func (s *Suite) TestB() {}", "cd ./. && go test ."),
+        ("a/gone_test.go", None, "cd ./. && go test ."),
+        ("a/src/gone.rs", None, "cd ./src && cargo test --tests --"),
+    ],
+)
+def test_the_command_for_a_file_of_go_or_rust(file, text, command):
+    files = {"a/Cargo.toml": ""} | ({} if text is None else {file: text})
+    project = Project(files, lambda path: files[path].encode(), "a")
+    assert CheckSuite().command_in(project, file) == command
+
+
+def test_a_rust_test_whose_cases_get_other_names_is_no_named_check():
+    source = "#[rstest]\n#[case(1)]\nfn each(#[case] n: u8) {}\n#[tokio::test]\nasync fn one() {}"
+    assert names_in("src/lib.rs", source) == ["one"]
