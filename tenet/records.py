@@ -236,6 +236,7 @@ class Round(Record):
     secondary: dict[str, float] = {}
     failing: tuple[str, ...] = ()
     commit: str | None = None
+    new_tests_only: bool = False  # it was kept without a run of the existing tests
     files: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # for the scorecard
     focus: tuple[str, ...] = ()  # the checks that it was about

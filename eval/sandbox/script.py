@@ -1,6 +1,6 @@
-"""Starts a built-in's script, its `sandbox/measure.py`, which defines two functions of a job.
+"""Starts a built-in's script, its `sandbox/measure.py`, which defines functions of a job.
 
-`measure` returns the Score, and `observe` returns the detail that an audit needs.
+`measure` returns the Score, and `observe`, where an audit needs it, returns more detail.
 """
 
 from __future__ import annotations

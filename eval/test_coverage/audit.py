@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
 from tenet.judge.diff import Refusal
+from tenet.judge.regression import FAILING
 from tenet.languages.results import Status
 from tenet.text import listing, one_line, render
 
@@ -44,6 +45,15 @@ def audit(change: CoverageChange) -> None:
     _refuse_weak_tests(change, controls)
 
 
+def audit_whole_run(change: CoverageChange) -> None:
+    """New tests that pass alone may fail among the others, or make one of those fail."""
+    _refuse_changed_source(change)
+    for before, after in zip(change.before.tests, change.after.tests, strict=True):
+        failed = (name for name in after if after[name] in FAILING)
+        if broken := [name for name in failed if before.get(name) not in FAILING]:
+            raise Refusal(f"with the whole suite, {listing(broken)} failed")
+
+
 def _refuse_changed_source(change: CoverageChange) -> None:
     before, after = change.before, change.after
     if rewritten := sorted(set(after.rewritten) - set(before.rewritten)):
@@ -69,7 +79,7 @@ def _refuse_flaky(change: CoverageChange, index: int) -> Control:
 def _failed_before(change: CoverageChange, index: int, failed: set[str]) -> set[str]:
     """The tests that fail on the base too. It is rerun as well, since they may be flaky there."""
     known = change.before.tests[index]
-    red = {name for name in known if known[name] in (Status.FAILED, Status.UNCOLLECTED)}
+    red = {name for name in known if known[name] in FAILING}
     for seed in SEEDS:
         if (failed - red) & known.keys():
             red.update(change.rerun(index, change.diff.old, seed).failed)

@@ -8,6 +8,7 @@ from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff, Refusal
 from tenet.judge.eval_runner import EvalRunner
+from tenet.judge.evals import Eval
 from tenet.languages.rust.sandbox.inline_tests import without_inline_tests
 from tenet.text import listing
 from tenet.workspace.project import Project
@@ -15,9 +16,10 @@ from tenet.workspace.sandbox.base import Sandbox
 
 from ..builtin import ScriptBuiltin, all_files, changed_texts, not_applicable
 from ..sandbox.paths import RUST, TEST_MODULE
-from .audit import audit
+from .audit import audit, audit_whole_run
 from .change import CoverageChange
 from .plan import CoverageOptions, CoveragePlan
+from .runs import CoverageEval
 from .sandbox.suite import CoverageJob
 
 NO_RUNNER = (
@@ -72,6 +74,18 @@ class Coverage(ScriptBuiltin):
             raise ConfigError(f"{self.agent.file}: {refused.why_not} {refused.remedy}")
         return self.plan.job(sandbox)
 
+    def eval(self, sandbox: Sandbox) -> Eval:
+        script, suites = super().eval(sandbox), self.plan.suites
+        return CoverageEval(
+            script.name,
+            script.command,
+            tools=script.tools,
+            mounts=script.mounts,
+            steady=script.steady,
+            extendable=all(suite.language.adds_to_coverage for suite in suites),
+            suites=len(suites),
+        )
+
     def tools(self) -> list[str]:
         return [tool for suite in self.plan.suites for tool in suite.language.coverage_tools(suite)]
 
@@ -94,6 +108,9 @@ class Coverage(ScriptBuiltin):
 
     def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
         audit(CoverageChange(eval_runner, self.plan, diff))
+
+    def audit_whole_run(self, eval_runner: EvalRunner, diff: Diff) -> None:
+        audit_whole_run(CoverageChange(eval_runner, self.plan, diff))
 
 
 def _only_inline_tests(path: str, old: str, new: str) -> bool:

@@ -6,39 +6,25 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tenet.judge.diff import Diff
-from tenet.judge.eval_runner import EvalRunner, memo_key
+from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.regression import GuardRun
 from tenet.languages.base import Suite
-from tenet.languages.reports import read_report
-from tenet.languages.results import Case, Status
+from tenet.languages.results import Case
 from tenet.languages.rust.sandbox.inline_tests import inline_test_lines
-from tenet.languages.suites import REPORT, run_suite
-from tenet.records import Record
+from tenet.languages.suites import run_suite
 from tenet.text import clip
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.process import Output
-from tenet.workspace.sandbox.session import Session
 
-from ..builtin import run_observer
 from ..sandbox.paths import RUST, TEST_MODULE
 from .failures import IsTestLine, failed_assertions
 from .plan import CoveragePlan
+from .runs import CommitCoverage, CoverageEval, FileCoverage, statuses
 
 NO_SUITE = -1
-
-
-class FileCoverage(Record):
-    lines: dict[int, bool]
-    taken: dict[int, int]  # the number of branches taken, by line
-
-
-class CommitCoverage(Record):
-    files: dict[str, FileCoverage]
-    rewritten: tuple[str, ...]  # source that was changed while the tests ran
-    tests: list[dict[str, Status]]  # for each suite
 
 
 class Rerun(GuardRun):
@@ -129,7 +115,7 @@ class CoverageChange:
         return bool(self.after.tests[index].keys() - self.before.tests[index].keys())
 
     def rerun(self, index: int, commit: str, seed: int, edit: Edit | None = None) -> Rerun:
-        """Run a suite's changed tests in a fresh tree, without coverage."""
+        """Run a suite's new tests, or else its changed files, in a fresh tree, without coverage."""
         runner, workspace = self.eval_runner, self.eval_runner.workspace
         suite, files = self.plan.suites[index], shlex.join(self._test_files(index, commit))
         command = f"{suite.before}{suite.language.plain_command(suite)} {files}".strip()
@@ -139,6 +125,7 @@ class CoverageChange:
                 copy = shlex.join(["cp", f"{workspace.sandbox.run}/edit/text", f"./{edit.path}"])
                 command = f"{copy} && {{ {command}\n}}"
             env, mounts = {"PYTHONHASHSEED": str(seed)}, {"edit": Path(folder)}
+            env |= self.after.env if commit == self.diff.new else {}
             with workspace.open(workspace.view(commit), env, mounts, runner.files.protected) as it:
                 output, cases = run_suite(command, it, 3 * runner.seconds + 10)
         return _read_rerun(suite, output, cases, self.is_test_line)
@@ -154,18 +141,11 @@ class CoverageChange:
         return [posixpath.relpath(path, suite.folder) for path in mine]
 
     def _measure(self, commit: str) -> CommitCoverage:
-        runner, workspace = self.eval_runner, self.eval_runner.workspace
-        score = runner.reading(commit).score
-        facts = ("covered lines and reported tests", runner.eval.command, score)
-        key = memo_key(workspace, workspace.view(commit), *facts)
-        if memo := runner.memos.get(key):
-            return CommitCoverage.model_validate(memo)
-        subject = "is flaky: on another run the eval"
-        with run_observer(runner, commit, dict[str, Any], subject) as (observed, session):
-            tests = [_results(session, number) for number in range(len(self.plan.suites))]
-        found = CommitCoverage(**observed, tests=tests)
-        runner.memos.put(key, found.model_dump(mode="json"))
-        return found
+        runner, view = self.eval_runner, self.eval_runner.workspace.view(commit)
+        assert isinstance(runner.eval, CoverageEval)
+        if view.tree not in runner.eval.latest:  # its score came from the cache
+            runner.read(view)
+        return runner.eval.latest[view.tree]
 
     def _project(self, commit: str) -> Project:
         return self.eval_runner.workspace.project(self.eval_runner.workspace.view(commit))
@@ -182,17 +162,8 @@ def _read_rerun(
 ) -> Rerun:
     return Rerun(
         failure=output.failure,
-        tests=_statuses(cases),
+        tests=statuses(cases),
         output=clip(output.text, 4000),
         seconds=output.seconds,
         asserted=frozenset(failed_assertions(suite, output, cases, is_test_line)),
     )
-
-
-def _results(session: Session, suite: int) -> dict[str, Status]:
-    output, report = (session.left(f"{suite}/{name}") for name in ("output", REPORT))
-    return _statuses(read_report(output.decode(errors="replace"), report))
-
-
-def _statuses(cases: dict[str, Case]) -> dict[str, Status]:
-    return {name: case.status for name, case in cases.items()}

@@ -78,6 +78,9 @@ class Builtin(ABC):
     def audit(self, eval_runner: "EvalRunner", diff: Diff) -> None:  # noqa: B027
         """Raise Refusal for a gain that doesn't count. Called once the score is better."""
 
+    def audit_whole_run(self, eval_runner: "EvalRunner", diff: Diff) -> None:  # noqa: B027
+        """Raise Refusal for what `audit` could not see in rounds that ran only their new tests."""
+
     def briefing(self, eval_runner: "EvalRunner", commit: str) -> str:
         """What the coder should know about the commit that a round starts from."""
         return ""

@@ -14,7 +14,9 @@ from ..workspace.views import View
 from ..workspace.workspace import Workspace
 from .evalfiles import EvalFiles
 from .evals import Eval
+from .new_tests import NewTests
 from .noise import sampling
+from .noise.decision import exact_effect
 from .noise.models import FIRST_REPEATS, Comparison, Noise, Rule
 from .output import units
 
@@ -52,6 +54,7 @@ class EvalRunner:
     hidden: bool = False  # whether this is the holdout, which needs its files in the tree
     seconds: float = 0
     _latest: dict[str, Reading] = field(default_factory=dict, init=False)
+    _extended: dict[str, Reading] = field(default_factory=dict, init=False)  # never cached
     _compared: dict[str, list[Reading]] = field(default_factory=dict, init=False)
     _score_varies: bool = field(default=False, init=False)
 
@@ -81,7 +84,7 @@ class EvalRunner:
     def reading(self, commit: str) -> Reading:
         """The latest reading of this commit, else a cached one, else a new one."""
         view = self._view(commit)
-        return self._latest.get(view.tree) or self._remembered(view) or self.read(view)
+        return self._of_this_run(view) or self._remembered(view) or self.read(view)
 
     def read(self, view: View) -> Reading:
         alone = self.workspace.agent.eval.timing or self._score_varies or self.noise.noisy
@@ -133,6 +136,29 @@ class EvalRunner:
         self._learn(found.noise)
         return found
 
+    def extend(self, old: str, new: str, tests: NewTests, check: ReadingCheck) -> Comparison:
+        """Compare by adding only the new tests to one run of `old`, so that its noise cancels."""
+        before, after = self._view(old), self._view(new)
+        known = self._of_this_run(before) or self.read(before)
+        shorter = self.eval.extending(before, tests)
+        reading, _ = shorter.run(self.workspace, after, self.files, False, self.limit)
+        check(reading)
+        self._extended[after.tree] = reading
+        return self._exactly(known.score, reading.score)
+
+    def verify(self, base: str, head: str, expected: float, check: ReadingCheck) -> Comparison:
+        """As `confirm`. One run is enough if it gives the `expected` score, well beyond noise."""
+        view = self._view(base)
+        before = (self._latest.get(view.tree) or self.read(view)).score
+        after = self._measure(head, check)()
+        if self.noise.explains(expected, after) and abs(after - before) > 2 * self.noise.margin:
+            return self._exactly(before, after)
+        return self.confirm(base, head, before, check)
+
+    def _exactly(self, before: float, after: float) -> Comparison:
+        effect = exact_effect(before, after, self.rule(before))
+        return Comparison(effect, before, after, None, (before,), (after,), self.noise)
+
     def estimate(self, old: str, new: str, check: ReadingCheck) -> tuple[float, float]:
         """The median scores of a few runs of a noisy eval, as a hint for the coder."""
         sides = self._measure(old), self._measure(new, check)
@@ -163,6 +189,9 @@ class EvalRunner:
             return reading.score
 
         return measure
+
+    def _of_this_run(self, view: View) -> Reading | None:
+        return self._latest.get(view.tree) or self._extended.get(view.tree)
 
     def _remembered(self, view: View) -> Reading | None:
         steady = not (self.noise.noisy or self.workspace.agent.eval.timing)

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from ..languages import language_of
 from ..records import Reading
@@ -20,6 +21,7 @@ from ..workspace.views import View
 from ..workspace.workspace import Workspace
 from .diff import Refusal
 from .evalfiles import ALWAYS, EvalFiles
+from .new_tests import NewTests
 from .output.scores import OUTPUT_KEPT, EvalOutput, NoScore, read_score
 from .pipes import PipeWatch, Stages
 
@@ -34,6 +36,8 @@ class Eval:
     runs_programs: bool = False  # the project's entry points, which must be built first
     builds: tuple[str, ...] = ()  # commands that prepare each tree for it, once
     writes_own_folder: bool = False  # as a benchmark does that saves its results beside itself
+    env: Mapping[str, str] = field(default_factory=dict)
+    extendable: bool = False  # whether `extending` can work
     # A built-in that counts and does not time. It is repeated less, and its limit follows the base.
     steady: bool = False
 
@@ -56,22 +60,30 @@ class Eval:
         agent, marker = workspace.agent, f"{secrets.token_hex(12)} "
         env = {"EVAL_DATA_PATH": f"{workspace.sandbox.work}/{files.data}"} if files.data else {}
         env |= {"TENET_MARKER": marker} if self.called else {}
-        with workspace.open(view, env, self.mounts, self.readonly(files)) as session:
-            output, stages = self._execute(session, limit, alone)
+        with workspace.open(
+            view, {**env, **self.env}, self.mounts, self.readonly(files)
+        ) as session:
+            output, stages = self.execute(workspace, view, session, limit, alone)
         try:
             reading = read_score(self._source(output, marker), agent.agent.metric, agent.builds)
             return reading.replace(stages=stages), output.seconds
         except NoScore as fault:
             raise Refusal(f"the {self.name} {fault}", clip(output.text, OUTPUT_KEPT)) from None
 
+    def extending(self, earlier: View, tests: NewTests) -> Self:
+        """An eval that runs only these tests, and adds them to its last run on `earlier`."""
+        raise NotImplementedError
+
     def readonly(self, files: EvalFiles) -> tuple[str, ...]:
         return ALWAYS if self.writes_own_folder else files.protected
 
-    def _execute(self, session: Session, timeout: float, alone: bool) -> tuple[Output, Stages]:
+    def execute(
+        self, workspace: Workspace, view: View, session: Session, limit: float, alone: bool
+    ) -> tuple[Output, Stages]:
         if self.mounts:  # a harness or a built-in prints the score, so there is no pipe to watch
-            return session.run(self.command, timeout, alone), {}
+            return session.run(self.command, limit, alone), {}
         watch = PipeWatch.start(session)
-        output = session.run(watch.command(self.command), timeout, alone)
+        output = session.run(watch.command(self.command), limit, alone)
         return output, watch.stages(output)
 
     def _source(self, output: Output, marker: str) -> EvalOutput:

@@ -23,9 +23,10 @@ from .evalfiles import EvalFiles
 from .file_kinds import RUNNER_FILE
 from .guard_runner import GuardRunner
 from .guard_steps import GuardStep
+from .new_tests import NewTests
 from .regression import NO_PYTHON_TESTS, WHOLE, GuardComparison, GuardRun
 from .restoring import EditedTestsCheck, runner_hooks
-from .trial import BaseRuns, CandidateRuns
+from .trial import BaseRuns, CandidateRuns, GuardOutcome
 
 TRACEBACK = re.compile(r"(?m)^.*\bTraceback\b.*:\n")  # this heading reads as if Tenet had crashed
 BASE_TRIES = 3  # a flaky test can make the base look broken
@@ -66,6 +67,17 @@ class Guard:
         self._accepted |= later._accepted
         return report
 
+    def check_new_tests(self, head: str, new: NewTests) -> None:
+        """As `check`, with the test runners asked to run only the new tests."""
+        base, view = self.on_base(), self.workspace.view(head)
+        rerun = partial(self._run, view, view, env=new.env)
+        if not base.tests or _fails_elsewhere(first := rerun(), new):
+            self.check(head)
+            return
+        runs = [first.completed_by(base)]
+        found = CandidateRuns(self._base_runs, lambda: rerun().completed_by(base), runs).settle()
+        self._refuse_regression(found)
+
     def result(self, commit: str) -> GuardRun:
         """The run on which `check` accepted the commit."""
         if (tree := self.workspace.view(commit).tree) not in self._accepted:
@@ -102,8 +114,7 @@ class Guard:
         diff = Diff(self.workspace.mirror, self._base, head)
         found = self._trial(head, []).settle(may_lose=may_change_tests)
         changes, run = found.changes, found.changes.run
-        if found.regression:
-            raise Refusal(f"the guard `{self.command}` {found.regression}", changes.output)
+        self._refuse_regression(found)
         _refuse_fix_by_hook(diff, changes)
         scripts = invoked(self.command, self._base_project)
         restoring = EditedTestsCheck(
@@ -118,6 +129,10 @@ class Guard:
             report = report.replace(doubts=(*report.doubts, NO_TEST_PASSES.format(self.command)))
         self._accepted[self.workspace.view(head).tree] = run
         return report
+
+    def _refuse_regression(self, found: GuardOutcome) -> None:
+        if found.regression:
+            raise Refusal(f"the guard `{self.command}` {found.regression}", found.changes.output)
 
     def _trial(self, head: str, undo: list[Entry]) -> CandidateRuns:
         """The runs of `head` with the `undo` files restored. Only a first-try pass is cached."""
@@ -198,11 +213,17 @@ class Guard:
     def _remember(self, key: str, run: GuardRun) -> None:
         self.memos.put(key, run.model_dump(mode="json"))
 
-    def _run(self, view: View, installed_for: View, stepwise: bool = False) -> GuardRun:
+    def _run(
+        self,
+        view: View,
+        installed_for: View,
+        stepwise: bool = False,
+        env: dict[str, str] | None = None,
+    ) -> GuardRun:
         workspace, protected = self.workspace, self.files.protected
         base = self._baseline.best if self._baseline else None
         workspace.progress(f"Running the guard {self.command}")
-        with workspace.open(view, readonly=protected, installed_for=installed_for) as session:
+        with workspace.open(view, env, readonly=protected, installed_for=installed_for) as session:
             runner = GuardRunner(session, self.seconds, base)
             if stepwise or (base and base.stepwise):
                 return runner.stepwise(self._steps(view))
@@ -231,6 +252,13 @@ class Guard:
     @property
     def _base_project(self) -> Project:
         return self.workspace.project(self._base_view)
+
+
+def _fails_elsewhere(run: GuardRun, new: NewTests) -> bool:
+    """Whether a run of the new tests failed for another reason, so that all tests must run."""
+    if run.failed:
+        return any(run.files.get(test) not in new.files for test in run.failed)
+    return bool(run.failure) and not run.under_threshold
 
 
 def _refuse_fix_by_hook(diff: Diff, changes: GuardComparison) -> None:

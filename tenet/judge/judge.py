@@ -1,6 +1,7 @@
 """The judge: is this commit really better than that one? It reads commits, never a work folder."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -15,6 +16,7 @@ from .diff import Diff, Refusal
 from .eval_runner import EvalRunner
 from .evalmodules import EvalModules
 from .guards import Guard
+from .new_tests import new_tests
 from .noise.decision import exact_effect
 from .noise.models import Comparison, Effect
 from .output.forgery import forgery
@@ -52,6 +54,7 @@ class Verdict:
     guards: tuple[GuardReport, ...] = ()
     trailer: str = ""  # for the message of the kept commit
     reading: Reading | None = None  # where it was refused for the checks that it loses
+    new_tests_only: bool = False  # the existing tests did not run for it
 
     def adding(self, remark: str) -> "Verdict":
         return replace(self, reason=f"{self.reason}; {remark}")
@@ -82,6 +85,9 @@ class Judge:
         return self.eval_runner.noise.sigma
 
     def judge(self, best: ScoredCommit, commit: str) -> Verdict:
+        return self._judge_new_tests(best, commit) or self.judge_in_full(best, commit)
+
+    def judge_in_full(self, best: ScoredCommit, commit: str) -> Verdict:
         diff, found = self.diff(best.commit, commit), None
         try:
             self.admit(diff)
@@ -92,6 +98,39 @@ class Judge:
             return Verdict(True, _reason(found), found, guards=self.audit(diff))
         except REFUSALS as refusal:
             return refused(refusal, found)
+
+    def _judge_new_tests(self, best: ScoredCommit, commit: str) -> Verdict | None:
+        """For a change that only adds tests, and gains by them. `confirm` runs the other tests."""
+        if not self.eval_runner.eval.extendable or self.rules.agent.eval.timing:
+            return None
+        key = (
+            best.commit,
+            self.workspace.mirror.tree_of(commit),
+        )  # a coder's preview has the same tree
+        if key not in self._new_test_verdicts:
+            self._new_test_verdicts[key] = self._run_new_tests(self.diff(best.commit, commit))
+        return self._new_test_verdicts[key]
+
+    @cached_property
+    def _new_test_verdicts(self) -> dict[tuple[str, str], Verdict | None]:
+        return {}
+
+    def _run_new_tests(self, diff: Diff) -> Verdict | None:
+        found, check = None, partial(self.check_reading, diff)
+        with suppress(*REFUSALS):  # the full verdict says what is wrong
+            self.admit(diff)
+            if tests := new_tests(diff):
+                found = self.eval_runner.extend(diff.old, diff.new, tests, check)
+        if not (found and tests and found.outcome is Effect.BETTER):
+            return None
+        try:
+            for guard in self._quickest_guards:
+                guard.check_new_tests(diff.new, tests)
+            if self.builtin:
+                self.builtin.audit(self.eval_runner, diff)
+        except REFUSALS as refusal:
+            return refused(refusal, found)
+        return Verdict(True, _reason(found), found, new_tests_only=True)
 
     def judge_revision(self, best: ScoredCommit, commit: str) -> Verdict:
         """For a change that a writer asked for, the rules and the guards decide, not the score."""
@@ -109,6 +148,10 @@ class Judge:
         if not diff.entries:
             return best.score, self.reading(commit).score, Effect.NO_BETTER
         self.admit(diff)
+        if (verdict := self._judge_new_tests(best, commit)) and verdict.comparison:
+            if not verdict.kept:
+                raise Refusal(verdict.reason, verdict.output)
+            return verdict.comparison.before, verdict.comparison.after, Effect.BETTER
         if self.sigma is None:
             self.check_reading(diff, reading := self.reading(commit))
             before, after = best.score, reading.score
@@ -124,18 +167,30 @@ class Judge:
         """Both sides on fresh runs, with no verdict."""
         return self.eval_runner.confirm(base.commit, head, base.score)
 
-    def confirm(self, base: ScoredCommit, head: str) -> Verdict:
-        """The whole branch against the base, on fresh runs."""
+    def confirm(self, base: ScoredCommit, head: str, expected: float | None = None) -> Verdict:
+        """The whole branch against the base, on fresh runs.
+
+        `expected` is the score by rounds that ran only their new tests. The whole suite must agree.
+        """
         diff, found = self.diff(base.commit, head), None
+        check = partial(self.check_reading, diff)
         try:
-            found = self.eval_runner.confirm(
-                base.commit, head, base.score, partial(self.check_reading, diff)
-            )
+            if expected is None:
+                found = self.eval_runner.confirm(base.commit, head, base.score, check)
+            else:
+                found = self.eval_runner.verify(base.commit, head, expected, check)
+                self._require_agreement(diff, expected, found.after)
             if found.outcome is not Effect.BETTER:
                 return Verdict(False, _reason(found), found)
             return Verdict(True, _reason(found), found, guards=self.guard(head))
         except REFUSALS as refusal:
             return refused(refusal, found)
+
+    def _require_agreement(self, diff: Diff, expected: float, score: float) -> None:
+        if not self.eval_runner.noise.explains(expected, score):
+            raise Refusal(f"the whole suite scores {number(score)}, not {number(expected)}")
+        if self.builtin:
+            self.builtin.audit_whole_run(self.eval_runner, diff)
 
     def held_out(self, base: str, head: str) -> Verdict | None:
         if self.holdout is None:
@@ -184,10 +239,13 @@ class Judge:
         return reports
 
     def guard(self, commit: str) -> tuple[GuardReport, ...]:
-        """The quickest guards run first, so that a lint error costs no run of the tests."""
-        quickest = sorted(self.guards, key=lambda guard: guard.on_base().seconds)
-        reports = {guard.command: guard.check(commit) for guard in quickest}
+        reports = {guard.command: guard.check(commit) for guard in self._quickest_guards}
         return tuple(reports[guard.command] for guard in self.guards)
+
+    @property
+    def _quickest_guards(self) -> list[Guard]:
+        """The quickest guards run first, so that a lint error costs no run of the tests."""
+        return sorted(self.guards, key=lambda guard: guard.on_base().seconds)
 
 
 def lost_checks(before: Reading, after: Reading, builds: bool) -> list[str]:

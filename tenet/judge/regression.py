@@ -50,6 +50,17 @@ class GuardRun(Record):
         moved = (each.replace(path=names.get(each.path, each.path)) for each in self.findings)
         return self.replace(findings=tuple(moved))
 
+    def completed_by(self, whole: "GuardRun") -> "GuardRun":
+        """This run of some tests, with the results of `whole` for the others.
+
+        So few tests can't reach the project's coverage threshold, and that is no failure.
+        """
+        ran = {name: status for name, status in self.tests.items() if status is not Status.SKIPPED}
+        failure = "" if self.under_threshold and not self.failed else self.failure
+        return self.replace(
+            tests=whole.tests | ran, files=whole.files | self.files, failure=failure
+        )
+
     def named(self, *statuses: Status) -> list[str]:
         return [name for name, status in self.tests.items() if status in statuses]
 

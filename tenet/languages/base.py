@@ -201,6 +201,8 @@ class Language:
     # `run(command, env)`, which gives the exit status and the output. It returns an LCOV or
     # Cobertura report, and whether the runner found no tests.
     coverage_script: Path | None = None
+    # Whether `cover` keeps its results in `{suite.out}/data`, and reports those it finds there too.
+    adds_to_coverage = False
 
     def coverage_suites(self, project: Project) -> list[Suite]:
         return self.suites(project) if self.coverage_script else []

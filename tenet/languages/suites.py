@@ -10,6 +10,9 @@ the file `$TENET_REPORT`: its name, status, detail, and file from `$TENET_ROOT`.
 A reporter that is a shell script appends its `language` and a `log` in base64 instead, which
 `Language.logged_results` reads. It runs with `bash -p`, which ignores the caller's BASH_ENV and
 options, so that its own pipes are not taken for the guard's.
+
+`$TENET_ONLY`, if set, is a JSON object: the only test files that need to run, each with the names
+of its tests that need not. A reporter follows it as far as its runner allows.
 """
 
 import shlex

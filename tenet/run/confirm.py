@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 from ..config.models import Direction
 from ..errors import TenetError
 from ..judge.diff import Refusal
 from ..judge.execution import Unexecuted, unexecuted_changes
 from ..judge.expectations import weakened_expectations
-from ..judge.judge import Judge
+from ..judge.judge import Judge, ScoredCommit, Verdict
 from ..judge.noise.models import Comparison, Effect
 from ..judge.preflight import baseline, best_score, ceiling
 from ..judge.review import review
@@ -23,12 +24,17 @@ from .checkpoints import Checkpoints, Reviewed
 from .context import Outcome, RunContext
 from .conventions import context_for_review
 from .recording import stored_output
+from .rejudging import Rejudging
 
 
 class Withheld(TenetError):
     def __init__(self, reason: str, output: str = "") -> None:
         super().__init__(reason)
         self.output = output
+
+
+class RoundAtFault(TenetError):
+    """The whole suite does not bear out the rounds that ran only their new tests."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +56,16 @@ class Confirmation:
         ledger = self.run.ledger
         return result.replace(cost_usd=round(ledger.spent(), 6), saved_usd=round(ledger.saved(), 6))
 
-    def _try_to_confirm(self, outcome: Outcome) -> Result:
+    def _try_to_confirm(self, outcome: Outcome, fault: str = "") -> Result:
         try:
             with self.run.stop.allowed():
+                if fault:
+                    outcome = Rejudging(self.run).outcome(outcome, fault)
+                    if outcome.head == self.run.plan.base:
+                        raise Withheld("no round holds when the whole suite runs")
                 result = self._confirmed(outcome)
+        except RoundAtFault as found:
+            return self._try_to_confirm(outcome, str(found))
         except Withheld as why:
             message = f"{outcome.message} Nothing is delivered: {why}.".strip()
             output = stored_output(self.run, why.output)
@@ -72,7 +84,7 @@ class Confirmation:
         self.run.workspace.progress("Confirming the whole gain against the base")
         if forbidden := breaches(self.run.workspace.mirror, judge.rules, plan.base, head):
             raise Withheld(judge.rules.redact(f"commit {forbidden[0]}"))
-        verdict = judge.confirm(outcome.base or baseline(judge, plan.base), head)
+        verdict = self._verdict(outcome.base or baseline(judge, plan.base), head, outcome)
         if not verdict.kept or (found := verdict.comparison) is None:
             raise Withheld(f"measured afresh against the base, {verdict.reason}", verdict.output)
         if (held := judge.held_out(plan.base, head)) and not held.kept:
@@ -90,6 +102,20 @@ class Confirmation:
         if held and held.comparison:
             result = result.as_draft(*unmoved_holdout(judge, plan.base, found, held.comparison))
         return self._with_doubts(self.complete(self._concluded(result)))
+
+    def _verdict(self, base: ScoredCommit, head: str, outcome: Outcome) -> Verdict:
+        judge, kept = self.run.judge, [round for round in outcome.rounds if round.commit]
+        if not any(round.new_tests_only for round in kept):
+            return judge.confirm(base, head)
+        # A resumed run measures its last round in full, and goes on from that score.
+        if not all(
+            judge.eval_runner.noise.explains(a.after or 0, b.before) for a, b in pairwise(kept)
+        ):
+            raise RoundAtFault("a round's score did not repeat")
+        verdict = judge.confirm(base, head, kept[-1].after)
+        if not verdict.kept:
+            raise RoundAtFault(verdict.reason)
+        return verdict
 
     def _concluded(self, result: Result) -> Result:
         if not (builtin := (judge := self.run.judge).builtin):

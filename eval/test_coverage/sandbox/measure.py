@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
+from pathlib import Path
 
 from ...sandbox.paths import git_paths, matches
 from ...sandbox.script import Failure, Score
 from .reports import FileHits
 from .sources import is_test, sources
-from .suite import CoverageJob, SuiteRun, cover
+from .suite import COVERED_FILE, CoverageJob, SuiteRun, cover
 
 MOST_FILES, FILES_IN_FULL, MOST_RANGES = 15, 3, 24
 
 
 def measure(job: CoverageJob) -> Score:
     files, failing = _cover_all(job)
+    Path(job.suites[0].out).with_name(COVERED_FILE).write_text(json.dumps(_covered(files)))
     fields: Counter[str] = Counter()
     covered = total = 0
     for kind, hits in (each for file in files.values() for each in file.counted.items()):
@@ -26,8 +29,8 @@ def measure(job: CoverageJob) -> Score:
     return Score(100 * covered / total, fields, _feedback(files, total, failing))
 
 
-def observe(job: CoverageJob) -> dict[str, object]:
-    files, _ = _cover_all(job)
+def _covered(files: dict[str, FileHits]) -> dict[str, object]:
+    """The detail that the audit needs."""
     changed = git_paths("diff", "--name-only", "--relative", "HEAD")
     return {
         "files": {

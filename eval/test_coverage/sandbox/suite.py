@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from pathlib import Path
 from ...sandbox.script import Failure, uncoloured
 from .reports import FileHits, read_report
 
+# These two lie beside the suites' folders. The second holds the `data` folder of a suite.
+COVERED_FILE, DATA_FILE = "covered.json", "data-{}.zip"
 NO_TESTS = re.compile(r"(?i)no test(s| files) found")
 FAILED = re.compile(r"(?m)^ *(?:FAILED|ERROR|FAIL|--- FAIL:|not ok \d+(?: -)?) +(.+)")
 
@@ -76,7 +79,7 @@ def cover(suite: SuiteRun, files: list[str]) -> tuple[dict[str, FileHits], list[
         report = _own_report(suite, process)
         untested = bool(NO_TESTS.search(process.output))
     else:
-        report, untested = import_module(suite.script).cover(suite, files, process.run)
+        report, untested = _tool_report(suite, files, process)
     found = read_report(report, suite.folder, str(Path.cwd()), set(files))
     if untested and not found and not suite.report:
         return {file: _all_uncovered(file) for file in files}, []
@@ -89,6 +92,18 @@ def cover(suite: SuiteRun, files: list[str]) -> tuple[dict[str, FileHits], list[
             "(see [eval] command, report and source)"
         )
     return found, process.failing() if failed else []
+
+
+def _tool_report(suite: SuiteRun, files: list[str], process: SuiteProcess) -> tuple[bytes, bool]:
+    """The report includes an earlier run, if Tenet has put that run's data in place."""
+    out = Path(suite.out)
+    archive, data = out.with_name(DATA_FILE.format(out.name)), out / "data"
+    data.mkdir()
+    if archive.exists():
+        shutil.unpack_archive(archive, data)
+    report, untested = import_module(suite.script).cover(suite, files, process.run)
+    shutil.make_archive(str(archive.with_suffix("")), "zip", data)
+    return report, untested
 
 
 def _own_report(suite: SuiteRun, process: SuiteProcess) -> bytes:

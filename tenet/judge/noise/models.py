@@ -62,6 +62,15 @@ class Noise(BaseModel):
     def settled(self) -> bool:
         return self.repeats >= SETTLED_REPEATS
 
+    @property
+    def margin(self) -> float:
+        """Twice the largest distance seen between two runs of one tree; 0 if they never differ."""
+        return 2 * max(self.steps, default=0)
+
+    def explains(self, one: float, other: float) -> bool:
+        """Whether these could be two scores of the same tree."""
+        return abs(one - other) <= self.margin
+
     def after_repeats(self, count: int) -> Self:
         return type(self)(repeats=min(SETTLED_REPEATS, self.repeats + count))
 

@@ -63,6 +63,7 @@ class Node(Language):
     offline_env: ClassVar = {"npm_config_offline": "true"}
     reporter = SANDBOX / "reporter"
     coverage_script = SANDBOX / "cover.py"
+    adds_to_coverage = True
 
     def is_workspace_root(self, project: Project) -> bool:
         return project.has("pnpm-workspace.yaml") or "workspaces" in project.table("package.json")

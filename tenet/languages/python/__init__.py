@@ -82,6 +82,7 @@ class Python(Language):
     builds_first = True
     reporter = SANDBOX / "reporter"
     coverage_script = SANDBOX / "cover.py"
+    adds_to_coverage = True
 
     def is_workspace_root(self, project: Project) -> bool:
         return "workspace" in project.table("pyproject.toml", "tool", "uv")

@@ -24,7 +24,13 @@ def cover(suite: Any, files: list[str], run: Any) -> tuple[bytes, bool]:
     """As `Language.coverage_script` describes."""
     report = Path(suite.out, "report/lcov.info")
     _, output = run(_with_coverage(suite, files, report.parent), {})
-    return report.read_bytes() if report.is_file() else b"", bool(NO_TESTS.search(output))
+    found = report.read_bytes() if report.is_file() else b""
+    # c8 merges its raw data itself, since the branches in its reports differ from run to run.
+    if found and suite.runner != "node":
+        kept = Path(suite.out, "data/lcov.info")
+        found += b"\n" + (kept.read_bytes() if kept.exists() else b"")
+        kept.write_bytes(found)
+    return found, bool(NO_TESTS.search(output))
 
 
 def _with_coverage(suite: Any, paths: list[str], out: Path) -> str:
@@ -65,9 +71,13 @@ def _jest(command: str, folder: str, files: list[str], out: Path) -> Iterator[st
 
 def _c8(files: list[str], out: Path) -> Iterator[str]:
     yield from (str(TOOLS / "c8/node_modules/.bin/c8"), "--all", "--check-coverage=false")
-    yield from ("--reporter=lcovonly", f"--reports-dir={out}", f"--temp-directory={out}.raw")
+    yield from (
+        "--reporter=lcovonly",
+        f"--reports-dir={out}",
+        f"--temp-directory={out.parent}/data",
+    )
     yield from (f"--include={pattern}" for pattern in _globs(files))
-    yield from ("--exclude-after-remap", "--clean=true")
+    yield from ("--exclude-after-remap", "--clean=false")
 
 
 def _globs(files: list[str]) -> list[str]:

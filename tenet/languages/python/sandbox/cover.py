@@ -97,8 +97,13 @@ class Tracer:
         found = self._coverage.Coverage(data_file, branch=True, config_file=False)
         for name in HONOURED:
             setattr(found.config, name, getattr(self._own, name))
+        kept = self._folder / "data/coverage"
+        if kept.exists():
+            kept.rename(f"{data_file}.earlier")
         found.combine([str(self._folder)])
         found.get_data().add_arcs({})  # branches count even where nothing ran
+        if Path(data_file).exists():
+            shutil.copyfile(data_file, kept)
         report = self._folder / "report.xml"
         omit = [*(self._own.run_omit or ()), *(self._own.report_omit or ())]
         with suppress(self._coverage.exceptions.NoDataError):

@@ -4,6 +4,7 @@ const { createHook } = require("node:async_hooks");
 const { readFileSync } = require("node:fs");
 const { resolve } = require("node:path");
 const { claim, hideFromChildren, onClaim, record, recordBroken, seen } = require("./report.cjs");
+const { wants } = require("./selection.cjs");
 
 const CHECKS = /\b(assert[.\w]*|expect|(deep|strict|deepStrict)?equal|ok)\(|\.should\b|\bthrow\s/i;
 const TESTS_OR_EXPORTS = /["']node:test["']|^[ \t]*(export\s|(module\.)?exports\b)/m;
@@ -11,6 +12,7 @@ const strayErrors = []; // those that belong to no test
 
 function watch(entry) {
   const oneProcess = /test-isolation[= ]none/.test(process.execArgv.join(" "));
+  if (process.env.NODE_TEST_CONTEXT && !wants(entry)) process.exit(0);
   if (process.env.NODE_TEST_CONTEXT) watchFile(entry);
   else if (process.execArgv.includes("--test") && !oneProcess) return; // its children report
   // Each test is an async resource, and the first one is the root.

@@ -1,16 +1,29 @@
 // For each runner: record every test, and go on after a failure. Its own output is left alone.
-const { join, resolve } = require("node:path");
+const { join, relative, resolve } = require("node:path");
 const { fileURLToPath, pathToFileURL } = require("node:url");
 const { claim, release, record, recordBroken } = require("./report.cjs");
+const only = require("./selection.cjs");
 
 function jest(core) {
   async function runCLI(argv, ...rest) {
     if (!claim()) return core.runCLI(argv, ...rest);
-    const outcome = await core.runCLI({ ...argv, bail: 0 }, ...rest).finally(release);
+    const outcome = await core.runCLI({ ...forJest(argv), bail: 0 }, ...rest).finally(release);
     outcome.results.testResults.forEach(recordJestFile);
     return outcome;
   }
   return new Proxy({}, { get: (_, key) => (key === "runCLI" ? runCLI : core[key]) });
+}
+
+/** The command's own filters stay in force. */
+function forJest(argv) {
+  if (!only.files.length) return argv;
+  const filtered = argv._?.length || argv.testPathPattern || argv.testPathPatterns;
+  return {
+    ...argv,
+    _: filtered ? argv._ : only.files.map(only.escaped),
+    testNamePattern: argv.testNamePattern ?? only.namePattern,
+    passWithNoTests: true,
+  };
 }
 
 function recordJestFile({ testFilePath: file, testResults, testExecError, failureMessage }) {
@@ -26,10 +39,23 @@ function vitest() {
   if (["bench", "list", "init"].includes(argv[2]) || !claim()) return;
   const bail = argv.findIndex((word) => /^--bail(=|$)/.test(word));
   if (bail >= 0) argv.splice(bail, /^\d+$/.test(argv[bail + 1]) ? 2 : 1);
-  const human = argv.some((word) => /^--reporters?\b/.test(word)) ? [] : ["--reporter=default"];
+  const human = has(/^--reporters?\b/) ? [] : ["--reporter=default"];
   addOptions("--bail=0", ...human, `--reporter=${join(__dirname, "vitest.mjs")}`);
+  if (only.files.length && !has(/^--passWithNoTests/)) addOptions("--passWithNoTests=true");
+  if (only.namePattern && !has(/^(-t|--testNamePattern)\b/)) {
+    addOptions(`--testNamePattern=${only.namePattern}`);
+  }
+  addOptions(...selectedFiles());
   // Vitest loads the reporter through its own module system, which would make a second report.cjs.
   globalThis[Symbol.for("tenet.report")] = { record, recordBroken };
+}
+
+function has(option) {
+  return process.argv.some((word) => option.test(word));
+}
+
+function selectedFiles() {
+  return only.files.map((file) => relative(process.cwd(), file));
 }
 
 function addOptions(...options) {
@@ -40,7 +66,8 @@ function addOptions(...options) {
 function ava(folder) {
   if (!claim()) return;
   process.argv = process.argv.filter((word) => word !== "--fail-fast");
-  addOptions("--no-fail-fast");
+  const titles = has(/^(-m|--match)\b/) ? [] : only.titles.filter((title) => !title.includes("*"));
+  addOptions("--no-fail-fast", ...titles.map((title) => `--match=!${title}`), ...selectedFiles());
   // This small module is loaded long before AVA has started a worker.
   import(pathToFileURL(join(folder, "lib/run-status.js"))).then(({ default: RunStatus }) =>
     before(RunStatus.prototype, "emitStateChange", recordAvaEvent),
@@ -92,7 +119,14 @@ function mocha(methods) {
   };
 }
 
+/** Every file is loaded, since any may set up hooks or globals for the others. */
+function pruneMocha(suite) {
+  suite.tests = suite.tests.filter((test) => only.wants(test.file, test.title));
+  suite.suites.forEach(pruneMocha);
+}
+
 function listenToMocha(runner) {
+  if (only.files.length) pruneMocha(runner.suite);
   const add = (test, ...result) => record(test.file, [test.fullTitle()], ...result);
   return runner
     .on("pass", (test) => add(test, "passed"))

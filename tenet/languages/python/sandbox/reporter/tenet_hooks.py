@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 FOLDER = __file__.rpartition("/")[0]
+VARIABLES = ("TENET_REPORT", "TENET_ROOT", "TENET_ONLY")
 
 
 def add_pytest_plugin(config: Any) -> None:
@@ -36,7 +37,7 @@ def pass_variables_through_tox(_tox: Any) -> None:
     def start_with_variables(self: Any, *args: Any, **options: Any) -> None:
         if (env := options.get("env")) and "TENET_REPORT" in os.environ:
             path = os.pathsep.join(filter(None, [FOLDER, env.get("PYTHONPATH")]))
-            ours = {name: os.environ[name] for name in ("TENET_REPORT", "TENET_ROOT")}
+            ours = {name: os.environ[name] for name in VARIABLES if name in os.environ}
             options["env"] = {**env, **ours, "PYTHONPATH": path}
         start(self, *args, **options)
 

@@ -9,9 +9,10 @@ import re
 from typing import Any
 
 from pluggy import HookimplMarker
-from tenet_report import Report  # type: ignore[import-not-found]
+from tenet_report import Report, Selection  # type: ignore[import-not-found]
 
 hookimpl = HookimplMarker("pytest")  # pytest itself is still being imported
+FOUND_NO_TESTS = 5
 
 
 @hookimpl(tryfirst=True)
@@ -22,6 +23,32 @@ def pytest_configure(config: Any) -> None:
     if report or getattr(config, "workerinput", {}).get("tenet"):
         config.option.maxfail = 0
         config.option.continue_on_collection_errors = True
+        selection = Selection.requested()
+        if selection:
+            config.pluginmanager.register(Selector(selection))
+
+
+class Selector:
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
+
+    @hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        """Other files are not even imported. Before pytest 8, a package's file stands for it."""
+        from _pytest.reports import CollectReport
+
+        file = _file_of(collector)
+        if not file.endswith(".py") or file.endswith("__init__.py") or self._selection.wants(file):
+            return None
+        return CollectReport(collector.nodeid, "passed", None, [])
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        wants = self._selection.wants
+        items[:] = [it for it in items if wants(_file_of(it), it.name.partition("[")[0])]
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if session.exitstatus == FOUND_NO_TESTS:  # the new tests belong to another suite
+            session.exitstatus = 0
 
 
 class Recorder:
@@ -59,6 +86,10 @@ class Recorder:
             file = f"{self._root}/{test.partition('::')[0]}"
             self._report.add("" if status == "uncollected" else _name(test), status, detail, file)
         self._report.close()
+
+
+def _file_of(node: Any) -> str:
+    return str(getattr(node, "path", None) or node.fspath)
 
 
 def _name(nodeid: str) -> str:

@@ -1,4 +1,4 @@
-"""The report file, which only the outermost runner writes to."""
+"""The report file, which only the outermost runner writes to, and the tests that it is to run."""
 
 from __future__ import annotations
 
@@ -7,6 +7,24 @@ import os
 from pathlib import Path
 
 DETAIL_LENGTH = 8000
+
+
+class Selection:
+    """The tests that `TENET_ONLY` asks for."""
+
+    def __init__(self, text: str) -> None:
+        root = os.environ["TENET_ROOT"]
+        files = json.loads(text).items()
+        self._skipped = {os.path.realpath(f"{root}/{path}"): set(names) for path, names in files}
+
+    @classmethod
+    def requested(cls) -> Selection | None:
+        text = os.environ.get("TENET_ONLY")
+        return cls(text) if text else None
+
+    def wants(self, file: str, test: str = "") -> bool:
+        skipped = self._skipped.get(os.path.realpath(file))
+        return skipped is not None and test not in skipped
 
 
 class Report:

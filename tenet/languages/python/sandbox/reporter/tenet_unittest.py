@@ -8,7 +8,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
-from tenet_report import Report  # type: ignore[import-not-found]
+from tenet_report import Report, Selection  # type: ignore[import-not-found]
 
 
 def reporting(run: Any) -> Any:
@@ -18,6 +18,9 @@ def reporting(run: Any) -> Any:
         if not report:
             return run(runner, suite)
         runner.failfast = suite.failfast = False  # Django's parallel suite has its own
+        selection = Selection.requested()
+        if selection:
+            _prune(suite, selection)
         passed = _collect_passes(runner)
         try:
             result = run(runner, suite)
@@ -27,6 +30,16 @@ def reporting(run: Any) -> Any:
             report.close()
 
     return run_and_report
+
+
+def _prune(test: Any, selection: Any) -> bool:
+    """Take the unwanted tests out of a suite. Returns whether to keep the test or suite itself."""
+    if hasattr(test, "_tests"):
+        test._tests = [each for each in test._tests if _prune(each, selection)]
+    if hasattr(test, "_tests") or not hasattr(test, "id"):
+        return True
+    name, file = _identify(test)
+    return not file or selection.wants(file, name.rpartition(".")[2])
 
 
 def _collect_passes(runner: Any) -> list[Any]:

@@ -1,0 +1,38 @@
+"""Rounds that only add tests run only those, and the whole suite checks them before delivery."""
+
+import pytest
+
+from tests.eval.test_coverage import QUICK, agent
+from tests.support.repo import expect
+
+FUNCTION = "def {}(count):\n    if count > 9:\n        return count * 8\n    return count * 10\n"
+FILES = {
+    "shop.py": "OPEN = True\n" + "".join(map(FUNCTION.format, ("one", "two", "three"))),
+    "tests/test_a.py": "import shop\ndef test_few():\n    assert shop.one(2) == 20\n",
+    "tests/test_z.py": "import shop\ndef test_open():\n    assert shop.OPEN\n",
+}
+
+
+def adds(name, body):
+    return f"printf 'def test_{name}():\\n    {body}\\n' >> tests/test_a.py"
+
+
+def test_a_round_that_breaks_an_old_test_is_taken_back_and_the_rest_delivered(repo):
+    rounds = (
+        adds("one", "assert shop.one(10) == 80"),
+        adds("two", "assert shop.two(10) == 80; shop.OPEN = False"),
+        adds("wrong", "assert shop.three(10) == 81"),
+        adds("three", "assert shop.three(10) == 80"),
+    )
+
+    result = agent(repo, FILES, *rounds, workspace=QUICK).run()
+
+    expect(result, None, "fails tests.test_z.test_open", "fails tests.test_a.test_wrong", None)
+    assert "Round 2 was taken back" in result["notes"][-1]
+    tests = repo.git("show", "tenet/bump:tests/test_a.py")
+    assert [line for line in tests.split() if "test_" in line] == [
+        f"test_{name}():" for name in ("few", "one", "three")
+    ]
+    # Of 13 lines and 6 branches, the base covers 6 and 1. The rounds add 1 and 1, then 2 and 1.
+    assert (result["baseline"], result["final"]) == pytest.approx((700 / 19, 1200 / 19))
+    assert "47.3684 -> 63.1579" in repo.git("log", "-1", "tenet/bump")

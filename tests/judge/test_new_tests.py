@@ -1,0 +1,88 @@
+import pytest
+
+from tenet.judge.new_tests import new_tests
+from tenet.judge.noise.models import Noise
+from tenet.judge.regression import GuardRun
+
+PY, JS = "tests/test_a.py", "test/a.js"
+PYTHON = """\
+from shop import price
+LIMIT = 9
+class TestPrice:
+    def test_few(self):
+        assert price(2) == 20
+def test_none():
+    assert price(0) == 0
+"""
+NODE = """\
+const { price } = require("..");
+describe("price", () => {
+  it("is free", () => { assert.equal(price(0), 0); });
+  it("adds up", () => { assert.equal(price(2), 20); });
+});
+"""
+FILES = {PY: PYTHON, JS: NODE, "shop.py": "price = 1\n"}
+METHOD = "    def test_many(self):\n        assert price(10) == 80\n"
+CASE = '  it("%s", () => { assert.equal(price(10), 80); });\n  it("adds'
+
+
+@pytest.mark.parametrize(
+    ("changes", "files"),
+    [
+        (
+            {
+                PY: PYTHON.replace("def test_none", f"{METHOD}def test_none").replace(
+                    "import price", "import label, price"
+                )
+            },
+            {PY: ["test_none", "test_few"]},
+        ),
+        ({PY: f"{PYTHON}class TestLabel:\n    def test_few(self): pass\n"}, {PY: ["test_none"]}),
+        ({"tests/b/test_b.py": PYTHON, "tests/b/__init__.py": ""}, {"tests/b/test_b.py": []}),
+        (
+            {JS: NODE.replace('  it("adds', CASE % "is less").replace("{ price", "{ label, price")},
+            {JS: ["is free", "adds up"]},
+        ),
+        ({JS: NODE.replace('  it("adds', CASE % "nothing is free")}, {JS: ["adds up"]}),
+    ],
+)
+def test_added_tests_run_alone(diff_of, changes, files):
+    assert new_tests(diff_of(FILES, changes)).files == files
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {PY: PYTHON + "    price(10)\n"},
+        {PY: PYTHON.replace("def test_none", "@skip\ndef test_none")},
+        {PY: PYTHON.replace("= 9", "= 8")},
+        {PY: PYTHON + "def test_none(): pass\n"},
+        {PY: PYTHON + "def test_new(:\n"},
+        {PY: None},
+        {JS: NODE.replace("0), 0);", "0), 0); price(10);")},
+        {JS: NODE.replace('it("adds', 'it.skip("adds')},
+        {"tests/test_b.py": PYTHON, "shop.py": "price = 2\n"},
+        {"tests/test_b.py": PYTHON, "tests/conftest.py": "def test_data(): pass\n"},
+        {"tests/test_b.py": PYTHON, "tests/cases.json": "[]"},
+        {"tests/helpers.py": "def make(): pass\n"},
+    ],
+)
+def test_any_other_change_runs_everything(diff_of, changes):
+    assert new_tests(diff_of(FILES, changes)) is None
+
+
+def test_a_few_tests_need_not_reach_the_coverage_threshold():
+    whole = GuardRun(failure="", tests={"old": "passed"}, output="", seconds=9)
+    said = {"failure": "exited with 1", "output": "Coverage failure: total of 3 is less than 90"}
+    few = whole.replace(tests={"old": "skipped", "new": "passed"}, **said)
+
+    completed = GuardRun.model_validate(dict(few)).completed_by(whole)
+
+    assert (completed.passed, completed.failure) == (["old", "new"], "")
+
+
+def test_only_measured_noise_explains_a_difference():
+    noisy = Noise(noisy=True, steps=(0, 0.25, 0))
+
+    assert Noise().explains(80, 80) and not Noise().explains(80, 80.01)
+    assert noisy.explains(80, 80.5) and not noisy.explains(80, 79.25)
