@@ -17,7 +17,7 @@ from .evals import Eval
 from .new_tests import NewTests
 from .noise import sampling
 from .noise.decision import exact_effect
-from .noise.models import FIRST_REPEATS, Comparison, Noise, Rule
+from .noise.models import FIRST_REPEATS, Comparison, Effect, Noise, Rule
 from .output import units
 
 VERDICT_BUDGETS = 4  # the runs for one verdict may take this many times `time_budget_seconds`
@@ -136,15 +136,20 @@ class EvalRunner:
         self._learn(found.noise)
         return found
 
-    def extend(self, old: str, new: str, tests: NewTests, check: ReadingCheck) -> Comparison:
-        """Compare by adding only the new tests to one run of `old`, so that its noise cancels."""
+    def extend(self, old: str, new: str, tests: NewTests, check: ReadingCheck) -> Comparison | None:
+        """The gain from adding only the new tests to one run of `old`, whose noise thus cancels.
+
+        None without a gain, since a runner may have left out a test that counts.
+        """
         before, after = self._view(old), self._view(new)
         known = self._of_this_run(before) or self.read(before)
         shorter = self.eval.extending(before, tests)
         reading, _ = shorter.run(self.workspace, after, self.files, False, self.limit)
         check(reading)
+        if (found := self._exactly(known.score, reading.score)).outcome is not Effect.BETTER:
+            return None
         self._extended[after.tree] = reading
-        return self._exactly(known.score, reading.score)
+        return found
 
     def verify(self, base: str, head: str, expected: float, check: ReadingCheck) -> Comparison:
         """As `confirm`. One run is enough if it gives the `expected` score, well beyond noise."""

@@ -103,10 +103,8 @@ class Judge:
         """For a change that only adds tests, and gains by them. `confirm` runs the other tests."""
         if not self.eval_runner.eval.extendable or self.rules.agent.eval.timing:
             return None
-        key = (
-            best.commit,
-            self.workspace.mirror.tree_of(commit),
-        )  # a coder's preview has the same tree
+        # By tree, so that what a coder has tried out is not run again.
+        key = (best.commit, self.workspace.mirror.tree_of(commit))
         if key not in self._new_test_verdicts:
             self._new_test_verdicts[key] = self._run_new_tests(self.diff(best.commit, commit))
         return self._new_test_verdicts[key]
@@ -121,7 +119,7 @@ class Judge:
             self.admit(diff)
             if tests := new_tests(diff):
                 found = self.eval_runner.extend(diff.old, diff.new, tests, check)
-        if not (found and tests and found.outcome is Effect.BETTER):
+        if not (found and tests):
             return None
         try:
             for guard in self._quickest_guards:

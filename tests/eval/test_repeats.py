@@ -73,6 +73,7 @@ def test_test_coverage(repo):
     files = {"shop.py": "def price():\n    return 2\n", "tests/test_a.py": "def test_a(): pass\n"}
     test = writes("tests/test_b.py", "import shop\ndef test_b():\n    assert shop.price() == 2")
     quick = {"env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}}
+    test += "\ntouch tests/conftest.py"  # so that the whole suite runs, with its repeats
     write_agent(repo.commit(files), "test-coverage", test, workspace=quick)
 
     assert confirmed_gain(repo) == (0, 100)
