@@ -36,9 +36,9 @@ def url_of(repo):
     return f"https://github.com/{repo}"
 
 
-def prepare(name, folder):
+def prepare(name, folder, projects=PROJECTS):
     """The pinned tree with its submodules, as a repository with one commit and no remote."""
-    project = PROJECTS[name]
+    project = projects[name]
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         sys.exit(f"{folder} is not empty.")

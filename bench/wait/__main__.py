@@ -17,8 +17,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.projects import PROJECTS, prepare, run
 from bench.projects import WORK as PROJECTS_WORK
-from bench.projects import prepare, run
 from tenet.workspace.files import remove_tree
 from tests.support.repo import by_round, toml
 
@@ -58,7 +58,7 @@ class Trial:
     def prepare(self):
         for old in (self.folder, WORK / "homes" / self.name):
             remove_tree(old)
-        prepare(self.name, self.folder)
+        prepare(self.name, self.folder, SAMPLES | PROJECTS)
         edits = [self.appends("function", function, "source") for function in UNTESTED]
         run(["sh", "-ec", "\n".join([*edits, "git commit -qam 'Add samples'"])], self.folder)
 

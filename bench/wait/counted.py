@@ -17,10 +17,15 @@ from tenet.workspace.workspace import Workspace
 PURPOSES = {
     "judge/execution.py": "probes",
     "judge/guards.py": "guard",
-    "test_coverage/audit.py": "audit",
+    "test_coverage/change.py": "audit",
     "judge/eval_runner.py": "eval",
 }
-STEPS = {"run/confirm.py": "delivery", "judge/preflight.py": "base", "run/loop.py": "rounds"}
+STEPS = {
+    "run/confirm.py": "delivery",
+    "judge/preflight.py": "base",
+    "run/loop.py": "rounds",
+    "test_coverage/change.py": "rounds",  # in a thread of its own
+}
 usual_open = Workspace.open
 
 
