@@ -155,7 +155,11 @@ class EvalRunner:
         """As `confirm`. One run is enough if it gives the `expected` score, well beyond noise."""
         view = self._view(base)
         before = (self._latest.get(view.tree) or self.read(view)).score
-        after = self._measure(head, check)()
+        after = (measure := self._measure(head, check))()
+        if not self.noise.explains(expected, after):  # perhaps noise that was not seen so far
+            steps = [abs(measure() - after), abs(self.read(view).score - before)]
+            if any(steps):
+                self._learn(self.noise.after_steps(steps, self.rule(before)))
         if self.noise.explains(expected, after) and abs(after - before) > 2 * self.noise.margin:
             return self._exactly(before, after)
         return self.confirm(base, head, before, check)

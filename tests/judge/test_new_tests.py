@@ -5,11 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.new_tests import NewTests, new_tests
-from tenet.judge.noise.models import Noise
+from tenet.judge.noise.models import Noise, Rule
 from tenet.judge.regression import GuardRun
 from tenet.languages.reports import read_report
 from tenet.languages.suites import REPORT, REPORTERS, activate_reporters
+from tenet.records import Reading
 
 PY, JS = "tests/test_a.py", "test/a.js"
 PYTHON = """\
@@ -116,8 +118,30 @@ def test_a_few_tests_need_not_reach_the_coverage_threshold():
     assert (completed.passed, completed.failure) == (["old", "new"], "")
 
 
-def test_only_measured_noise_explains_a_difference():
-    noisy = Noise(noisy=True, steps=(0, 0.25, 0))
+@pytest.mark.parametrize(
+    ("steps", "base", "head", "enough"),
+    [
+        ((), [70], [80], True),
+        ((0, 1), [70], [81.5], True),
+        ((), [70, 70], [81, 80], True),  # noise that only the second pair shows
+        ((), [70, 70], [81, 81], False),
+        ((0, 1), [70, 70], [75, 75], False),
+        ((0, 3), [70], [80], False),  # as expected, but too near the noise
+    ],
+)
+def test_few_runs_confirm_only_an_expected_and_clear_gain(steps, base, head, enough):
+    scores = {"base": [*base], "head": [*head]}
+    workspace = SimpleNamespace(view=lambda commit, hidden: SimpleNamespace(tree=commit))
+    runner = EvalRunner(workspace, None, None, SimpleNamespace(put=lambda *_: None))
+    vars(runner).update(
+        noise=Noise(noisy=bool(steps), steps=steps),
+        _noise_key="",
+        rule=lambda score: Rule(1),
+        read=lambda view: Reading(score=scores[view.tree].pop(0)),
+        confirm=lambda *_: None,
+    )
 
-    assert Noise().explains(80, 80) and not Noise().explains(80, 80.01)
-    assert noisy.explains(80, 80.5) and not noisy.explains(80, 79.25)
+    found = runner.verify("base", "head", 80, lambda reading: None)
+
+    assert (found and (found.before, found.after)) == ((70, head[0]) if enough else None)
+    assert scores == {"base": [], "head": []}
