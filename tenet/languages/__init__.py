@@ -25,6 +25,12 @@ MANIFEST = re.compile(
 SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 
 
+def project_files(project: Project) -> list[str]:
+    """The paths of the files that make this folder a project, such as its package.json."""
+    names = (name for language in LANGUAGES for name in language.project_files)
+    return [project.path(name) for name in names if project.has(name)]
+
+
 def language_of(path: str) -> Language:
     return next((each for each in LANGUAGES if path.lower().endswith(each.suffixes)), UNKNOWN)
 

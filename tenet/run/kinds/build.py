@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from ...judge.diff import Refusal
 from ...judge.judge import ScoredCommit
-from ...languages import LANGUAGES
+from ...languages import project_files
 from ...records import ChangeKind, Result, Round, StopReason
 from ...text import listing, render
 from ...workspace.git.repository import ABSENT
@@ -56,9 +56,7 @@ class Build(Improve):
         """What a change of dependencies edits, which its issue seldom names."""
         if suite_of(self.run.plan.agent).kind is not ChangeKind.DEPENDENCY:
             return []
-        project = self.run.workspace.project(self.run.workspace.view(best.commit))
-        names = (name for language in LANGUAGES for name in language.project_files)
-        return [project.path(name) for name in names if project.has(name)]
+        return project_files(self.run.workspace.project(self.run.workspace.view(best.commit)))
 
     def _about_checks(self, best: ScoredCommit) -> str:
         """The checks that the builder's tree does not hold, and what is left to mend."""

@@ -12,6 +12,7 @@ from ...config.load import Loaded
 from ...config.models import Agent
 from ...errors import TenetError
 from ...judge.judge import Judge
+from ...languages import project_files
 from ...model.client import Model
 from ...model.conversation import Conversation, End, Finish, Tool, ToolError
 from ...model.tools import bash_tool
@@ -101,6 +102,7 @@ class SpeedPlanner(AgentPlanner):
         files, name = picker.writable(view), self.function.replace("::", ".").rpartition(".")[2]
         found = self.mirror.git("grep", "-InwF", "-e", name, self.base, ok=(0, 1)) if name else ""
         uses = [one_line(line.removeprefix(f"{self.base}:")) for line in found.splitlines()]
+        clues = picker.with_definitions(view, self.request.task)
         return render(
             "prompts/workload_brief.md",
             task=self.request.task,
@@ -109,7 +111,7 @@ class SpeedPlanner(AgentPlanner):
             folder=posixpath.relpath(FOLDER, workdir),
             files=sorted(files, key=lambda path: path.count("/"))[:MOST_LISTED],
             uses=uses[:: len(uses) // MOST_USES + 1],
-            shown=picker.shown(view, picker.with_definitions(view, self.request.task), (), False),
+            shown=picker.shown(view, clues, project_files(workspace.project(view)), False),
         )
 
 
