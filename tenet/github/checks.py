@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from itertools import islice
 
-from ..text import one_line, plain
+from ..text import plain
 from .client import Repo, ignore_refusal
 
 FAILED = ("failure", "timed_out", "error")  # a check that was cancelled has found nothing
@@ -50,13 +50,13 @@ def checks_of(repo: Repo, commit: str, own_app: int) -> list[CommitCheck]:
 
 
 def annotations(repo: Repo, check: CommitCheck) -> list[str]:
-    """A line each, failures first."""
+    """Each with its place, failures first. They are whole, so that they can be redacted."""
     if check.run_id is None:
         return []
     listed = islice(repo.api.pages(f"{repo.path}/check-runs/{check.run_id}/annotations"), 100)
     ranked = sorted(listed, key=lambda each: each["annotation_level"] != "failure")
     return [
-        f"{each['path']}:{each['start_line']}: {one_line(each['message'] or '', 2000)}"
+        f"{each['path']}:{each['start_line']}: {each['message'] or ''}"
         for each in ranked[:MOST_ANNOTATIONS]
     ]
 

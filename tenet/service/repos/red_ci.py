@@ -58,9 +58,10 @@ class RedCi:
     def _report(self, check: CommitCheck) -> FailedCheck:
         """Each text is redacted before it is cut, since half of a secret would not be found."""
         logs = self._log_reader if check.is_actions_job else None
+        annotations = map(self._redact, checks.annotations(self._repo, check))
         parts = (
             clip(self._redact(check.summary), SUMMARY_KEPT),
-            self._redact("\n".join(checks.annotations(self._repo, check)))[:ANNOTATIONS_KEPT],
+            "\n".join(one_line(each, 2000) for each in annotations)[:ANNOTATIONS_KEPT],
             self._redact(checks.log_end(logs, check))[-LOG_KEPT:] if logs else "",
         )
         return FailedCheck(
