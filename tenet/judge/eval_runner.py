@@ -17,7 +17,7 @@ from .evals import Eval
 from .new_tests import NewTests
 from .noise import sampling
 from .noise.decision import exact_effect
-from .noise.models import FIRST_REPEATS, Comparison, Effect, Noise, Rule
+from .noise.models import Comparison, Effect, Noise, Rule
 from .output import units
 
 VERDICT_BUDGETS = 4  # the runs for one verdict may take this many times `time_budget_seconds`
@@ -66,8 +66,7 @@ class EvalRunner:
         agent = self.workspace.agent
         runs = int(budgets * agent.agent.time_budget_seconds / max(self.seconds, 0.001))
         min_gain = 0 if self.hidden else agent.min_gain_from(score)
-        repeats = 1 if self.eval.steady else FIRST_REPEATS
-        return Rule(agent.sign, min_gain, agent.eval.timing, min(runs, MOST_RUNS), repeats)
+        return Rule(agent.sign, min_gain, agent.eval.timing, min(runs, MOST_RUNS), self.eval.steady)
 
     @property
     def limit(self) -> float:
@@ -87,7 +86,8 @@ class EvalRunner:
         return self._of_this_run(view) or self._remembered(view) or self.read(view)
 
     def read(self, view: View) -> Reading:
-        alone = self.workspace.agent.eval.timing or self._score_varies or self.noise.noisy
+        may_time = (self._score_varies or self.noise.noisy) and not self.eval.steady
+        alone = self.workspace.agent.eval.timing or may_time
         return self._record(view, *self.run(view, alone))
 
     def _record(self, view: View, printed: Reading, seconds: float) -> Reading:
@@ -111,11 +111,16 @@ class EvalRunner:
         return found.score
 
     def _first_scores(self, view: View) -> list[float]:
-        """A new steady eval needs two runs. Without a sandbox, they would share one folder."""
+        """A new steady eval runs twice at once, and twice more if the scores differ.
+
+        Without a sandbox, the runs would share one folder.
+        """
         if not self.eval.steady or self.noise != Noise() or self.workspace.sandbox.copies_tree:
             return [self.read(view).score]
         self.workspace.installs(view)  # so that the threads find it set up
-        runs = side_by_side([partial(self.run, view)] * 2)
+        runs = side_by_side(pair := [partial(self.run, view)] * 2)
+        if runs[0][0].score != runs[1][0].score:
+            runs += side_by_side(pair)
         return [self._record(view, *run).score for run in runs]
 
     def compare(

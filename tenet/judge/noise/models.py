@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict
 
 from .stats import spread
 
-FIRST_REPEATS = 4  # identical repeats before a new eval is taken for deterministic
 MAX_PAIRS = 40
 MAX_STEPS = 200
 CALM_STEPS = 100  # this many identical repeats in a row make a noisy eval deterministic again
@@ -33,7 +32,7 @@ class Rule:
     min_gain: float = 0
     timing: bool = False  # declared noisy, however often its scores tie
     max_runs: int = 80  # for one call; an answer needs two, so two are always allowed
-    first_repeats: int = FIRST_REPEATS
+    steady: bool = False  # built to give one score, so its baseline gets fewer runs
 
     @property
     def runs(self) -> int:

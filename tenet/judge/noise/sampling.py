@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from .decision import PairedRuns, exact_effect, final_effect, interim_effect
-from .models import FIRST_REPEATS, Baseline, Comparison, Effect, Noise, Rule
+from .models import Baseline, Comparison, Effect, Noise, Rule
 from .stats import difference, steps_of, typical
 
 Measure = Callable[[], float]  # runs the eval once, on one tree
 
+FIRST_REPEATS = 4  # identical repeats before a new eval is taken for deterministic
 FIRST_STEPS = 7  # steps that give a first idea of a noisy eval's spread
+STEADY_REPEATS, STEADY_STEPS = 1, 3  # both for a built-in, which may run a whole test suite
 BASELINE_RUNS = 3  # the fewest for a noisy eval
 CONFIRM_PAIRS = 20
 
@@ -19,13 +21,15 @@ def calibrate(measure: Measure, rule: Rule, noise: Noise, cached: float | None =
     """Measure the baseline, and find out whether the eval is deterministic."""
     if cached is not None and _deterministic(noise, rule):
         return Baseline(cached, (), noise)
+    first_repeats = STEADY_REPEATS if rule.steady else FIRST_REPEATS
+    first_steps = STEADY_STEPS if rule.steady else FIRST_STEPS
     samples = [measure()]
     while _deterministic(noise, rule) and not any(steps_of(samples)):
         repeats = len(samples) - 1
-        if noise.repeats + repeats >= rule.first_repeats or len(samples) >= rule.runs:
+        if noise.repeats + repeats >= first_repeats or len(samples) >= rule.runs:
             return Baseline(samples[0], tuple(samples), noise.after_repeats(repeats))
         samples.append(measure())
-    wanted = min(rule.runs, max(BASELINE_RUNS, FIRST_STEPS + 1 - len(noise.steps)))
+    wanted = min(rule.runs, max(BASELINE_RUNS, first_steps + 1 - len(noise.steps)))
     samples += [measure() for _ in range(wanted - len(samples))]
     return Baseline(typical(samples), tuple(samples), noise.after_steps(steps_of(samples), rule))
 
