@@ -46,6 +46,12 @@ def test_a_deterministic_baseline_costs_less_as_evidence_grows():
     assert calibrate(Eval(), UP, first.noise, cached=0.0).score == 0
 
 
+@pytest.mark.parametrize(("scores", "noisy"), [((1, 1), False), ((1, 2, 1, 1), True)])
+def test_a_steady_baseline_takes_two_runs_or_four(scores, noisy):
+    found = calibrate(Eval(*scores), Rule(1, steady=True), Noise())
+    assert (found.samples, found.noise.noisy) == (scores, noisy)
+
+
 def test_a_noisy_baseline_ignores_the_cache():
     noise = calibrate(Eval(1, 1, 1, 2), UP, Noise()).noise
     assert calibrate(Eval(1, 2, 3), UP, noise, cached=9).score == 2
