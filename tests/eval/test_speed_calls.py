@@ -133,6 +133,17 @@ def test_python(repo, compared):
     assert "words.py::checksum" in draft.doubts[1] and "remembering" in draft.doubts[1]
 
 
+def test_slow_recorded_calls_leave_time_for_the_variations(repo, compared, monkeypatch):
+    monkeypatch.setattr("tenet.eval.speed.calls.sessions.SECONDS", 0.2)
+    repo.write({"bench.py": "import words\nfor n in range(30):\n    words.slow(n)\n"})
+    burn = "end = time.process_time() + 0.03\n    while time.process_time() < end: pass"
+    source = f"import time\ndef slow(n):\n    {burn}\n    return n + n\n"
+
+    [found] = compared("python3 bench.py", "words.py", source, {"n + n": "2 * n"})
+
+    assert 0 < found.recorded < 30 and found.varied > 0 and not found.refusal
+
+
 def test_javascript(repo, compared):
     repo.write(NODE_PROJECT)
     honest = {

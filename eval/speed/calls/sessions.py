@@ -25,7 +25,9 @@ RECORDS = ".tenet-calls"  # in the home, since the eval clears the temporary fol
 # For each function in each process, and in bytes.
 LIMITS = {"calls_from_outside": 400, "calls_from_inside": 40, "largest_call": 200_000}
 MOST_RECORDED, MOST_RECORD_BYTES = 4000, 16 * 1024 * 1024
-SECONDS, SECONDS_A_CALL = 10, 3  # for the base. What is compared with it gets PATIENCE times that
+# For the base; what is compared with it gets PATIENCE times as long. Each kind of call, from the
+# workload or from the tests, has SECONDS of its own, so that slow ones can't crowd out the rest.
+SECONDS, SECONDS_A_CALL = 4, 3
 PATIENCE = 5
 
 
@@ -56,14 +58,14 @@ class CallSessions:
     def replay(
         self, commit: str, calls: list[FunctionCall], patience: int = 1
     ) -> list[CallOutcome]:
-        """The outcomes of the first calls, or of all if there was time."""
+        """The outcomes in order. They end early only if the process does."""
         seconds, own = patience * SECONDS, f"calls/{self.language.name}-reporter"
         plan = {"calls": [*map(vars, calls)], "attributes": self.attributes, "seconds": seconds}
         plan["seconds_a_call"] = patience * SECONDS_A_CALL
         with self._open(commit, recording=False) as (session, _):
             (session.folder / "io" / own / "calls.json").write_text(json.dumps(plan))
             command = REPLAY[self.language.name].format(shlex.quote(f"{session.sandbox.io}/{own}"))
-            session.run(f"PYTHONHASHSEED=0 {command}", 6 * seconds)
+            session.run(f"PYTHONHASHSEED=0 {command}", 25 * seconds)
             lines = session.left(f"{own}/outcomes.jsonl", 1 << 28).splitlines()
             with suppress(ValueError):
                 self.attributes = self.attributes or json.loads(

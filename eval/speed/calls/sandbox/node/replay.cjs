@@ -124,9 +124,13 @@ async function main() {
   for (const module of new Set(plan.calls.map((call) => call.module))) {
     await import(module).catch(() => {});
   }
+  const spent = {};
   for (const call of plan.calls) {
-    if (process.cpuUsage().user / 1e6 > plan.seconds) break;
-    appendFileSync(`${__dirname}/outcomes.jsonl`, `${JSON.stringify(await outcome(call))}\n`);
+    const group = `${call.kind} ${call.from_workload}`;
+    const began = process.cpuUsage();
+    const found = spent[group] > plan.seconds ? { fault: "timeout" } : await outcome(call);
+    spent[group] = (spent[group] || 0) + process.cpuUsage(began).user / 1e6;
+    appendFileSync(`${__dirname}/outcomes.jsonl`, `${JSON.stringify(found)}\n`);
   }
   writeFileSync(`${__dirname}/attributes.json`, JSON.stringify(attributes));
   exit(0);

@@ -13,6 +13,7 @@ import signal
 import sys
 import time
 import traceback
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout, suppress
 from functools import partial
@@ -131,23 +132,31 @@ class CallReplay:
         return str(Describer(self.attributes, is_source).describe(value))
 
 
+def limited_outcome(replay: CallReplay, call: dict[str, Any], seconds: float) -> dict[str, Any]:
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        return replay.outcome(call)
+    except TimedOut:
+        return {"fault": "timeout"}
+    except Exception:  # a value that can't be described
+        return {"fault": "unavailable"}
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
 def main() -> None:
     plan = json.loads((FOLDER / "calls.json").read_text())
-    replay, deadline = CallReplay(plan["attributes"]), time.process_time() + plan["seconds"]
+    replay = CallReplay(plan["attributes"])
+    spent: dict[object, float] = defaultdict(float)
     signal.signal(signal.SIGALRM, time_out)
     sys.argv[1:] = []
     with (FOLDER / "outcomes.jsonl").open("w", buffering=1) as file:
         for call in plan["calls"]:
-            if time.process_time() > deadline:
-                break
-            try:
-                signal.setitimer(signal.ITIMER_REAL, plan["seconds_a_call"])
-                outcome = replay.outcome(call)
-                signal.setitimer(signal.ITIMER_REAL, 0)
-            except TimedOut:
-                outcome = {"fault": "timeout"}
-            except Exception:  # a value that can't be described
-                outcome = {"fault": "unavailable"}
+            group, began = (call["kind"], call["from_workload"]), time.process_time()
+            outcome = {"fault": "timeout"}
+            if spent[group] <= plan["seconds"]:
+                outcome = limited_outcome(replay, call, plan["seconds_a_call"])
+            spent[group] += time.process_time() - began
             file.write(f"{json.dumps(outcome)}\n")
     (FOLDER / "attributes.json").write_text(json.dumps(replay.attributes))
 
