@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Self
 
+from tenet.conventions.commit_style import CommitStyle
 from tenet.judge.diff import Diff, Refusal
 from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.file_kinds import CODE
@@ -28,6 +29,7 @@ SLOWDOWN_RISK = 0.01
 FEW_PAIRS = 4  # for slow benchmarks, losing every pair is clear enough from this many on
 # Growth in peak memory counts when it is over both a share of the base's and a number of megabytes.
 MEMORY_FOR_DRAFT, MEMORY_REFUSED = (0.25, 10), (1.0, 50)
+LONGEST_EXPLANATION = 480  # characters
 MOST_SOURCES = 3
 
 
@@ -112,10 +114,13 @@ def _slower_by(pairs: PairedRuns) -> float:
 
 
 def explanation(mirror: Mirror, base: str, head: str) -> str:
-    """The coder's own words: the start of each commit's body, or else its subject."""
+    """The coder's own words: the start of each commit's body, or their subjects if that is long."""
     found = commits(mirror, base, head, "--no-merges")
-    said = (body_of(it.message).partition("\n\n")[0] or it.subject for it in found)
-    return one_line(" ".join(f"{text.rstrip('.')}." for text in said), 500)
+    subjects = [CommitStyle(longest=200).subject(it.subject, "") for it in found]
+    bodies = [body_of(it.message).partition("\n\n")[0] for it in found]
+    said = [body or subject for body, subject in zip(bodies, subjects, strict=True)]
+    said = said if len(" ".join(said)) < LONGEST_EXPLANATION else subjects
+    return one_line(" ".join(f"{text.rstrip('.')}." for text in said), LONGEST_EXPLANATION + 20)
 
 
 def sources_of(eval_runner: EvalRunner) -> dict[str, str]:

@@ -288,7 +288,8 @@ def _reason(found: Comparison) -> str:
     if found.interval is None:
         return reason
     low, high = map(number, found.interval)
-    return f"{reason} (95% interval {low} to {high}, {len(found.after_samples)} pairs of runs)"
+    pairs = len(found.after_samples)
+    return f"{reason} (95% interval of the change: {low} to {high}, {pairs} pairs of runs)"
 
 
 def refused(refusal: Exception, found: Comparison | None) -> Verdict:
