@@ -1,1 +1,1 @@
-"""Telling a gain from luck. docs/noise.md gives the method and its simulated error rates."""
+"""Telling a gain from luck. docs/methods/noise.md gives the method and its error rates."""
