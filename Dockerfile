@@ -10,11 +10,12 @@ RUN pip install --no-cache-dir "uv==$(sed -n '/^name = "uv"/{n;s/[^0-9.]//gp;}' 
 FROM python:3.13-slim-trixie
 
 # Node and a compiler are here for the repositories' sake. Other toolchains are fetched when needed.
+# Valgrind profiles Rust workloads where perf is not allowed.
 # Debian's mirrors drop superseded versions, so pinned ones would stop installing.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
         bubblewrap build-essential git mount nftables nodejs npm \
-        redis-server slirp4netns util-linux \
+        redis-server slirp4netns util-linux valgrind \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home tenet \
     && install -d -o tenet -g tenet -m 700 /var/lib/tenet \

@@ -33,6 +33,7 @@ class Terminal:
         self._label = f"{label}: " if label else ""
         self._status = self._errors.status("") if sys.stderr.isatty() and not label else None
         self._lock = threading.RLock()  # agents that are tried side by side share the terminal
+        self._unit = ""  # of the run's scores, with a space before it
 
     def __enter__(self) -> Self:
         return self
@@ -50,11 +51,13 @@ class Terminal:
                 self._print(self._errors, Text(f"{text} ...{_time_left(due)}", "dim"))
             case Note(text):
                 self._remark("Note", text)
-            case BaselineMeasured(score, sigma):
-                noise = "deterministic" if sigma is None else f"noise about {number(sigma)} a run"
-                self.say(f"Baseline {number(score)} ({noise})")
+            case BaselineMeasured(score, sigma, unit):
+                self._unit = f" {unit}".rstrip()
+                noise = f"noise about {number(sigma or 0)}{self._unit} a run"
+                noise = "deterministic" if sigma is None else noise
+                self.say(f"Baseline {number(score)}{self._unit} ({noise})")
             case RoundFinished(round):
-                self._print(self._lines, _line(round))
+                self._print(self._lines, _line(round, self._unit))
                 for finding in round.findings:
                     self._remark("Supervisor", finding.text)
 
@@ -69,7 +72,8 @@ class Terminal:
         if result.stop_reason is StopReason.ERROR:
             self.error(result.message)
         if result.baseline is not None:
-            self.say(render("messages/summary.md", result=result, **figures(result)))
+            shown = figures(result)
+            self.say(render("messages/summary.md", result=result, unit=self._unit, **shown))
         elif result.stop_reason is not StopReason.ERROR:
             self.say(result.message)
         for question in result.questions:
@@ -114,9 +118,10 @@ class _Console(Console):
         self.quiet = True
 
 
-def _line(round: Round) -> Text:
+def _line(round: Round, unit: str) -> Text:
     verdict = (round.verdict.upper(), "bold green" if round.kept else "red")
-    moved = f"{number(round.before)} -> {number(round.after)}, {change(round.before, round.after)}"
+    moved = f"{number(round.before)} -> {number(round.after)}{unit}"
+    moved += f", {change(round.before, round.after)}"
     score = "no score" if round.after is None else moved
     head = (f"Round {round.number}", "bold")
     return Text.assemble(

@@ -1,6 +1,7 @@
 """What `speed` times, what it refuses, and the evidence that it gives."""
 
 import re
+import shlex
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated
@@ -13,8 +14,9 @@ from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff, Refusal
 from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.evals import Eval
+from tenet.languages.scripts import expanded
 from tenet.records import BenchmarkTime, Result, SpeedReport
-from tenet.text import render
+from tenet.text import listing, render
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
 
@@ -24,7 +26,7 @@ from . import preparing
 from .behaviour import require_same_behaviour
 from .benchmarks import Harness, benchmark_command, harness_of
 from .calls.check import CallCheck
-from .files import WorkloadFiles, workload_files
+from .files import RUNS_TESTS, WorkloadFiles, loaded_with_tests, workload_files
 from .profile import Profile, hottest, largest_saving, profiler_for, take_profile
 from .report import MEMORY_FOR_DRAFT, MEMORY_REFUSED, Timings, explanation, sources_of
 from .sandbox.job import WorkloadJob
@@ -81,8 +83,11 @@ class WorkloadSpeed(CommandBuiltin):
         return profiler_for(self.command, self.project)
 
     def plan(self) -> WorkloadJob:
-        commands, timeout = [self.parse_command(self.command)], self.agent.agent.time_budget_seconds
-        job = WorkloadJob(programs_of(self.project), commands, (), timeout)
+        command, timeout = self.parse_command(self.command), self.agent.agent.time_budget_seconds
+        if linked := preparing.without_linking(self.command):
+            command = replace(command, argv=["bash", "-c", linked])
+        build = preparing.before_each_run(self.command)
+        job = WorkloadJob(programs_of(self.project), [command], build, timeout)
         return replace(job, harness=getattr(self.harness, "name", ""), profiler=self.profiler)
 
     def tools(self) -> list[str]:
@@ -95,8 +100,7 @@ class WorkloadSpeed(CommandBuiltin):
         ]
 
     def eval(self, sandbox: Sandbox) -> Eval:
-        commands = filter(None, (self.command, self.options.holdout_command))
-        builds = preparing.build_commands("\n".join(commands), self.project)
+        builds = preparing.build_commands(self.command, self.project)
         builds_itself = bool(preparing.CARGO.search(self.command))
         return replace(
             super().eval(sandbox),
@@ -123,7 +127,7 @@ class WorkloadSpeed(CommandBuiltin):
         workspace, profile = eval_runner.workspace, self._profile(eval_runner, commit)
         project = workspace.project(workspace.view(commit))
         shown = hottest(profile, project, eval_runner.files.protected)
-        return render("prompts/profile.md", command=self.command, profiler=self.profiler, **shown)
+        return render("prompts/profile.md", command=self.command, **shown)
 
     def admit(self, diff: Diff) -> None:
         """A benchmark tool reads the clock in the same process as the code that it times."""
@@ -132,6 +136,7 @@ class WorkloadSpeed(CommandBuiltin):
                 raise Refusal(f"replaces a clock in {path}: {found[0].strip()[:100]}")
 
     def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
+        self._require_same_tests(diff)
         timings = Timings.latest(eval_runner, diff.old, diff.new)
         if growth := timings.memory_growth(*MEMORY_REFUSED):
             raise Refusal(growth)
@@ -167,6 +172,12 @@ class WorkloadSpeed(CommandBuiltin):
         growth = timings.memory_growth(*MEMORY_FOR_DRAFT)
         return result.as_draft(growth and f"The change {growth}.", *calls.doubts)
 
+    def _require_same_tests(self, diff: Diff) -> None:
+        """It is no part of `admit`, since a maintainer may ask for a test in a revision."""
+        runs_tests = self.harness or RUNS_TESTS.search(expanded(self.command, self.project))
+        if runs_tests and not diff.last_revision and (changed := loaded_with_tests(diff)):
+            raise Refusal(f"changes files that the workload may load: {listing(changed)}")
+
     def _check_holdout(
         self, holdout: EvalRunner, result: Result, behaviour: list[str]
     ) -> BenchmarkTime | None:
@@ -192,12 +203,12 @@ class WorkloadSpeed(CommandBuiltin):
         return f"{said} {saving}".strip()
 
     def _by_hand(self, result: Result) -> str:
-        commits, folder = (result.base[:12], result.head[:12]), self.project.workdir
+        commits, folder = (result.base[:12], result.head[:12]), shlex.quote(self.project.workdir)
         return render("speed/reproduce.sh", commits=commits, folder=folder, command=self.command)
 
     def _profile(self, eval_runner: EvalRunner, commit: str) -> Profile:
         if commit not in self._profiles:
-            eval_runner.workspace.progress(f"Profiling with {self.profiler}")
+            eval_runner.workspace.progress("Profiling the workload")
             self._profiles[commit] = take_profile(eval_runner, commit, self.profiler)
         return self._profiles[commit]
 

@@ -5,8 +5,9 @@ import re
 from typing import NamedTuple
 
 from tenet.config.models import Agent, EvalTable
+from tenet.judge.diff import Diff
 from tenet.judge.evalfiles import EVAL_NAME, WORD, eval_files
-from tenet.judge.file_kinds import CODE, is_source
+from tenet.judge.file_kinds import CODE, SOURCE, is_source, is_test_code, test_side
 from tenet.languages import MANIFEST
 from tenet.languages.scripts import invoked
 from tenet.workspace.project import Project
@@ -14,6 +15,8 @@ from tenet.workspace.project import Project
 from ..commands.programs import programs_of
 
 LEADING_CD = re.compile(r"cd +([\w./-]+) *&& *")
+CARGO_EXAMPLE = re.compile(r"\bcargo run\b.* --example[ =]([\w-]+)")
+RUNS_TESTS = re.compile(r"\b(pytest|unittest|vitest|jest|mocha|(go|cargo) +test|node +--test)\b")
 
 
 class WorkloadFiles(NamedTuple):
@@ -25,6 +28,8 @@ def workload_files(agent: Agent, project: Project, command: str) -> WorkloadFile
     programs = _programs(project)
     if entered := LEADING_CD.match(command):
         project, command = project.at(entered[1]), command[entered.end() :]
+    for name in CARGO_EXAMPLE.findall(command):  # as if the command named the example's file
+        command += f" ; ./examples/{name}.rs ; ./examples/{name}/main.rs"
     # A file that the scope names is measured, and no part of the eval.
     measured = (f"/{path}" for path in invoked(command, project) if path in programs)
     scope = (*(agent.constraints.files_in_scope or ()), *measured) or None
@@ -37,6 +42,12 @@ def workload_files(agent: Agent, project: Project, command: str) -> WorkloadFile
         beside = Project(project.paths, project.read, posixpath.dirname(script))
         supporting |= _data(text, project) | _data(text, beside)
     return WorkloadFiles({*files.scripts, *_data(command, project)}, supporting)
+
+
+def loaded_with_tests(diff: Diff) -> list[str]:
+    """The changed paths that could give a test runner less to do: tests, fixtures and settings."""
+    tooling = (p for p in diff.paths if is_test_code(p) or (SOURCE.search(p) and not is_source(p)))
+    return sorted({*tooling, *test_side(diff)})
 
 
 def _data(text: str, project: Project) -> set[str]:

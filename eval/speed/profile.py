@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -46,6 +46,7 @@ class Profile:
     lines: dict[tuple[str, int], float] = field(default_factory=lambda: defaultdict(float))
     callers: dict[Function, Counter[Function]] = field(default_factory=lambda: defaultdict(Counter))
     places: dict[Function, int] = field(default_factory=dict)  # a line in each
+    profiler: str = ""
     failure: str = ""
 
     def add(self, frames: list[Frame], share: float) -> None:
@@ -72,15 +73,26 @@ def profiler_for(command: str, project: Project) -> str:
 
 def take_profile(eval_runner: EvalRunner, commit: str, profiler: str) -> Profile:
     """A profiler that fails costs the coder its help, and stops nothing."""
+    found = _profile_by(eval_runner, commit, profiler, "profile")
+    # Go's runtime does not work under callgrind.
+    if found.failure and profiler == "perf" and _has_rust(eval_runner, commit):
+        return _profile_by(eval_runner, commit, "callgrind", "profile_with_callgrind")
+    return found
+
+
+def _has_rust(eval_runner: EvalRunner, commit: str) -> bool:
+    return any(path.endswith(RUST) for path in eval_runner.workspace.view(commit).files)
+
+
+def _profile_by(eval_runner: EvalRunner, commit: str, profiler: str, observer: str) -> Profile:
     try:
-        with run_observer(eval_runner, commit, list[str], profiler, 2, "profile") as (reports, _):
+        with run_observer(eval_runner, commit, list[str], profiler, 2, observer) as (reports, _):
             stacks = [stack for report in reports for stack in READERS[profiler](report)]
     except Refusal as failure:
-        return Profile(failure=one_line(f"{failure}: {failure.output}", 400))
+        return Profile(failure=one_line(failure.output.strip() or str(failure), 400))
     except (ValueError, KeyError, TypeError):
         return Profile(failure=f"the report of {profiler} can't be read")
-    workspace = eval_runner.workspace
-    found = summarize(stacks, workspace.sandbox.work)
+    found = replace(summarize(stacks, eval_runner.workspace.sandbox.work), profiler=profiler)
     return found if found.own else Profile(failure=f"{profiler} saw none of the project's code")
 
 
@@ -119,6 +131,7 @@ def hottest(profile: Profile, project: Project, protected: Iterable[str]) -> dic
         return f"{shares}  {place(it)}" + (f", called by {', '.join(callers)}" if callers else "")
 
     return {
+        "profiler": profile.profiler,
         "failure": profile.failure,
         "functions": [row(it) for it in (*own, *outer[:MOST_OUTER])],
         "lines": [

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from ..parallel import side_by_side
 from ..records import Reading
 from ..store.memos import Memos
+from ..text import number
 from ..workspace.files import digest, paths_under
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
@@ -225,7 +226,11 @@ class EvalRunner:
             else:
                 self.reading(self.workspace.base)
         unit = (self.memos.durable.get(key) or {}).get("unit", reading.unit)
-        return reading.replace(score=units.convert(reading.score, reading.unit, unit), unit=unit)
+        score = units.convert(reading.score, reading.unit, unit)
+        if unit != reading.unit:  # the coder sees the output beside the scores
+            same = f"{number(reading.score)} {reading.unit} is {number(score)} {unit}"
+            reading = reading.replace(output=f"{reading.output}\n(Scores are in {unit}: {same}.)")
+        return reading.replace(score=score, unit=unit)
 
     def _learn(self, noise: Noise) -> None:
         if noise != self.noise:

@@ -42,6 +42,7 @@ class Note:
 class BaselineMeasured:
     score: float
     sigma: float | None  # None for a deterministic eval
+    unit: str = ""  # of this score and the rounds', where the eval names one
 
 
 @dataclass(frozen=True)

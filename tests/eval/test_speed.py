@@ -1,5 +1,6 @@
 """`tenet speed` delivers a faster workload that does the same, and says how it knows."""
 
+import re
 import subprocess
 import sys
 
@@ -42,9 +43,10 @@ def test_a_command_that_is_not_committed_and_prints_its_own_time(repo):
     repo.write({"bench/run.py": BENCH, "size.txt": "100"})
     before = repo.git("status", "--porcelain", "-uall")
 
-    result = repo.tenet("speed", "python3 bench/run.py", "--rounds", "3", "--json").json
+    ran = repo.tenet("speed", "python3 bench/run.py", "--rounds", "3", "--json")
 
-    expect(result, "changes its output (bench/result.txt)", "peak memory", None)
+    assert re.search(r"Baseline [\d.]+ ms .*Round 3 .* -> [\d.]+ ms, ", ran.stderr, re.S)
+    expect(result := ran.json, "changes its output (bench/result.txt)", "peak memory", None)
     assert repo.changed(result["branch"]) == ["sums.py"]
     assert repo.git("status", "--porcelain", "-uall") == before
     for part in ("| python3 bench/run.py | ", "| Peak memory |", "faster:** Do not wait."):
@@ -61,10 +63,14 @@ def test_a_paused_run_shows_which_figures_are_timings():
     assert float(printed) > 1.5
 
 
-def workloads(holdout_count):
+def workloads(holdout_count, option=""):
     def file(name, count):
         path, text = f".tenet/speed/{name}.py", f"import sums\nprint(sums.total({count}))\n"
-        return {"path": path, "text": text, "command": f"PYTHONPATH=. python3 {path}"}
+        return {
+            "path": path,
+            "text": text,
+            "command": f"PYTHONPATH=. python3 {path} {option}".strip(),
+        }
 
     files = {"workload": file("workload", 100), "holdout": file("holdout", holdout_count)}
     return call("submit_workloads", **files)

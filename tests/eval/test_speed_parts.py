@@ -2,12 +2,15 @@
 
 import json
 import random
+import re
+from types import SimpleNamespace
 
 import pytest
 from tenet.eval.commands.sandbox.job import CommandResult
 from tenet.eval.speed.behaviour import fault
 from tenet.eval.speed.benchmarks import benchmark_command, harness_of
 from tenet.eval.speed.builtin import REPLACES_CLOCK
+from tenet.eval.speed.preparing import COMPILE_GO, build_commands, without_linking
 from tenet.eval.speed.profile import Function, hottest, summarize
 from tenet.eval.speed.report import MEMORY_FOR_DRAFT, Timings
 from tenet.eval.speed.sandbox.harnesses import GoBench
@@ -18,6 +21,7 @@ from tenet.judge.diff import Refusal
 from tenet.records import Reading
 from tenet.run.speed.agent import speed_agent
 from tenet.service.commands import Command, parse
+from tenet.text import listing
 from tests.eval.support import project_of
 
 
@@ -122,6 +126,49 @@ def test_the_workload_is_protected_and_the_program_is_not():
     assert sorted(builtin(code | scripts, **both).hidden()) == ["bench/held.py", "big.json"]
 
 
+@pytest.mark.parametrize(
+    ("command", "arguments"),
+    [
+        ("cd a/b && go test -run TestA -v", " -test.paniconexit0 -test.run TestA -test.v;"),
+        ("go run ./cmd/a -n=3 in.txt", " -n=3 in.txt;"),
+        ("go run a.go b.go", None),
+        ("go run -race .", None),
+        ("go run . | sort", None),
+        ("go test ./...", None),
+        ("go test -bench=.", None),
+    ],
+)
+def test_a_plain_go_command_is_linked_once_for_each_tree(command, arguments):
+    [build], linked = build_commands(command, project_of({})), without_linking(command)
+
+    if arguments is None:
+        assert (build, linked) == (COMPILE_GO, "")
+    else:
+        assert re.search(r" -o (\S+)", build)[1] + arguments in linked
+
+
+def test_a_rust_example_is_protected_and_a_holdout_is_compiled_before_it_is_timed():
+    files = {"src/lib.rs": "", "examples/shown.rs": "", "examples/held/main.rs": ""}
+    commands = {
+        "command": "cargo run --example shown",
+        "holdout_command": "cargo run --example held",
+    }
+
+    speed = builtin(files, **commands)
+
+    assert "examples/shown.rs" in speed.own() and speed.hidden() == ["examples/held/main.rs"]
+    assert "cargo build --example held" in speed._held_out.plan().build[0]
+
+
+def test_fixtures_are_part_of_a_benchmark():
+    fixtures = ["benches/common.rs", "conftest.py", "inputs_test.go", "vitest.config.ts"]
+    diff = SimpleNamespace(paths=["src/a.py", "CHANGELOG.md", *fixtures], entries=[])
+    diff.last_revision = None
+
+    with pytest.raises(Refusal, match=f"may load: {listing(fixtures)}$"):
+        builtin({}, command="go test -bench=.").audit(None, diff)
+
+
 def timings(pairs, peak_mb=20, **ratios):
     noise = random.Random(1)
 
@@ -169,6 +216,9 @@ REPORTS = {
     "   x.y/outer /w/a.x:2\n---+---\n  10ms   x.y/outer /w/a.x:2\n---+---\n",
     "perf": "\t  1f inner\n  /w/a.x:4 (inlined)\n\t  2f outer\n  /w/a.x:2\n\n" * 3
     + "\t  2f outer\n  /w/a.x:2\n",
+    "callgrind": "fl=/w/a.x\nfn=inner'outer\n4 30\ncfi=???\ncfn=malloc'inner'outer\ncalls=1 0 \n4 20\n"
+    "fi=/rustc/1/vec.rs\n9 25\n\nfl=???\nfn=malloc'inner'outer\n0 20\n\n"
+    "fl=/w/a.x\nfn=outer\n2 25\ncfn=inner'outer\ncalls=1 4 \n2 75\n",
 }
 
 

@@ -40,6 +40,7 @@ class Checkup(Record):
     metric: str = ""
     base: str = ""
     score: float | None = None
+    unit: str = ""
     deterministic: bool | None = None
     repeats: int = 0  # how often a deterministic eval has repeated a score
     noise: float | None = None  # the standard deviation of one run
@@ -136,6 +137,7 @@ def _checkup(judge: Judge, found: Preflight, base: BaseCommit, notes: tuple[str,
         metric=agent.agent.metric,
         base=f"{base.branch} ({base.commit[:8]})",
         score=score,
+        unit=found.reading.unit,
         deterministic=found.sigma is None,
         repeats=judge.eval_runner.noise.repeats,
         noise=found.sigma or 0,

@@ -13,7 +13,7 @@ from statistics import geometric_mean
 from ...commands.sandbox.job import CommandResult
 from ...sandbox.script import Failure, Score
 from .job import IN_SECONDS, PEAK_MB, WorkloadJob
-from .profilers import as_text, profiled
+from .profilers import as_text, profiled, unavailable
 from .runner import BenchmarkRunner, WorkloadRunner, require_success
 
 REPEAT_MS = 300  # a shorter workload is repeated, since a new sandbox costs more than it does
@@ -38,24 +38,35 @@ def observe_slowly(job: WorkloadJob) -> dict[str, list[CommandResult]]:
 
 
 def profile(job: WorkloadJob) -> list[str]:
-    """The profiler's reports. A short workload is run several times, for enough samples."""
-    runner = BenchmarkRunner(job) if job.harness else WorkloadRunner(job)
-    deadline, reports = time.monotonic() + PROFILE_SECONDS, []
-    for _ in range(MOST_PROFILES):
-        # The runner would remove the reports from a temporary folder.
-        folder = Path(tempfile.mkdtemp(dir=Path.home()))
-        outcome = runner.run_workload(job, *profiled(job.profiler, folder))
-        reports += [as_text(job.profiler, file) for file in folder.glob("*profile")]
-        if time.monotonic() > deadline:
-            break
-    if not any(reports):
-        raise Failure(outcome.stderr[-1000:])
-    return reports
+    return _reports(job, job.profiler)
+
+
+def profile_with_callgrind(job: WorkloadJob) -> list[str]:
+    return _reports(job, "callgrind")
 
 
 def natural_unit(seconds: float) -> tuple[str, float]:
     """The largest unit that the time fills, and its length in seconds."""
     return next((unit for unit in UNITS if seconds >= unit[1]), UNITS[-1])
+
+
+def _reports(job: WorkloadJob, profiler: str) -> list[str]:
+    """The profiler's reports. A short workload is run several times, for enough samples."""
+    if why := unavailable(profiler):
+        raise Failure(why)
+    runner = BenchmarkRunner(job) if job.harness else WorkloadRunner(job)
+    deadline, reports = time.monotonic() + PROFILE_SECONDS, []
+    for _ in range(MOST_PROFILES):
+        # The runner would remove the reports from a temporary folder.
+        folder = Path(tempfile.mkdtemp(dir=Path.home()))
+        outcome = runner.run_workload(job, *profiled(profiler, folder, job.commands[0].name))
+        reports += [as_text(profiler, file) for file in folder.glob("*profile")]
+        if time.monotonic() > deadline:
+            break
+    if not any(reports):
+        last = outcome.stderr.strip().rpartition("\n")[2]
+        raise Failure(f"{profiler} wrote no profile. {last}")
+    return reports
 
 
 def _measure_command(job: WorkloadJob) -> Score:
@@ -65,7 +76,7 @@ def _measure_command(job: WorkloadJob) -> Score:
         outcome = require_success(job, runner.run_workload(job))
         runs.append((outcome.undisturbed_ms, outcome.peak_mb))
     ms, peak_mb = min(runs)
-    return _score(ms / 1000, peak_mb, {})
+    return Score(ms, {"unit": "ms", PEAK_MB: round(peak_mb, 1)}, [])
 
 
 def _measure_benchmarks(job: WorkloadJob) -> Score:
@@ -78,7 +89,8 @@ def _measure_benchmarks(job: WorkloadJob) -> Score:
             f"`{command}` runs {len(times)} benchmarks, and the limit is {MOST_BENCHMARKS}. "
             "Select the ones that matter most in [eval] command"
         )
-    return _score(geometric_mean(times.values()), outcome.peak_mb, times)
+    unit, length = natural_unit(mean := geometric_mean(times.values()))
+    return Score(mean / length, {"unit": unit, PEAK_MB: round(outcome.peak_mb, 1), **times}, [])
 
 
 def _with_keys(times: Iterable[tuple[str, float]]) -> Iterator[tuple[str, float]]:
@@ -89,8 +101,3 @@ def _with_keys(times: Iterable[tuple[str, float]]) -> Iterator[tuple[str, float]
         seen[short] += 1
         number = f" {seen[short]}" if seen[short] > 1 else ""
         yield short + number + IN_SECONDS, float(f"{seconds:.5g}")
-
-
-def _score(seconds: float, peak_mb: float, benchmarks: dict[str, float]) -> Score:
-    unit, length = natural_unit(seconds)
-    return Score(seconds / length, {"unit": unit, PEAK_MB: round(peak_mb, 1), **benchmarks}, [])

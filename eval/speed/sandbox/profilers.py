@@ -10,9 +10,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 PY_SPY = ".tenet/py-spy"  # in the home
+GO_WRAPPER = "TENET_GO_WRAPPER"  # a variable with the program that starts Go's linked tests
+# It makes a program about 40 times slower, and writes what it has when it is stopped.
+CALLGRIND = (
+    "timeout 60 valgrind -q --tool=callgrind --trace-children=yes --separate-callers=10 "
+    "--compress-strings=no --compress-pos=no"
+)
 
 
-def profiled(profiler: str, folder: Path) -> tuple[Sequence[str], Mapping[str, str]]:
+def profiled(profiler: str, folder: Path, command: str) -> tuple[Sequence[str], Mapping[str, str]]:
     """The program that the workload runs under, and variables for its environment."""
     into = shlex.quote(str(folder))
     if profiler == "py-spy":
@@ -25,10 +31,29 @@ def profiled(profiler: str, folder: Path) -> tuple[Sequence[str], Mapping[str, s
         return [], {"PATH": f"{folder}:{os.environ['PATH']}"}
     if profiler == "pprof":  # `go test -cpuprofile` takes only one package
         _write_script(folder / "profiled", f'exec "$@" -test.cpuprofile={into}/$$.profile')
-        return [], {"GOFLAGS": f"{os.environ.get('GOFLAGS', '')} -exec={folder}/profiled"}
+        flags = f"{os.environ.get('GOFLAGS', '')} -exec={folder}/profiled"
+        return [], {"GOFLAGS": flags, GO_WRAPPER: f"{folder}/profiled"}
+    if profiler == "callgrind":
+        line = f'exec {CALLGRIND} --callgrind-out-file={into}/%p.profile "$@"'
+        _write_script(script := folder / "profiled", line)
+        if "cargo " not in command:
+            return [str(script)], {}
+        targets = (f"{os.uname().machine.upper()}_UNKNOWN_LINUX_{libc}" for libc in ("GNU", "MUSL"))
+        return [], {f"CARGO_TARGET_{target}_RUNNER": str(script) for target in targets}
     # Only user space is sampled, which needs no privilege.
     options = ["--event=cpu-clock:u", "--freq=99", "--call-graph=dwarf", "--no-buildid-cache"]
     return ["perf", "record", *options, f"--output={folder}/perf.profile", "--"], {}
+
+
+def unavailable(profiler: str) -> str:
+    """Why a profiler that the machine must provide can't be used. Empty if it can."""
+    program = {"perf": "perf", "callgrind": "valgrind"}.get(profiler)
+    if program and not shutil.which(program):
+        return f"{program} is not installed"
+    trial = ["perf", "stat", "--event=cpu-clock:u", "true"]
+    if profiler == "perf" and subprocess.run(trial, capture_output=True).returncode:
+        return "this machine does not allow perf in the sandbox"
+    return ""
 
 
 def as_text(profiler: str, file: Path) -> str:

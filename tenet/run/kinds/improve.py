@@ -24,7 +24,8 @@ class Improve:
 
     def start(self) -> Start:
         found = preflight(self.run.judge)
-        self.run.listener(BaselineMeasured(found.base.score, found.sigma))
+        unit = self.run.judge.reading(found.base.commit).unit
+        self.run.listener(BaselineMeasured(found.base.score, found.sigma, unit))
         for advice in found.advice:
             self.run.listener(Note(advice))
         return Start(found.base, found.advice, bool(found.ceiling))

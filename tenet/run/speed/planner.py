@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from ...config.load import Loaded
 from ...config.models import Agent
-from ...errors import TenetError
+from ...errors import ConfigError, TenetError
 from ...judge.judge import Judge
 from ...languages import project_files
 from ...model.client import Model
@@ -148,8 +148,12 @@ class _WorkloadWriter:
             workloads = Workloads.model_validate(arguments)
         except ValidationError as error:
             raise ToolError(str(error)) from None
-        # A compiler may inline the function out of the profile, so Claude may insist.
-        if faults := self.find_faults(workloads, workloads not in self.rejected):
+        try:
+            # A compiler may inline the function out of the profile, so Claude may insist.
+            faults = self.find_faults(workloads, workloads not in self.rejected)
+        except ConfigError as error:  # such as a command with an open quote
+            faults = [str(error)]
+        if faults:
             self.rejected.append(workloads)
             self.last_fault = "\n\n".join(faults)
             raise ToolError(f"Not accepted. Fix these and submit again.\n\n{self.last_fault}")
