@@ -98,3 +98,4 @@ def test_a_target_that_does_not_exist_is_named(repo):
     ran = repo.tenet("speed", "sums.py::totl")
 
     assert ran.status == 2 and "sums.py has no totl. Did you mean total?" in ran.stderr
+    assert "No closing quotation in the command echo 'a" in repo.tenet("speed", "echo 'a").stderr

@@ -1,23 +1,20 @@
 """From an issue to a pull request."""
 
-from textwrap import dedent
-
 import pytest
 
-from tests.eval.test_speed import FASTER, SLOW, workloads
+from tests.eval.test_speed import workloads
 from tests.run.build.feature import DOUBLE, HALVE, PROJECT, VISIBLE, builds, writes
 from tests.service.harness import Served, project
 from tests.service.steps import ask
 from tests.service.test_issue_context import png
 from tests.standins.anthropic import FakeAnthropic, bash, call, say, structured, text_of
 from tests.standins.github import FakeGitHub
-from tests.support.repo import toml
 
 
 @pytest.fixture(scope="module")
 def claude():
     with FakeAnthropic() as fake:
-        yield fake.on("<diff-", *[structured(findings=[])] * 8)
+        yield fake.on("<diff-", *[structured(findings=[])] * 7)
 
 
 @pytest.fixture(scope="module")
@@ -105,20 +102,18 @@ def test_the_dispatch_help_and_comments_that_start_nothing(create, claude, settl
     assert issue.labels == ["tenet/needs-context"]
 
 
-def test_speed_on_an_issue_ends_in_a_pull_request_without_the_workloads(create, claude, settle):
-    tables = {"workspace": {"setup": []}, "coder": {"command": f"{FASTER}; echo Do not wait"}}
-    repo = create({"sums.py": dedent(SLOW), "other.py": "", ".tenet/config.toml": toml(tables)})
-    claude.script(workloads(7654, option="'"), workloads(7654))
+def test_speed_has_claude_write_a_workload_and_says_why_there_is_none(create, claude, settle):
+    repo = create({"sums.py": "def total(): ...", ".tenet/config.toml": "[workspace]\nsetup = []"})
+    claude.script(workloads(7654, option="'"), call("no_workload", reason="It needs a server."))
     issue, before = repo.open_issue("Sums are slow"), len(claude.requests)
 
-    ask(issue, "/tenet speed --rounds 1 adding up", settle)
+    said = ask(issue, "/tenet speed adding up", settle)
 
-    asked, again = map(text_of, claude.requests[before : before + 2])
-    assert "Make this faster: adding up" in asked and "Fix the quotes" in again
-    [pull] = repo.pulls
-    assert repo.git("diff", "--name-only", f"main...{pull.head}").split() == ["sums.py"]
-    shown = "\n".join([pull.body, *(comment.body for comment in pull.comments)])
-    assert "sums.total(100)" in shown and "total(7654)" not in shown and "| holdout |" in shown
+    asked, again = map(text_of, claude.requests[before:])
+    assert all(x in asked for x in ("Make this faster: adding up", "Sums are slow", "sums.py"))
+    assert "Fix the quotes" in again
+    assert "No workload was written. It needs a server." in said
+    assert not repo.pulls
 
 
 def test_setup_proposes_the_models_recipe_and_pays_for_it_once(create, claude, settle):

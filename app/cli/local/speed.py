@@ -41,6 +41,7 @@ class SpeedTarget:
             raise ConfigError(f"Say what to make faster: {EXAMPLES}")
         named = FUNCTION.fullmatch(typed)
         if not named or (" " in named[1] and not project.has(named[1])):  # pytest a.py::test_b
+            _require_closed_quotes(typed)
             # The sandbox has the tree at another path, and a virtualenv of its own on PATH.
             typed = VIRTUALENV.sub("", typed.replace(f"{Path.cwd()}/", "./"))
             workdir = _project_around(project)
@@ -73,6 +74,13 @@ class SpeedTarget:
 def _project_around(project: Project) -> str:
     found = [f for f in project_folders(project) if is_under(project.workdir, f)]
     return found[0] if found else "."
+
+
+def _require_closed_quotes(command: str) -> None:
+    try:
+        shlex.split(command, comments=True)
+    except ValueError as error:
+        raise ConfigError(f"{error} in the command {command}") from None
 
 
 def _require_function(root: Project, path: str, function: str) -> None:

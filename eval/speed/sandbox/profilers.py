@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -50,9 +51,11 @@ def unavailable(profiler: str) -> str:
     program = {"perf": "perf", "callgrind": "valgrind"}.get(profiler)
     if program and not shutil.which(program):
         return f"{program} is not installed"
-    trial = ["perf", "stat", "--event=cpu-clock:u", "true"]
-    if profiler == "perf" and subprocess.run(trial, capture_output=True).returncode:
-        return "this machine does not allow perf in the sandbox"
+    if profiler == "perf":
+        with tempfile.TemporaryDirectory() as folder:
+            under, _ = profiled(profiler, Path(folder), "true")
+            if subprocess.run([*under, "true"], capture_output=True).returncode:
+                return "this machine does not allow perf in the sandbox"
     return ""
 
 

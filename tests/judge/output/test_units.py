@@ -61,6 +61,7 @@ def test_units_that_cannot_be_compared():
 def test_scores_keep_the_unit_that_the_base_first_printed(repo):
     repo.commit({"eval/score.sh": 'echo "METRIC score=$(cat src/t)"', "src/t": "2s"})
     rounds = [f"echo {time} > src/t" for time in ("1min", "1", "1kB", "1500ms")]
+    rounds[1] = f"grep -q '1 min is 60 s' $TENET_BRIEF && {rounds[1]}"
 
     result = repo.agent(*rounds, agent={"direction": "minimize"}).run()
 
