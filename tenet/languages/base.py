@@ -136,6 +136,7 @@ class Language:
     # Running tests and reading their results
 
     reporter: Path | None = None  # a folder with an `activate.sh`; suites.py has the contract
+    compiles_tests_together = False  # so that one file that does not compile stops the others
 
     def suites(self, project: Project) -> list[Suite]:
         return []
@@ -156,8 +157,11 @@ class Language:
         """The tests that a file defines under literal names. May raise SyntaxError."""
         return []
 
-    def test_file_command(self, project: Project, path: str) -> str | None:
-        """How to run the tests of one file, where the runner does not take a path."""
+    def test_file_command(self, project: Project, path: str, guards: Sequence[str]) -> str | None:
+        """How to run the tests of one file, where the runner does not take a path.
+
+        `guards` has the command lines that the guards run, whose options decide what is compiled.
+        """
         return None
 
     def eval_script(self, script: str, text: str, sandbox: Sandbox) -> ScriptCommand | None:

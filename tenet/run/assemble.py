@@ -26,7 +26,8 @@ from ..workspace.sandbox.cpu import showing_waits
 from ..workspace.secrets import Secrets
 from ..workspace.views import PinnedFiles
 from ..workspace.workspace import Workspace
-from .build.placing import suite_of, with_checks_in_place
+from .build.builtin import ChecksBuiltin
+from .build.placing import suite_of, tree_without, with_checks_in_place
 from .context import Host
 from .conventions import scope_with_changelog
 from .recipe.finding import RecipeFinder
@@ -103,6 +104,8 @@ def open_judge(
         workspace = Workspace(
             mirror, sandbox, agent, recipe, inputs.base, pinned, folder, for_setup, tools, progress
         )
+        if isinstance(builtin, ChecksBuiltin) and builtin.codes:
+            workspace.without_checks = partial(tree_without, mirror, builtin.codes)
         bare, whole = _guarded(workspace, inputs)
         guard = partial(Guard, files=files, memos=memos, may_change_tests=rules.may_change_tests)
         runner = EvalRunner(workspace, files, main, memos)
@@ -128,7 +131,7 @@ def _guarded(workspace: Workspace, inputs: JudgeInputs) -> tuple[Workspace, Work
     if not suite_of(inputs.agent).groups:
         return workspace, None
     bare = replace(workspace, pinned=replace(workspace.pinned, commit=inputs.eval_commit))
-    return bare, replace(workspace, pinned=PinnedFiles(inputs.base))
+    return bare, replace(workspace, pinned=PinnedFiles(inputs.base), without_checks=None)
 
 
 def _evals(

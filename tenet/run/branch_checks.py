@@ -1,12 +1,15 @@
 """A build's checks once a person, or a writer's revision, has changed them on the branch.
 
 Such a file is taken over: Tenet never writes it again, and measures with the branch's version.
+A new file of checks gets another name if the base has gained a file of that name.
 """
 
+import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 from ..judge.judge import Judge
 from ..judge.rules import Rules
@@ -17,7 +20,10 @@ from ..workspace.git.mirror import Mirror
 from ..workspace.git.repository import nul_split
 from .build.builtin import ChecksBuiltin, touches_checks
 from .build.groups import SOURCES, CheckSuite, Group, GroupCode, decoded
+from .build.outcomes import check_of, names_in
 from .build.placing import CHECKS_TRAILER, commit_files, suite_of
+
+ENDING = re.compile(r"(?:[-_](?:test|spec))?(?:\.[^/]*)?$")  # by which runners know a test file
 
 
 @dataclass(frozen=True)
@@ -30,9 +36,9 @@ class BranchChecks:
 
     def followed(self) -> Plan:
         """The plan with the checks as the branch has them. The same object if they agree."""
-        if not self._places:
+        if not (self._places or self._clashes):
             return self.plan
-        codes, agent = self._followed_codes(), self.plan.agent
+        codes, agent = list(map(self._beside_base, self._followed_codes())), self.plan.agent
         paths = sorted({*self._suite.taken_over, *self._places, *self._places.values()})
         suite = self._suite.model_copy(
             update={"groups": tuple(code.group for code in codes), "taken_over": tuple(paths)}
@@ -73,6 +79,29 @@ class BranchChecks:
             return list(self._codes)
         return sorted(codes, key=lambda code: code.group.held_out)
 
+    @cached_property
+    def _clashes(self) -> set[str]:
+        """The new files of checks whose paths the base has for something else."""
+        files = [g.new_file for g in self._suite.groups if g.new_file and g.source]
+        taken = {
+            f for f in files if f not in self._places and self.mirror.entries(self.plan.base, f)
+        }
+        ours = (c for c in self._codes if c.group.new_file in taken) if taken else ()
+        return {f for c in ours if (f := c.group.new_file) and self._text(self.head, f) != c.text}
+
+    def _beside_base(self, code: GroupCode) -> GroupCode:
+        """The group under a free name, unless the base's file is a version of these very tests."""
+        if (file := code.group.file or "") not in self._clashes:
+            return code
+        theirs = self._text(self.plan.base, file) or ""
+        if next(c for c in self._codes if c.group.new_file == file).is_all_in(theirs):
+            return replace(code, text=theirs) if code.group.new_file else code
+        names = (ENDING.sub(rf"_{number}\g<0>", file, count=1) for number in count(2))
+        free = next(
+            n for n in names if n not in self._files and not self.mirror.entries(self.head, n)
+        )
+        return replace(code, group=code.group.model_copy(update={"file": free}))
+
     def _from_branch(self, file: str, place: str) -> GroupCode | None:
         """One group for the tests that the branch adds at `place`. None if it adds none."""
         known = [code for code in self._codes if code.group.file == file]
@@ -85,7 +114,7 @@ class BranchChecks:
             file=place,
             source=source,
             original=None if original is None else f"{source}.original",
-            tests=tuple(name for code in known for name in code.group.tests if name in text),
+            tests=tuple(dict.fromkeys(name for code in known for name in _tests_left(code, text))),
         )
         theirs = GroupCode(group, text, original)
         with suppress(SyntaxError, ValueError):  # the eval says what is wrong with the file
@@ -142,6 +171,22 @@ class BranchChecks:
     def _codes(self) -> tuple[GroupCode, ...]:
         entries = self.mirror.entries(self.plan.eval_commit)
         return self._suite.codes(lambda path: self.mirror.blob(entries[path].blob))
+
+
+def _tests_left(code: GroupCode, text: str) -> Iterator[str]:
+    """Those of the group's `tests` that a person's version of its file still has.
+
+    They are named as the runner reports them. A row of a table may have been changed, so the
+    whole test that it belongs to takes its place.
+    """
+    defined, intact = list[str](), code.edit.is_in(text)
+    with suppress(SyntaxError, ValueError):
+        defined = names_in(code.group.file or "", text)
+    for name in code.group.tests if intact or not code.group.held_out else ():
+        if test := check_of(name, defined):
+            yield test
+        elif name.rpartition(".")[2] in text or intact:
+            yield name
 
 
 def allowing_checks(rules: Rules, among: Container[str] | None = None) -> Rules:

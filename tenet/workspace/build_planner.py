@@ -1,7 +1,7 @@
 """Which commands build each tree, and which of setup's files must be hidden as stale."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,6 +19,7 @@ class BuildPlanner:
     installs: Installs
     recipe: Recipe
     builder: Builder
+    without_checks: Callable[[View], View]
     _plans: dict[tuple[Entry, ...], BuildPlan] = field(default_factory=dict, init=False)
 
     def plan(self, view: View) -> BuildPlan:
@@ -41,7 +42,7 @@ class BuildPlanner:
         found = self._commands(base)
         if not (found.commands and (found.each_tree or self._made_by_setup(base))):
             return BuildPlan()
-        plan = self._working_plan(self.job(base, base), found)
+        plan = self._working_plan(self.job(self.without_checks(base), base), found)
         return plan if found.each_tree else replace(plan, commands=())
 
     def _extended_plan(self, view: View) -> BuildPlan:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..config.models import Agent
 from .build_planner import BuildPlanner
-from .builder import Builder, BuildPlan
+from .builder import Builder, BuildFailed, BuildPlan
 from .capture import Capture, capture
 from .git.mirror import Mirror
 from .git.repository import Entry
@@ -34,6 +34,8 @@ class Workspace:
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)  # for setup alone
     tools: tuple[str, ...] = ()  # commands that install what the eval needs
     progress: Callable[[str], None] = lambda _: None
+    # From a tree to the one that is built in its place if a feature's checks don't compile yet.
+    without_checks: Callable[[str], str] | None = None
 
     def __post_init__(self) -> None:
         sandbox, recipe, progress = self.sandbox, self.recipe, self.progress
@@ -42,7 +44,9 @@ class Workspace:
             self._views, sandbox, self.agent, recipe, self.secrets, self.tools, progress
         )
         self._builder = Builder(sandbox, self.folder, progress)
-        self._planner = BuildPlanner(self._views, self._installs, recipe, self._builder)
+        self._planner = BuildPlanner(
+            self._views, self._installs, recipe, self._builder, self._without_checks
+        )
         self._watcher: Watcher = nullcontext
         self.mirror.before_command = wait_for_timing_eval
 
@@ -120,6 +124,20 @@ class Workspace:
         unused = self._installs.eval_only_layer(view)
         return tuple(layer for layer in self.installs(view) if layer != unused)
 
+    def build_failure(self, view: View, installed_for: View | None = None) -> BuildFailed | None:
+        """Why the tree does not build as it is, with any checks that it has."""
+        source = installed_for or view
+        try:
+            if (plan := self._planner.plan(source)).commands:
+                with self._builder.built(self._planner.job(view, source), plan):
+                    pass
+        except BuildFailed as failed:
+            return failed
+        return None
+
+    def _without_checks(self, view: View) -> View:
+        return self.unpinned_view(self.without_checks(view.tree)) if self.without_checks else view
+
     def _marker(self, view: View) -> list[Path]:
         """An empty layer. Its name makes cache keys depend on what a tree's id doesn't show."""
         if not (view.contents.key or view.attributes.files):
@@ -133,7 +151,8 @@ class Workspace:
         if not plan.commands:
             yield (*view.layers, *installs)
             return
-        with self._builder.built(self._planner.job(view, source), plan) as built:
+        target = self._without_checks(view) if self.build_failure(view, source) else view
+        with self._builder.built(self._planner.job(target, source), plan) as built:
             top = [built.outputs] if editing else [built.rewritten, built.outputs]
             depth = 1 + bool(self.tools)  # so that a build can't replace the eval's tools
             yield (*top, *view.layers, *installs[:depth], built.home, *installs[depth:])

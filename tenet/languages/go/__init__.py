@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -20,6 +21,8 @@ EXAMPLE = re.compile(
     r"(?m)^func (Example\w*)\(\) \{\n(?:(?!\}).*\n)*?"
     r"\s*(// ?(?i:(?:unordered )?output):.*\n(?:\s*//.*\n)*)"
 )
+TAGS = re.compile(r"""(?<![\w-])--?tags[= ]+(?:["']([\w., ]*)|([\w.,]*))""")
+CONSTRAINT = re.compile(r"(?m)^//go:build (.*)")
 USED_MODULE = re.compile(r"(?m)^\s*(?:use\s+)?\"?(\.[^\s\"]*|[\w-][\w./-]*)\"?\s*(?://.*)?$")
 # Go's cache is keyed by content, so what the base left in it can't be stale for another tree.
 WARM_CACHE = "# compiling the Go packages\ngo test -exec=true {} > /dev/null 2>&1 || true"
@@ -35,6 +38,7 @@ class Go(Language):
     runner_files = r"\.golangci\.\w+"
     offline_env: ClassVar = {"GOPROXY": "off"}
     reporter = SANDBOX / "reporter"
+    compiles_tests_together = True
     coverage_script = SANDBOX / "cover.py"
 
     def is_workspace_root(self, project: Project) -> bool:
@@ -82,16 +86,29 @@ class Go(Language):
     def test_names(self, path: str, source: str) -> list[str]:
         return [*TEST.findall(source), *(name for name, _ in EXAMPLE.findall(source))]
 
-    def test_file_command(self, project: Project, path: str) -> str:
+    def test_file_command(self, project: Project, path: str, guards: Sequence[str]) -> str:
         """A file with no test of its own, such as one of a suite's methods, runs its package."""
-        names = self.test_names(path, project.text(posixpath.relpath(path, project.workdir)))
+        source = project.text(posixpath.relpath(path, project.workdir))
+        names, tags = self.test_names(path, source), _tags(filter(self.suite_for, guards), source)
         folder = posixpath.relpath(posixpath.dirname(path) or ".", project.workdir)
         selected = ["-run", f"^({'|'.join(names)})$"] if names else []
+        selected += ["-tags", ",".join(tags)] if tags else []
         return f"cd {shlex.quote(f'./{folder}')} && go test {shlex.join([*selected, '.'])}"
 
     def examples(self, source: bytes) -> list[bytes]:
         outputs = (output for _, output in EXAMPLE.findall(source.decode(errors="replace")))
         return [" ".join(output.replace("//", " ").split()).encode() for output in outputs]
+
+
+def _tags(commands: Iterable[str], source: str) -> list[str]:
+    """The build tags of the command that best fits the file's `//go:build` line."""
+    terms = re.findall(r"!?[\w.]+", " ".join(CONSTRAINT.findall(source)))
+
+    def fit(tags: list[str]) -> tuple[int, int]:
+        return sum((tag in terms) - (f"!{tag}" in terms) for tag in tags), len(tags)
+
+    given = (" ".join(map("".join, TAGS.findall(command))) for command in commands)
+    return max((each.replace(",", " ").split() for each in given), key=fit, default=[])
 
 
 def _packages(project: Project) -> str:

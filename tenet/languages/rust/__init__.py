@@ -14,6 +14,7 @@ from ..base import EntryPoint, Language, LockFile, Suite
 from ..results import Case, one_line_results
 from ..tools import install_tool
 from ..usage import OutputUsage
+from .features import feature_options
 from .inline_tests import (
     RUNS_UNDER_ITS_NAME,
     doctest_texts,
@@ -38,6 +39,7 @@ class Rust(Language):
     test_files = r"(^|/)tests?\.rs$"
     runner_files = r"\.cargo/config(\.toml)?|nextest\.toml|\.?(clippy|rustfmt)\.toml"
     has_inline_tests = True
+    compiles_tests_together = True
     offline_env: ClassVar = {"CARGO_NET_OFFLINE": "true"}
     reporter = SANDBOX / "reporter"
     coverage_script = SANDBOX / "cover.py"
@@ -85,7 +87,7 @@ class Rust(Language):
     def test_names(self, path: str, source: str) -> list[str]:
         return test_functions(source.encode(), RUNS_UNDER_ITS_NAME)
 
-    def test_file_command(self, project: Project, path: str) -> str:
+    def test_file_command(self, project: Project, path: str, guards: Sequence[str]) -> str:
         """Cargo finds the package from the folder that it is started in."""
         folder = posixpath.relpath(posixpath.dirname(path) or ".", project.workdir)
         target = TEST_TARGET.fullmatch(path)
@@ -94,7 +96,8 @@ class Rust(Language):
         else:
             source = project.read(path) if path in project.paths else b""
             selected = ["--tests", "--", *test_functions(source)]
-        return f"cd {shlex.quote(f'./{folder}')} && cargo test {shlex.join(selected)}"
+        options = feature_options(project.at(folder), filter(RUNS_TESTS.search, guards))
+        return f"cd {shlex.quote(f'./{folder}')} && cargo test {shlex.join([*options, *selected])}"
 
     def test_spans(self, source: bytes) -> list[range]:
         return [range(item.start, item.end) for item in test_items(source)]

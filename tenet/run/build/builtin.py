@@ -1,5 +1,6 @@
 """`[eval] builtin = "checks"`: groups of ordinary tests, each run by a process of its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,22 +10,20 @@ from ...judge.evalfiles import EvalFiles
 from ...judge.evals import Eval
 from ...judge.restoring import runner_hooks
 from ...judge.syntax import MODULE, parse
-from ...languages import test_commands
+from ...languages import language_of, test_commands
 from ...languages.node.install import INSTALL_TSX
 from ...languages.node.packages import has_typescript
 from ...records import Check, Reading
 from ...text import clip, listing, one_line
 from ...workspace.files import digest, is_under
 from ...workspace.git.mirror import FIXED_DATE
-from ...workspace.project import Project
 from ...workspace.sandbox.base import Sandbox
 from ...workspace.sandbox.cpu import working_time
-from ...workspace.sandbox.session import Session
 from ...workspace.views import View
 from ...workspace.workspace import Workspace
-from .groups import SOURCES, CheckSuite, GroupCode, decoded, encoded
+from .groups import SOURCES, CheckSuite, GroupCode, GroupRun, decoded, encoded
 from .outcomes import failures, names_in
-from .placing import placed
+from .placing import placed, tree_without
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +32,7 @@ class GroupEval(Eval):
 
     suite: CheckSuite
     scored: tuple[GroupCode, ...]
-    edits: tuple[GroupCode, ...]  # made in the tree before it is tested
+    codes: tuple[GroupCode, ...]  # all that are in the tree
     held_out: bool
 
     def run(
@@ -42,9 +41,13 @@ class GroupEval(Eval):
         if all(group.held_out for group in self.suite.groups):
             raise Refusal(f"the {self.name} has no checks; list some under [[eval.groups]]")
         began, view = working_time(), self._with_edits(workspace, view)
-        project = workspace.project(view)
-        with workspace.open(view, readonly=files.protected) as session:
-            checks = [c for code in self.scored for c in self._checks(code, session, project)]
+        checks = []
+        for code, ran in zip(
+            self.scored, self._runs(self.scored, workspace, view, files), strict=True
+        ):
+            if (own := self._own_view(code, ran, workspace, view)).tree != view.tree:
+                ran = self._runs([code], workspace, own, files)[0]
+            checks += _checks(code, ran)
         passed = sum(check.passed for check in checks)
         reading = Reading(
             score=passed / max(1, len(checks)),
@@ -56,30 +59,53 @@ class GroupEval(Eval):
         return reading, working_time() - began
 
     def _with_edits(self, workspace: Workspace, view: View) -> View:
-        if not self.edits:
+        if not (edits := [code for code in self.codes if code.group.original]):
             return view
         bare = workspace.mirror.commit(view.tree, None, "Without the checks", FIXED_DATE)
         # Pinning again would undo a held-out edit of a new test file, which is itself pinned.
-        edited = placed(workspace.mirror, bare, self.edits, add=GroupCode.ready_to_run)
+        edited = placed(workspace.mirror, bare, edits, add=GroupCode.ready_to_run)
         return workspace.unpinned_view(edited)
 
-    def _checks(self, code: GroupCode, session: Session, project: Project) -> list[Check]:
-        group = code.group
-        try:
-            names = code.names
-        except (SyntaxError, ValueError) as error:
-            raise Refusal(f"{group.stored_at} is not valid Python: {error}") from None
-        ran = self.suite.run_group(code, session, project)
-        faults = failures(names, ran.cases_for(code), ran.output, bool(group.new_file))
-        return [
-            Check(
-                name=one_line(f"{group.name}: {name}", 300),
-                passed=name not in faults,
-                detail=clip(faults.get(name, ""), 2000),
-                group=group.name,
-            )
-            for name in names
-        ]
+    def _runs(
+        self, codes: Sequence[GroupCode], workspace: Workspace, view: View, files: EvalFiles
+    ) -> list[GroupRun]:
+        for code in codes:
+            try:
+                _ = code.names
+            except (SyntaxError, ValueError) as error:
+                raise Refusal(f"{code.group.stored_at} is not valid Python: {error}") from None
+        project = workspace.project(view)
+        with workspace.open(view, readonly=files.protected) as session:
+            runs = [self.suite.run_group(c, session, project, workspace.agent) for c in codes]
+        failure = workspace.build_failure(view)
+        return [ran.explained_by(failure, code) for code, ran in zip(codes, runs, strict=True)]
+
+    def _own_view(self, code: GroupCode, ran: GroupRun, workspace: Workspace, view: View) -> View:
+        """`view` without the other files' checks, if those may have kept this group from running.
+
+        Checks for code that is still to be written don't compile.
+        """
+        file = code.group.file
+        if not file or ran.reached(code):
+            return view
+        if not (language_of(file).compiles_tests_together or workspace.build_failure(view)):
+            return view
+        others = [other for other in self.codes if other.group.file != file]
+        return workspace.unpinned_view(tree_without(workspace.mirror, others, view.tree))
+
+
+def _checks(code: GroupCode, ran: GroupRun) -> list[Check]:
+    group = code.group
+    faults = failures(code.names, ran.cases_for(code), ran.output, bool(group.new_file))
+    return [
+        Check(
+            name=one_line(f"{group.name}: {name}", 300),
+            passed=name not in faults,
+            detail=clip(faults.get(name, ""), 2000),
+            group=group.name,
+        )
+        for name in code.names
+    ]
 
 
 @dataclass(frozen=True)
@@ -135,12 +161,13 @@ class ChecksBuiltin(Builtin):
         # Before there are checks, the writer for a TypeScript project with no tests may need tsx.
         untested = not suite.groups and has_typescript(project) and not test_commands(project)
         tools = (INSTALL_TSX,) if untested or suite.run.startswith("tsx ") else ()
-        edits = tuple(c for c in (self.codes if held_out else self.visible) if c.group.original)
+        codes = self.codes if held_out else self.visible
+        edits = [code for code in codes if code.group.original]
         # Edits and scripts are in no tree, so the key of a cached reading needs their text.
         texts = digest(*([code.text, code.original] for code in (*scored, *edits)))
         command = f"{name}: {suite.run} {texts}"
         return GroupEval(
-            name, command, tools=tools, suite=suite, scored=scored, edits=edits, held_out=held_out
+            name, command, tools=tools, suite=suite, scored=scored, codes=codes, held_out=held_out
         )
 
 

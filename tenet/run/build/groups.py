@@ -9,16 +9,20 @@ from functools import cached_property
 
 from pydantic import ConfigDict
 
-from ...config.models import RepoPath, Table, Text
+from ...config.models import Agent, RepoPath, Table, Text
 from ...judge.regression import FAILING
 from ...languages import language_of
+from ...languages.ci.shell import simple_commands
+from ...languages.recipe import guard_commands
 from ...languages.results import Case, Status
+from ...languages.scripts import expanded
 from ...languages.suites import run_suite
 from ...records import ChangeKind
+from ...workspace.builder import BuildFailed
 from ...workspace.project import Project
 from ...workspace.sandbox.session import Session
 from .merging import TextEdit
-from .outcomes import names_in, tidy
+from .outcomes import check_of, names_in, tidy
 
 SOURCES = ".tenet/checks"
 GROUP_SECONDS = 300  # so that a hanging test does not use up the builder's whole time budget
@@ -72,8 +76,7 @@ class GroupCode:
 
     def added_to(self, text: str) -> str:
         """A file that has the new tests already stays as it is: a person may have reworked them."""
-        taken = self._names_taken(text)
-        if taken and (self.group.held_out or taken == self.added_tests):
+        if self.is_all_in(text) or (self.group.held_out and self._names_taken(text)):
             return text
         return self.edit.applied_to(text)
 
@@ -84,6 +87,10 @@ class GroupCode:
         if (language := language_of(self.group.file or "")).has_inline_tests:
             return decoded(language.with_tests_of(encoded(text), encoded(self.text)))
         return self.text
+
+    def is_all_in(self, text: str) -> bool:
+        """Whether `text` has a test for each name that the group adds."""
+        return bool(taken := self._names_taken(text)) and taken == self.added_tests
 
     def _names_taken(self, text: str) -> list[str]:
         with suppress(SyntaxError, ValueError):
@@ -98,12 +105,34 @@ class GroupRun:
     output: str
     failed: bool  # by its exit status
 
+    def reached(self, code: GroupCode) -> bool:
+        """Whether the runner got as far as the group's checks."""
+        if code.names == [WHOLE_GROUP]:
+            return not (code.group.file and self.failed)
+        ran = (name for name, case in self.cases.items() if case.status is not Status.UNCOLLECTED)
+        return any(check_of(name, code.names) for name in ran)
+
+    def explained_by(self, failure: BuildFailed | None, code: GroupCode) -> "GroupRun":
+        """With the build's errors, if the checks did not run because they don't compile."""
+        if failure is None or self.reached(code):
+            return self
+        details = (case.detail for case in self.cases.values() if case.status in FAILING)
+        return GroupRun({}, "\n".join([str(failure), *details]), failed=True)
+
     def cases_for(self, code: GroupCode) -> dict[str, Case]:
         if code.added_tests or code.group.tests:
-            return self.cases
+            return self._without_other_files(code) if self.reached(code) else self.cases
         failed = self.failed or any(case.status in FAILING for case in self.cases.values())
         detail = tidy(self.output) or "It failed, and printed nothing."
         return {WHOLE_GROUP: Case(Status.FAILED, detail) if failed else Case(Status.PASSED)}
+
+    def _without_other_files(self, code: GroupCode) -> dict[str, Case]:
+        """Go and Rust also report other files that don't compile, such as a later group's."""
+        return {
+            name: case
+            for name, case in self.cases.items()
+            if case.status is not Status.UNCOLLECTED or case.file in ("", code.group.file)
+        }
 
 
 class CheckSuite(Table):
@@ -118,14 +147,18 @@ class CheckSuite(Table):
         path = shlex.quote(posixpath.relpath(file, workdir))
         return self.run.replace("{file}", path) if "{file}" in self.run else f"{self.run} {path}"
 
-    def command_in(self, project: Project, file: str) -> str:
+    def command_in(self, project: Project, file: str, agent: Agent) -> str:
         """A language whose runner takes no path has a command of its own."""
-        own = language_of(file).test_file_command(project, file)
+        scripts = (expanded(guard, project) for guard in guard_commands(agent, project))
+        guards = [line.lstrip("@") for script in scripts for line in simple_commands(script)]
+        own = language_of(file).test_file_command(project, file, guards)
         return own or self.command(file, project.workdir)
 
-    def run_group(self, code: GroupCode, session: Session, project: Project) -> GroupRun:
+    def run_group(
+        self, code: GroupCode, session: Session, project: Project, agent: Agent
+    ) -> GroupRun:
         file, script = code.group.file, shlex.join(["bash", "-ec", code.text])
-        command = self.command_in(project, file) if file else script
+        command = self.command_in(project, file, agent) if file else script
         output, cases = run_suite(command, session, GROUP_SECONDS)
         text = f"it {output.failure}\n{output.text}" if output.limit else output.text
         return GroupRun(cases if file else {}, text, bool(output.failure))

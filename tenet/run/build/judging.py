@@ -8,6 +8,7 @@ from ...judge.diff import Refusal
 from ...judge.judge import REFUSALS, Judge, ScoredCommit, Verdict, refused
 from ...judge.noise.models import Effect
 from ...records import GuardReport
+from ...workspace.builder import BuildFailed
 from ..changelog_entry import entry_due
 from .builtin import ChecksBuiltin
 from .placing import placed
@@ -49,6 +50,8 @@ class BuildJudge(Judge):
                 guard.check(whole)
         except Refusal as refusal:
             return refusal
+        except BuildFailed as failed:
+            return Refusal(str(failed).partition("\n")[0], failed.output)
         return None
 
     def left_to_mend(self, commit: str) -> Refusal | None:

@@ -1,6 +1,6 @@
 """Moving a build's checks from `.tenet/`, where they are stored, to the project's tests."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ...config.models import Agent
@@ -58,6 +58,14 @@ def placed(
             texts[file] = add(code, texts[file]) if adds else code.edit.removed_from(texts[file])
     changed = {path: text for path, text in texts.items() if text != old.get(path)}
     return commit_files(mirror, commit, changed, entries) if changed else commit
+
+
+def tree_without(mirror: Mirror, codes: Sequence[GroupCode], tree: str) -> str:
+    """The tree without these groups' new files and edits."""
+    commit = mirror.commit(tree, None, "With the checks", FIXED_DATE)
+    edits = [code for code in reversed(codes) if code.group.original]
+    absent = [Entry.absent(code.group.new_file) for code in codes if code.group.new_file]
+    return mirror.tree_with(placed(mirror, commit, (), edits), absent)
 
 
 def with_checks(mirror: Mirror, agent: Agent, codes: Iterable[GroupCode], head: str) -> str:

@@ -11,6 +11,7 @@ from ...judge.judge import Judge
 from ...judge.preflight import ceiling
 from ...records import BuildReport, Check, GuardReport, Reading, Round
 from ...text import number, one_line
+from ...workspace.builder import BuildFailed
 from .placing import suite_of
 
 AT_ONCE = 5
@@ -69,7 +70,7 @@ def build_report(judge: Judge, base: str, head: str) -> tuple[BuildReport, tuple
     guards: tuple[GuardReport, ...] = ()
     try:
         guards = () if left else _with_checks(judge, head)
-    except Refusal as refusal:
+    except (Refusal, BuildFailed) as refusal:
         left = [one_line(judge.rules.redact(f"with the new tests, {refusal}"), 400)]
     report = BuildReport(
         checks=checklist(judge.reading(base), reading),

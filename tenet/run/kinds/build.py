@@ -116,8 +116,9 @@ class Build(Improve):
             project = self.run.workspace.project(self.run.workspace.view(result.head))
             changed = self.run.judge.diff(result.base, result.head).paths
             files = dict.fromkeys(g.file for g in suite.groups if g.file and g.file in changed)
-            commands = [suite.command_in(project, file) for file in files]
-            commands = commands or [guard.command for guard in result.guards]
+            commands = [suite.command_in(project, file, self.run.workspace.agent) for file in files]
+            if not (commands and suite.run):  # Go's and Rust's commands name each test of a file
+                commands = [guard.command for guard in result.guards] or commands
             lines = [f"git checkout {result.head[:12]}", *commands]
             return result.replace(reproduce="\n".join(lines))
         return result

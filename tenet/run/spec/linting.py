@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection, Iterator
 
-from ...judge.findings import new_findings
+from ...judge.findings import FindingReader, new_findings
 from ...judge.guard_steps import GuardStep
 from ...judge.judge import Judge
+from ...workspace.installs import command_name
 
 # What a checker says of a test for code that is still to be written.
 NOT_BUILT_YET = re.compile(
@@ -22,9 +23,22 @@ def lint_faults(
     judge: Judge, commit: str, files: Collection[str], expected: Collection[str]
 ) -> Iterator[str]:
     """The new findings in `files`, except those with an `expected` text or about missing code."""
+    for command, text in _findings(judge, commit, files):
+        foreseen = any(piece.lower() in text.lower() for piece in expected)
+        if not (foreseen or NOT_BUILT_YET.search(text)):
+            yield f"`{command}` refuses this: {text}"
+
+
+def _findings(judge: Judge, commit: str, files: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Each with the command that found it: a guard, or a build that compiles the tests too."""
     workspace = judge.workspace
     base = workspace.view(workspace.base)
     view = workspace.view(commit)
+    if failed := workspace.build_failure(view, base):
+        reader = FindingReader(workspace.project(view), workspace.sandbox.work)
+        found = reader.read(failed.output, failed.command)
+        errors = [f.text for f in found if f.path in files and "error" in f.text]
+        yield from ((command_name(failed.command), text) for text in errors or [str(failed)])
     for guard in judge.guards:
         steps = GuardStep(guard.command, workspace.project(view)).split()
         if not (checkers := [step for step in steps if step.is_checker]):
@@ -32,7 +46,5 @@ def lint_faults(
         with workspace.open(view, readonly=guard.files.protected, installed_for=base) as session:
             outputs = [(step, session.run(step.command, guard.seconds)) for step in checkers]
         found = [f for step, said in outputs for f in step.findings(said, workspace.sandbox.work)]
-        for finding in new_findings(guard.on_base().findings, found):
-            foreseen = any(piece.lower() in finding.text.lower() for piece in expected)
-            if finding.path in files and not (foreseen or NOT_BUILT_YET.search(finding.text)):
-                yield f"`{guard.command}` refuses this: {finding.text}"
+        new = new_findings(guard.on_base().findings, found)
+        yield from ((guard.command, finding.text) for finding in new if finding.path in files)

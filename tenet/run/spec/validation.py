@@ -144,7 +144,8 @@ class Validator:
         view = workspace.view(self._commit({file: code.text})) if file else base
         with workspace.open(view, installed_for=base) as session:
             suite = CheckSuite(run=self.submission.run)
-            return suite.run_group(code, session, workspace.project(view))
+            ran = suite.run_group(code, session, workspace.project(view), workspace.agent)
+        return ran.explained_by(workspace.build_failure(view, base), code)
 
     def _in_results(
         self, group: SubmittedGroup, code: GroupCode, failing: dict[str, str]

@@ -17,7 +17,6 @@ from ...model.conversation import Conversation, End, Finish, Tool, ToolError
 from ...model.tools import bash_tool, editor_tool
 from ...records import ChangeKind, IssueContext, Record
 from ...text import one_line, render
-from ...workspace.builder import BuildFailed
 from ...workspace.capture import Uncommittable
 from ...workspace.files import is_under
 from ...workspace.sandbox.session import Session
@@ -70,6 +69,7 @@ def write(
     workspace: Workspace, judge: Judge, model: Model, spec: str, context: IssueContext
 ) -> WrittenChecks:
     """Raises TenetError if the conversation ends with neither checks nor questions."""
+    workspace.without_checks = lambda _: workspace.view(workspace.base).tree
     with (
         workspace.open(workspace.view(workspace.base)) as session,
         closing(Shell(session)) as shell,
@@ -121,7 +121,7 @@ class _Writer:
         workspace.progress("Trying the checks on the base")
         try:
             codes = Validator(self.judge, submission).accepted(found.entries)
-        except (NotAccepted, BuildFailed) as faults:  # a build may compile the tests too
+        except NotAccepted as faults:
             self.last_fault = self.judge.rules.redact(str(faults))
             said = f"Not accepted. Fix these and submit again.\n\n{self.last_fault}"
             raise ToolError(said) from None

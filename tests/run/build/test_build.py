@@ -64,6 +64,25 @@ def test_checks_are_tried_edited_and_built_in_two_runs(repo, claude):
     assert not any(secret in seen for secret in ("14342", "test_unseen", "test_edges"))
 
 
+def test_a_build_that_compiles_all_tests_together(repo, claude):
+    """As with `tsc`, the tests run from the build's output, and one missing name fails it all."""
+    compiler = "for f in tests/*.py; do python3 -B - < $f || exit; done; cp -r tests out\n"
+    config = PROJECT[".tenet/config.toml"] + 'build = ["sh compile"]\n[constraints]\nguards = []\n'
+    repo.commit(PROJECT | {"Twice.md": SPEC, "compile": compiler, ".tenet/config.toml": config})
+    old, new = "    def test_zero", "    def test_big(self):\n        assert double(9) == 18\n\n"
+    held = {"held_out": True, "edits": [{"old": old, "new": new + old}], "name": "edges"}
+    groups = [{"name": file, "file": file, "fails_with": ["named 'calc."]} for file in VISIBLE]
+    groups.append(groups[0] | held)
+    submit = call("submit_checks", run="python3 -m unittest out/$(basename {file})", groups=groups)
+    rounds = builds({"calc/double.py": DOUBLE}), builds({"calc/halve.py": HALVE})
+    claude.script(together(*creates(VISIBLE), submit), *rounds)
+
+    result = build(repo, claude)
+
+    assert [round(each["after"], 2) for each in result["rounds"]] == [0.67, 1]
+    assert (result["stop_reason"], result["draft"]) == ("complete", False)
+
+
 def test_a_project_without_tests_a_fitted_build_and_a_wrong_check(repo, claude):
     case = "import unittest\nimport calc\n\nclass T(unittest.TestCase):\n"
     test = "    def test_{0}(self):\n        self.assertEqual(calc.double({0}), {1})\n"

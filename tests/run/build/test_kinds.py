@@ -118,8 +118,8 @@ def test_a_test_that_breaks_the_build_goes_back_to_its_writer(repo, claude):
     settings = "[workspace]\nsetup = []\nbuild = ['test ! -e test_a.py']\n"
     repo.commit({".tenet/config.toml": settings + "[constraints]\nguards = []\n", "Twice.md": "A"})
     groups = [
-        {"name": "a", "file": "test_a.py"},
-        {"name": "b", "file": "test_b.py", "held_out": True},
+        {"name": "a", "file": "test_a.py", "fails_with": ["named 'calc'"]},
+        {"name": "b", "file": "test_b.py", "fails_with": ["named 'calc'"], "held_out": True},
     ]
     files = dict.fromkeys(["test_a.py", "test_b.py"], CASE + case("two", 2, 1))
     claude.script(

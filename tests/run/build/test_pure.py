@@ -1,10 +1,13 @@
 """The supervisor, the choice of a group, and reading a runner's report."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from tenet.languages.reports import read_report
+from tenet.languages.results import Case, Status
 from tenet.records import Check, Reading, Round
-from tenet.run.build.groups import CheckSuite
+from tenet.run.build.groups import CheckSuite, Group, GroupCode, GroupRun
 from tenet.run.build.outcomes import failures, names_in
 from tenet.run.build.progress import focus
 from tenet.run.build.supervisor import Evidence, supervise
@@ -86,7 +89,43 @@ def test_a_feature_may_pin_nearby_behaviour_beside_a_failing_test(failing, accep
 def test_the_command_for_a_file_of_go_or_rust(file, text, command):
     files = {"a/Cargo.toml": ""} | ({} if text is None else {file: text})
     project = Project(files, lambda path: files[path].encode(), "a")
-    assert CheckSuite().command_in(project, file) == command
+    assert CheckSuite().command_in(project, file, guarded_by()) == command
+
+
+@pytest.mark.parametrize(("unbuilt", "failing"), [("b_test.go", []), ("a_test.go", ["TestA"])])
+def test_another_file_that_does_not_compile_fails_no_check(unbuilt, failing):
+    code = GroupCode(Group(name="a", file="a_test.go"), "func TestA(t *testing.T) {}")
+    cases = {"p.TestA": Case(Status.PASSED), unbuilt: Case(Status.UNCOLLECTED, "no B", unbuilt)}
+    ran = GroupRun(cases, "", failed=True)
+    assert list(failures(code.names, ran.cases_for(code), ran.output)) == failing
+
+
+def guarded_by(*guards):
+    return SimpleNamespace(constraints=SimpleNamespace(guards=guards))
+
+
+@pytest.mark.parametrize(
+    ("file", "guards", "options"),
+    [
+        ("a_test.go", ["go vet -tags x ./...", "go test -tags 'b c' ./..."], "-tags b,c ."),
+        ("a_test.go", ["go test ./...", "make test"], "-tags made ."),
+        ("a_test.go", ["go test -tags=b,c ./...", "GOFLAGS=-tags=db go test ."], "-tags db ."),
+        ("a_test.go", ["go test -tags pure ./...", "go test ./..."], "."),
+        ("src/a.rs", ["cargo test -F x", "cargo test --all-features"], "--all-features --tests --"),
+        ("src/a.rs", ["cargo test --features 'a/x b/y z'"], "--features=x --tests --"),
+        ("src/a.rs", ["cargo test --no-default-features -F x", "cargo test"], "--tests --"),
+        ("src/a.rs", ["cargo clippy --all-features && cargo test"], "--tests --"),
+    ],
+)
+def test_that_command_compiles_what_the_guards_compile(file, guards, options):
+    files = {
+        "Cargo.toml": "[package]\nname = 'a'\n[features]\nx = []\n",
+        "Makefile": "test:\n\t@go test -tags made ./...\n",
+        "a_test.go": "//go:build db || !pure\n",
+    }
+    project = Project(files, lambda path: files[path].encode())
+    command = CheckSuite().command_in(project, file, guarded_by(*guards))
+    assert command.partition(" test ")[2] == options
 
 
 def test_a_rust_test_whose_cases_get_other_names_is_no_named_check():
