@@ -17,7 +17,7 @@ IDIOMS = re.compile(r"with_statement|\w+_comprehension|spread_element|for_in_sta
 
 
 @dataclass(frozen=True)
-class Function:
+class FunctionWork:
     """The statements of one function that can run, before and after a change."""
 
     path: str
@@ -60,11 +60,11 @@ def removed_effects(texts: Texts, findings: Sequence[QualityFinding]) -> Iterato
                 )
 
 
-def _functions(path: str, texts: Texts) -> Iterator[Function]:
+def _functions(path: str, texts: Texts) -> Iterator[FunctionWork]:
     old, new = (_live(path, text) for text in texts[path])
     for name in old | new:
         if name in new or _is_used(name, old, texts[path][0]):
-            yield Function(path, name, old.get(name, ()), new.get(name, ()))
+            yield FunctionWork(path, name, old.get(name, ()), new.get(name, ()))
 
 
 def _live(path: str, text: str) -> Functions:
@@ -85,7 +85,7 @@ def _calls_and_idioms(statements: Sequence[Statement]) -> set[str]:
     return idioms | {name for it in working for name in calls(it)}
 
 
-def _only_computes(function: Function) -> bool:
+def _only_computes(function: FunctionWork) -> bool:
     """Whether it has no side effect, so that a call whose result is unused may be removed."""
     found = {each for it in function.old for each in effects(it, set())}
     acts = any(each.startswith(("the ", "an error")) for each in found)
