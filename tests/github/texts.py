@@ -15,7 +15,17 @@ from tenet.night.nights import Night, NightRequest, StepResult
 from tenet.night.outcomes import RunOutcome
 from tenet.night.report import NightReport, Scorecard, ScorecardLine
 from tenet.publish.scorecard import figures, outcome, scorecard
-from tenet.records import AMENDMENTS, BuildReport, Check, GuardReport, Result, Review, Round
+from tenet.records import (
+    AMENDMENTS,
+    BenchmarkTime,
+    BuildReport,
+    Check,
+    GuardReport,
+    Result,
+    Review,
+    Round,
+    SpeedReport,
+)
 from tenet.service import dashboard
 from tenet.service.attention import Attention, HeldGain, HoldReason, PullToReview, StuckBuild
 from tenet.service.commands import VERBS
@@ -60,6 +70,18 @@ GAIN = Result(
     guards=(GuardReport(command="pytest", summary="212 pass"),),
     review=Review(reviewed=True),
     reproduce="tenet check speed",
+)
+TIME = BenchmarkTime(name="python bench.py", unit="ms", before=412, after=371, interval=(-52, -30))
+FASTER = GAIN.replace(
+    metric="time",
+    unit="ms",
+    speed=SpeedReport(
+        total=TIME,
+        peak_mb=(28, 23),
+        why="The tax table is read once.",
+        behaviour=("The workload gives the base's exit status and output (6 lines).",),
+        sources={"bench.py": "print(total(CART))\n"},
+    ),
 )
 NO_GAIN = GAIN.replace(branch=None, rounds=(REVERTED,), message="No round brought a gain.")
 PARTIAL = GAIN.replace(
@@ -167,7 +189,7 @@ def texts():
         render("gain_released.md", agent="lint"),
         pull(GAIN, file=".tenet/agents/speed.toml", issue=None, held=""),
         pull(PARTIAL, file="", issue=12, held=held),
-        *(scorecard(result, PAGE) for result in (GAIN, NO_GAIN, PARTIAL)),
+        *(scorecard(result, PAGE) for result in (GAIN, FASTER, NO_GAIN, PARTIAL)),
         render("progress.md", agent="speed", action="run", plan=None),
         progress(),
         *(render("progress.md", agent="speed", action=it, plan=AMENDING) for it in AMENDMENTS[2:]),

@@ -1,5 +1,6 @@
 import json
 import logging
+import re
 import time
 
 from tenet.github.markdown import plain
@@ -174,7 +175,7 @@ def test_the_page_governs_budgets_and_pull_requests(site, github, widgets, tmp_p
     github.deliveries.clear()  # or Tenet would fetch them
     with Served(github, tmp_path) as served:
         night(run_budget_usd="0.25", night_budget_usd="3", max_open_pulls="0")
-        assert "Last night $0.00 of $3.00" in alice.text(REPO)
+        assert re.search(r"The last night [^·]+ · \$0\.00 of \$3\.00", alice.text(REPO))
         assert "Cost $0.00 of $0.25" in alice.text(f"{REPO}/runs/1")
         assert widgets.pulls == [] and "waits its turn" in widgets.issues[0].body
 
