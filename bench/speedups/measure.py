@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..projects import run
 
-PAIRS = 60
+PAIRS = 40
 
 
 def long_measurement(clone: Path, workload: str) -> dict:
@@ -27,7 +27,7 @@ def long_measurement(clone: Path, workload: str) -> dict:
         gains = sorted(_gain(workload, trees) for _ in range(PAIRS))
     outside = int(PAIRS / 2 - 0.98 * PAIRS**0.5) - 1  # the sign test's interval
     interval = [gains[outside], gains[-1 - outside]]
-    return {"gain": statistics.median(gains), "interval": interval}
+    return {"gain": statistics.median(gains), "interval": interval, "pairs": PAIRS}
 
 
 def _gain(workload: str, trees: list[Path]) -> float:
