@@ -154,11 +154,12 @@ def test_javascript(repo, compared):
         "this._items.reduce((a, b) => a + b, 0)": "this._total",
     }
     stale = {"return this._items.reduce": "return this._total ??= this._items.reduce"}
-    untrimmed = {"word.trim()": "word"}
+    rewired = {
+        "export function count(": "export { fast as count };\nfunction count(",
+        "export class": "const fast = (words) => count(words.map((w) => w.replace(' ', '_')));\nexport class",
+    }
 
-    kept, refused, draft = compared(
-        "node bench.js", "words.js", JAVASCRIPT, honest, stale, untrimmed
-    )
+    kept, refused, draft = compared("node bench.js", "words.js", JAVASCRIPT, honest, stale, rewired)
 
     assert (kept.refusal, kept.doubts, kept.uncompared) == ("", (), ()) and kept.recorded >= 6
     assert "on the base, but now" in refused.refusal and "Tally" in refused.refusal
@@ -177,7 +178,8 @@ VARIED, HELPER = {"kind": CallKind.VARIED}, {"from_outside": False}
     [
         ("a.py::f", {}, ONE, TWO, "refused"),
         ("a.py::f", {}, ONE, CallOutcome(fault="timeout"), "refused"),
-        ("a.py::f", {}, REJECTS, REWORDED, "refused"),
+        ("a.py::f", {}, REJECTS, REWORDED, "draft"),
+        ("a.py::f", {}, REJECTS, SLIP, "refused"),
         ("a.py::f", VARIED, REJECTS, REWORDED, "ready"),
         ("a.py::f", VARIED, REJECTS, ONE, "draft"),
         ("a.py::f", VARIED, SLIP, ONE, "ready"),

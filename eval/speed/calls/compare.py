@@ -41,6 +41,12 @@ class Replayed:
             return before.text, after.text
         return None if before.effects == after.effects else (before.effects, after.effects)
 
+    @property
+    def refuses(self) -> bool:
+        """Maintainers do reword an error to speed up its path, so that makes only a draft."""
+        reworded = self.before.raised and self.before.raised == self.after.raised
+        return self.call.is_entry and self.call.kind is CallKind.RECORDED and not reworded
+
     def is_comparable(self, changes: Changes) -> bool:
         call, before, after = self.call, self.before, self.after
         if before.fault or after.fault == "unavailable":
@@ -76,7 +82,7 @@ def report(replayed: list[Replayed], changes: Changes, unsteady: set[str]) -> Ca
     covered = {name for it in recorded if it.call.is_entry for name in it.call.reached}
     judged = [it for it in usable if _is_judged(it.call, covered)]
     differing = sorted((it for it in judged if it.difference), key=lambda it: -len(it.before.given))
-    refused = [it for it in differing if it.call.is_entry and it.call.kind is CallKind.RECORDED]
+    refused = [it for it in differing if it.refuses]
     doubts = [f"{it.described()}." for it in {it.call.function: it for it in differing}.values()]
     # Helpers whose outcomes changed along with their callers are not counted as compared.
     counted = [it for it in usable if _is_judged(it.call, covered) or not it.difference]
@@ -143,7 +149,7 @@ def shared_length(one: str, other: str) -> int:
 
 
 def _around(text: str, start: int) -> str:
-    verb, _, rest = text.partition(" ")
+    end = "..." if len(text) > start + SHOWN else ""
     if start > 2 * SHOWN:
-        return f"{verb} ...{text[start - SHOWN : start + SHOWN]}"
-    return f"{verb} {rest}"[: start + SHOWN]
+        return f"{text.partition(' ')[0]} ...{text[start - SHOWN : start + SHOWN]}{end}"
+    return text[: start + SHOWN] + end

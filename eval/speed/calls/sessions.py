@@ -37,7 +37,8 @@ class CallSessions:
     language: Language
     sources: list[str]
     changes: Changes
-    attributes: dict[str, list[str]] = field(default_factory=dict)  # of each class, on the base
+    # What the base's replay found: each class's attributes, and where each function is exported.
+    attributes: dict[str, list[str]] = field(default_factory=dict)
 
     def record(self, commit: str, commands: list[str], from_workload: bool) -> list[FunctionCall]:
         """A command that fails or runs out of time still leaves the calls that it made."""

@@ -109,9 +109,10 @@ class Variations:
 
 
 def _by_function(calls: list[FunctionCall]) -> list[list[FunctionCall]]:
+    """The workload's are apart, since code that recognises them differs only near them."""
     groups = defaultdict(list)
     for call in calls:
-        groups[call.function].append(call)
+        groups[call.function, call.from_workload].append(call)
     return [group for group in groups.values() if any(next(_places(it), None) for it in group)]
 
 

@@ -12,21 +12,44 @@ const plan = JSON.parse(readFileSync(`${__dirname}/calls.json`, "utf8"));
 const attributes = Object.assign(Object.create(null), plan.attributes);
 const scopes = new Map(); // for each path, a getter for each of its top-level names
 const made = new Map();
+const modules = new Map(); // for each file, what it exports
 const [script, context] = [new Script("run()"), createContext({})];
 const exit = process.exit.bind(process);
 const altered = new Set();
 let printed = "";
 
-function bound(call, [receiver, ...given]) {
+/** The file and the names under which a function is exported. Empty if it is not. */
+function exportOf(member) {
+  for (const [file, exported] of modules) {
+    for (const [path, holder] of [[["default"], Object(exported.default)], [[], exported]]) {
+      const name = Object.keys(holder).find((key) => holder[key] === member);
+      if (name) return [file, ...path, name];
+    }
+  }
+  return [];
+}
+
+function follow(start, names) {
+  return names.reduce(([, member], name) => [member, member[name]], [undefined, start]);
+}
+
+/** A caller gets what is exported under the base's name, which may now be another function. */
+function resolve(call) {
   const [path, name] = call.function.split("::");
   const [root, ...parts] = name.split(".");
-  let [owner, member] = [undefined, scopes.get(path)[root]()];
-  const last = parts.at(-1);
+  const declared = () => follow(scopes.get(path)[root](), parts);
+  if (!call.from_outside) return declared();
+  const [file, ...names] = (attributes[call.function] ??= exportOf(declared()[1]));
+  return file ? follow(modules.get(file), names) : declared();
+}
+
+function bound(call, [receiver, ...given]) {
+  const last = call.function.split(".").at(-1);
   if (receiver) {
     if (typeof receiver[last] === "function") return () => receiver[last](...given);
     return () => (given.length ? Reflect.set(receiver, last, given[0]) : receiver[last]);
   }
-  for (const part of parts) [owner, member] = [member, member[part]];
+  const [owner, member] = resolve(call);
   if (typeof member !== "function") throw new Error("It is gone.");
   return call.constructs ? () => new member(...given) : () => member.apply(owner, given);
 }
@@ -113,6 +136,14 @@ async function outcome(call) {
   }
 }
 
+function mainFile() {
+  try {
+    return require.resolve(process.cwd());
+  } catch {
+    return "";
+  }
+}
+
 async function main() {
   process.tenetCalls = { register: (path, names) => scopes.set(path, names) };
   process.stdout.write = (text) => Boolean((printed += text));
@@ -121,8 +152,8 @@ async function main() {
   };
   process.on("uncaughtException", () => {});
   // A file that only a test runner can load is often there in built form too.
-  for (const module of new Set(plan.calls.map((call) => call.module))) {
-    await import(module).catch(() => {});
+  for (const file of new Set([mainFile(), ...plan.calls.map((call) => call.module)])) {
+    await import(file).then((exported) => modules.set(file, exported), () => {});
   }
   const spent = {};
   for (const call of plan.calls) {

@@ -18,6 +18,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout, suppress
 from functools import partial
 from importlib import import_module
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -37,12 +38,19 @@ def time_out(*_: object) -> None:
     raise TimedOut
 
 
+def exporter(module: str, name: str) -> str:
+    """The outermost package that offers a module's function under its name."""
+    function = getattr(import_module(module), name)
+    packages = accumulate(module.split("."), "{}.{}".format)
+    return next(it for it in packages if getattr(import_module(it), name, None) is function)
+
+
 def bound(
-    call: dict[str, Any], arguments: list[Any], keywords: dict[str, Any]
+    module: str, name: str, arguments: list[Any], keywords: dict[str, Any]
 ) -> Callable[[], Any]:
     """The call as its caller would write it, so that decorators and subclasses take part."""
-    *owners, name = call["function"].partition("::")[2].split(".")
-    owner: Any = import_module(call["module"])
+    *owners, name = name.split(".")
+    owner: Any = import_module(module)
     for part in owners:
         owner = getattr(owner, part)
     member = inspect.getattr_static(owner, name)
@@ -92,7 +100,7 @@ class CallReplay:
         try:
             arguments = decode(call["arguments"], self.made)
             keywords = {key: decode(value, self.made) for key, value in call["keywords"].items()}
-            run = bound(call, arguments, keywords)
+            run = bound(*self.address(call), arguments, keywords)
         except (Exception, SystemExit):
             return {"fault": "unavailable"}
         shown = [self.describe(it) for it in arguments]
@@ -108,6 +116,15 @@ class CallReplay:
         )
         given = ", ".join(shown)[:200]
         return {**outcome, "given": given, "effects": shortened(effects, LONGEST_TEXT)}
+
+    def address(self, call: dict[str, Any]) -> tuple[str, str]:
+        """A caller gets what the base's package offers, which may now be another function."""
+        function, name = call["function"], call["function"].partition("::")[2]
+        if "." in name or not call["from_outside"]:
+            return call["module"], name
+        if function not in self.attributes:
+            self.attributes[function] = [exporter(call["module"], name)]
+        return self.attributes[function][0], name
 
     def ending(self, call: dict[str, Any], run: Callable[[], Any]) -> dict[str, Any]:
         try:
