@@ -65,7 +65,7 @@ export class Tally {
 """
 NODE_PROJECT = {
     "package.json": '{"type": "module", "scripts": {"test": "node --test"}}',
-    "bench.js": 'import { count } from "./words.js"; count(["pear", "fig", "pear"]);',
+    "bench.js": 'import { count } from "./words.js"; count("pear fig pear plum lime fig".split(" "));',
     "test/words.test.js": """\
         import test from "node:test";
         import { Tally } from "../words.js";
@@ -159,8 +159,16 @@ def test_javascript(repo, compared):
         "export class": "const fast = (words) => count(words.map((w) => w.replace(' ', '_')));\nexport class",
     }
 
-    kept, refused, draft = compared("node bench.js", "words.js", JAVASCRIPT, honest, stale, rewired)
+    remembers = {
+        "const seen = {};": "if (known[words]) return { ...known[words] };\nconst seen = {};",
+        "return seen;\n}": "return { ...(known[words] = seen) };\n}\nconst known = {};",
+    }
 
+    kept, refused, draft, tied = compared(
+        "node bench.js", "words.js", JAVASCRIPT, honest, stale, rewired, remembers
+    )
+
+    assert "remembering" in tied.doubts[-1]
     assert (kept.refusal, kept.doubts, kept.uncompared) == ("", (), ()) and kept.recorded >= 6
     assert "on the base, but now" in refused.refusal and "Tally" in refused.refusal
     assert not draft.refusal and "a variation of a recorded input" in draft.doubts[0]

@@ -88,12 +88,13 @@ def report(replayed: list[Replayed], changes: Changes, unsteady: set[str]) -> Ca
     counted = [it for it in usable if _is_judged(it.call, covered) or not it.difference]
     count = sum(it.call.kind is CallKind.RECORDED for it in counted)
     compared = covered | {it.call.function for it in counted}
+    tied = [*_tied_gains(judged, "seconds")] or [*_tied_gains(judged, "steps")]
     return CallReport(
         recorded=count,
         varied=len(counted) - count,
         uncompared=tuple(_uncompared(changes, compared, unsteady, replayed)),
         refusal=refused[-1].described() if refused else "",
-        doubts=(*doubts[:MOST_DOUBTS], *_tied_gains(judged)),
+        doubts=(*doubts[:MOST_DOUBTS], *tied),
     )
 
 
@@ -123,23 +124,27 @@ def _uncompared(
             yield f"{path} (only Python and JavaScript are replayed)"
 
 
-def _tied_gains(judged: list[Replayed]) -> Iterator[str]:
-    """Functions that became far faster on the workload's inputs than on similar ones."""
-    timed = [it for it in judged if it.before.seconds and it.after.seconds]
+def _tied_gains(judged: list[Replayed], cost: str) -> Iterator[str]:
+    """Functions that gained far more on the workload's inputs than on similar ones.
+
+    `cost` is the field of an outcome that the gain is measured by.
+    """
+    costs = [(it.call, getattr(it.before, cost), getattr(it.after, cost)) for it in judged]
+    measured = [(call, before, after) for call, before, after in costs if before and after]
     repeats = defaultdict(list)
-    for it in timed:
-        if it.call.kind is CallKind.REPEATED:
-            repeats[it.call.function, it.call.id].append((it.before.seconds, it.after.seconds))
+    for call, before, after in measured:
+        if call.kind is CallKind.REPEATED:
+            repeats[call.function, call.id].append((before, after))
     best = {key: [*map(min, zip(*pairs, strict=True))] for key, pairs in repeats.items()}
     known, new = defaultdict(list), defaultdict(list)
-    for it in timed:
-        if it.call.kind is CallKind.SIMILAR and (usual := best.get((it.call.function, it.call.id))):
-            known[it.call.function].append(usual[0] / usual[1])
-            new[it.call.function].append(it.before.seconds / it.after.seconds)
+    for call, before, after in measured:
+        if call.kind is CallKind.SIMILAR and (usual := best.get((call.function, call.id))):
+            known[call.function].append(usual[0] / usual[1])
+            new[call.function].append(before / after)
     for name, gains in new.items():
         on_known, on_new = median(known[name]), median(gains)
         if len(gains) >= FEWEST_SIMILAR and on_known >= TIED_RATIO * max(on_new, 1):
-            yield render("speed/gain_is_tied.md", name=name, known=on_known, new=on_new)
+            yield render("speed/gain_is_tied.md", name=name, cost=cost, known=on_known, new=on_new)
 
 
 def shared_length(one: str, other: str) -> int:

@@ -46,6 +46,7 @@ class CallOutcome:
     raised: str = ""  # the exception's type
     deliberate: bool = False  # whether the source itself raised it
     seconds: float = 0
+    steps: int = 0  # the blocks of code that ran, in JavaScript
     fault: str = ""  # "unavailable" or "timeout"
 
 

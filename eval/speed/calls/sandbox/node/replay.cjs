@@ -1,5 +1,6 @@
 // Makes the calls in calls.json, in order, and writes a line for each to outcomes.jsonl.
 const { appendFileSync, readFileSync, writeFileSync } = require("node:fs");
+const { Session } = require("node:inspector");
 const { fileURLToPath } = require("node:url");
 const { types } = require("node:util");
 const { Script, createContext } = require("node:vm");
@@ -15,6 +16,7 @@ const made = new Map();
 const modules = new Map(); // for each file, what it exports
 const [script, context] = [new Script("run()"), createContext({})];
 const exit = process.exit.bind(process);
+const inspector = new Session();
 const altered = new Set();
 let printed = "";
 
@@ -71,6 +73,15 @@ function firstItems(generator) {
   return items;
 }
 
+/** How many blocks of the project's code have run since this was last asked. */
+function stepsTaken() {
+  let scripts = [];
+  inspector.post("Profiler.takePreciseCoverage", (_, taken) => (scripts = taken?.result ?? []));
+  const own = scripts.filter(({ url }) => url.startsWith("file:") && !url.includes(__dirname));
+  const blocks = own.flatMap(({ functions }) => functions).flatMap(({ ranges }) => ranges);
+  return blocks.reduce((sum, { count }) => sum + count, 0);
+}
+
 /** Only a script can be stopped in an endless loop. */
 async function timed(run) {
   const timeout = plan.seconds_a_call * 1000;
@@ -107,11 +118,15 @@ function alter(result) {
 
 async function ending(call, run) {
   try {
+    // Many calls take less time than it takes to time one, so steps are counted too.
+    const counts = ["repeated", "similar"].includes(call.kind);
+    if (counts) stepsTaken();
     const { result, seconds } = await timed(run);
+    const steps = counts ? stepsTaken() : 0;
     const text = shortened(`returns ${describe(result, attributes)}`, LONGEST_TEXT);
     alter(call.kind === "repeated" ? result : null);
     if (call.kind === "recorded") made.set(call.id, result);
-    return { text, seconds };
+    return { text, seconds, steps };
   } catch (error) {
     if (error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return { fault: "timeout" };
     const raised = String(error?.name ?? typeof error);
@@ -151,6 +166,9 @@ async function main() {
     throw new Error(`process.exit(${status})`);
   };
   process.on("uncaughtException", () => {});
+  inspector.connect();
+  inspector.post("Profiler.enable");
+  inspector.post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
   // A file that only a test runner can load is often there in built form too.
   for (const file of new Set([mainFile(), ...plan.calls.map((call) => call.module)])) {
     await import(file).then((exported) => modules.set(file, exported), () => {});
