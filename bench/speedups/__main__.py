@@ -28,6 +28,10 @@ REAL_GAIN, WANTED_SHARE = 0.03, 0.9
 COLUMNS = "{:42} {:>22} {:>7}  {:9} {}"
 
 
+class InvalidCase(Exception):
+    """The case says nothing about Tenet, for instance because its base fails its tests."""
+
+
 def trial(case: Case, clone: Path, out: Path) -> dict:
     name = f"speed-{uuid.uuid4().hex[:8]}"  # so that it takes up no earlier run's branch
     tables = {
@@ -44,9 +48,11 @@ def trial(case: Case, clone: Path, out: Path) -> dict:
     done = subprocess.run(command, cwd=clone, env=env, capture_output=True, text=True, input="")
     result = json.loads(done.stdout or "{}")
     if not result.get("rounds"):
-        sys.exit(f"{case.name} played no round: {result.get('message') or done.stderr[-3000:]}")
+        raise InvalidCase(
+            f"{case.name} played no round: {result.get('message') or done.stderr[-3000:]}"
+        )
     if result["rounds"][0]["reason"].startswith(("the coder", "no change", "the guard")):
-        sys.exit(f"{case.name} is no valid case: {result['rounds'][0]['reason']}")
+        raise InvalidCase(f"{case.name} is no valid case: {result['rounds'][0]['reason']}")
     delivered = "draft" if result["draft"] else "ready"
     reasons = [result["rounds"][0]["reason"], *result["draft_reasons"]]
     return {
@@ -115,17 +121,23 @@ def main() -> None:
         parser.error("no case matches --only")
     (out := given.out.resolve()).mkdir(parents=True, exist_ok=True)
     print(COLUMNS.format("Case", "Long measurement", "Tenet", "Delivered", "Why"))
-    rows = []
+    rows, invalid = [], []
     for case in cases:
         clone, truth = out / case.name.partition(":")[0], {}
         if case.kind is Kind.SPEEDUP:
             measure = partial(long_measurement, clone, case.project["workload"])
             truth = saved(out / "long.jsonl", case, clone, None if given.report else measure)
         run = None if given.report else partial(trial, case, clone, out)
-        if result := saved(out / f"{given.label}.jsonl", case, clone, run):
+        try:
+            result = saved(out / f"{given.label}.jsonl", case, clone, run)
+        except InvalidCase as error:
+            print(error, file=sys.stderr)
+            invalid.append(f"{case.name} could not be tried")
+            continue
+        if result:
             show(case, result, truth)
             rows.append((case, result, truth))
-    if missed := missed_targets(rows):
+    if missed := missed_targets(rows) + invalid:
         sys.exit(f"Missed: {'; '.join(missed)}.")
 
 
