@@ -67,4 +67,10 @@ def settle(served):
     tables = ("deliveries", "tickets", "outbox", "maintenance_tasks", "nights")
     owed = " UNION ".join(f"SELECT 1 FROM {t} WHERE due_at IS NOT NULL" for t in tables)
 
-    return lambda: until(lambda: not served.sql(owed))
+    def is_settled():
+        # A write such as a merge causes webhooks, which may arrive after the write is done.
+        sent = list(served.github.deliveries)
+        on_the_way = any(delivery.url and delivery.status is None for delivery in sent)
+        return not (on_the_way or served.sql(owed)) and len(served.github.deliveries) == len(sent)
+
+    return lambda: until(is_settled)
