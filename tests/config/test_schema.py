@@ -12,7 +12,7 @@ DOCS = FILE.parent
 EXAMPLES = [
     text
     for page in DOCS.rglob("*.md")
-    for text in re.findall(r"(?s)```toml\n(.*?)```", page.read_text())
+    for text in re.findall(r"(?s)```toml[^\n]*\n(.*?)```", page.read_text())
     if "[eval]" in text
 ]
 
