@@ -32,7 +32,8 @@ def by_agent(report, key="runs"):
 
 
 def test_a_swarm_moves_its_rounds_to_the_agent_that_gains(counter):
-    agent(agent(counter, "good", UP), "bad", DOWN)
+    # Without the pause, "bad" can play its whole share before "good" has recorded a gain.
+    agent(agent(counter, "good", UP), "bad", f"sleep 2; {DOWN}")
     counter.write({".tenet/agents/broken.toml": "[agent"})
     ran = counter.tenet("peter", "agent", "swarm", "--rounds", "12", "--json")
 
