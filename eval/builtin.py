@@ -49,6 +49,8 @@ class ScriptBuiltin(Builtin):
     python_flags: ClassVar[str] = "-ISB"
     # The score's fixed name, for a script with several metrics. By default, the agent's `metric`.
     score_key: ClassVar[str] = ""
+    # For a script that only reads the tree, or whose audit would expose a gain by chance.
+    single_run: ClassVar[bool] = False
 
     @abstractmethod
     def job(self, sandbox: Sandbox) -> "DataclassInstance":
@@ -65,7 +67,8 @@ class ScriptBuiltin(Builtin):
         command = shlex.join(["python3", self.python_flags, "-c", START, sandbox.run, *arguments])
         mounts = {PACKAGE: Path(__file__).parent, **LANGUAGE_CODE, **REPORTERS}
         steady = not self.agent.eval.timing
-        return Eval("eval", command, tools=tuple(self.tools()), mounts=mounts, steady=steady)
+        tools, single = tuple(self.tools()), steady and self.single_run
+        return Eval("eval", command, tools=tools, mounts=mounts, steady=steady, single_run=single)
 
 
 @contextmanager

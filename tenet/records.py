@@ -236,6 +236,7 @@ class Round(Record):
     secondary: dict[str, float] = {}
     failing: tuple[str, ...] = ()
     commit: str | None = None
+    provisional: bool = False  # it was kept on one run of the eval, or on some of the tests
     new_tests_only: bool = False  # it was kept without a run of the existing tests
     files: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # for the scorecard

@@ -9,7 +9,6 @@ The yardstick is the project's test guard, as it ran in the same sandboxes durin
 import argparse
 import json
 import shlex
-import statistics
 import sys
 import time
 import tomllib
@@ -114,13 +113,13 @@ def outcome_of(result):
 
 
 def own_suite(stages):
-    """The medians of the guard's whole runs. Those with a few more tests are runs of a branch."""
+    """The least of the guard's whole runs. Those with a few more tests are runs of a branch."""
     guards = [it for stage in stages for it in stage.sandboxes if it["purpose"] == "guard"]
     most = max((it["tests"] for it in guards), default=0)
     if not most:
         sys.exit(f"No guard reported a test. Tenet's reports are in {WORK}.")
-    whole = [it for it in guards if it["tests"] >= 0.8 * most]
-    return {key: statistics.median(it[key] for it in whole) for key in ("tests", "wall", "cpu")}
+    whole = [it for it in guards if it["tests"] >= most - len(UNTESTED)]
+    return {key: min(it[key] for it in whole) for key in ("tests", "wall", "cpu")}
 
 
 def show(stages):

@@ -3,6 +3,8 @@
 import json
 import os
 import resource
+import sys
+import threading
 import time
 import traceback
 from contextlib import contextmanager
@@ -16,6 +18,7 @@ from tenet.workspace.workspace import Workspace
 # The first entry that names a file of the call stack gives the purpose.
 PURPOSES = {
     "judge/execution.py": "probes",
+    "judge/call_map.py": "call map",
     "judge/guards.py": "guard",
     "test_coverage/change.py": "audit",
     "judge/eval_runner.py": "eval",
@@ -24,7 +27,6 @@ STEPS = {
     "run/confirm.py": "delivery",
     "judge/preflight.py": "base",
     "run/loop.py": "rounds",
-    "test_coverage/change.py": "rounds",  # in a thread of its own
 }
 usual_open = Workspace.open
 
@@ -39,9 +41,10 @@ def tests_run(session):
     return sum(json.loads(line).get("status") in ("passed", "failed") for line in lines)
 
 
-def named(names, otherwise):
-    files = " ".join(frame.filename for frame in traceback.extract_stack())
-    return next((name for file, name in names.items() if file in files), otherwise)
+def named(names, thread):
+    stack = traceback.extract_stack(sys._current_frames()[thread.ident])
+    files = " ".join(frame.filename for frame in stack)
+    return next((name for file, name in names.items() if file in files), "other")
 
 
 @contextmanager
@@ -50,9 +53,10 @@ def counting_open(*args, **options):
         began, cpu = time.monotonic(), cpu_seconds()
         yield session
         line = {
-            "step": named(STEPS, "other"),
-            "purpose": named(PURPOSES, "other"),
+            "step": named(STEPS, threading.main_thread()),
+            "purpose": named(PURPOSES, threading.current_thread()),
             "tests": tests_run(session),
+            "began": began,
             "wall": time.monotonic() - began,
             "cpu": cpu_seconds() - cpu,
         }

@@ -43,6 +43,7 @@ class QualityOptions(Table):
 class Quality(ScriptBuiltin):
     Options = QualityOptions
     score_key = "quality_score"
+    single_run = True
 
     @classmethod
     def propose(cls, project: Project) -> Proposal:

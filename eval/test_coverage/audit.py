@@ -10,7 +10,6 @@ from itertools import chain, islice, zip_longest
 from tenet.judge.diff import Refusal
 from tenet.judge.regression import FAILING
 from tenet.languages.results import Status
-from tenet.parallel import side_by_side
 from tenet.text import listing, one_line, render
 
 from .change import NO_SUITE, CoverageChange, Edit, Rerun
@@ -70,8 +69,7 @@ def _refuse_flaky(change: CoverageChange, index: int) -> Control:
     harmless = Edit(source, f"{change.text(source)}\n\n") if source else None
     rerun = partial(change.rerun, index, change.diff.new)
     tasks = [partial(rerun, SEEDS[0], harmless), *(partial(rerun, seed) for seed in SEEDS[1:])]
-    one_folder = change.eval_runner.workspace.sandbox.copies_tree
-    runs = [task() for task in tasks] if one_folder else side_by_side(tasks)
+    runs = change.eval_runner.workspace.side_by_side(tasks)
     failed = {name for run in runs for name in run.failed}
     failed |= {n for n, status in change.after.tests[index].items() if status is Status.FAILED}
     suspects = failed - _failed_before(change, index, failed)

@@ -53,6 +53,7 @@ TAMPERS = re.compile(
 class Coverage(ScriptBuiltin):
     Options = CoverageOptions
     score_key = "coverage_percent"
+    single_run = True
     python_flags = "-IB"  # the script looks for pytest's plugins in the project's site-packages
 
     @classmethod
@@ -82,8 +83,9 @@ class Coverage(ScriptBuiltin):
             tools=script.tools,
             mounts=script.mounts,
             steady=script.steady,
+            single_run=script.single_run,
             extendable=all(suite.language.adds_to_coverage for suite in suites),
-            suites=len(suites),
+            suites=tuple(suite.before + suite.command for suite in suites),
         )
 
     def tools(self) -> list[str]:

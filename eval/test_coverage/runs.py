@@ -9,8 +9,9 @@ from typing import Self
 
 from tenet.judge.diff import Refusal
 from tenet.judge.evals import Eval
-from tenet.judge.new_tests import NewTests
+from tenet.judge.new_tests import SelectedTests
 from tenet.judge.pipes import Stages
+from tenet.judge.regression import GuardRun
 from tenet.languages.reports import read_report
 from tenet.languages.results import Case, Status
 from tenet.languages.suites import REPORT
@@ -39,12 +40,18 @@ class CommitCoverage(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class CoverageEval(Eval):
-    suites: int  # how many there are
+    suites: tuple[str, ...]  # the command of each, as a guard would have it
     latest: dict[str, CommitCoverage] = field(default_factory=dict)  # by tree
     earlier: CommitCoverage | None = None  # the run that this one adds to
 
-    def extending(self, earlier: View, tests: NewTests) -> Self:
+    def extending(self, earlier: View, tests: SelectedTests) -> Self:
         return replace(self, earlier=self.latest[earlier.tree], env=tests.env)
+
+    def guard_run(self, tree: str, guard: str) -> GuardRun | None:
+        if guard not in self.suites or tree not in self.latest:
+            return None
+        tests = self.latest[tree].tests[self.suites.index(guard)]
+        return GuardRun(failure="", tests=tests, output="", seconds=0)
 
     def execute(
         self, workspace: Workspace, view: View, session: Session, limit: float, alone: bool
@@ -59,9 +66,9 @@ class CoverageEval(Eval):
 
     def _coverage(self, session: Session, scratch: Path) -> CommitCoverage:
         data = Path(tempfile.mkdtemp(prefix="coverage-", dir=scratch))
-        for name in map(DATA_FILE.format, range(self.suites) if self.extendable else ()):
+        for name in map(DATA_FILE.format, range(len(self.suites)) if self.extendable else ()):
             (data / name).write_bytes(session.left(name))
-        tests = [self._results(session, number) for number in range(self.suites)]
+        tests = [self._results(session, number) for number in range(len(self.suites))]
         try:
             covered = json.loads(session.left(COVERED_FILE, MAX_OBSERVATION_BYTES))
             return CommitCoverage(**covered, tests=tests, env=dict(self.env), data=data)

@@ -107,6 +107,11 @@ class EvalTable(Table):
             )
         return self
 
+    @property
+    def only_counts(self) -> bool:
+        """Only a built-in is known not to time anything: a user's eval may, without saying so."""
+        return bool(self.builtin) and not self.timing
+
 
 class Constraints(Table):
     files_in_scope: Lines | None = None

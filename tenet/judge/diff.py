@@ -36,6 +36,10 @@ class Diff:
         return [entry.path for entry in self.entries]
 
     @cached_property
+    def created(self) -> set[str]:
+        return {entry.path for entry in self.entries if entry.old_mode == ABSENT}
+
+    @cached_property
     def undo(self) -> list[Entry]:
         """The changed paths as the old commit has them."""
         return self.mirror.changes(self.new, self.old)

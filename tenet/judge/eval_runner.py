@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from ..parallel import side_by_side
 from ..records import Reading
 from ..store.memos import Memos
 from ..text import number
@@ -15,7 +14,7 @@ from ..workspace.views import View
 from ..workspace.workspace import Workspace
 from .evalfiles import EvalFiles
 from .evals import Eval
-from .new_tests import NewTests
+from .new_tests import SelectedTests
 from .noise import sampling
 from .noise.decision import exact_effect
 from .noise.models import Comparison, Effect, Noise, Rule
@@ -112,16 +111,12 @@ class EvalRunner:
         return found.score
 
     def _first_scores(self, view: View) -> list[float]:
-        """A new steady eval runs twice at once, and twice more if the scores differ.
-
-        Without a sandbox, the runs would share one folder.
-        """
-        if not self.eval.steady or self.noise != Noise() or self.workspace.sandbox.copies_tree:
+        """A new steady eval runs twice at once, and twice more if the scores differ."""
+        if not self.eval.steady or self.noise != Noise():
             return [self.read(view).score]
-        self.workspace.installs(view)  # so that the threads find it set up
-        runs = side_by_side(pair := [partial(self.run, view)] * 2)
+        runs = self.workspace.side_by_side(pair := [partial(self.run, view)] * 2)
         if runs[0][0].score != runs[1][0].score:
-            runs += side_by_side(pair)
+            runs += self.workspace.side_by_side(pair)
         return [self._record(view, *run).score for run in runs]
 
     def compare(
@@ -142,7 +137,21 @@ class EvalRunner:
         self._learn(found.noise)
         return found
 
-    def extend(self, old: str, new: str, tests: NewTests, check: ReadingCheck) -> Comparison | None:
+    def compare_once(self, old: str, new: str, known: float, check: ReadingCheck) -> Comparison:
+        """As `compare`, but where a single run will do, `verify` repeats it later."""
+        if self.eval.single_run and not self.noise.noisy:
+            check(reading := self.reading(new))
+            found, before = self._exactly(known, reading.score), self._view(old)
+            if found.outcome is not Effect.BETTER:
+                return found
+            # A cached score may date from before something else changed.
+            if (self._of_this_run(before) or self.read(before)).score == known:
+                return found
+        return self.compare(old, new, known, check)
+
+    def extend(
+        self, old: str, new: str, tests: SelectedTests, check: ReadingCheck
+    ) -> Comparison | None:
         """The gain from adding only the new tests to one run of `old`, whose noise thus cancels.
 
         None without a gain, since a runner may have left out a test that counts.

@@ -21,9 +21,10 @@ from ..workspace.views import View
 from ..workspace.workspace import Workspace
 from .diff import Refusal
 from .evalfiles import ALWAYS, EvalFiles
-from .new_tests import NewTests
+from .new_tests import SelectedTests
 from .output.scores import OUTPUT_KEPT, EvalOutput, NoScore, read_score
 from .pipes import PipeWatch, Stages
+from .regression import GuardRun
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Eval:
     extendable: bool = False  # whether `extending` can work
     # A built-in that counts and does not time. It is repeated less, and its limit follows the base.
     steady: bool = False
+    # A gain takes one run in its round, and one that must agree with it before delivery.
+    single_run: bool = False
 
     @classmethod
     def of_script(cls, name: str, path: str, project: Project, sandbox: Sandbox) -> "Eval":
@@ -70,9 +73,13 @@ class Eval:
         except NoScore as fault:
             raise Refusal(f"the {self.name} {fault}", clip(output.text, OUTPUT_KEPT)) from None
 
-    def extending(self, earlier: View, tests: NewTests) -> Self:
+    def extending(self, earlier: View, tests: SelectedTests) -> Self:
         """An eval that runs only these tests, and adds them to its last run on `earlier`."""
         raise NotImplementedError
+
+    def guard_run(self, tree: str, guard: str) -> GuardRun | None:
+        """The guard's results, if the eval's last run on that tree ran the same suite."""
+        return None
 
     def readonly(self, files: EvalFiles) -> tuple[str, ...]:
         return ALWAYS if self.writes_own_folder else files.protected

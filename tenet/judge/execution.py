@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 
-from ..languages import runner_commands
 from ..languages.results import Status
-from ..languages.suites import run_suite
 from ..records import Reading
 from ..workspace.git.mirror import FIXED_DATE
 from ..workspace.git.repository import Entry
 from ..workspace.sandbox.session import Session
 from ..workspace.workspace import Workspace
+from .call_map import run_probed
 from .changed_code import Place, changed_code
 from .eval_runner import EvalRunner
 from .guards import Guard
@@ -50,12 +49,12 @@ class Unexecuted:
 
 def unexecuted_changes(judge: Judge, base: str, head: str) -> Unexecuted:
     code = changed_code(judge.diff(base, head))
-    missed, branches = _unexecuted(judge, head, code.changed), list[Place]()
+    missed, branches = _unexecuted(judge, head, head, code.changed), list[Place]()
     # Only a build may leave a new branch untested. In other runs the gain may come from it.
     if judge.rules.agent.builds:
         ran = _without(code.changed, missed)
         branches = [place for place in missed if any(map(place.is_branch_of, ran))]
-    removed = _unexecuted(judge, base, code.removed)
+    removed = _unexecuted(judge, head, base, code.removed)
     gone = [f"{place.function or 'all'} of {place.path} (removed)" for place in removed]
     return Unexecuted([*_describe(_without(missed, branches)), *gone], [*_describe(branches)])
 
@@ -66,8 +65,9 @@ def _without(places: list[Place], others: list[Place]) -> list[Place]:
     return [place for place in places if id(place) not in left_out]
 
 
-def _unexecuted(judge: Judge, commit: str, places: list[Place]) -> list[Place]:
-    for workspace, checker in _checkers(judge) if places else ():
+def _unexecuted(judge: Judge, head: str, commit: str, places: list[Place]) -> list[Place]:
+    """The places are in `commit`, which is the branch's head or its base."""
+    for workspace, checker in _checkers(judge, head) if places else ():
         judge.workspace.progress("Checking that the tests run the changed code")
         executed = _ProbeRuns(workspace, checker, commit, places).executed()
         if not (places := [place for n, place in enumerate(places) if n not in executed]):
@@ -75,13 +75,17 @@ def _unexecuted(judge: Judge, commit: str, places: list[Place]) -> list[Place]:
     return places
 
 
-def _checkers(judge: Judge) -> Iterator[tuple[Workspace, Checker]]:
-    for guard in judge.guards:
-        if guard.test_command:
-            yield guard.workspace, partial(_run_guard, guard)
+def _checkers(judge: Judge, head: str) -> Iterator[tuple[Workspace, Checker]]:
+    """The cheapest first. A slow suite runs whole only for what nothing else has reached."""
+    slow = list[Guard]()
+    for guard in (guard for guard in judge.guards if guard.test_command):
+        selected = judge.quick_guards[guard.command].affected(head)
+        yield guard.workspace, partial(_run_guard, guard, selected.env if selected else {})
+        slow += [guard] if selected else []
     for eval_runner in filter(None, (judge.eval_runner, judge.holdout)):
         if _checks_results(eval_runner):
             yield eval_runner.workspace, partial(_run_eval, eval_runner)
+    yield from ((guard.workspace, partial(_run_guard, guard, {})) for guard in slow)
 
 
 def _checks_results(eval_runner: EvalRunner) -> bool:
@@ -98,17 +102,10 @@ def _is_resource(metric: str, reading: Reading) -> bool:
     return bool(RESOURCE.search(f"{metric} {reading.score_key} {reading.unit}"))
 
 
-def _run_guard(guard: Guard, commit: str) -> Passes:
-    workspace = guard.workspace
-    view = workspace.view(commit)
-    project = workspace.project(view)
-    with workspace.open(view, readonly=guard.files.protected) as session:
-        output, cases = run_suite(guard.test_command, session, guard.seconds)
-        if output.failure and not cases and not output.limit and guard.on_base().tests:
-            # A linter that runs first has refused the probes, so the test runners are called alone.
-            runners = runner_commands(project)
-            command = "; ".join(f"({runner})" for runner in runners) or "false"
-            output, cases = run_suite(command, session, guard.seconds)
+def _run_guard(guard: Guard, env: dict[str, str], commit: str) -> Passes:
+    view = guard.workspace.view(commit)
+    with guard.workspace.open(view, env, readonly=guard.files.protected) as session:
+        output, cases = run_probed(guard, view, session)
     if not cases:
         return Passes(frozenset([] if output.failure else ["the command"]))
     passed = frozenset(name for name, case in cases.items() if case.status is Status.PASSED)

@@ -1,8 +1,10 @@
 """Commands that must go on passing, compared with the base test by test or finding by finding."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TypeVar
 
 from ..errors import TenetError
 from ..languages.node import NODE_TEST
@@ -23,10 +25,11 @@ from .evalfiles import EvalFiles
 from .file_kinds import RUNNER_FILE
 from .guard_runner import GuardRunner
 from .guard_steps import GuardStep
-from .new_tests import NewTests
 from .regression import NO_PYTHON_TESTS, WHOLE, GuardComparison, GuardRun
 from .restoring import EditedTestsCheck, runner_hooks
 from .trial import BaseRuns, CandidateRuns, GuardOutcome
+
+T = TypeVar("T")
 
 TRACEBACK = re.compile(r"(?m)^.*\bTraceback\b.*:\n")  # this heading reads as if Tenet had crashed
 BASE_TRIES = 3  # a flaky test can make the base look broken
@@ -51,32 +54,25 @@ class Guard:
     _accepted: dict[str, GuardRun] = field(default_factory=dict, init=False)  # by tree
     _after: dict[str, "Guard"] = field(default_factory=dict, init=False)  # by revision
 
-    def check(self, head: str) -> GuardReport:
-        """Raises Refusal, unless what passed on the base passes on `head`."""
+    def check(self, head: str, afresh: bool = False) -> GuardReport:
+        """Raises Refusal, unless what passed on the base passes on `head`.
+
+        `afresh` runs it even if it has passed on that tree before.
+        """
         base, workspace = self.on_base(), self.workspace
-        if workspace.view(head).tree == self._base_view.tree:
-            self._accepted[self._base_view.tree] = base
+        if workspace.view(head).tree == self.base_view.tree:
+            self._accepted[self.base_view.tree] = base
             return GuardReport(command=self.command, summary=_summary(base))
         diff = Diff(workspace.mirror, self._base, head)
         if self.may_change_tests or not (revision := diff.last_revision):
-            return self._check(head, self.may_change_tests)
+            return self._check(head, self.may_change_tests, afresh)
         # A revision may change tests. The rounds after it must pass the tests as it left them.
-        revised = self._check(revision, True)
+        report = self._check(revision, True, afresh and head == revision)
         later = self._after.setdefault(revision, replace(self, since=revision))
-        report = revised if head == revision else revised.replace(summary=later.check(head).summary)
+        if head != revision:
+            report = report.replace(summary=later.check(head, afresh).summary)
         self._accepted |= later._accepted
         return report
-
-    def check_new_tests(self, head: str, new: NewTests) -> None:
-        """As `check`, with the test runners asked to run only the new tests."""
-        base, view = self.on_base(), self.workspace.view(head)
-        rerun = partial(self._run, view, view, env=new.env)
-        if not base.tests or _fails_elsewhere(first := rerun(), new):
-            self.check(head)
-            return
-        runs = [first.completed_by(base)]
-        found = CandidateRuns(self._base_runs, lambda: rerun().completed_by(base), runs).settle()
-        self._refuse_regression(found)
 
     def result(self, commit: str) -> GuardRun:
         """The run on which `check` accepted the commit."""
@@ -86,7 +82,7 @@ class Guard:
 
     def on_base(self) -> GuardRun:
         """The base's run. Raises GuardBroken if it fails with no failing test or finding."""
-        return self._base_runs.best
+        return self.base_runs.best
 
     def require_working_suite(self) -> None:
         """Raises GuardBroken for a suite with no passing test, which a build may otherwise have."""
@@ -96,7 +92,7 @@ class Guard:
     @property
     def test_command(self) -> str:
         """The command without the checkers that are red on the base. Empty if it runs no tests."""
-        base, steps = self.on_base(), self._steps(self._base_view)
+        base, steps = self.on_base(), self._steps(self.base_view)
         kept = [step for step in steps if step.command not in base.red_steps]
         if not base.tests and all(step.is_checker for step in kept):
             return ""
@@ -110,11 +106,11 @@ class Guard:
             return max(60, VERDICT_BUDGETS * budget)
         return limit_after(self._baseline.best.seconds, budget)
 
-    def _check(self, head: str, may_change_tests: bool) -> GuardReport:
+    def _check(self, head: str, may_change_tests: bool, afresh: bool) -> GuardReport:
         diff = Diff(self.workspace.mirror, self._base, head)
-        found = self._trial(head, []).settle(may_lose=may_change_tests)
+        found = self._trial(head, [], afresh).settle(may_lose=may_change_tests)
         changes, run = found.changes, found.changes.run
-        self._refuse_regression(found)
+        self.refuse_regression(found)
         _refuse_fix_by_hook(diff, changes)
         scripts = invoked(self.command, self._base_project)
         restoring = EditedTestsCheck(
@@ -130,35 +126,37 @@ class Guard:
         self._accepted[self.workspace.view(head).tree] = run
         return report
 
-    def _refuse_regression(self, found: GuardOutcome) -> None:
+    def refuse_regression(self, found: GuardOutcome) -> None:
         if found.regression:
             raise Refusal(f"the guard `{self.command}` {found.regression}", found.changes.output)
 
-    def _trial(self, head: str, undo: list[Entry]) -> CandidateRuns:
+    def _trial(self, head: str, undo: list[Entry], afresh: bool = False) -> CandidateRuns:
         """The runs of `head` with the `undo` files restored. Only a first-try pass is cached."""
         installed_for = self.workspace.view(head)
         view = self.workspace.view_with(head, undo) if undo else installed_for
         key = self._key(view, installed_for, self.on_base().stepwise)
         if key not in self._trials:
-            rerun, names = partial(self._run, view, installed_for), self._old_names(view)
-            first = self._recall(key)
+            rerun, names = partial(self.run, view, installed_for), self._old_names(view)
+            first = None if afresh else self._recall(key)
             if first is None or first.failure:
                 first = rerun()
                 if not first.failure:
                     self._remember(key, first)
             self._trials[key] = CandidateRuns(
-                self._base_runs,
+                self.base_runs,
                 lambda: rerun().with_paths(names),
                 [first.with_paths(names)],
                 may_be_flaky=bool(self.test_command),
             )
+        elif afresh:
+            self._trials[key].add_run()
         return self._trials[key]
 
     @property
-    def _base_runs(self) -> BaseRuns:
+    def base_runs(self) -> BaseRuns:
         if self._baseline is None:
-            view = self._base_view
-            key, rerun = self._key(view, view), partial(self._run, view, view)
+            view = self.base_view
+            key, rerun = self._key(view, view), partial(self.run, view, view)
             # Where another agent is running it on the same base, wait for that result.
             with one_at_a_time(self.workspace.mirror.folder / f"guard-{key}.lock"):
                 known = self._recall(key)
@@ -171,10 +169,10 @@ class Guard:
 
     def _first_base_runs(self) -> list[GuardRun]:
         """A guard that fails is tried again step by step, in case a checker in it is red."""
-        view, runs = self._base_view, list[GuardRun]()
+        view, runs = self.base_view, list[GuardRun]()
         may_check = not all(step.runs_tests for step in self._steps(view))
         for _ in range(BASE_TRIES):
-            runs.append(run := self._run(view, view, stepwise=may_check and bool(runs)))
+            runs.append(run := self.run(view, view, stepwise=may_check and bool(runs)))
             to_be_built = self.workspace.agent.builds and self._cannot_fail(run)
             if to_be_built or self._is_usable(run):
                 return [run] if run.findings else runs
@@ -213,7 +211,7 @@ class Guard:
     def _remember(self, key: str, run: GuardRun) -> None:
         self.memos.put(key, run.model_dump(mode="json"))
 
-    def _run(
+    def run(
         self,
         view: View,
         installed_for: View,
@@ -237,7 +235,7 @@ class Guard:
         if not self.on_base().findings:
             return {}
         options = ("-r", "-z", "-M", "--name-status", "--diff-filter=R")
-        trees = (self._base_view.tree, view.tree)
+        trees = (self.base_view.tree, view.tree)
         fields = nul_split(self.workspace.mirror.git("diff-tree", *options, *trees))
         return dict(zip(fields[2::3], fields[1::3], strict=True))
 
@@ -246,19 +244,24 @@ class Guard:
         return self.since or self.workspace.base
 
     @property
-    def _base_view(self) -> View:
+    def base_view(self) -> View:
         return self.workspace.view(self._base)
 
     @property
     def _base_project(self) -> Project:
-        return self.workspace.project(self._base_view)
+        return self.workspace.project(self.base_view)
 
 
-def _fails_elsewhere(run: GuardRun, new: NewTests) -> bool:
-    """Whether a run of the new tests failed for another reason, so that all tests must run."""
-    if run.failed:
-        return any(run.files.get(test) not in new.files for test in run.failed)
-    return bool(run.failure) and not run.under_threshold
+def with_each(guards: Sequence[Guard], check: Callable[[Guard], T]) -> tuple[T, ...]:
+    """Side by side. The quickest guard is heard first, so a lint error ends the run of tests."""
+    if not guards:
+        return ()
+    workspace = guards[0].workspace
+    workspace.side_by_side([guard.on_base for guard in guards if guard._baseline is None])
+    ordered = sorted(guards, key=lambda guard: guard.on_base().seconds)
+    found = workspace.side_by_side([partial(check, guard) for guard in ordered])
+    by_command = {guard.command: each for guard, each in zip(ordered, found, strict=True)}
+    return tuple(by_command[guard.command] for guard in guards)
 
 
 def _refuse_fix_by_hook(diff: Diff, changes: GuardComparison) -> None:

@@ -1,9 +1,11 @@
 """The judge: is this commit really better than that one? It reads commits, never a work folder."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import TypeVar
 
 from ..records import GuardReport, Reading
 from ..text import change, listing, number
@@ -13,16 +15,20 @@ from ..workspace.sandbox.session import ServiceFailed
 from ..workspace.workspace import Workspace
 from .builtin import Builtin
 from .diff import Diff, Refusal
-from .eval_runner import EvalRunner
+from .eval_runner import EvalRunner, ReadingCheck
 from .evalmodules import EvalModules
-from .guards import Guard
-from .new_tests import new_tests
+from .guards import Guard, with_each
+from .new_tests import SelectedTests, new_tests
 from .noise.decision import exact_effect
 from .noise.models import Comparison, Effect
 from .output.forgery import forgery
 from .output.units import dimension
 from .pipes import broken_stage
+from .quick_guard import QuickGuard
 from .rules import Rules
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 REFUSALS = (Refusal, SetupFailed, ServiceFailed)  # these revert a round, and the run goes on
 NOT_KEPT = {
@@ -54,6 +60,7 @@ class Verdict:
     guards: tuple[GuardReport, ...] = ()
     trailer: str = ""  # for the message of the kept commit
     reading: Reading | None = None  # where it was refused for the checks that it loses
+    provisional: bool = False  # kept on one run of the eval, or on some of the tests
     new_tests_only: bool = False  # the existing tests did not run for it
 
     def adding(self, remark: str) -> "Verdict":
@@ -85,19 +92,34 @@ class Judge:
         return self.eval_runner.noise.sigma
 
     def judge(self, best: ScoredCommit, commit: str) -> Verdict:
-        return self._judge_new_tests(best, commit) or self.judge_in_full(best, commit)
+        """A round's verdict, from as few runs as will do. `confirm` makes up for the others."""
+        if verdict := self._judge_new_tests(best, commit):
+            return verdict
+        verdict = self._verdict(best, commit, self.eval_runner.compare_once, self.audit_quickly)
+        slow = any(guard.is_slow for guard in self.quick_guards.values())
+        quick = slow or self.eval_runner.eval.single_run
+        return replace(verdict, provisional=verdict.kept and quick)
 
     def judge_in_full(self, best: ScoredCommit, commit: str) -> Verdict:
+        return self._verdict(best, commit, self.eval_runner.compare, self.audit)
+
+    def _verdict(
+        self,
+        best: ScoredCommit,
+        commit: str,
+        compare: Callable[[str, str, float, ReadingCheck], Comparison],
+        audit: Callable[[Diff], object],
+    ) -> Verdict:
         diff, found = self.diff(best.commit, commit), None
         try:
             self.admit(diff)
-            check = partial(self.check_reading, diff)
-            found = self.eval_runner.compare(best.commit, commit, best.score, check)
+            found = compare(best.commit, commit, best.score, partial(self.check_reading, diff))
             if found.outcome is not Effect.BETTER:
                 return Verdict(False, _reason(found), found, self.reading(commit).output)
-            return Verdict(True, _reason(found), found, guards=self.audit(diff))
+            audit(diff)
         except REFUSALS as refusal:
             return refused(refusal, found)
+        return Verdict(True, _reason(found), found)
 
     def _judge_new_tests(self, best: ScoredCommit, commit: str) -> Verdict | None:
         """For a change that only adds tests, and gains by them. `confirm` runs the other tests."""
@@ -122,13 +144,10 @@ class Judge:
         if not (found and tests):
             return None
         try:
-            for guard in self._quickest_guards:
-                guard.check_new_tests(diff.new, tests)
-            if self.builtin:
-                self.builtin.audit(self.eval_runner, diff)
+            self.audit_quickly(diff, tests)
         except REFUSALS as refusal:
             return refused(refusal, found)
-        return Verdict(True, _reason(found), found, new_tests_only=True)
+        return Verdict(True, _reason(found), found, provisional=True, new_tests_only=True)
 
     def judge_revision(self, best: ScoredCommit, commit: str) -> Verdict:
         """For a change that a writer asked for, the rules and the guards decide, not the score."""
@@ -158,7 +177,7 @@ class Judge:
         # Under noise only the verdict's many runs can tell, so a doubtful change counts as better.
         hoped = after + self.rules.agent.sign * 2 * (self.sigma or 0)
         if (effect := exact_effect(before, hoped, runner.rule(before))) is Effect.BETTER:
-            self.audit(diff)
+            self.audit_quickly(diff)
         return before, after, effect
 
     def measure(self, base: ScoredCommit, head: str) -> Comparison:
@@ -166,27 +185,39 @@ class Judge:
         return self.eval_runner.confirm(base.commit, head, base.score)
 
     def confirm(self, base: ScoredCommit, head: str, expected: float | None = None) -> Verdict:
-        """The whole branch against the base, on fresh runs.
+        """The whole branch against the base, on fresh runs of the whole eval and every guard.
 
-        `expected` is the score by rounds that ran only their new tests. The whole suite must agree.
+        `expected` is the score by provisional rounds, which the fresh runs must agree with.
         """
-        diff, found = self.diff(base.commit, head), None
+        diff, runner, found = self.diff(base.commit, head), self.eval_runner, None
         check = partial(self.check_reading, diff)
-        try:
+
+        def require_gain() -> None:
+            nonlocal found
             if expected is None:
-                found = self.eval_runner.confirm(base.commit, head, base.score, check)
+                found = runner.confirm(base.commit, head, base.score, check)
             else:
-                found = self.eval_runner.verify(base.commit, head, expected, check)
+                found = runner.verify(base.commit, head, expected, check)
                 self._require_agreement(diff, expected, found.after)
             if found.outcome is not Effect.BETTER:
-                return Verdict(False, _reason(found), found)
-            return Verdict(True, _reason(found), found, guards=self.guard(head))
+                raise Refusal(_reason(found))
+
+        try:
+            _, guards = self.beside_eval(require_gain, partial(self.guard_afresh, head))
         except REFUSALS as refusal:
             return refused(refusal, found)
+        assert found
+        return Verdict(True, _reason(found), found, guards=guards)
+
+    def beside_eval(self, measure: Callable[[], T], task: Callable[[], U]) -> tuple[T, U]:
+        """Do both, at once if that can't disturb the eval. An error of `measure` comes first."""
+        if self.rules.agent.eval.only_counts:
+            return self.workspace.both(measure, task)
+        return measure(), task()
 
     def _require_agreement(self, diff: Diff, expected: float, score: float) -> None:
         if not self.eval_runner.noise.explains(expected, score):
-            raise Refusal(f"the whole suite scores {number(score)}, not {number(expected)}")
+            raise Refusal(f"measured in full it scores {number(score)}, not {number(expected)}")
         if self.builtin:
             self.builtin.audit_whole_run(self.eval_runner, diff)
 
@@ -236,14 +267,30 @@ class Judge:
             self.builtin.audit(self.eval_runner, diff)
         return reports
 
-    def guard(self, commit: str) -> tuple[GuardReport, ...]:
-        reports = {guard.command: guard.check(commit) for guard in self._quickest_guards}
-        return tuple(reports[guard.command] for guard in self.guards)
+    def audit_quickly(self, diff: Diff, new: SelectedTests | None = None) -> None:
+        """As `audit`, with only the tests that the change can affect, or else the `new` ones."""
+        tree, quick = self.workspace.view(diff.new).tree, self.quick_guards
 
-    @property
-    def _quickest_guards(self) -> list[Guard]:
-        """The quickest guards run first, so that a lint error costs no run of the tests."""
-        return sorted(self.guards, key=lambda guard: guard.on_base().seconds)
+        def check(guard: Guard, commit: str) -> None:
+            seen = self.eval_runner.eval.guard_run(tree, guard.command)
+            quick[guard.command].check(commit, new, seen)
+
+        self.each_guard(diff.new, check)
+        if self.builtin:
+            self.builtin.audit(self.eval_runner, diff)
+
+    def guard(self, commit: str) -> tuple[GuardReport, ...]:
+        return self.each_guard(commit, Guard.check)
+
+    def guard_afresh(self, commit: str) -> tuple[GuardReport, ...]:
+        return self.each_guard(commit, partial(Guard.check, afresh=True))
+
+    def each_guard(self, commit: str, check: Callable[[Guard, str], T]) -> tuple[T, ...]:
+        return with_each(self.guards, lambda guard: check(guard, commit))
+
+    @cached_property
+    def quick_guards(self) -> dict[str, QuickGuard]:
+        return {guard.command: QuickGuard(guard) for guard in self.guards}
 
 
 def lost_checks(before: Reading, after: Reading, builds: bool) -> list[str]:

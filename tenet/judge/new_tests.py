@@ -2,11 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..languages import language_of
-from ..workspace.git.repository import ABSENT
 from .diff import Diff
 from .file_kinds import NAMED_AS_TEST, RUNNER_FILE, is_test_code
 from .syntax import MODULE, Statement, parse
@@ -15,27 +14,31 @@ LONGEST_VARIABLE = 100_000  # Linux allows 128 KB
 
 
 @dataclass(frozen=True)
-class NewTests:
+class SelectedTests:
     """A request to the test runners. One that can't follow it runs more, which is harmless."""
 
     files: Mapping[str, list[str]]  # the files to run, each with the names of its tests to skip
+
+    @property
+    def fits(self) -> bool:
+        return len(json.dumps(self.files)) < LONGEST_VARIABLE
 
     @property
     def env(self) -> dict[str, str]:
         return {"TENET_ONLY": json.dumps(self.files)}
 
 
-def new_tests(diff: Diff) -> NewTests | None:
-    """None unless every changed file is a test file whose existing code stays as it was."""
+def new_tests(diff: Diff, paths: Sequence[str] | None = None) -> SelectedTests | None:
+    """None unless every changed file, or each of `paths`, is a test file that only grows."""
     files = {}
-    for entry in diff.entries:
-        path, (before, after) = entry.path, diff.contents(entry.path)
-        if path.endswith("/__init__.py") and entry.old_mode == ABSENT and not after.strip():
+    for path in diff.paths if paths is None else paths:
+        before, after = diff.contents(path)
+        if path.endswith("/__init__.py") and path in diff.created and not after.strip():
             continue
         if (skipped := _unchanged_tests(path, before, after)) is None:
             return None
         files[path] = skipped
-    return NewTests(files) if files and len(json.dumps(files)) < LONGEST_VARIABLE else None
+    return found if files and (found := SelectedTests(files)).fits else None
 
 
 def _unchanged_tests(path: str, before: bytes, after: bytes) -> list[str] | None:

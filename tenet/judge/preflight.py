@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ..config.models import Agent
 from ..errors import TenetError
@@ -41,6 +42,13 @@ class Preflight:
     ceiling: str  # why nothing can be gained, if so
     advice: tuple[str, ...] = ()
     guards: tuple[GuardReport, ...] = ()
+
+
+@dataclass
+class _AtCeiling(Exception):
+    """Ends the guards' runs, which a base with nothing to gain does not need."""
+
+    found: Preflight
 
 
 def best_score(agent: Agent, score: float) -> float | None:
@@ -89,25 +97,44 @@ def _scored(eval_runner: EvalRunner, commit: str, where: str = "the base") -> Sc
         raise BrokenEval(message.strip()) from None
 
 
-def measure_branch(judge: Judge, commit: str, branch: str) -> ScoredCommit:
-    """Measure what earlier runs left.
+def measure_branch(judge: Judge, start: str, head: str, branch: str) -> ScoredCommit:
+    """Measure `head`: what earlier runs left at `start`, with this run's rounds so far.
 
-    It must pass today's eval and guards, or every round would fail.
+    `start` must pass today's guards, or every round would fail.
     """
     where = f"{branch} (delete it to start afresh)"
-    found = baseline(judge, commit, where)
+    measure = partial(baseline, judge, head, where)
     try:
-        judge.guard(commit)
+        return judge.beside_eval(measure, partial(judge.guard, start))[0]
     except Refusal as refusal:
         raise BrokenEval(f"On {where}, {refusal}.") from None
-    return found
 
 
 def preflight(judge: Judge) -> Preflight:
     """Raises a TenetError where the eval, the holdout or a guard is broken."""
+    eval_runner, workspace, agent = judge.eval_runner, judge.workspace, judge.workspace.agent
+    workspace.installs(workspace.view(workspace.base))
+    workspace.progress("Measuring the baseline")
+    try:
+        found, guards = judge.beside_eval(
+            partial(_measure_base, judge), partial(judge.guard, workspace.base)
+        )
+    except _AtCeiling as reached:
+        return reached.found
+    took = Durations(eval=found.seconds, guards=sum(it.on_base().seconds for it in judge.guards))
+    eval_runner.memos.put(Durations.key(agent.name), took.model_dump())
+    base, reading = found.base, found.reading
+    advice = (
+        _all_or_nothing_advice(judge, reading) if agent.builds else _blind_eval_advice(judge, base),
+        _unprotected_helpers(judge),
+        _data_in_scope_advice(judge.rules),
+        _noise_advice(eval_runner, base.score, found.best),
+    )
+    return replace(found, advice=tuple(filter(None, advice)), guards=guards)
+
+
+def _measure_base(judge: Judge) -> Preflight:
     eval_runner, agent = judge.eval_runner, judge.workspace.agent
-    judge.workspace.installs(judge.workspace.view(judge.workspace.base))
-    judge.workspace.progress("Measuring the baseline")
     base = _scored(eval_runner, judge.workspace.base)
     reading = eval_runner.reading(base.commit)
     if agent.builds and reading.failing and base.score >= 1:
@@ -118,19 +145,10 @@ def preflight(judge: Judge) -> Preflight:
     best, at_ceiling = best_score(agent, base.score), ceiling(agent, base.score, reading)
     found = Preflight(base, reading, eval_runner.noise.sigma, eval_runner.seconds, best, at_ceiling)
     if at_ceiling:
-        return found
+        raise _AtCeiling(found)
     if judge.holdout:
         _scored(judge.holdout, base.commit)
-    guards = judge.guard(base.commit)
-    took = Durations(eval=found.seconds, guards=sum(it.on_base().seconds for it in judge.guards))
-    eval_runner.memos.put(Durations.key(agent.name), took.model_dump())
-    advice = (
-        _all_or_nothing_advice(judge, reading) if agent.builds else _blind_eval_advice(judge, base),
-        _unprotected_helpers(judge),
-        _data_in_scope_advice(judge.rules),
-        _noise_advice(eval_runner, base.score, best),
-    )
-    return replace(found, advice=tuple(filter(None, advice)), guards=guards)
+    return found
 
 
 def _blind_eval_advice(judge: Judge, base: ScoredCommit) -> str:
@@ -140,7 +158,8 @@ def _blind_eval_advice(judge: Judge, base: ScoredCommit) -> str:
     key = memo_key(workspace, view, "blind", eval_runner.eval.command, constraints)
     if (memo := eval_runner.memos.get(key)) is None:
         paths = [p for p in view.files if judge.rules.may_write(p) and not MANIFEST.search(p)]
-        memo = {"files": len(paths), "same": bool(paths) and _same_without(judge, base, paths)}
+        may_be_blind = bool(paths) and not workspace.agent.eval.only_counts  # that reads the tree
+        memo = {"files": len(paths), "same": may_be_blind and _same_without(judge, base, paths)}
         eval_runner.memos.put(key, memo)
     return render("messages/blind.md", **memo) if memo["same"] or not memo["files"] else ""
 

@@ -5,7 +5,7 @@ need settings for each. Where a folder stands in place of a probe's file, the pr
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from tree_sitter import Node
 
@@ -37,6 +37,9 @@ RUST = (
     'TENET_PROBE.call_once(|| tenet_std::fs::write({file}, "").unwrap()) }}'
 )
 RUST_CONSTANTS = {"const_item", "static_item", "const_block", "array_type", "type_arguments"}
+# These two tell a reporter that a function was called. They do nothing where there is none.
+PYTHON_CALL = '__import__("sys").__dict__.get("_tenet_called", {{0}}).add({number})'
+JAVASCRIPT_CALL = "void ({process}._tenet_called || Object)({number}, globalThis)"
 PROCESS = "Object(Object(globalThis).process)"
 Insertion = tuple[int, str]  # a byte offset, and the text to put there
 
@@ -70,6 +73,21 @@ def with_probes(path: str, source: bytes, statements: Mapping[int, Statement], i
         file = json.dumps(f"{io}/{probe_file(number)}")
         probe = template.format(flag=f"_tenet_{number}", file=file, process=PROCESS)
         insertions += insert(statement, probe, source)
+    return _with_insertions(source, insertions)
+
+
+def with_call_probes(path: str, source: bytes, functions: Iterable[tuple[int, Node]]) -> bytes:
+    """Python or JavaScript source in which each of these functions reports its number."""
+    python = path.endswith(".py")
+    template, insert = (PYTHON_CALL, _in_python) if python else (JAVASCRIPT_CALL, _in_javascript)
+    insertions: list[Insertion] = []
+    for number, node in functions:
+        probe = template.format(number=number, process=PROCESS)
+        insertions += insert(Statement((), (), node, is_header=True), probe, source)
+    return _with_insertions(source, insertions)
+
+
+def _with_insertions(source: bytes, insertions: list[Insertion]) -> bytes:
     parts, done = [], 0
     # What closes a wrapped expression or statement comes before what follows it.
     for offset, text in sorted(insertions, key=lambda it: (it[0], _rank(it[1]))):

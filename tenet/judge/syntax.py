@@ -121,7 +121,7 @@ def _own_shapes(node: Node, place: _Place) -> list[Shape]:
     if not node.children or node.type == "string_content":
         return [text_of(node)]
     if node.type in CLASSES:
-        place = replace(place, prefix=place.qualified(_name_of(node)))
+        place = replace(place, prefix=place.qualified(name_of(node)))
     if node.type in ("else_clause", "finally_clause") or _is_go_else(node):
         place = place.inside(node)
     parts = [shape for child in _meaningful(node) for shape in _shapes(child, place)]
@@ -156,7 +156,7 @@ def _add(node: Node, place: _Place, is_header: bool) -> None:
 
 def _function(node: Node, definition: Node, place: _Place) -> list[Shape]:
     """A function with no name belongs to the function around it."""
-    if name := _name_of(definition):
+    if name := name_of(definition):
         name = place.qualified(name)
         place = _Place(place.functions, name, name)
     statements = place.functions.setdefault(place.function, [])
@@ -169,7 +169,7 @@ def _function(node: Node, definition: Node, place: _Place) -> list[Shape]:
     return [] if definition.type.endswith(("definition", "declaration", "item")) else ["function"]
 
 
-def _name_of(node: Node) -> str:
+def name_of(node: Node) -> str:
     """Its own name, the one that it is assigned to, or the title of the test that it is."""
     if node.type == "impl_item":
         parts = (text_of(node.child_by_field_name(field)) for field in ("type", "trait"))

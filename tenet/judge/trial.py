@@ -81,9 +81,12 @@ class CandidateRuns:
     runs: list[GuardRun]
     may_be_flaky: bool = True  # a linter is not
 
+    def add_run(self) -> None:
+        self.runs.append(self.rerun())
+
     def changes(self, number: int = 0) -> GuardComparison:
         while len(self.runs) <= number:
-            self.runs.append(self.rerun())
+            self.add_run()
         return self.baseline.compare(self.runs[number])
 
     def settle(self, may_lose: bool = False, only: Collection[str] | None = None) -> GuardOutcome:
@@ -101,7 +104,7 @@ class CandidateRuns:
             if Decision.RERUN_BASE in decisions.values():
                 self.baseline.add_run()
             elif Decision.RERUN_CANDIDATE in decisions.values():
-                self.runs.append(self.rerun())
+                self.add_run()
             else:
                 best = min(compared, key=lambda each: len(each.faults()))
                 return GuardOutcome(best, flaky=frozenset(counts))

@@ -13,6 +13,9 @@ options, so that its own pipes are not taken for the guard's.
 
 `$TENET_ONLY`, if set, is a JSON object: the only test files that need to run, each with the names
 of its tests that need not. A reporter follows it as far as its runner allows.
+
+`$TENET_CALLS`, if set, is a file that gets JSON lines: a test's `file`, its name there (`test`),
+and the numbers that call probes reported while it ran (`called`). Outside a test, `file` is empty.
 """
 
 import shlex

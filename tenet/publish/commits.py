@@ -7,9 +7,8 @@ from ..records import Plan
 from ..run.build.placing import without_checks
 from ..store.runs import BranchHistory
 from ..text import listing, render
-from ..workspace.git.commits import Commit, commit_at, commits, merge_base, people
+from ..workspace.git.commits import Commit, apply_change, commit_at, commits, merge_base, people
 from ..workspace.git.mirror import FIXED_DATE, Mirror
-from ..workspace.git.repository import GitError
 from .lineage import lineage, merge_commit
 
 HOLD = "Hold CI until a maintainer has read the change [skip ci]"
@@ -66,7 +65,7 @@ def combined(mirror: Mirror, tip: str, base: str) -> str | None:
     fork = merge_base(mirror, tip, base)
     if fork in (tip, base):
         return base if fork == tip else tip
-    if not fork or not (merged := _apply(mirror, fork, tip, base)):
+    if not fork or not (merged := apply_change(mirror, fork, tip, base)):
         return None
     if merged == mirror.tree_of(base):  # by a squash or a rebase
         return base
@@ -90,7 +89,7 @@ def replay_what_applies(
 def replay(mirror: Mirror, ids: list[str], target: str) -> str | None:
     for commit in (commit_at(mirror, id) for id in ids):
         parents = commit.parents
-        if len(parents) != 1 or not (tree := _apply(mirror, parents[0], commit.id, target)):
+        if len(parents) != 1 or not (tree := apply_change(mirror, parents[0], commit.id, target)):
             return None
         if tree != mirror.tree_of(target):
             # A DCO check wants the author to be the one who signed off.
@@ -164,20 +163,5 @@ def patch_id(mirror: Mirror, old: str, new: str) -> str:
 
 def contains_change(mirror: Mirror, commit: str, old: str, new: str) -> bool | None:
     """Whether `commit` has the change from `old` to `new` in it. None if they conflict."""
-    tree = _apply(mirror, old, new, commit)
+    tree = apply_change(mirror, old, new, commit)
     return None if tree is None else tree == mirror.tree_of(commit)
-
-
-def _apply(mirror: Mirror, old: str, new: str, target: str) -> str | None:
-    """The tree of `target` with the change from `old` to `new`, by a three-way merge."""
-    arrived = {entry.path for entry in mirror.changes(old, new)}
-    arrived -= {entry.path for entry in mirror.changes(target, new)}
-    start = mirror.tree_with(old, [e for e in mirror.changes(old, new) if e.path in arrived])
-    patch = mirror.raw("diff-tree", "-r", "-p", "--binary", "--full-index", start, new)
-    with mirror.index_of(target) as env:
-        try:
-            if patch:
-                mirror.git("apply", "--cached", "--3way", stdin=patch, env=env)
-            return mirror.git("write-tree", env=env)
-        except GitError:
-            return None

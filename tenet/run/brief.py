@@ -1,9 +1,12 @@
 """What the coder is told for a round."""
 
+import posixpath
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..judge.file_kinds import SOURCE
 from ..judge.judge import Judge, ScoredCommit
 from ..records import AttachedImage, Check, IssueContext, Plan, Round
 from ..text import Verbatim, render
@@ -14,7 +17,7 @@ from .brief_files import FilePicker, by_folder, file_text
 from .build.placing import suite_of
 from .conventions import conventions_for_coder
 
-MOST_LISTED = 120
+MOST_LISTED, EXAMPLES = 120, 5
 HISTORY = 15
 LESSONS = 5
 MOST_CLUES = 10  # failing checks whose files may be shown
@@ -65,7 +68,7 @@ class Briefing:
         checks = focus.checks
         failing = checks or [check for check in reading.checks if not check.passed][:MOST_CLUES]
         details = (f"{check.name} {check.detail}" for check in failing)
-        defined = self._picker.with_definitions(view, self.task)
+        defined = self._picker.with_definitions(view, self.task, all_tests=self.plan.agent.builds)
         related = self._picker.related(view, self.task) if suite_of(self.plan.agent).groups else ""
         builtin = self.judge.builtin
         briefing = builtin.briefing(self.judge.eval_runner, best.commit) if builtin else ""
@@ -109,6 +112,7 @@ class Briefing:
     def stable(self) -> str:
         judge, view = self.judge, self._base
         files = self._picker.writable(view)
+        listed = _worth_listing(files)
         return render(
             "prompts/brief.md",
             agent=self.plan.agent,
@@ -124,8 +128,8 @@ class Briefing:
             guards=[guard.command for guard in judge.guards],
             background=background(self._picker, self.task, self.context),
             conventions=Verbatim(conventions_for_coder(self.workspace.mirror, self.plan.base)),
-            folders=by_folder(files[:MOST_LISTED]),
-            more_files=max(0, len(files) - MOST_LISTED),
+            folders=by_folder(listed),
+            more_files=len(files) - len(listed),
         )
 
     @property
@@ -138,3 +142,12 @@ class Briefing:
 
     def _text(self, view: View, path: str) -> str:
         return file_text(self.workspace, view, path)
+
+
+def _worth_listing(paths: list[str]) -> list[str]:
+    """The code, and a few examples of each other type of file, such as translations."""
+    seen, listed = Counter[str](), []
+    for path in paths:
+        seen[suffix := posixpath.splitext(path)[1]] += 1
+        listed += [path] if SOURCE.search(path) or seen[suffix] <= EXAMPLES else []
+    return listed[:MOST_LISTED]

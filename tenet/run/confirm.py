@@ -34,7 +34,7 @@ class Withheld(TenetError):
 
 
 class RoundAtFault(TenetError):
-    """The whole suite does not bear out the rounds that ran only their new tests."""
+    """The whole eval or a whole guard does not bear out the provisional rounds."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Confirmation:
                 if fault:
                     outcome = Rejudging(self.run).outcome(outcome, fault)
                     if outcome.head == self.run.plan.base:
-                        raise Withheld("no round holds when the whole suite runs")
+                        raise Withheld("no round holds when it is judged in full")
                 result = self._confirmed(outcome)
         except RoundAtFault as found:
             return self._try_to_confirm(outcome, str(found))
@@ -105,8 +105,14 @@ class Confirmation:
 
     def _verdict(self, base: ScoredCommit, head: str, outcome: Outcome) -> Verdict:
         judge, kept = self.run.judge, [round for round in outcome.rounds if round.commit]
-        if not any(round.new_tests_only for round in kept):
+        if not any(round.provisional or round.new_tests_only for round in kept):
             return judge.confirm(base, head)
+        if not judge.eval_runner.eval.single_run:
+            verdict = judge.confirm(base, head)
+            # Only a guard's refusal is looked into. A noisy score must not get a second chance.
+            if not verdict.kept and (it := verdict.comparison) and it.outcome is Effect.BETTER:
+                raise RoundAtFault(verdict.reason)
+            return verdict
         # A resumed run measures its last round in full, and goes on from that score.
         if not all(
             judge.eval_runner.noise.explains(a.after or 0, b.before) for a, b in pairwise(kept)

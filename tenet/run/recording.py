@@ -47,6 +47,7 @@ def describe_round(
         verdict="kept" if verdict.kept else "reverted",
         reason=one_line(rules.redact(verdict.reason), 1000),
         before=best.score,
+        provisional=verdict.provisional,
         new_tests_only=verdict.new_tests_only,
         files=files,
         notes=tuple(map(one_line, rules.notes_on(diff))) if verdict.kept else (),

@@ -1,4 +1,4 @@
-"""Finding the round at fault when the whole suite disagrees with runs of the new tests alone."""
+"""Finding the round at fault when the confirmation disagrees with the provisional verdicts."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,7 @@ from ..judge.judge import ScoredCommit, Verdict
 from ..judge.preflight import baseline
 from ..records import Round
 from ..text import one_line
-from ..workspace.git.commits import commit_at
+from ..workspace.git.commits import apply_change, commit_at
 from ..workspace.git.mirror import FIXED_DATE
 from ..workspace.git.repository import GitError
 from .checkpoints import start_bundle
@@ -42,10 +42,10 @@ class Rejudging:
         assert round.commit
         judge, mirror, original = self.run.judge, self.run.workspace.mirror, round.commit
         verdict = Verdict(False, "it builds on a round that was taken back")
-        if tree := self._without_dropped(original):
+        if tree := self._without_dropped(original, best.commit, round.new_tests_only):
             verdict = judge.judge_in_full(best, mirror.commit(tree, best.commit, "Try", FIXED_DATE))
         reason = one_line(judge.rules.redact(verdict.reason), 1000)
-        round = round.replace(new_tests_only=False, reason=reason)
+        round = round.replace(provisional=False, new_tests_only=False, reason=reason)
         if not (verdict.kept and (found := verdict.comparison)):
             self._dropped.append(original)
             return round.replace(verdict="reverted", commit=None, notes=())
@@ -62,12 +62,12 @@ class Rejudging:
             secondary=judge.reading(commit).secondary,
         )
 
-    def _without_dropped(self, commit: str) -> str:
-        """The commit's tree with the dropped rounds undone. Empty if it changed their lines.
-
-        The patches have no context, since each round often adds to the end of the same file.
-        """
+    def _without_dropped(self, commit: str, onto: str, only_adds_tests: bool) -> str:
+        """The commit's tree without the dropped rounds. Empty if it changed their lines."""
         mirror = self.run.workspace.mirror
+        if (tree := apply_change(mirror, f"{commit}^", commit, onto)) or not only_adds_tests:
+            return tree or ""
+        # Rounds often add to the end of one test file. Only a patch without context undoes that.
         with mirror.index_of(commit) as env:
             try:
                 for each in reversed(self._dropped):

@@ -1,9 +1,11 @@
 """A run's place to work: any commit as a fresh tree, in a sandbox, with the project installed."""
 
-from collections.abc import Callable, Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar, cast
 
 from ..config.models import Agent
 from .build_planner import BuildPlanner
@@ -15,10 +17,12 @@ from .installs import Installs, installed_paths
 from .project import Project
 from .recipe import Recipe
 from .sandbox.base import Sandbox
-from .sandbox.cpu import wait_for_timing_eval
+from .sandbox.cpu import sharing_cpus, wait_for_timing_eval
 from .sandbox.session import Session
 from .views import PinnedFiles, View, Views
 
+T = TypeVar("T")
+U = TypeVar("U")
 Watcher = Callable[[Session], AbstractContextManager[object]]
 
 
@@ -36,6 +40,8 @@ class Workspace:
     progress: Callable[[str], None] = lambda _: None
     # From a tree to the one that is built in its place if a feature's checks don't compile yet.
     without_checks: Callable[[str], str] | None = None
+    # Threads take turns at writing layers. Copies of a workspace share its folder, and so this.
+    preparing: AbstractContextManager[object] = field(default_factory=threading.RLock, repr=False)
 
     def __post_init__(self) -> None:
         sandbox, recipe, progress = self.sandbox, self.recipe, self.progress
@@ -51,13 +57,27 @@ class Workspace:
         self.mirror.before_command = wait_for_timing_eval
 
     def view(self, commit: str, hidden: bool = False) -> View:
-        return self._views.view(commit, hidden)
+        with self.preparing:
+            return self._views.view(commit, hidden)
 
     def view_with(self, commit: str, entries: list[Entry]) -> View:
-        return self._views.view_with(commit, entries)
+        with self.preparing:
+            return self._views.view_with(commit, entries)
 
     def unpinned_view(self, commit: str) -> View:
-        return self._views.unpinned(commit)
+        with self.preparing:
+            return self._views.unpinned(commit)
+
+    def both(self, one: Callable[[], T], other: Callable[[], U]) -> tuple[T, U]:
+        """`side_by_side`, for results of two types."""
+        return cast(tuple[T, U], tuple(self.side_by_side([one, other])))
+
+    def side_by_side(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
+        """The results in order, or the first task's error. Without a sandbox they take turns."""
+        if len(tasks) < 2 or self.sandbox.copies_tree:  # its sessions share one folder
+            return [task() for task in tasks]
+        self.installs(self.view(self.base))  # here, so that no task waits for another's setup
+        return sharing_cpus(tasks)
 
     def project(self, view: View) -> Project:
         return Project.of(self.mirror, view.files, self.agent.workspace.workdir)
@@ -77,7 +97,8 @@ class Workspace:
         A session with nothing `readonly` is for editing, and sees tracked files as committed.
         """
         source = installed_for or view
-        spec = self._installs.spec(source, network)
+        with self.preparing:
+            spec = self._installs.spec(source, network)
         files, folders = view.with_submodules.files, view.with_submodules.folders
         real = (p for p in readonly if p in folders or (p in files and files[p].is_file))
         with self._layers(view, source, editing=not readonly) as layers:
@@ -115,18 +136,19 @@ class Workspace:
 
     def installs(self, view: View) -> tuple[Path, ...]:
         """Setup's layers for a tree, the topmost first, with what it built from source hidden."""
-        plan = self._planner.plan(view)
-        mask = [self._builder.mask(plan)] if plan != BuildPlan() else []
-        return (*mask, *self._installs.layers(view), *self._marker(view))
+        with self.preparing:
+            plan = self._planner.plan(view)
+            mask = [self._builder.mask(plan)] if plan != BuildPlan() else []
+            return (*mask, *self._installs.layers(view), *self._marker(view))
 
     def installs_for_guards(self, view: View) -> tuple[Path, ...]:
         """Those that can affect a guard. Agents that have the same ones share its results."""
-        unused = self._installs.eval_only_layer(view)
-        return tuple(layer for layer in self.installs(view) if layer != unused)
+        layers, unused = self.installs(view), self._installs.eval_only_layer(view)
+        return tuple(layer for layer in layers if layer != unused)
 
     def build_failure(self, view: View, installed_for: View | None = None) -> BuildFailed | None:
         """Why the tree does not build as it is, with any checks that it has."""
-        source = installed_for or view
+        self.installs(source := installed_for or view)
         try:
             if (plan := self._planner.plan(source)).commands:
                 with self._builder.built(self._planner.job(view, source), plan):
@@ -147,7 +169,7 @@ class Workspace:
 
     @contextmanager
     def _layers(self, view: View, source: View, editing: bool) -> Iterator[tuple[Path, ...]]:
-        plan, installs = self._planner.plan(source), self.installs(source)
+        installs, plan = self.installs(source), self._planner.plan(source)
         if not plan.commands:
             yield (*view.layers, *installs)
             return

@@ -22,10 +22,10 @@ def write_agent(repo, builtin, change, **tables):
     repo.write({".tenet/agents/bump.toml": toml(chosen | tables)})
 
 
-def confirmed_gain(repo):
+def confirmed_gain(repo, single_run=False):
     result = repo.run()
     expect(result, None)
-    assert result["samples"] > 1 and not result["unconfirmed"]
+    assert (result["samples"] == 1) == single_run and not result["unconfirmed"]
     return result["baseline"], result["final"]
 
 
@@ -43,7 +43,7 @@ def test_code_quality(repo):
     quick = {"env": {"UV_COMPILE_BYTECODE": 0}}
     write_agent(repo, "code-quality", "sed -i 1,2d shop.py", workspace=quick)
 
-    before, after = confirmed_gain(repo)
+    before, after = confirmed_gain(repo, single_run=True)
 
     assert before < after == 100
 
@@ -73,7 +73,7 @@ def test_test_coverage(repo):
     files = {"shop.py": "def price():\n    return 2\n", "tests/test_a.py": "def test_a(): pass\n"}
     test = writes("tests/test_b.py", "import shop\ndef test_b():\n    assert shop.price() == 2")
     quick = {"env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}}
-    test += "\ntouch tests/conftest.py"  # so that the whole suite runs, with its repeats
+    test += "\ntouch tests/conftest.py"  # so that the whole suite runs
     write_agent(repo.commit(files), "test-coverage", test, workspace=quick)
 
-    assert confirmed_gain(repo) == (0, 100)
+    assert confirmed_gain(repo, single_run=True) == (0, 100)

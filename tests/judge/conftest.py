@@ -1,8 +1,12 @@
+import os
+import subprocess
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 
 from tenet.judge.diff import Diff
+from tenet.languages.suites import REPORTERS, activate_reporters
 from tenet.workspace.git.mirror import Mirror
 from tenet.workspace.git.repository import Entry
 
@@ -26,3 +30,19 @@ def diff_of(tmp_path):
         return Diff(mirror, old, commit(old, changes))
 
     return make
+
+
+@pytest.fixture
+def run_with_reporters(tmp_path):
+    """Runs a test command in `tmp_path`, without a sandbox."""
+    (reporters := tmp_path / ".reporters").mkdir()
+    for name, folder in REPORTERS.items():
+        (reporters / name).symlink_to(folder)
+    sandbox = SimpleNamespace(work=str(tmp_path), home=str(tmp_path / ".home"))
+
+    def run(command, env):
+        env = {"PATH": os.environ["PATH"], "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **env}
+        line = activate_reporters(sandbox, str(reporters), str(tmp_path)) + command
+        subprocess.run(["bash", "-c", line], cwd=tmp_path, env=env, check=True)
+
+    return run

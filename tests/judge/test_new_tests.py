@@ -1,16 +1,14 @@
-import os
-import subprocess
 import sys
 from types import SimpleNamespace
 
 import pytest
 
 from tenet.judge.eval_runner import EvalRunner
-from tenet.judge.new_tests import NewTests, new_tests
+from tenet.judge.new_tests import SelectedTests, new_tests
 from tenet.judge.noise.models import Noise, Rule
 from tenet.judge.regression import GuardRun
 from tenet.languages.reports import read_report
-from tenet.languages.suites import REPORT, REPORTERS, activate_reporters
+from tenet.languages.suites import REPORT
 from tenet.records import Reading
 
 PY, JS = "tests/test_a.py", "test/a.js"
@@ -89,21 +87,15 @@ def test_any_other_change_runs_everything(diff_of, changes):
     ],
     ids=["pytest", "unittest", "node"],
 )
-def test_a_runner_runs_only_what_is_asked_for(tmp_path, command, ran):
+def test_a_runner_runs_only_what_is_asked_for(tmp_path, run_with_reporters, command, ran):
     methods = "".join(f"    def test_{name}(self): pass\n" for name in ("old", "new"))
     for name in "ab":
         text = f"import unittest\nclass Shop(unittest.TestCase):\n{methods}"
         (tmp_path / f"test_{name}.py").write_text(text)
         (tmp_path / f"{name}.test.js").write_text("require('node:test')('new', () => {});")
-    (reporters := tmp_path / ".reporters").mkdir()
-    for name, folder in REPORTERS.items():
-        (reporters / name).symlink_to(folder)
-    sandbox = SimpleNamespace(work=str(tmp_path), home=str(tmp_path / ".home"))
-    only = NewTests({"test_a.py": ["test_old"], "a.test.js": []})
-    env = {"PATH": os.environ["PATH"], "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **only.env}
+    only = SelectedTests({"test_a.py": ["test_old"], "a.test.js": []})
 
-    line = activate_reporters(sandbox, str(reporters), str(tmp_path)) + command
-    subprocess.run(["bash", "-c", line], cwd=tmp_path, env=env, check=True)
+    run_with_reporters(command, only.env)
 
     assert list(read_report("", (tmp_path / REPORT).read_bytes())) == [ran]
 

@@ -47,9 +47,8 @@ class Trials:
         return {name: self._done[name] for name in self.names}
 
     def _may_share_cpus(self, name: str) -> bool:
-        """Only a built-in is known not to time anything: a user's eval may, without saying so."""
         agent = self._agent(name)
-        counts = agent and agent.eval.builtin and not (agent.eval.timing or agent.builds)
+        counts = agent and agent.eval.only_counts and not agent.builds
         return bool(counts and self.local.host.sandboxed)
 
     def _tell(self, name: str, event: Event) -> None:

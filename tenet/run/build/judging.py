@@ -1,10 +1,14 @@
 """The judge of a build whose checks are tests or scripts. It knows that they fail at first."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import partial
+from typing import TypeVar
 
 from ...conventions.changelog import required_changelog
 from ...judge.diff import Refusal
+from ...judge.guards import Guard, with_each
 from ...judge.judge import REFUSALS, Judge, ScoredCommit, Verdict, refused
 from ...judge.noise.models import Effect
 from ...records import GuardReport
@@ -12,6 +16,8 @@ from ...workspace.builder import BuildFailed
 from ..changelog_entry import entry_due
 from .builtin import ChecksBuiltin
 from .placing import placed
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -25,29 +31,41 @@ class BuildJudge(Judge):
             return judge
         return BuildJudge(**{field.name: getattr(judge, field.name) for field in fields(judge)})
 
-    def guard(self, commit: str) -> tuple[GuardReport, ...]:
+    def each_guard(self, commit: str, check: Callable[[Guard, str], T]) -> tuple[T, ...]:
         """With the edits whose checks pass, since those may replace tests that pin a bug."""
         mirror = self.workspace.mirror
         edits = [code for code in self.builtin.codes if code.group.original]
         if not edits or commit == self.workspace.base:
-            return super().guard(commit)
-        failing = {check.group for check in self.reading(commit).checks if not check.passed}
+            return super().each_guard(commit, check)
+        failing = {each.group for each in self.reading(commit).checks if not each.passed}
         done = [c for c in edits if not (c.group.held_out or c.group.name in failing)]
         rest = [code for code in reversed(edits) if code not in done]
         try:
-            return super().guard(placed(mirror, commit, done, rest))
+            return super().each_guard(placed(mirror, commit, done, rest), check)
         except Refusal:
             with suppress(Refusal):  # what only the checks cause is mended in a later round
                 if done:
-                    return super().guard(placed(mirror, commit, (), reversed(edits)))
+                    return super().each_guard(placed(mirror, commit, (), reversed(edits)), check)
             raise
+
+    def guard_afresh(self, commit: str) -> tuple[GuardReport, ...]:
+        """A finished build is delivered with its checks, so the guards run with those as well."""
+
+        def with_checks() -> tuple[GuardReport, ...]:
+            with suppress(Refusal, BuildFailed):  # the build's report finds it again, and says so
+                return with_each(self.final_guards, lambda guard: guard.check(commit, afresh=True))
+            return ()
+
+        without = partial(super().guard_afresh, commit)
+        if self.reading(commit).score < 1:
+            return without()
+        return self.workspace.both(without, with_checks)[0]
 
     def final_fault(self, commit: str) -> Refusal | None:
         """Why a guard refuses the commit once the visible checks are in it."""
         whole = placed(self.workspace.mirror, commit, self.builtin.visible)
         try:
-            for guard in self.final_guards:
-                guard.check(whole)
+            with_each(self.final_guards, lambda guard: guard.check(whole))
         except Refusal as refusal:
             return refusal
         except BuildFailed as failed:
@@ -66,9 +84,12 @@ class BuildJudge(Judge):
         return Refusal(missing) if missing else None
 
     def judge(self, best: ScoredCommit, commit: str) -> Verdict:
+        return super().judge(best, commit) if best.score < 1 else self.judge_in_full(best, commit)
+
+    def judge_in_full(self, best: ScoredCommit, commit: str) -> Verdict:
         """Once every check passes, a change is kept if it mends what was left."""
         if best.score < 1:
-            return super().judge(best, commit)
+            return super().judge_in_full(best, commit)
         try:
             guards = self._mended(best, commit)
             found = self.eval_runner.compare(best.commit, commit, best.score)

@@ -33,7 +33,7 @@ class Improve:
     def resume_at(self, head: str, start: Start) -> ScoredCommit:
         if head == start.base.commit or start.at_ceiling:
             return start.base
-        return measure_branch(self.run.judge, head, self.run.plan.branch)
+        return measure_branch(self.run.judge, self.run.plan.start, head, self.run.plan.branch)
 
     def ending(self, best: ScoredCommit, rounds: list[Round]) -> Ended | None:
         if top := ceiling(self.run.plan.agent, best.score, self.run.judge.reading(best.commit)):

@@ -24,7 +24,7 @@ MOST_SETUP_FAILURES = 3  # after each, setup starts again
 OpenGuard = Callable[[TriedRecipe], AbstractContextManager[Guard]]
 
 
-class QuickGuard(Guard):
+class CheckerGuard(Guard):
     @property
     def seconds(self) -> float:
         return CHECK_SECONDS
@@ -84,7 +84,7 @@ class RecipeAttempt:
                 self._try_fallback(step, guard)
         for step in self.recipe.of(Role.CHECK):
             run = self._on_base(
-                step, QuickGuard(step.command, guard.workspace, guard.files, guard.memos)
+                step, CheckerGuard(step.command, guard.workspace, guard.files, guard.memos)
             )
             if run and run.failure and (cause := line_with(CANNOT_START, run.output)):
                 self.recipe = self.recipe.leaving_out(step, cause, run.output)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...text import listing, one_line
 from .authorship import FORMER_EMAIL, Identity, looks_like_tenets
 from .mirror import Mirror
-from .repository import nul_split
+from .repository import GitError, nul_split
 
 
 @dataclass(frozen=True)
@@ -86,3 +86,18 @@ def merge_base(mirror: Mirror, one: str, other: str) -> str:
     """Empty where they share no history."""
     with mirror.objects() as repo:
         return next((commit.hexsha for commit in repo.merge_base(one, other)), "")
+
+
+def apply_change(mirror: Mirror, old: str, new: str, target: str) -> str | None:
+    """The tree of `target` with the change from `old` to `new`, by a three-way merge."""
+    arrived = {entry.path for entry in mirror.changes(old, new)}
+    arrived -= {entry.path for entry in mirror.changes(target, new)}
+    start = mirror.tree_with(old, [e for e in mirror.changes(old, new) if e.path in arrived])
+    patch = mirror.raw("diff-tree", "-r", "-p", "--binary", "--full-index", start, new)
+    with mirror.index_of(target) as env:
+        try:
+            if patch:
+                mirror.git("apply", "--cached", "--3way", stdin=patch, env=env)
+            return mirror.git("write-tree", env=env)
+        except GitError:
+            return None

@@ -10,15 +10,17 @@ import re
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
-from ...parallel import raise_if_abandoned
+from ...parallel import raise_if_abandoned, side_by_side
 
 POLL_SECONDS = 0.02
 SHOW_AFTER_SECONDS = 1.5
@@ -26,6 +28,8 @@ FEWEST_TO_SPLIT = 4  # with fewer cores, a timing eval takes them all
 KEEP_CLEAR_SECONDS = 60  # a timing eval runs many times, so its cores stay clear in between
 WAITING = "Waiting for "
 TICKET = re.compile(r"(\d+)-(\d+)-(timing|core|light)-([0-9a-f]+)")
+
+T = TypeVar("T")
 
 
 class Need(StrEnum):
@@ -88,6 +92,23 @@ def showing_waits(show: Callable[[str], None]) -> Iterator[Callable[[str], None]
         yield progress
     finally:
         waits.show = before
+
+
+def sharing_cpus(tasks: Sequence[Callable[[], T]]) -> list[T]:
+    """`side_by_side`. The tasks' waits are shown, and the shortest counts as this thread's."""
+    show, waited = waits.show, list[float]()
+
+    def run(task: Callable[[], T]) -> T:
+        waits.show, before = show, waits.seconds
+        try:
+            return task()
+        finally:
+            waited.append(waits.seconds - before)
+
+    try:
+        return side_by_side([partial(run, task) for task in tasks])
+    finally:
+        waits.seconds += min(waited, default=0)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 const { createHook } = require("node:async_hooks");
 const { readFileSync } = require("node:fs");
 const { resolve } = require("node:path");
+const calls = require("./calls.cjs");
 const { claim, hideFromChildren, onClaim, record, recordBroken, seen } = require("./report.cjs");
 const { wants } = require("./selection.cjs");
 
@@ -63,6 +64,7 @@ function listen(events, entry) {
 
 /** Gives the file a result of its own where its tests don't explain how it ended. */
 function watchFile(entry) {
+  calls.begin(entry);
   hideFromChildren();
   process.on("uncaughtExceptionMonitor", (error) => strayErrors.push(error));
   process.on("exit", (code) => {

@@ -2,6 +2,7 @@
 const { join, relative, resolve } = require("node:path");
 const { fileURLToPath, pathToFileURL } = require("node:url");
 const { claim, release, record, recordBroken } = require("./report.cjs");
+const calls = require("./calls.cjs");
 const only = require("./selection.cjs");
 
 function jest(core) {
@@ -129,6 +130,8 @@ function listenToMocha(runner) {
   if (only.files.length) pruneMocha(runner.suite);
   const add = (test, ...result) => record(test.file, [test.fullTitle()], ...result);
   return runner
+    .on("suite", (suite) => calls.begin(suite.file))
+    .on("test", (test) => calls.begin(test.file))
     .on("pass", (test) => add(test, "passed"))
     .on("pending", (test) => add(test, "skipped"))
     .on("fail", (test, error) => {

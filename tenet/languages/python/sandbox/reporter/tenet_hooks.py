@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 FOLDER = __file__.rpartition("/")[0]
-VARIABLES = ("TENET_REPORT", "TENET_ROOT", "TENET_ONLY")
+VARIABLES = ("TENET_REPORT", "TENET_ROOT", "TENET_ONLY", "TENET_CALLS")
 
 
 def add_pytest_plugin(config: Any) -> None:
@@ -62,7 +62,7 @@ class AfterImport:
     """An import finder that lets the others find the module, and then runs its hook."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name in ("tenet_pytest", "tenet_unittest", "tenet_report"):
+        if name in ("tenet_pytest", "tenet_unittest", "tenet_report", "tenet_calls"):
             return spec_from_loader(name, UnmeasuredLoader(name, f"{FOLDER}/{name}.py"))
         if not (hook := HOOKS.pop(name, None)):  # taken out, or the next line would come back here
             return None
@@ -83,6 +83,8 @@ class AfterImport:
 
 if __name__ == "unmeasured":
     sys.meta_path.insert(0, AfterImport())
+    if "TENET_CALLS" in os.environ:
+        import tenet_calls  # type: ignore[import-not-found]  # noqa: F401
 elif "TENET_ROOT" in os.environ:  # not TENET_REPORT: xdist's workers need the plugin too
     # The finder runs while coverage is measured, so it too comes from an unmeasured copy.
     code = UnmeasuredLoader(__name__, __file__).get_code(__name__)

@@ -6,6 +6,7 @@ PYTEST_DONT_REWRITE stops pytest's warning that the plugin was imported before i
 from __future__ import annotations
 
 import re
+import sys
 from typing import Any
 
 from pluggy import HookimplMarker
@@ -26,6 +27,17 @@ def pytest_configure(config: Any) -> None:
         selection = Selection.requested()
         if selection:
             config.pluginmanager.register(Selector(selection))
+        if "tenet_calls" in sys.modules:
+            config.pluginmanager.register(CallRecorder())
+
+
+class CallRecorder:
+    @hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> Any:
+        calls = sys.modules["tenet_calls"]
+        calls.begin(_file_of(item), _name_in_file(item))
+        yield
+        calls.begin()
 
 
 class Selector:
@@ -44,7 +56,9 @@ class Selector:
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         wants = self._selection.wants
-        items[:] = [it for it in items if wants(_file_of(it), it.name.partition("[")[0])]
+        items[:] = [
+            it for it in items if wants(_file_of(it), it.name.partition("[")[0], _name_in_file(it))
+        ]
 
     def pytest_sessionfinish(self, session: Any) -> None:
         if session.exitstatus == FOUND_NO_TESTS:  # the new tests belong to another suite
@@ -90,6 +104,11 @@ class Recorder:
 
 def _file_of(node: Any) -> str:
     return str(getattr(node, "path", None) or node.fspath)
+
+
+def _name_in_file(item: Any) -> str:
+    """For tests/test_a.py::C::test[x] it is ::C::test."""
+    return "::" + str(item.nodeid).partition("[")[0].partition("::")[2]
 
 
 def _name(nodeid: str) -> str:

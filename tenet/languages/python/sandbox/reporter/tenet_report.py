@@ -22,9 +22,10 @@ class Selection:
         text = os.environ.get("TENET_ONLY")
         return cls(text) if text else None
 
-    def wants(self, file: str, test: str = "") -> bool:
+    def wants(self, file: str, *names: str) -> bool:
+        """A test goes by its function's name, and by its name in the record of calls."""
         skipped = self._skipped.get(os.path.realpath(file))
-        return skipped is not None and test not in skipped
+        return skipped is not None and skipped.isdisjoint(names)
 
 
 class Report:

@@ -39,7 +39,26 @@ def _prune(test: Any, selection: Any) -> bool:
     if hasattr(test, "_tests") or not hasattr(test, "id"):
         return True
     name, file = _identify(test)
-    return not file or selection.wants(file, name.rpartition(".")[2])
+    return not file or selection.wants(file, name.rpartition(".")[2], _name_in_file(name))
+
+
+def _name_in_file(name: str) -> str:
+    return "::" + ".".join(name.split(".")[-2:])
+
+
+def _record_calls(result: Any, calls: Any) -> None:
+    start, stop = result.startTest, result.stopTest
+
+    def start_test(test: Any) -> None:
+        name, file = _identify(test)
+        calls.begin(file, _name_in_file(name))
+        start(test)
+
+    def stop_test(test: Any) -> None:
+        stop(test)
+        calls.begin()
+
+    result.startTest, result.stopTest = start_test, stop_test
 
 
 def _collect_passes(runner: Any) -> list[Any]:
@@ -56,6 +75,8 @@ def _collect_passes(runner: Any) -> list[Any]:
             add_success(test)
 
         result.addSuccess = collect
+        if "tenet_calls" in sys.modules:
+            _record_calls(result, sys.modules["tenet_calls"])
         return result
 
     runner._makeResult = make_collecting_result
