@@ -49,10 +49,19 @@ def sleeper(served, seconds):
     return until(lambda: [p for p in served.named("sleep") if p.cmdline() == ["sleep", seconds]])[0]
 
 
+def until_gone(process):
+    until(lambda: not process.is_running() or process.status() == "zombie")
+
+
+def wake(process):
+    process.kill()
+    until_gone(process)
+
+
 def kill_its_worker(served, process):
     [run] = [p for p in process.parents() if p.parent() in served.process.children()]
     run.kill()
-    until(lambda: not process.is_running() or process.status() == "zombie")
+    until_gone(process)
 
 
 def queues(served):
@@ -74,8 +83,10 @@ def test_outages_and_a_kill_cost_no_round_and_hold_no_worker(served, create, cla
 
     end_the_outage(served)
     kill_its_worker(served, sleeper(served, "986"))  # while the round is judged
-    sleeper(served, "986").kill()
+    for _ in ("the round's guard", "the confirmation's"):
+        wake(sleeper(served, "986"))
     end_the_outage(served)  # the review's
+    wake(sleeper(served, "986"))  # the resumed run confirms again
     settle()
 
     [pull] = repo.pulls
