@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -13,6 +13,7 @@ from ..workspace.files import parents
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
 from .definitions import places_of
+from .folding import folded
 from .related_files import best_passages, is_manual, is_tooling, related_files
 
 ROOM = 24_000  # characters
@@ -31,16 +32,7 @@ MENTION = re.compile(
 FILE_LINK = re.compile(r"https://\S+?/blob/[^/\s]+/([\w@./-]*\w)(?:#L(\d{1,7}))?")
 SPAN = re.compile(r"(\d{1,7})(?:-(\d{1,7}))?")
 
-FUNCTION = re.compile(
-    r"\s*+(?!(?:if|else|for|while|switch|catch|class)\b|[})])"
-    r"(?:.*\b(?:def|function|func|fn)\b|.*(?:\)[^)]*|=> )\{$)"
-)
-CONSTRUCTOR = re.compile(r"\b(?:__init__|constructor)\(")
-# Every long string, so that the end of one is not taken for the start of another.
-STRING_OR_DOC_COMMENT = re.compile(r'(?s:""".*?""")|(?m:^[ \t]*+/\*\*\n(?:[ \t]*+\*(?!/).*\n)*+)')
-DOCSTRING_PLACE = re.compile(r"(?:\A|:\n)[ \t]*r?\Z")
-LONGEST_HEADER = 200  # characters
-SHORTEST_FOLD = 3  # lines
+FIRST_DEFINITION = re.compile(r"(?m)^(?:@|(?:async )?(?:def|class|func|describe|test|it)\b)")
 
 
 @dataclass(frozen=True)
@@ -59,7 +51,9 @@ class FilePicker:
         """Texts by heading: `first`, then the files that `clues` names, then a small scope's."""
         named = self._named(view, clues)
         wanted, examples = list(named)[: self.most_named], []
+        to_test = list[str]()
         if wanted and not self.may_write(wanted[0]):  # then the work is to test it
+            to_test = [path for path in wanted if not self.may_write(path)]
             examples = self.tests_of(wanted[0]) or self._any_test
         paths = dict.fromkeys([*first, *wanted[:1], *examples, *wanted, *self._small_scope(view)])
         texts = {path: file_text(self.workspace, view, path) for path in paths}
@@ -69,17 +63,29 @@ class FilePicker:
         for path, text in texts.items():
             reserved.pop(path, None)
             share = room if path in first else room - sum(reserved.values())
-            forms = _forms(path, text, line_numbers(named.get(path, []), text), crowded)
+            lines = line_numbers(named.get(path, []), text)
+            marked = path in to_test  # nobody copies from it to edit
+            forms = _forms(path, text, lines, crowded, marked)
             if len(text) > RESERVED and named.get(path) and is_manual(path):
                 next(forms)  # A manual does not fold, and its matching passages are enough.
-            elif unfolded or len(text) <= START:
+            elif (unfolded or len(text) <= START) and not (marked and lines):
                 forms = chain([(path, text)], forms)
             elif path in examples[:1]:
                 forms = iter([_start(path, text)])
             heading, part = next((form for form in forms if len(form[1]) <= share), ("", ""))
             if part and "\0" not in part:
                 shown[heading], room = part, room - len(part)
-        return shown
+        return shown | self._imports_of_tests(view, to_test, texts)
+
+    def _imports_of_tests(
+        self, view: View, paths: list[str], shown: Container[str]
+    ) -> dict[str, str]:
+        """What the coder needs to add to the test file of each source file."""
+        own = (test for path in paths for test in self.tests_of(path)[:1])
+        tests = (test for test in own if self.may_write(test) and test not in shown)
+        starts = {test: _start(test, file_text(self.workspace, view, test))[1] for test in tests}
+        imports = {test: FIRST_DEFINITION.split(text)[0].rstrip() for test, text in starts.items()}
+        return {f"{test} (its imports)": text for test, text in imports.items() if text}
 
     def tests_of(self, path: str) -> list[str]:
         """A source file's tests and their fixtures, as an example of the project's style."""
@@ -171,10 +177,14 @@ class FilePicker:
         return index
 
 
-def _forms(path: str, text: str, lines: list[int], crowded: bool) -> Iterator[tuple[str, str]]:
+def _forms(
+    path: str, text: str, lines: list[int], crowded: bool, marked: bool
+) -> Iterator[tuple[str, str]]:
     """Ways to show a file, as a heading and a text, from the fullest to the shortest."""
-    short = folded(text, lines if lines or crowded else None)
-    yield path if short == text else f"{path} (folded at ⋮)", short
+    marks = {*lines} if marked else set[int]()
+    short = folded(text, lines if lines or crowded else None, marks)
+    notes = ["folded at ⋮"] * ("⋮" in short and short != text) + ["line numbers at ←"] * bool(marks)
+    yield f"{path} ({', '.join(notes)})" if notes else path, short
     if lines:
         near = {n for at in lines[:MOST_LINES] for n in range(at - AROUND, at + AROUND + 1)}
         rows = (f"{n}\t{line}\n" for n, line in enumerate(text.split("\n"), 1) if n in near)
@@ -219,54 +229,3 @@ def line_numbers(spans: list[range], text: str) -> list[int]:
     for span in sorted(spans, key=lambda span: span.start):
         numbers += range(max(span.start, numbers[-1] + 1 if numbers else 1), min(span.stop, end))
     return numbers
-
-
-def folded(text: str, wanted: Collection[int] | None = None) -> str:
-    """Fold long documentation. With `wanted` lines, also fold the functions that hold none."""
-    lines, rows = text.split("\n"), {number - 1 for number in wanted or ()}
-    spans = [*_documentation(text), *(() if wanted is None else _bodies(lines, rows))]
-    parts, at = list[str](), 0
-    for span in sorted(spans, key=lambda span: (span.start, -span.stop)):
-        if span.start >= at and len(span) >= SHORTEST_FOLD and rows.isdisjoint(span):
-            parts += [*lines[at : span.start], f"⋮ {span.start + 1}-{span.stop}"]
-            at = span.stop
-    return "\n".join([*parts, *lines[at:]])
-
-
-def _documentation(text: str) -> Iterator[range]:
-    """Each docstring or doc comment, less its first two lines and its last."""
-    row = at = 0
-    for found in STRING_OR_DOC_COMMENT.finditer(text):
-        first = row + text.count("\n", at, found.start())
-        row, at = first + found[0].count("\n"), found.end()
-        before = text[max(0, found.start() - LONGEST_HEADER) : found.start()]
-        if not found[0].startswith('"') or DOCSTRING_PLACE.search(before):
-            yield range(first + 2, row)
-
-
-def _bodies(lines: list[str], wanted: set[int]) -> Iterator[range]:
-    """The function bodies to fold. Constructors stay, since they show an object's fields."""
-    row = 0
-    while row < len(lines):
-        header, row = lines[row][:LONGEST_HEADER], row + 1
-        if FUNCTION.match(header) and not CONSTRUCTOR.search(header):
-            start, stop = _body(lines, row - 1)
-            if wanted.isdisjoint(range(row - 1, stop)):
-                yield range(start, stop)
-                row = stop
-
-
-def _body(lines: list[str], header: int) -> tuple[int, int]:
-    """From the end of a signature, which may take several lines, to the last line under it."""
-    depth, stop = _indent(lines[header]), header + 1
-    for row in range(header + 1, len(lines)):
-        if line := lines[row].strip():
-            if _indent(lines[row]) <= depth and not line.startswith(")"):
-                break
-            stop = row + 1
-    opening = (row + 1 for row in range(header, stop) if lines[row].endswith((":", "{")))
-    return next(opening, stop), stop
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())

@@ -35,9 +35,16 @@ def test_what_the_eval_names_by_path_line_or_module(repo):
 
 
 def test_code_out_of_scope_comes_with_its_tests(repo):
-    shown, _ = brief(repo, "pkg/calc.py (+2 points): lines 1", "tests")
+    repo.commit({"pkg/tax.py": "", "tests/test_tax.py": "import tax\n\ndef test_tax(): pass\n"})
+    shown, text = brief(repo, "pkg/calc.py (+2 points): lines 1; pkg/tax.py", "tests")
 
-    assert shown == ["pkg/calc.py", "tests/test_calc.py", "tests/conftest.py"]
+    assert shown == [
+        "pkg/calc.py (line numbers at ←)",
+        "tests/test_calc.py",
+        "tests/conftest.py",
+        "tests/test_tax.py (its imports)",
+    ]
+    assert "calc = 1  ←1" in text and "import tax" in text and "def test_tax" not in text
 
 
 def test_lines_in_a_list_open_their_functions(repo):
@@ -45,7 +52,7 @@ def test_lines_in_a_list_open_their_functions(repo):
     repo.commit({"pkg/many.py": functions})
     shown, text = brief(repo, "pkg/many.py (+2 points): lines 2, 10-20; a branch at 50", "tests")
 
-    assert shown == ["pkg/many.py (folded at ⋮)", "tests/test_calc.py"]
+    assert shown == ["pkg/many.py (folded at ⋮, line numbers at ←)", "tests/test_calc.py"]
     assert re.findall(r"a = (\d+)", text) == ["0", "2", "3", "4", "12"]
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tenet.run.brief_files import folded
+from tenet.run.folding import folded
 
 PYTHON = '''import os
 
