@@ -68,7 +68,7 @@ class Briefing:
         checks = focus.checks
         failing = checks or [check for check in reading.checks if not check.passed][:MOST_CLUES]
         details = (f"{check.name} {check.detail}" for check in failing)
-        defined = self._picker.with_definitions(view, self.task, all_tests=self.plan.agent.builds)
+        defined = self._picker.with_definitions(view, self.task)
         related = self._picker.related(view, self.task) if suite_of(self.plan.agent).groups else ""
         builtin = self.judge.builtin
         briefing = builtin.briefing(self.judge.eval_runner, best.commit) if builtin else ""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
-from ..judge.file_kinds import CODE, NAMED_AS_TEST, is_source, is_test_code
+from ..judge.file_kinds import CODE, NAMED_AS_TEST, is_test_code
 from ..workspace.files import parents
 from ..workspace.views import View
 from ..workspace.workspace import Workspace
@@ -100,14 +100,10 @@ class FilePicker:
         fixtures = [f"{folder}/conftest.py" for test in own for folder in reversed(parents(test))]
         return [*own, *(found for found in fixtures if found in self._base.files)]
 
-    def with_definitions(self, view: View, task: str, all_tests: bool = True) -> str:
-        """The task as clues: followed by the places that define the names in it, and test them.
-
-        Without `all_tests`, only tests that may be changed are named.
-        """
+    def with_definitions(self, view: View, task: str) -> str:
+        """The task as clues: followed by the places that define the names in it, and test them."""
         places = places_of(self.workspace.mirror, view.tree, task)
-        paths = (path for path in places if all_tests or self.may_write(path) or is_source(path))
-        return "\n".join([task, *(f"{path}:{n}" for path in paths for n in places[path])])
+        return "\n".join([task, *(f"{path}:{n}" for path in places for n in places[path])])
 
     def related(self, view: View, issue: str) -> str:
         """Clues to the files that an issue links to, and to those that match its words."""

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from keyword import iskeyword
 
 from ..judge.file_kinds import is_source, is_test_code
 from ..workspace.git.mirror import Mirror
@@ -28,7 +29,8 @@ Places = dict[str, list[int]]  # line numbers by path
 def names_in(text: str) -> list[str]:
     text = URL.sub("", text)
     words = " ".join([*SPAN.findall(text), *LIKE_CODE.findall(text)])
-    return list(dict.fromkeys(NAME.findall(words)))[:MOST_NAMES]
+    # A keyword would seem to be defined, as `import` does in `from enum import Enum`.
+    return [name for name in dict.fromkeys(NAME.findall(words)) if not iskeyword(name)][:MOST_NAMES]
 
 
 def places_of(mirror: Mirror, tree: str, text: str) -> Places:

@@ -62,7 +62,9 @@ def test_the_brief_and_the_history_hold_what_a_colleague_sees_and_no_more(repo):
 
 
 def test_only_words_that_look_like_code_are_names():
-    text = "The `parse` of fields.Email fails in joinURL and load(), see https://a.io/b_c."
+    text = (
+        "The `parse` of fields.Email fails in joinURL, `import` and load(), see https://a.io/b_c."
+    )
 
     assert names_in(text) == ["parse", "fields", "Email", "joinURL", "load"]
 

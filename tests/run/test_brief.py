@@ -16,12 +16,11 @@ FILES = {
 }
 
 
-def brief(repo, said, scope, task=""):
+def brief(repo, said, scope):
     repo.commit(COUNTER | FILES | {"eval/score.sh": f"echo '{said}'; cat src/value.txt"})
     coder = 'cp "$TENET_BRIEF" src/brief; echo 2 > src/value.txt'
-    limits = {"files_in_scope": ["src", scope], "guards": []}
     repo.agent(
-        coder, agent={"description": task}, constraints=limits, workspace={"setup": []}
+        coder, constraints={"files_in_scope": ["src", scope], "guards": []}, workspace={"setup": []}
     ).run()
     text = repo.git("show", "tenet/bump:src/brief")
     return re.findall(r"(?m)^## (.*)\n<file>", text), text
@@ -62,9 +61,8 @@ def test_a_long_file_to_be_tested_is_not_left_out(repo):
     assert shown[0] == "pkg/long.py (parts, numbered)" and "60\tline_60 = 1" in text
 
 
-def test_translations_and_tests_out_of_scope_take_no_room(repo):
-    repo.commit({f"pkg/locale/{n}.po": "" for n in range(9)} | {"tests/test_a.py": "calc\n"})
-    shown, text = brief(repo, "", "pkg", "Raise `calc`.")
+def test_translations_take_little_room(repo):
+    repo.commit({f"pkg/locale/{n}.po": "" for n in range(9)})
+    _, text = brief(repo, "", "pkg")
 
-    assert shown == ["pkg/calc.py"]
     assert "pkg/locale/: 0.po, 1.po, 2.po, 3.po, 4.po\n" in text and "... and 4 more" in text
