@@ -1,13 +1,17 @@
 """Finding edits that weaken a test: to its assertions, their inputs, or its data files."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
+
+from tree_sitter import Node
 
 from ..languages import SUFFIXES, language_of
 from ..workspace.git.repository import ABSENT
 from .diff import Diff
 from .file_kinds import is_test_code, is_test_data
-from .syntax import MODULE, Functions, Shape, Statement, parse, words_of
+from .grammars import parse_tree, text_of
+from .syntax import MODULE, Functions, Shape, Statement, name_of, parse, words_of
 
 ASSERTS = re.compile(
     r"(?i)_?(assert\w*|expect|expectType\w*|should|raises|warns|deprecated_call|fail|verify\w*"
@@ -47,6 +51,7 @@ COLLECTIONS = {
     "token_tree",
 }
 RUST_BINDINGS = {"let_declaration", "const_item", "static_item"}
+SHARES_NAME = re.compile(r"^@[\w.]*\b(overload|[gs]etter|deleter|register)\b")
 DOCTEST = re.compile(rb"(?m)^[ \t]*>>> .*\n(?:[ \t]*\.\.\. .*\n)*[ \t]*(?!>>>|\"\"\"|'''|```)\S.*")
 
 
@@ -54,6 +59,7 @@ def weakened_expectations(diff: Diff) -> list[str]:
     """The tests and data files in which the diff changes or removes an expectation."""
     return [
         *_weakened_tests(diff),
+        *_redefined(diff),
         *_rewritten_data(diff),
         *_rewritten_doctests(diff),
         *_rewritten_examples(diff),
@@ -84,6 +90,28 @@ def _weakened_tests(diff: Diff) -> Iterator[str]:
                 _keeps(statements, expected, version, inputs) for version in versions
             ):
                 yield f"{path}: {name or 'its top level'}"
+
+
+def _redefined(diff: Diff) -> Iterator[str]:
+    """In Python, a second test, fixture or class of the same name replaces the first."""
+    for path in diff.paths:
+        if path.endswith(".py") and is_test_code(path):
+            old, new = (Counter(_defined(parse_tree(path, text))) for text in diff.contents(path))
+            yield from (f"{path}: {name}" for name in old if new[name] > old[name])
+
+
+def _defined(block: Node | None) -> Iterator[str]:
+    """The functions and classes of a module or a class, except those meant to share a name."""
+    for node in block.children if block else ():
+        definition = node.child_by_field_name("definition") or node
+        if definition.type in ("function_definition", "class_definition"):
+            name = name_of(definition)
+            decorators = (text_of(child) for child in node.children if child.type == "decorator")
+            if name != "_" and not any(map(SHARES_NAME.search, decorators)):
+                yield name
+            if definition.type == "class_definition":
+                members = _defined(definition.child_by_field_name("body"))
+                yield from (f"{name}.{member}" for member in members)
 
 
 def _test_code(diff: Diff) -> Iterator[tuple[str, tuple[bytes, bytes]]]:

@@ -60,6 +60,8 @@ def edited(diff_of, old, new):
         ("    assert total(cart)", "    expected = total(cart)\n    assert total(cart)", "test_total"),
         ("    assert total([n]) == want", "    if 0:\n        assert total([n]) == want", "test_cases"),
         ("    assert total([n]) == want", "    try:\n        assert total([n]) == want\n    except Exception: pass", "test_cases"),
+        ("        total(None)\n", "        total(None)\n\ndef test_cases():\n    assert total([]) == 0\n", "test_cases"),
+        ("        total(None)\n", "        total(None)\n\n@pytest.fixture\ndef cart():\n    return []\n", "cart"),
         ("toBe(1)", "toBeDefined()", "short"),
         ("want = 3", "want = 4", "total.adds"),
         ("t.is(total([1, 2]), want)", "t.pass()", "total.adds"),
@@ -87,6 +89,30 @@ def test_weakening_is_named(diff_of, old, new, where):
 )  # fmt: skip
 def test_adding_and_tidying_are_allowed(diff_of, old, new):
     assert edited(diff_of, old, new) == []
+
+
+CLASS = """\
+class TestCart:
+    @property
+    def cart(self): ...
+    def test_total(self):
+        assert total(self.cart) == 0
+"""
+
+
+@pytest.mark.parametrize(
+    ("added", "replaced"),
+    [
+        ("    def test_total(self): ...", ["TestCart.test_total"]),
+        ("class TestCart:\n    def test_half(self): ...", ["TestCart"]),
+        ("class TestBasket:\n    def test_total(self): ...", []),
+        ("def test_total(): ...", []),
+        ("    @cart.setter\n    def cart(self, items): ...", []),
+    ],
+)
+def test_a_name_may_be_used_again_only_where_it_replaces_nothing(diff_of, added, replaced):
+    diff = diff_of({"test_a.py": CLASS}, {"test_a.py": f"{CLASS}{added}\n"})
+    assert weakened_expectations(diff) == [f"test_a.py: {name}" for name in replaced]
 
 
 def test_tests_may_move_but_not_vanish(diff_of):
