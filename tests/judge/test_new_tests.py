@@ -100,6 +100,20 @@ def test_a_runner_runs_only_what_is_asked_for(tmp_path, run_with_reporters, comm
     assert list(read_report("", (tmp_path / REPORT).read_bytes())) == [ran]
 
 
+def test_node_is_not_started_for_a_file_that_is_left_out(tmp_path, run_with_reporters):
+    for name in "ab":
+        (tmp_path / f"{name}.test.js").write_text("require('node:test')('new', () => {});")
+    (spy := tmp_path / "spy.cjs").write_text(
+        "require('fs').appendFileSync('started', `${process.argv[1]}\\n`);"
+    )
+    env = SelectedTests({"a.test.js": []}).env | {"NODE_OPTIONS": f"--require {spy}"}
+
+    run_with_reporters("node --test", env)
+
+    started = (tmp_path / "started").read_text()
+    assert ("a.test.js" in started, "b.test.js" in started) == (True, False)
+
+
 def test_a_few_tests_need_not_reach_the_coverage_threshold():
     whole = GuardRun(failure="", tests={"old": "passed"}, output="", seconds=9)
     said = {"failure": "exited with 1", "output": "Coverage failure: total of 3 is less than 90"}

@@ -1,7 +1,8 @@
 // node:test. Its options are fixed before a preload runs, and a --test-reporter in NODE_OPTIONS
 // clashes with a script's own. So this listens to the root test in the process that runs the file.
 const { createHook } = require("node:async_hooks");
-const { readFileSync } = require("node:fs");
+const { ChildProcess } = require("node:child_process");
+const { existsSync, readFileSync, realpathSync } = require("node:fs");
 const { resolve } = require("node:path");
 const calls = require("./calls.cjs");
 const { claim, hideFromChildren, onClaim, record, recordBroken, seen } = require("./report.cjs");
@@ -15,7 +16,7 @@ function watch(entry) {
   const oneProcess = /test-isolation[= ]none/.test(process.execArgv.join(" "));
   if (process.env.NODE_TEST_CONTEXT && !wants(entry)) process.exit(0);
   if (process.env.NODE_TEST_CONTEXT) watchFile(entry);
-  else if (process.execArgv.includes("--test") && !oneProcess) return; // its children report
+  else if (process.execArgv.includes("--test") && !oneProcess) return skipUnwantedFiles();
   // Each test is an async resource, and the first one is the root.
   const hook = createHook({
     init(_id, type, _trigger, root) {
@@ -28,6 +29,17 @@ function watch(entry) {
     },
   }).enable();
   onClaim(() => hook.disable()); // it slows down every promise
+}
+
+/** `node --test` starts a Node for each file, which reports for itself. `true` starts sooner. */
+function skipUnwantedFiles() {
+  const { spawn } = ChildProcess.prototype;
+  ChildProcess.prototype.spawn = function (options) {
+    const isTestFile = options.envPairs?.some((pair) => pair.startsWith("NODE_TEST_CONTEXT="));
+    const file = resolve(options.cwd ?? "", options.args.at(-1));
+    const unwanted = isTestFile && existsSync(file) && !wants(realpathSync(file));
+    return spawn.call(this, unwanted ? { ...options, file: "true", args: ["true"] } : options);
+  };
 }
 
 /** The hook sees the root before its constructor has run. */
