@@ -23,6 +23,7 @@ from tenet.languages.suites import REPORTERS
 from tenet.text import clip
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
+from tenet.workspace.sandbox.process import Output
 from tenet.workspace.sandbox.session import Session
 
 if TYPE_CHECKING:
@@ -94,12 +95,16 @@ def run_observer(
         output = session.run(command, budgets * eval_runner.limit)
         if output.failure:
             raise Refusal(f"{subject} {output.failure}", clip(output.text, 3000))
-        try:
-            observed = json.loads(session.left(OBSERVATION_FILE, MAX_OBSERVATION_BYTES))
-            result = TypeAdapter(shape).validate_python(observed)
-        except ValueError:
-            raise Refusal(f"{subject} left no readable result", clip(output.text, 3000)) from None
-        yield result, session
+        yield observation(session, output, shape, subject), session
+
+
+def observation(session: Session, output: Output, shape: type[T], subject: str) -> T:
+    """What a script left in its observation file."""
+    try:
+        observed = json.loads(session.left(OBSERVATION_FILE, MAX_OBSERVATION_BYTES))
+        return TypeAdapter(shape).validate_python(observed)
+    except ValueError:
+        raise Refusal(f"{subject} left no readable result", clip(output.text, 3000)) from None
 
 
 def not_applicable(project: Project, why_not: str, remedy: str) -> Proposal:

@@ -11,15 +11,17 @@ from tenet.errors import ConfigError
 from tenet.judge.builtin import Proposal, Setting
 from tenet.judge.diff import Diff
 from tenet.judge.eval_runner import EvalRunner
+from tenet.judge.evals import Eval
 from tenet.workspace.git.repository import nul_split
 from tenet.workspace.project import Project
 from tenet.workspace.sandbox.base import Sandbox
 
-from ..builtin import ScriptBuiltin, all_files, changed_texts, run_observer
+from ..builtin import OBSERVATION_FILE, ScriptBuiltin, all_files, changed_texts
 from ..commands.programs import programs_of
 from . import install, suppression
 from .audit import audit
 from .languages import LINTED, LintedLanguage
+from .runs import QualityEval
 from .sandbox.report import QualityJob, QualityReport
 from .sandbox.sources import TEST, sources
 from .surface import UnchangedFiles
@@ -67,7 +69,11 @@ class Quality(ScriptBuiltin):
             mypy=install.mypy_settings(self.project),
             golangci=bool(install.golangci_config(self.project)),
             clippy=install.clippy_flags(self.agent.constraints.guards or ()),
+            report=f"{sandbox.io}/{OBSERVATION_FILE}",
         )
+
+    def eval(self, sandbox: Sandbox) -> Eval:
+        return QualityEval(**vars(super().eval(sandbox)))
 
     def tools(self) -> list[str]:
         return [line for language in self._languages for line in language.tools(self.project)]
@@ -76,20 +82,10 @@ class Quality(ScriptBuiltin):
         suppression.refuse_silencing(diff)
 
     def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
-        before, after = self._report(eval_runner, diff.old), self._report(eval_runner, diff.new)
+        before, after = _report(eval_runner, diff.old), _report(eval_runner, diff.new)
         project = eval_runner.workspace.project(eval_runner.workspace.view(diff.new))
         others = UnchangedFiles(project.text, partial(_containing, diff, project.workdir))
         audit(before, after, changed_texts(diff, project.workdir), others)
-
-    def _report(self, eval_runner: EvalRunner, commit: str) -> QualityReport:
-        if commit not in self._reports:
-            with run_observer(eval_runner, commit, QualityReport, "the eval") as (report, _):
-                self._reports[commit] = report
-        return self._reports[commit]
-
-    @cached_property
-    def _reports(self) -> dict[str, QualityReport]:
-        return {}
 
     @cached_property
     def _options(self) -> QualityOptions:
@@ -115,6 +111,13 @@ class Quality(ScriptBuiltin):
         computed = "console_scripts" in self.project.text("setup.py")
         runnable = any(name.endswith("__main__.py") for name in self._sources)
         return bool(programs_of(self.project)) or computed or runnable
+
+
+def _report(runner: EvalRunner, commit: str) -> QualityReport:
+    assert isinstance(runner.eval, QualityEval)
+    if (view := runner.workspace.view(commit)).tree not in runner.eval.latest:
+        runner.read(view)  # its score came from the cache
+    return runner.eval.latest[view.tree]
 
 
 def _containing(diff: Diff, workdir: str, word: str) -> list[str]:

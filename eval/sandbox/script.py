@@ -32,6 +32,10 @@ def uncoloured(text: str) -> str:
     return COLOUR.sub("", text)
 
 
+def write_observation(file: str, observed: object) -> None:
+    Path(file).write_text(json.dumps(observed, default=asdict))
+
+
 def main(
     folder: str, metric: str, planned: str, observation: str = "", observer: str = "observe"
 ) -> None:
@@ -41,8 +45,7 @@ def main(
     job = json.loads(planned, object_hook=lambda fields: SimpleNamespace(**fields))
     try:
         if observation:
-            observed = getattr(script, observer)(job)
-            Path(observation).write_text(json.dumps(observed, default=asdict))
+            write_observation(observation, getattr(script, observer)(job))
         else:
             _print(script.measure(job), metric)
     except Failure as failure:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ...sandbox.paths import GO, NODE, PYTHON, RUST, git_paths
-from ...sandbox.script import Failure, Score
+from ...sandbox.script import Failure, Score, write_observation
 from . import node_tools, python_tools
 from .comments import read_comments
 from .go_tools import check_go
@@ -50,14 +50,15 @@ def score(findings: int) -> float:
 
 
 def measure(job: QualityJob) -> Score:
-    report = observe(job)
+    report = _scan(job)
+    write_observation(job.report, report)
     findings = report.findings
     counts = {kind: sum(it.kind == kind for it in findings) for kind in KINDS}
     fields = {"findings": len(findings), **counts, "files": len(report.files)}
     return Score(score(len(findings)), fields, _feedback(report))
 
 
-def observe(job: QualityJob) -> QualityReport:
+def _scan(job: QualityJob) -> QualityReport:
     sys.setrecursionlimit(10_000)  # a long chain of `+` or `elif` is a deep tree
     listed = set(git_paths("ls-files", "-co", "--exclude-standard"))
     files = [name for name in listed if Path(name).is_file() and not Path(name).is_symlink()]

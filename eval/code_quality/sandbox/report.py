@@ -34,6 +34,7 @@ class QualityJob:
     mypy: MypySettings
     golangci: bool  # whether the project has a configuration for golangci-lint
     clippy: ClippyFlags
+    report: str  # the file to write the QualityReport to
 
 
 @dataclass(frozen=True, order=True)
