@@ -58,8 +58,11 @@ class Trial:
         for old in (self.folder, WORK / "homes" / self.name):
             remove_tree(old)
         prepare(self.name, self.folder, SAMPLES | PROJECTS)
+        if conftest := SAMPLES[self.name].get("conftest"):
+            (self.folder / "conftest.py").write_text(conftest)
         edits = [self.appends("function", function, "source") for function in UNTESTED]
-        run(["sh", "-ec", "\n".join([*edits, "git commit -qam 'Add samples'"])], self.folder)
+        commit = ["git add -A", "git commit -qm 'Add samples'"]
+        run(["sh", "-ec", "\n".join([*edits, *commit])], self.folder)
 
     def play(self, stage):
         log = WORK / f"{self.name}-{stage}.jsonl"
