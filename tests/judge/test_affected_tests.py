@@ -94,6 +94,15 @@ NODE = {
     "a.test.js": "require('node:test')('a', () => require('./shop').price(1));",
     "b.test.js": "require('node:test')('b', () => require('./shop').label('b'));",
 }
+# As AVA 6 starts a test file.
+IN_WORKER = {
+    "shop.js": NODE["shop.js"],
+    "run.js": """\
+const { Worker, workerData } = require("node:worker_threads");
+if (!workerData) new Worker(__filename, { workerData: { options: { file: `${__dirname}/a.js` } } });
+else delete workerData.options, require("./shop").price(1);
+""",
+}
 IN_PYTHON = {
     "price": ["test_a.py::Shop.test_price"],
     "label": ["test_a.py::Shop.test_child"],
@@ -107,8 +116,9 @@ IN_PYTHON = {
         (f"{sys.executable} -m pytest", PYTHON, IN_PYTHON),
         (f"{sys.executable} -m unittest", PYTHON, IN_PYTHON),
         ("node --test", NODE, {"exports.price": ["a.test.js"], "exports.label": ["b.test.js"]}),
+        ("node run.js", IN_WORKER, {"exports.price": ["a.js"]}),
     ],
-    ids=["pytest", "unittest", "node"],
+    ids=["pytest", "unittest", "node", "ava"],
 )
 def test_a_runner_records_who_calls_what(tmp_path, run_with_reporters, command, files, callers):
     for name, text in files.items():

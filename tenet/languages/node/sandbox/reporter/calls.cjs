@@ -6,6 +6,7 @@ const { workerData } = require("node:worker_threads");
 const { TENET_CALLS: record, TENET_ROOT: root } = process.env;
 const realRoot = realpathSync(root);
 const JEST = Symbol.for("$$jest-matchers-object");
+const avaFile = workerData?.options?.file; // AVA deletes `options` before it loads the file
 const seen = new Set();
 let lastScope;
 // A process that a test starts works for that test.
@@ -24,8 +25,8 @@ function begin(path) {
 function called(number, scope) {
   if (scope === lastScope && seen.has(number)) return;
   lastScope = scope;
-  const path = scope[JEST]?.state?.testPath ?? scope.__vitest_worker__?.filepath;
-  if (path ?? workerData?.options?.file) begin(path ?? workerData.options.file);
+  const path = scope[JEST]?.state?.testPath ?? scope.__vitest_worker__?.filepath ?? avaFile;
+  if (path) begin(path);
   seen.add(number);
   appendFileSync(record, `${JSON.stringify({ ...current, called: [number] })}\n`);
 }
