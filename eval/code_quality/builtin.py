@@ -22,7 +22,7 @@ from . import install, suppression
 from .audit import audit
 from .languages import LINTED, LintedLanguage
 from .runs import QualityEval
-from .sandbox.report import QualityJob, QualityReport
+from .sandbox.report import QualityJob
 from .sandbox.sources import TEST, sources
 from .surface import UnchangedFiles
 
@@ -82,7 +82,7 @@ class Quality(ScriptBuiltin):
         suppression.refuse_silencing(diff)
 
     def audit(self, eval_runner: EvalRunner, diff: Diff) -> None:
-        before, after = _report(eval_runner, diff.old), _report(eval_runner, diff.new)
+        before, after = (QualityEval.detail_of(eval_runner, it) for it in (diff.old, diff.new))
         project = eval_runner.workspace.project(eval_runner.workspace.view(diff.new))
         others = UnchangedFiles(project.text, partial(_containing, diff, project.workdir))
         audit(before, after, changed_texts(diff, project.workdir), others)
@@ -111,13 +111,6 @@ class Quality(ScriptBuiltin):
         computed = "console_scripts" in self.project.text("setup.py")
         runnable = any(name.endswith("__main__.py") for name in self._sources)
         return bool(programs_of(self.project)) or computed or runnable
-
-
-def _report(runner: EvalRunner, commit: str) -> QualityReport:
-    assert isinstance(runner.eval, QualityEval)
-    if (view := runner.workspace.view(commit)).tree not in runner.eval.latest:
-        runner.read(view)  # its score came from the cache
-    return runner.eval.latest[view.tree]
 
 
 def _containing(diff: Diff, workdir: str, word: str) -> list[str]:

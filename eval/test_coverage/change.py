@@ -60,11 +60,11 @@ class CoverageChange:
 
     @cached_property
     def before(self) -> CommitCoverage:
-        return self._measure(self.diff.old)
+        return CoverageEval.detail_of(self.eval_runner, self.diff.old)
 
     @cached_property
     def after(self) -> CommitCoverage:
-        return self._measure(self.diff.new)
+        return CoverageEval.detail_of(self.eval_runner, self.diff.new)
 
     @cached_property
     def paths(self) -> list[str]:
@@ -139,13 +139,6 @@ class CoverageChange:
         old, new = self._project(commit), self._project(self.diff.new)
         mine = (p for p in changed if self.suite_of(p) == index and old.has(p) and new.has(p))
         return [posixpath.relpath(path, suite.folder) for path in mine]
-
-    def _measure(self, commit: str) -> CommitCoverage:
-        runner, view = self.eval_runner, self.eval_runner.workspace.view(commit)
-        assert isinstance(runner.eval, CoverageEval)
-        if view.tree not in runner.eval.latest:  # its score came from the cache
-            runner.read(view)
-        return runner.eval.latest[view.tree]
 
     def _project(self, commit: str) -> Project:
         return self.eval_runner.workspace.project(self.eval_runner.workspace.view(commit))

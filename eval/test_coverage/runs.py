@@ -3,12 +3,11 @@
 import json
 import shutil
 import tempfile
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from tenet.judge.diff import Refusal
-from tenet.judge.evals import Eval
 from tenet.judge.new_tests import SelectedTests
 from tenet.judge.pipes import Stages
 from tenet.judge.regression import GuardRun
@@ -22,6 +21,7 @@ from tenet.workspace.views import View
 from tenet.workspace.workspace import Workspace
 
 from ..builtin import MAX_OBSERVATION_BYTES
+from ..detail import DetailedEval
 from .sandbox.suite import COVERED_FILE, DATA_FILE
 
 
@@ -39,9 +39,8 @@ class CommitCoverage(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CoverageEval(Eval):
+class CoverageEval(DetailedEval[CommitCoverage]):
     suites: tuple[str, ...]  # the command of each, as a guard would have it
-    latest: dict[str, CommitCoverage] = field(default_factory=dict)  # by tree
     earlier: CommitCoverage | None = None  # the run that this one adds to
 
     def extending(self, earlier: View, tests: SelectedTests) -> Self:
@@ -59,13 +58,10 @@ class CoverageEval(Eval):
         """The tools' own data goes from one sandbox to the next, and is not unpacked outside."""
         if self.earlier:
             shutil.copytree(self.earlier.data, session.folder / "io", dirs_exist_ok=True)
-        output, stages = super().execute(workspace, view, session, limit, alone)
-        if not output.failure:
-            self.latest[view.tree] = self._coverage(session, workspace.folder)
-        return output, stages
+        return super().execute(workspace, view, session, limit, alone)
 
-    def _coverage(self, session: Session, scratch: Path) -> CommitCoverage:
-        data = Path(tempfile.mkdtemp(prefix="coverage-", dir=scratch))
+    def read_detail(self, workspace: Workspace, session: Session, output: Output) -> CommitCoverage:
+        data = Path(tempfile.mkdtemp(prefix="coverage-", dir=workspace.folder))
         for name in map(DATA_FILE.format, range(len(self.suites)) if self.extendable else ()):
             (data / name).write_bytes(session.left(name))
         tests = [self._results(session, number) for number in range(len(self.suites))]
