@@ -59,6 +59,13 @@ def alive(process):
     return False
 
 
+def arguments(process):
+    """Empty for a process that has ended, which it may do at any moment."""
+    with suppress(psutil.Error):
+        return process.cmdline() if alive(process) else []
+    return []
+
+
 class Served:
     """`tenet serve` on a free port, receiving the stand-in's webhooks."""
 
@@ -112,11 +119,10 @@ class Served:
         return self.process.children(recursive=True)
 
     def named(self, word):
-        def matches(process):
-            with suppress(psutil.Error):
-                return word in " ".join(process.cmdline()) and alive(process)
+        return [process for process in self.family() if word in " ".join(arguments(process))]
 
-        return [process for process in self.family() if matches(process)]
+    def running(self, *command):
+        return [process for process in self.family() if arguments(process) == [*command]]
 
     def _address(self):
         assert self.process.poll() is None, self.log

@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tenet.service.queues import Lane, Queues, catch_up_now, socket_url
 from tests.run.build.feature import PROJECT
-from tests.service.harness import ADD_ONE, AGENT, Served, project, until
+from tests.service.harness import ADD_ONE, AGENT, Served, alive, project, until
 from tests.service.test_scenarios import (  # noqa: F401 (so that it runs on PostgreSQL too)
     test_a_dispatch_ends_in_one_pull_request_that_later_runs_extend,
 )
@@ -46,11 +46,11 @@ def end_the_outage(served):
 
 
 def sleeper(served, seconds):
-    return until(lambda: [p for p in served.named("sleep") if p.cmdline() == ["sleep", seconds]])[0]
+    return until(lambda: served.running("sleep", seconds))[0]
 
 
 def until_gone(process):
-    until(lambda: not process.is_running() or process.status() == "zombie")
+    until(lambda: not alive(process))
 
 
 def wake(process):

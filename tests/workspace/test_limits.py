@@ -10,6 +10,7 @@ from tenet.workspace.files import scratch
 from tenet.workspace.sandbox import limits
 from tenet.workspace.sandbox.process import Process
 from tenet.workspace.sweep import DAY, sweep
+from tests.service.harness import alive
 from tests.support.repo import expect
 
 LOW = {"sandbox_memory_mb": 100, "sandbox_processes": 30, "sandbox_disk_mb": 20}
@@ -38,7 +39,7 @@ def test_the_watchdog_needs_no_cgroups(tmp_path, command):
     finally:
         process.close()
     psutil.wait_procs(members, 5)
-    assert not [m for m in members if m.is_running() and m.status() != psutil.STATUS_ZOMBIE]
+    assert not any(map(alive, members))
 
 
 def test_the_sweeper_takes_the_oldest_and_spares_what_is_in_use(tmp_path):
