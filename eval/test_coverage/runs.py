@@ -46,6 +46,15 @@ class CoverageEval(DetailedEval[CommitCoverage]):
     def extending(self, earlier: View, tests: SelectedTests) -> Self:
         return replace(self, earlier=self.latest[earlier.tree], env=tests.env)
 
+    def save_run(self, tree: str, folder: Path) -> None:
+        run = self.latest[tree]
+        shutil.copytree(run.data, folder / "data")
+        (folder / "coverage.json").write_text(run.model_dump_json())
+
+    def load_run(self, tree: str, folder: Path) -> None:
+        run = CommitCoverage.model_validate_json((folder / "coverage.json").read_bytes())
+        self.latest[tree] = run.replace(data=folder / "data")
+
     def guard_run(self, tree: str, guard: str) -> GuardRun | None:
         if guard not in self.suites or tree not in self.latest:
             return None

@@ -2,9 +2,12 @@
 
 import random
 import statistics
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from pathlib import Path
 
 from ..records import Reading
 from ..store.memos import Memos
@@ -55,6 +58,9 @@ class EvalRunner:
     seconds: float = 0
     _latest: dict[str, Reading] = field(default_factory=dict, init=False)
     _extended: dict[str, Reading] = field(default_factory=dict, init=False)  # never cached
+    # A run that an earlier command saved, and what was added to it. It may be out of date, so these
+    # count as this run's only once a whole run has repeated one of them.
+    _from_saved: dict[str, Reading] = field(default_factory=dict, init=False)
     _compared: dict[str, list[Reading]] = field(default_factory=dict, init=False)
     _score_varies: bool = field(default=False, init=False)
 
@@ -83,7 +89,8 @@ class EvalRunner:
     def reading(self, commit: str) -> Reading:
         """The latest reading of this commit, else a cached one, else a new one."""
         view = self._view(commit)
-        return self._of_this_run(view) or self._remembered(view) or self.read(view)
+        known = self._of_this_run(view) or self._from_saved.get(view.tree)
+        return known or self._remembered(view) or self.read(view)
 
     def read(self, view: View) -> Reading:
         may_time = (self._score_varies or self.noise.noisy) and not self.eval.steady
@@ -95,6 +102,11 @@ class EvalRunner:
         self._score_varies |= self._latest.get(view.tree, reading).score != reading.score
         self._latest[view.tree], self.seconds = reading, self.seconds or seconds
         self.memos.put(self._key(view), {"reading": printed.model_dump(), "seconds": seconds})
+        if predicted := self._from_saved.get(view.tree):
+            self._extended |= self._from_saved if predicted.score == reading.score else {}
+            self._from_saved.clear()
+        if self.eval.extendable and not self.noise.noisy:
+            self._save_run(view, reading)
         return reading
 
     def baseline(self, commit: str) -> float:
@@ -157,25 +169,27 @@ class EvalRunner:
         None without a gain, since a runner may have left out a test that counts.
         """
         before, after = self._view(old), self._view(new)
-        known = self._of_this_run(before) or self.read(before)
+        known = self._of_this_run(before) or self._saved_run(before) or self.read(before)
         shorter = self.eval.extending(before, tests)
         reading, _ = shorter.run(self.workspace, after, self.files, False, self.limit)
         check(reading)
         if (found := self._exactly(known.score, reading.score)).outcome is not Effect.BETTER:
             return None
-        self._extended[after.tree] = reading
+        readings = self._from_saved if before.tree in self._from_saved else self._extended
+        readings[after.tree] = reading
         return found
 
     def verify(self, base: str, head: str, expected: float, check: ReadingCheck) -> Comparison:
         """As `confirm`. One run is enough if it gives the `expected` score, well beyond noise."""
         view = self._view(base)
-        before = (self._latest.get(view.tree) or self.read(view)).score
         after = (measure := self._measure(head, check))()
+        before = (self._of_this_run(view) or self.read(view)).score
         if not self.noise.explains(expected, after):  # perhaps noise that was not seen so far
             steps = [abs(measure() - after), abs(self.read(view).score - before)]
             if any(steps):
                 self._learn(self.noise.after_steps(steps, self.rule(before)))
-        if self.noise.explains(expected, after) and abs(after - before) > 2 * self.noise.margin:
+        clear = self.noise.explains(expected, after) and abs(after - before) > 2 * self.noise.margin
+        if clear or not self.noise.noisy:
             return self._exactly(before, after)
         return self.confirm(base, head, before, check)
 
@@ -216,6 +230,24 @@ class EvalRunner:
 
     def _of_this_run(self, view: View) -> Reading | None:
         return self._latest.get(view.tree) or self._extended.get(view.tree)
+
+    def _save_run(self, view: View, reading: Reading) -> None:
+        written = Path(tempfile.mkdtemp(dir=self.workspace.folder))
+        self.eval.save_run(view.tree, written)
+        (folder := self._run_folder(view, reading)).parent.mkdir(exist_ok=True)
+        with suppress(OSError):  # an equal run is saved already
+            written.rename(folder)
+
+    def _saved_run(self, view: View) -> Reading | None:
+        if view.tree not in self._from_saved and (reading := self._remembered(view)):
+            with suppress(OSError, ValueError):  # swept away, or saved by another release
+                self.eval.load_run(view.tree, folder := self._run_folder(view, reading))
+                folder.touch()
+                self._from_saved[view.tree] = reading
+        return self._from_saved.get(view.tree)
+
+    def _run_folder(self, view: View, reading: Reading) -> Path:
+        return self.workspace.mirror.folder / "evals" / digest(self._key(view), reading.score)
 
     def _remembered(self, view: View) -> Reading | None:
         steady = not (self.noise.noisy or self.workspace.agent.eval.timing)

@@ -38,7 +38,7 @@ class Eval:
     builds: tuple[str, ...] = ()  # commands that prepare each tree for it, once
     writes_own_folder: bool = False  # as a benchmark does that saves its results beside itself
     env: Mapping[str, str] = field(default_factory=dict)
-    extendable: bool = False  # whether `extending` can work
+    extendable: bool = False  # whether `extending`, `save_run` and `load_run` can work
     # A built-in that counts and does not time. It is repeated less, and its limit follows the base.
     steady: bool = False
     # A gain takes one run in its round, and one that must agree with it before delivery.
@@ -75,6 +75,14 @@ class Eval:
 
     def extending(self, earlier: View, tests: SelectedTests) -> Self:
         """An eval that runs only these tests, and adds them to its last run on `earlier`."""
+        raise NotImplementedError
+
+    def save_run(self, tree: str, folder: Path) -> None:
+        """Write what `extending` needs of the last run on that tree into an empty folder."""
+        raise NotImplementedError
+
+    def load_run(self, tree: str, folder: Path) -> None:
+        """Take a saved run as the last one on that tree. Raises OSError or ValueError."""
         raise NotImplementedError
 
     def guard_run(self, tree: str, guard: str) -> GuardRun | None:

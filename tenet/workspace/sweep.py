@@ -13,6 +13,7 @@ from .sandbox.cgroups import cgroup_parents
 
 DAY = 86_400
 KEPT_DAYS = 30
+CACHES = ("trees", "setups", "lfs", "evals")  # the folders of each repository that are swept
 
 
 def sweep(home: Path, quota_bytes: float, unwanted: Collection[str] = ()) -> None:
@@ -49,7 +50,7 @@ def sweep_daily(home: Path, quota_bytes: float) -> bool:
 
 
 def _caches(folder: Path, now: float) -> list[Path]:
-    layers = [path for kind in ("trees", "setups", "lfs") for path in folder.glob(f"{kind}/*/")]
+    layers = [path for kind in CACHES for path in folder.glob(f"{kind}/*/")]
     # A run uses its mirror before and after it has a scratch folder.
     return layers + [folder] * (now - _used(folder) > DAY)
 

@@ -2,7 +2,9 @@
 
 import pytest
 
+from tests.eval import watched
 from tests.eval.test_coverage import QUICK, agent
+from tests.support import cli
 from tests.support.repo import expect
 
 FUNCTION = "def {}(count):\n    if count > 9:\n        return count * 8\n    return count * 10\n"
@@ -36,3 +38,34 @@ def test_a_round_that_breaks_an_old_test_is_taken_back_and_the_rest_delivered(re
     # Of 13 lines and 6 branches, the base covers 6 and 1. The rounds add 1 and 1, then 2 and 1.
     assert (result["baseline"], result["final"]) == pytest.approx((700 / 19, 1200 / 19))
     assert "47.3684 -> 63.1579" in repo.git("log", "-1", "tenet/bump")
+
+
+@pytest.fixture
+def whole_runs(repo, monkeypatch, tmp_path):
+    """A file with a line for each whole run of the eval."""
+    monkeypatch.setattr(cli, "_main", watched.main)
+    repo.env["WHOLE_RUNS"] = str(log := tmp_path / "whole-runs")
+    return log
+
+
+def test_new_tests_are_added_to_the_run_that_check_saved(repo, whole_runs):
+    agent(repo, FILES, adds("two", "assert shop.two(10) == 80"), workspace=QUICK)
+    assert repo.tenet("check", "bump").status == 0
+    whole_runs.write_text("")
+
+    result = repo.run()
+
+    assert (result["baseline"], result["final"]) == pytest.approx((700 / 19, 1000 / 19))
+    assert whole_runs.read_text().split() == [repo.git("rev-parse", "tenet/bump^{tree}")]
+
+
+def test_a_saved_run_that_is_out_of_date_brings_no_false_gain(repo, whole_runs):
+    rainy = "import os, shop\ndef test_rain():\n    if os.getenv('WEATHER'):\n        shop.two(10), shop.two(1)\n"
+    files = FILES | {"tests/test_rain.py": rainy}
+    agent(repo, files, adds("two", "assert shop.two(10) == 80"), workspace=QUICK)
+    assert repo.tenet("check", "bump").status == 0
+
+    result = repo.tenet("run", "bump", "--json", WEATHER="rain").json
+
+    expect(result, "no gain")
+    assert not result["branch"]
