@@ -49,17 +49,18 @@ class BuildJudge(Judge):
             raise
 
     def guard_afresh(self, commit: str) -> tuple[GuardReport, ...]:
-        """A finished build is delivered with its checks, so the guards run with those as well."""
+        """A finished build is delivered with its checks, so the fresh runs have those too."""
 
         def with_checks() -> tuple[GuardReport, ...]:
             with suppress(Refusal, BuildFailed):  # the build's report finds it again, and says so
                 return with_each(self.final_guards, lambda guard: guard.check(commit, afresh=True))
             return ()
 
-        without = partial(super().guard_afresh, commit)
-        if self.reading(commit).score < 1:
-            return without()
-        return self.workspace.both(without, with_checks)[0]
+        if self.reading(commit).score >= 1:
+            reports, passed = self.workspace.both(partial(self.guard, commit), with_checks)
+            if passed:
+                return reports
+        return super().guard_afresh(commit)
 
     def final_fault(self, commit: str) -> Refusal | None:
         """Why a guard refuses the commit once the visible checks are in it."""
