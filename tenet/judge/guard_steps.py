@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from ..languages.ci.roles import program_role
+from ..languages.ci.steps import Role
 from ..languages.scripts import MOST_NESTED, RULE, expanded, invoked, scripts_of
 from ..workspace.project import Project
 from ..workspace.sandbox.process import Output
@@ -53,7 +55,8 @@ class GuardStep:
     @property
     def is_checker(self) -> bool:
         """Whether it is known as a linter, a format check or a type checker."""
-        return not self.runs_tests and bool(CHECKER.search(self.line))
+        known = CHECKER.search(self.line) or program_role(self.line) is Role.CHECK
+        return not self.runs_tests and bool(known)
 
     def findings(self, output: Output, root: str) -> list[CheckerFinding]:
         """What a failed run found. Nothing if it failed for another reason."""

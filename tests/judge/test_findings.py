@@ -117,3 +117,9 @@ def test_tests_behind_a_red_linter_are_run_and_compared(repo):
 
     expect(result, "has 1 new finding: src/old.txt:100:BAD too", "`make check` fails a", None)
     assert result["guards"][0]["summary"] == "1 test passes; 200 findings, none of them new"
+
+
+@pytest.mark.parametrize("line", ["tsd", "npx knip", "python -m bandit -r .", "eslint ."])
+def test_what_ci_calls_a_check_is_not_run_again_as_a_test(line):
+    assert GuardStep(line, PROJECT).is_checker
+    assert not GuardStep(f"{line}; pytest", PROJECT).is_checker

@@ -15,7 +15,7 @@ from ...workspace.tools.catalog import requested_tools
 from ...workspace.tools.provide import ToolUnavailable
 from .symptoms import CANNOT_START, ENVIRONMENT, ERROR, line_with
 from .tried import TriedRecipe
-from .twins import passing_tests, plain_form, repeats
+from .twins import commands_in, passing_tests, plain_form, repeats
 
 CHECK_SECONDS = 240  # every round runs the checks and formatters, so a slower one is left out
 MOST_SETUP_FAILURES = 3  # after each, setup starts again
@@ -82,15 +82,26 @@ class RecipeAttempt:
         if not any(run.passed for run in self.runs.values()):
             for step in self.fallback:
                 self._try_fallback(step, guard)
-        for step in self.recipe.of(Role.CHECK):
-            run = self._on_base(
-                step, CheckerGuard(step.command, guard.workspace, guard.files, guard.memos)
-            )
-            if run and run.failure and (cause := line_with(CANNOT_START, run.output)):
-                self.recipe = self.recipe.leaving_out(step, cause, run.output)
+        self._try_checks(guard)
         runs = self.runs.values()
         seconds = sum(run.seconds for run in runs)
         self.recipe = self.recipe.replace(passing=len(passing_tests(*runs)), seconds=seconds)
+
+    def _try_checks(self, guard: Guard) -> None:
+        """The longest first, since `npm run check` may include `npm run lint`."""
+        project, complete = guard.workspace.project(guard.base_view), list[str]()
+        steps = self.recipe.of(Role.CHECK)
+        parts = {step.command: commands_in(step.command, project) for step in steps}
+        for step in sorted(steps, key=lambda step: -len(parts[step.command])):
+            if twin := next((c for c in complete if parts[step.command] <= parts[c]), None):
+                self._leave_out_twin(step, twin, "checks")
+                continue
+            checker = CheckerGuard(step.command, guard.workspace, guard.files, guard.memos)
+            run = self._on_base(step, checker)
+            if run and run.failure and (cause := line_with(CANNOT_START, run.output)):
+                self.recipe = self.recipe.leaving_out(step, cause, run.output)
+            elif run and (run.stepwise or not run.failure):
+                complete.append(step.command)
 
     def _try_fallback(self, step: Step, guard: Guard) -> None:
         if step.command not in self.recipe.outputs.keys() | self.runs.keys():
@@ -118,9 +129,9 @@ class RecipeAttempt:
                 self._leave_out_twin(earlier, step.command)
         self.runs[step.command] = run
 
-    def _leave_out_twin(self, step: Step, kept: str) -> None:
-        """It loses its role, since no test is lost with it."""
-        recipe = self.recipe.leaving_out(step, f"`{one_line(kept)}` runs the same tests")
+    def _leave_out_twin(self, step: Step, kept: str, what: str = "tests") -> None:
+        """It loses its role, since nothing is lost with it."""
+        recipe = self.recipe.leaving_out(step, f"`{one_line(kept)}` runs the same {what}")
         *others, twin = recipe.left_out
         self.recipe = recipe.replace(left_out=(*others, twin.replace(role=None)))
 

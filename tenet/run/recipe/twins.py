@@ -1,8 +1,10 @@
-"""Test commands that run the same tests, such as one with coverage and one without."""
+"""Commands that run the same tests or checks, such as one with coverage and one without."""
 
 import re
 
+from ...judge.guard_steps import GuardStep
 from ...judge.regression import GuardRun
+from ...workspace.project import Project
 
 # Words that change how tests are measured or reported, and not which tests run.
 REPORTING = re.compile(
@@ -14,6 +16,11 @@ REPORTING = re.compile(
 def plain_form(command: str) -> str:
     """Twins have the same plain form, so only one of them needs to be run."""
     return " ".join(REPORTING.sub("", command).split())
+
+
+def commands_in(command: str, project: Project) -> set[str]:
+    """What it runs in the end, through package.json scripts and make recipes."""
+    return {step.command for step in GuardStep(command, project).split()}
 
 
 def repeats(run: GuardRun, other: GuardRun) -> bool:

@@ -1,6 +1,9 @@
 """A project whose tests need a file that only its setup makes. Nothing is downloaded."""
 
+import json
 import tomllib
+
+import pytest
 
 from tests.run.build.feature import DOUBLE, HALVE, PROJECT, SPEC, builds, writes
 from tests.standins.anthropic import bash, call, structured, text_of
@@ -31,6 +34,19 @@ def test_a_repository_without_config_is_ready_only_when_the_tests_of_its_ci_run(
     repo.commit(workflow(("Install", "./install-missing"), ("Test", "bash ~/tool")))
     said = repo.tenet("check", "bump").stdout
     assert "bump: incomplete" in said and "`bash ~/tool` was left out" in said
+
+
+@pytest.mark.parametrize("last, kept", [("oxlint", "check"), ("knip", "types")])
+def test_a_check_is_left_out_if_another_that_works_includes_it(repo, last, kept):
+    scripts = {"types": "tsd", "check": f"npm run types && {last}"}
+    setup = "mkdir -p node_modules/.bin\nfor t in tsd oxlint; do ln -s /bin/true node_modules/.bin/$t; done"
+    steps = ("Types", "npm run types"), ("Check", "npm run check")
+    files = {"package.json": json.dumps({"scripts": scripts}), "eval/score.sh": "echo 1"}
+    repo.commit(files | workflow(*steps)).agent("true", workspace={"setup": [setup]})
+
+    found = repo.tenet("check", "bump", "--json").json
+
+    assert [guard["command"] for guard in found["guards"]] == [f"npm run {kept}"]
 
 
 def test_the_models_recipe_counts_only_after_a_clean_replay(repo, claude):
