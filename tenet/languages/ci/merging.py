@@ -27,10 +27,16 @@ def merged_jobs(jobs: Sequence[CiJob]) -> list[CiCommand]:
     """The jobs as one, main tests first. They share a sandbox, so nothing is done twice."""
     merged: list[CiCommand] = []
     jobs = list(map(_with_prepared_database, jobs))
-    for job in sorted(jobs, key=lambda job: (not has_role(job, Role.TEST), _is_aside(job))):
+    for job in sorted(jobs, key=_rank):
         taken = [each for each in merged if not each.why]
         merged += _needed(list(_without_repeats(job, taken)), is_first=not taken)
     return merged
+
+
+def _rank(job: CiJob) -> tuple[bool, bool, bool]:
+    """A known test runner comes before a program that only its label calls a test."""
+    tests = [each for each in job.commands if each.role is Role.TEST and not each.why]
+    return not tests, _is_aside(job), all(each.guessed for each in tests)
 
 
 def _with_prepared_database(job: CiJob) -> CiJob:

@@ -21,8 +21,9 @@ TESTS = re.compile(
     r"(\S*[/_.-])?(run_?)?tests?([/_.-]\S*)?)( |$)"
 )
 CHECKS = re.compile(
-    r"(ruff|flake8|pylint|pyflakes|pycodestyle|pydocstyle|black|blue|isort|mypy|(based)?pyright|ty"
-    r"|pyrefly|bandit|codespell|vulture|yamllint|yapf|autopep8|lint-imports|eslint|oxlint|oxfmt|xo"
+    r"(ruff|p?flake8|flake518|pylint|pyflakes|pycodestyle|pydocstyle|black|blue|isort|mypy|ty"
+    r"|(based)?pyright|pyrefly|bandit|codespell|vulture|yamllint|yapf|autopep8|lint-imports"
+    r"|eslint|oxlint|oxfmt|xo"
     r"|(semi|neo|ts-)?standard|prettier|biome|dprint|tslint|jshint|stylelint|tsd|tstyche|knip|flow"
     r"|markdownlint\S*|(vue-)?tsc (.* )?--noEmit|gofmt|gofumpt|goimports|go (vet|fmt)|staticcheck"
     r"|golangci-lint|golint|revive|cargo( \+\S+)? (clippy|fmt|check)|rustfmt|deno (lint|fmt|check)"

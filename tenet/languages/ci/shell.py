@@ -11,7 +11,9 @@ from .steps import Role
 QUOTED = r"""'[^']*+'|"(?:\\.|[^"\\])*+"|`[^`]*+`|\$\{\{[^}]{0,200}+\}\}|\\."""
 HEREDOC = r"""<<-?[ ]*['"]?(?P<end>\w+).*?(?:\n\s*(?P=end)\b|\Z)"""
 TOKEN = re.compile(
-    rf"(?<![^\s;&|(])#[^\n]*|{HEREDOC}|{QUOTED}|\$\{{\w*\}}|&&|\|\||[<>]&|[\w./=-]+|.", re.DOTALL
+    rf"(?P<comment>(?<![^\s;&|(])#[^\n]*)|{HEREDOC}|{QUOTED}|\$\{{\w*\}}|&&|\|\||[<>]&"
+    r"|[\w./=-]+|.",
+    re.DOTALL,
 )
 WORD = re.compile(rf"(?:{QUOTED}|\$\([^()]*+\)|\S)++", re.DOTALL)
 VARIABLE = re.compile(r"'[^']*+'|\$(?:(\w+)|\{(\w+)\})")
@@ -134,4 +136,4 @@ def option(arguments: list[str], *names: str) -> list[str]:
 
 def _tokens(script: str) -> Iterator[str]:
     joined = re.sub(r" ?\\\n[ \t]*", " ", script)
-    return (match[0] for match in TOKEN.finditer(joined) if match[0][0] != "#" or match[0] == "#")
+    return (match[0] for match in TOKEN.finditer(joined) if not match["comment"])

@@ -89,6 +89,7 @@ def test_only_workflows_for_a_pull_request_are_read(on, taken):
         ("npx prettier@3 -c .", ["setup: npm install -g prettier@3", "check: prettier --check .", "format: prettier --write ."]),
         ("cargo fmt --all -- --check", ["check: cargo fmt --all -- --check", "format: cargo fmt --all"]),
         ('test -z "$(gofmt -s -l .)"', ['check: test -z "$(gofmt -l -s . | tee /dev/stderr)"', "format: gofmt -w -s ."]),
+        ("#\n# Why\n#\npytest -k a#b #", ["test: pytest -k a#b"]),
         ("eslint --fix .", ["check: eslint ."]),
         ("cargo llvm-cov --workspace --lcov --output-path l.info", ["test: cargo test --workspace"]),
         ("gofmt -l .", []),
@@ -124,6 +125,13 @@ def test_only_tests_that_nothing_else_runs_are_marked_as_lost():
     found = read(workflow(oldest=job("pip install a==1", "pytest"), test=job("pytest -v"), b=lost))
     assert listed(found) == ["test: pytest -v"]
     assert [each.role for each in found.left_out] == [None, Role.TEST]
+
+
+def test_a_job_with_a_known_runner_has_the_main_tests_wherever_it_stands():
+    frozen = job("pip install freezer", {"name": "Frozen version test", "run": "freezer a.py"})
+    found = read(workflow(frozen=frozen, tests=job("pytest")))
+    assert listed(found) == ["test: pytest"]
+    assert [each.role for each in found.left_out] == [None]
 
 
 def test_a_subproject_gets_its_own_steps_through_reusable_workflows_and_actions():
