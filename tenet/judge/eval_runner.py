@@ -26,6 +26,7 @@ from .output import units
 VERDICT_BUDGETS = 4  # the runs for one verdict may take this many times `time_budget_seconds`
 BASE_BUDGETS = 12  # and a steady built-in's first run, which may trace a whole test suite
 MOST_RUNS = 80
+SLOW_SECONDS = 8  # a quicker suite runs whole and is repeated more, which tells of more faults
 ESTIMATE_PAIRS = 3
 READER = 3  # raise it when the parsing of eval output changes, to invalidate cached readings
 ReadingCheck = Callable[[Reading], None]
@@ -113,6 +114,13 @@ class EvalRunner:
         view = self._view(commit)
         cached = self._remembered(view)
         unused = [] if cached else self._first_scores(view)  # a first run tells how long one takes
+        if (
+            unused
+            and self.eval.single_run
+            and self.seconds >= SLOW_SECONDS
+            and not self.noise.noisy
+        ):
+            return unused[0]  # `verify` finds any noise before delivery
         found = sampling.calibrate(
             lambda: unused.pop() if unused else self.read(view).score,
             self.rule(0),
@@ -124,7 +132,7 @@ class EvalRunner:
 
     def _first_scores(self, view: View) -> list[float]:
         """A new steady eval runs twice at once, and twice more if the scores differ."""
-        if not self.eval.steady or self.noise != Noise():
+        if not self.eval.steady or self.eval.single_run or self.noise != Noise():
             return [self.read(view).score]
         runs = self.workspace.side_by_side(pair := [partial(self.run, view)] * 2)
         if runs[0][0].score != runs[1][0].score:

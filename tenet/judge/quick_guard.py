@@ -7,13 +7,11 @@ from ..workspace.views import View
 from .affected_tests import affected_tests, can_select
 from .call_map import CallMap, map_calls
 from .diff import Diff
-from .eval_runner import memo_key
+from .eval_runner import SLOW_SECONDS, memo_key
 from .guards import Guard
 from .new_tests import SelectedTests
 from .regression import GuardComparison, GuardRun
 from .trial import CandidateRuns
-
-SLOW_SECONDS = 8  # a quicker suite runs whole, which tells the coder of every failure
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import pytest
 
 from tenet.judge.affected_tests import affected_tests
 from tenet.judge.call_map import Calls, call_map, functions_in
+from tenet.judge.eval_runner import SLOW_SECONDS
 from tenet.judge.probes import with_call_probes
-from tenet.judge.quick_guard import SLOW_SECONDS
 from tests.support.repo import expect
 
 SHOP = """\
