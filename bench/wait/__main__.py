@@ -25,9 +25,15 @@ from .counted import cpu_seconds
 
 ROOT, WORK = Path(__file__).parents[2], PROJECTS_WORK.with_name("wait")
 TABLES = tomllib.loads(Path(__file__).with_name("samples.toml").read_text())
-SAMPLES = {k: TABLES.get(v.get("like"), {}) | v for k, v in TABLES.items() if "source" in v}
 STAGES = ("init", "test-coverage", "code-quality", "build")
 UNTESTED, UNBUILT = ("sample1", "sample2", "sample3"), ("feature1", "feature2", "feature3")
+
+
+def with_inherited(table):
+    return with_inherited(TABLES[table["like"]]) | table if "like" in table else table
+
+
+SAMPLES = {name: with_inherited(table) for name, table in TABLES.items() if name != "python"}
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,8 @@ class Trial:
         for old in (self.folder, WORK / "homes" / self.name):
             remove_tree(old)
         prepare(self.name, self.folder, SAMPLES | PROJECTS)
-        if conftest := SAMPLES[self.name].get("conftest"):
-            (self.folder / "conftest.py").write_text(conftest)
+        for name, text in SAMPLES[self.name].get("files", {}).items():
+            (self.folder / name).write_text(text)
         edits = [self.appends("function", function, "source") for function in UNTESTED]
         commit = ["git add -A", "git commit -qm 'Add samples'"]
         run(["sh", "-ec", "\n".join([*edits, *commit])], self.folder)
