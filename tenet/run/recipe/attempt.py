@@ -13,6 +13,7 @@ from ...workspace.installs import SetupFailed, command_name
 from ...workspace.sandbox.session import ServiceFailed
 from ...workspace.tools.catalog import requested_tools
 from ...workspace.tools.provide import ToolUnavailable
+from .mending import Failures
 from .symptoms import CANNOT_START, ENVIRONMENT, ERROR, line_with
 from .tried import TriedRecipe
 from .twins import commands_in, passing_tests, plain_form, repeats
@@ -35,6 +36,7 @@ class RecipeAttempt:
     recipe: TriedRecipe
     open_guard: OpenGuard
     fallback: Sequence[Step] = ()  # tests to try if none of the recipe's gives results
+    to_mend: Failures | None = None  # if it mends none of these, its guards are not tried
     runs: dict[str, GuardRun] = field(default_factory=dict)  # of the test commands that work
     installed: bool = False
 
@@ -45,8 +47,9 @@ class RecipeAttempt:
             try:
                 with self.open_guard(self.recipe) as guard:
                     if self._formatters_work(guard):
-                        self._try_guards(guard)
-                        self.installed = True
+                        if not self.to_mend or self.to_mend.any_mended(guard):
+                            self._try_guards(guard)
+                            self.installed = True
                         return
             except (SetupFailed, ServiceFailed, ToolUnavailable) as error:
                 setup_failures += isinstance(error, SetupFailed) and bool(error.command)

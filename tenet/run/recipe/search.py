@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...config.models import Agent
+from ...judge.eval_runner import SLOW_SECONDS
+from ...judge.regression import FAILING
 from ...languages import test_commands
 from ...languages.ci.steps import LeftOut, Role, Step, Steps
 from ...languages.python import rebuild_extensions
@@ -13,6 +15,7 @@ from ...languages.results import Status
 from ...text import one_line
 from ...workspace.project import Project
 from .attempt import OpenGuard, RecipeAttempt
+from .mending import Failures
 from .symptoms import lacks_dependencies
 from .tried import GUESSED, TriedRecipe, guessed, is_set
 from .twins import plain_form
@@ -61,7 +64,7 @@ class RecipeSearch:
             if _is_settled(attempts[-1]) or not self.wanted.of(Role.SETUP):
                 break
             if recipe := other(attempts[-1].recipe):
-                attempts.append(self._attempt(recipe))
+                attempts.append(self._attempt(recipe, _failures(max(attempts, key=_merit))))
         return self._concluded(max(attempts, key=_merit))
 
     def _first(self) -> TriedRecipe:
@@ -90,14 +93,14 @@ class RecipeSearch:
                 recipe = recipe.leaving_out(step, left.why, last.outputs.get(step.command, ""))
         return recipe
 
-    def _attempt(self, recipe: TriedRecipe) -> RecipeAttempt:
+    def _attempt(self, recipe: TriedRecipe, to_mend: Failures | None = None) -> RecipeAttempt:
         if builds := recipe.commands(Role.BUILD):  # a named build replaces the detected one
             setup = recipe.fill(self.agent).workspace.setup
             first = guessed(Role.BUILD, rebuild_extensions(self.project, setup, builds))
             recipe = recipe.replace(steps=(*first, *recipe.steps))
         installs_for_them = self.wanted.of(Role.SETUP) or not is_set(self.agent, Role.TEST)
         tests = self._other_tests if installs_for_them else []
-        attempt = RecipeAttempt(recipe, self.open_guard, tests)
+        attempt = RecipeAttempt(recipe, self.open_guard, tests, to_mend)
         attempt.run()
         return attempt
 
@@ -155,13 +158,25 @@ def _skipped_for_setup(attempt: RecipeAttempt) -> Iterator[str]:
         yield f"Some tests are skipped, perhaps because `{one_line(missing.command)}` failed."
 
 
+def _mendable_commands(recipe: TriedRecipe) -> tuple[str, ...]:
+    """The test commands that failed. No setup can make a slow command quick."""
+    failed = (it for it in recipe.left_out if it.role is Role.TEST and it.command in recipe.outputs)
+    return tuple(it.command for it in failed if "timed out" not in it.why)
+
+
 def _is_settled(attempt: RecipeAttempt) -> bool:
-    """Whether another setup could do no better. It can't make a slow command quick."""
-    recipe = attempt.recipe
-    failed = [it for it in recipe.left_out if it.role is Role.TEST and it.command in recipe.outputs]
-    mendable = any("timed out" not in it.why for it in failed)
+    """Whether another setup could do no better."""
     lacking = any(map(lacks_dependencies, attempt.runs.values()))
-    return attempt.installed and not (mendable or lacking or any(_skipped_for_setup(attempt)))
+    mendable = lacking or _mendable_commands(attempt.recipe) or any(_skipped_for_setup(attempt))
+    return attempt.installed and not mendable
+
+
+def _failures(attempt: RecipeAttempt) -> Failures | None:
+    """None for a quick suite, whose whole runs are compared."""
+    if attempt.recipe.seconds < SLOW_SECONDS:
+        return None
+    skipped = (Status.SKIPPED,) if any(_skipped_for_setup(attempt)) else ()
+    return Failures(_mendable_commands(attempt.recipe), attempt.runs, (*FAILING, *skipped))
 
 
 def _merit(attempt: RecipeAttempt) -> tuple[bool, int, int, int]:
