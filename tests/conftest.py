@@ -5,6 +5,7 @@ import pytest
 from tenet.store.database import Store
 from tenet.workspace.files import remove_tree
 from tests.standins.anthropic import FakeAnthropic
+from tests.support import cli, watched
 from tests.support.repo import COUNTER, Repo
 
 
@@ -28,6 +29,14 @@ def repo(tmp_path, empty_database):
 def counter(repo):
     """A checkout whose score is the number in src/value.txt."""
     return repo.commit(COUNTER)
+
+
+@pytest.fixture
+def whole_runs(repo, monkeypatch, tmp_path):
+    """Lists the whole runs so far: "eval", or a guard's command."""
+    monkeypatch.setattr(cli, "_main", watched.main)
+    repo.env["WHOLE_RUNS"] = str(log := tmp_path / "whole-runs")
+    return lambda: log.read_text().splitlines()
 
 
 @pytest.fixture

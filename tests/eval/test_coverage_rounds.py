@@ -1,10 +1,10 @@
 """Rounds that only add tests run only those, and the whole suite checks them before delivery."""
 
+import shutil
+
 import pytest
 
-from tests.eval import watched
 from tests.eval.test_coverage import QUICK, agent
-from tests.support import cli
 from tests.support.repo import expect
 
 FUNCTION = "def {}(count):\n    if count > 9:\n        return count * 8\n    return count * 10\n"
@@ -40,23 +40,19 @@ def test_a_round_that_breaks_an_old_test_is_taken_back_and_the_rest_delivered(re
     assert "47.3684 -> 63.1579" in repo.git("log", "-1", "tenet/bump")
 
 
-@pytest.fixture
-def whole_runs(repo, monkeypatch, tmp_path):
-    """A file with a line for each whole run of the eval."""
-    monkeypatch.setattr(cli, "_main", watched.main)
-    repo.env["WHOLE_RUNS"] = str(log := tmp_path / "whole-runs")
-    return log
-
-
-def test_new_tests_are_added_to_the_run_that_check_saved(repo, whole_runs):
+@pytest.mark.parametrize("swept", [False, True])
+def test_new_tests_are_added_to_the_run_that_check_saved(repo, whole_runs, swept):
     agent(repo, FILES, adds("two", "assert shop.two(10) == 80"), workspace=QUICK)
     assert repo.tenet("check", "bump").status == 0
-    whole_runs.write_text("")
+    assert whole_runs().count("eval") == 1
+    [saved] = repo.home.glob("repositories/*/evals/*")
+    if swept:
+        shutil.rmtree(saved)
 
     result = repo.run()
 
     assert (result["baseline"], result["final"]) == pytest.approx((700 / 19, 1000 / 19))
-    assert whole_runs.read_text().split() == [repo.git("rev-parse", "tenet/bump^{tree}")]
+    assert whole_runs().count("eval") == 2 + swept  # the last is the delivered commit's
 
 
 def test_a_saved_run_that_is_out_of_date_brings_no_false_gain(repo, whole_runs):

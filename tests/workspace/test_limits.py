@@ -51,6 +51,7 @@ def test_the_sweeper_takes_the_oldest_and_spares_what_is_in_use(tmp_path):
 
     names = {
         "a/trees/stale": 40,
+        "a/evals/stale": 40,
         "a/setups/old": 3,
         "a/setups/new": 1,
         "a/scratch/dead": 0,

@@ -49,6 +49,25 @@ def test_a_check_is_left_out_if_another_that_works_includes_it(repo, last, kept)
     assert [guard["command"] for guard in found["guards"]] == [f"npm run {kept}"]
 
 
+@pytest.mark.parametrize("module, passing, runs", [("shop", 2, 2), ("missing", 1, 1)])
+def test_a_slow_suite_runs_again_only_with_a_setup_that_mends_something(
+    repo, whole_runs, module, passing, runs
+):
+    files = {
+        "pyproject.toml": "[project]\nname = 'shop'\nversion = '1'\n",
+        "src/shop/__init__.py": "",
+        "tests/test_a.py": "def test_a(): pass\n",
+        "tests/test_b.py": f"def test_b(): import {module}\n",
+        "eval/score.sh": "echo 1",
+    }
+    repo.commit(files | workflow(("Install", "cp pyproject.toml ~"), ("Test", "pytest")))
+    repo.agent("true", workspace={"env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}})
+
+    [guard] = repo.tenet("check", "bump", "--json").json["guards"]
+
+    assert (guard["passing"], whole_runs().count("pytest")) == (passing, runs)
+
+
 def test_the_models_recipe_counts_only_after_a_clean_replay(repo, claude):
     repo.commit(SUITE)
     claude.script(bash(INSTALL), submits("true", "sh check.sh"), submits(INSTALL, "sh check.sh"))
