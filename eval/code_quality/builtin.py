@@ -1,6 +1,7 @@
 """What code-quality measures, and what it refuses."""
 
 import posixpath
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Annotated
 
@@ -73,7 +74,7 @@ class Quality(ScriptBuiltin):
         )
 
     def eval(self, sandbox: Sandbox) -> Eval:
-        return QualityEval(**vars(super().eval(sandbox)))
+        return replace(QualityEval(**vars(super().eval(sandbox))), beside_guards=True)
 
     def tools(self) -> list[str]:
         return [line for language in self._languages for line in language.tools(self.project)]

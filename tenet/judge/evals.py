@@ -43,6 +43,8 @@ class Eval:
     steady: bool = False
     # A gain takes one run in its round, and one that must agree with it before delivery.
     single_run: bool = False
+    # It runs no tests and its changes mostly gain, so a round's guards need not wait for its score.
+    beside_guards: bool = False
 
     @classmethod
     def of_script(cls, name: str, path: str, project: Project, sandbox: Sandbox) -> "Eval":

@@ -21,14 +21,13 @@ from .guards import Guard, with_each
 from .new_tests import SelectedTests, new_tests
 from .noise.decision import exact_effect
 from .noise.models import Comparison, Effect
-from .output.forgery import forgery
-from .output.units import dimension
-from .pipes import broken_stage
 from .quick_guard import QuickGuard
+from .readings import ChecksLost, check_reading
 from .rules import Rules
 
 T = TypeVar("T")
 U = TypeVar("U")
+Preview = tuple[float, float, Effect]  # the scores before and after, and the likely effect
 
 REFUSALS = (Refusal, SetupFailed, ServiceFailed)  # these revert a round, and the run goes on
 NOT_KEPT = {
@@ -39,10 +38,11 @@ NOT_KEPT = {
 }
 
 
-class ChecksLost(Refusal):
-    def __init__(self, names: list[str], reading: Reading) -> None:
-        super().__init__(f"loses checks that passed: {listing(names)}", reading.output)
-        self.reading = reading
+@dataclass
+class _NoGain(Exception):
+    """Ends a preview, and any guards that run beside it."""
+
+    preview: Preview
 
 
 @dataclass(frozen=True)
@@ -95,31 +95,48 @@ class Judge:
         """A round's verdict, from as few runs as will do. `confirm` makes up for the others."""
         if verdict := self._judge_new_tests(best, commit):
             return verdict
-        verdict = self._verdict(best, commit, self.eval_runner.compare_once, self.audit_quickly)
+        verdict = self._verdict(best, commit, self.eval_runner.compare_once, self._guard_quickly)
         slow = any(guard.is_slow for guard in self.quick_guards.values())
         quick = slow or self.eval_runner.eval.single_run
         return replace(verdict, provisional=verdict.kept and quick)
 
     def judge_in_full(self, best: ScoredCommit, commit: str) -> Verdict:
-        return self._verdict(best, commit, self.eval_runner.compare, self.audit)
+        return self._verdict(best, commit, self.eval_runner.compare, self.guard)
 
     def _verdict(
         self,
         best: ScoredCommit,
         commit: str,
         compare: Callable[[str, str, float, ReadingCheck], Comparison],
-        audit: Callable[[Diff], object],
+        guard: Callable[[str], object],
     ) -> Verdict:
         diff, found = self.diff(best.commit, commit), None
-        try:
-            self.admit(diff)
+
+        def require_gain() -> Comparison:
+            nonlocal found
             found = compare(best.commit, commit, best.score, partial(self.check_reading, diff))
             if found.outcome is not Effect.BETTER:
-                return Verdict(False, _reason(found), found, self.reading(commit).output)
-            audit(diff)
+                raise Refusal(_reason(found), self.reading(commit).output)
+            return found
+
+        try:
+            self.admit(diff)
+            gain = self._audited(diff, require_gain, guard)
         except REFUSALS as refusal:
             return refused(refusal, found)
-        return Verdict(True, _reason(found), found)
+        return Verdict(True, _reason(gain), gain)
+
+    def _audited(
+        self, diff: Diff, require_gain: Callable[[], T], guard: Callable[[str], object]
+    ) -> T:
+        """The gain, once the guards and then the built-in's audit have passed."""
+        if self.eval_runner.eval.beside_guards:
+            gain, _ = self.beside_eval(require_gain, partial(guard, diff.new))
+        else:
+            gain = require_gain()
+            guard(diff.new)
+        self._audit_builtin(diff)
+        return gain
 
     def _judge_new_tests(self, best: ScoredCommit, commit: str) -> Verdict | None:
         """For a change that only adds tests, and gains by them. `confirm` runs the other tests."""
@@ -144,7 +161,8 @@ class Judge:
         if not (found and tests):
             return None
         try:
-            self.audit_quickly(diff, tests)
+            self._guard_quickly(diff.new, tests)
+            self._audit_builtin(diff)
         except REFUSALS as refusal:
             return refused(refusal, found)
         return Verdict(True, _reason(found), found, provisional=True, new_tests_only=True)
@@ -159,25 +177,31 @@ class Judge:
             return refused(refusal, None)
         return Verdict(True, "the rules and the guards allow it", found, guards=guards)
 
-    def preview(self, best: ScoredCommit, commit: str) -> tuple[float, float, Effect]:
-        """A quick look for a coder: the scores before and after, and the likely effect."""
-        diff, runner = self.diff(best.commit, commit), self.eval_runner
-        if not diff.entries:
+    def preview(self, best: ScoredCommit, commit: str) -> Preview:
+        """A quick look for a coder."""
+        if not (diff := self.diff(best.commit, commit)).entries:
             return best.score, self.reading(commit).score, Effect.NO_BETTER
         self.admit(diff)
         if (verdict := self._judge_new_tests(best, commit)) and verdict.comparison:
             if not verdict.kept:
                 raise Refusal(verdict.reason, verdict.output)
             return verdict.comparison.before, verdict.comparison.after, Effect.BETTER
+        try:
+            return self._audited(diff, partial(self._likely_gain, best, diff), self._guard_quickly)
+        except _NoGain as none:
+            return none.preview
+
+    def _likely_gain(self, best: ScoredCommit, diff: Diff) -> Preview:
+        runner, check = self.eval_runner, partial(self.check_reading, diff)
         if self.sigma is None:
-            self.check_reading(diff, reading := self.reading(commit))
+            check(reading := self.reading(diff.new))
             before, after = best.score, reading.score
         else:
-            before, after = runner.estimate(best.commit, commit, partial(self.check_reading, diff))
+            before, after = runner.estimate(diff.old, diff.new, check)
         # Under noise only the verdict's many runs can tell, so a doubtful change counts as better.
         hoped = after + self.rules.agent.sign * 2 * (self.sigma or 0)
-        if (effect := exact_effect(before, hoped, runner.rule(before))) is Effect.BETTER:
-            self.audit_quickly(diff)
+        if (effect := exact_effect(before, hoped, runner.rule(before))) is not Effect.BETTER:
+            raise _NoGain((before, after, effect))
         return before, after, effect
 
     def measure(self, base: ScoredCommit, head: str) -> Comparison:
@@ -225,7 +249,7 @@ class Judge:
         if self.holdout is None:
             return None
         try:
-            check = partial(_check_reading, self.holdout, self.diff(base, head))
+            check = partial(check_reading, self.holdout, self.diff(base, head))
             found = self.holdout.confirm(base, head, self.holdout.baseline(base), check)
         except REFUSALS as refusal:
             return refused(refusal, None)
@@ -258,26 +282,27 @@ class Judge:
 
     def check_reading(self, diff: Diff, after: Reading) -> None:
         """Raises Refusal if the reading is forged, can't be compared, or loses checks."""
-        _check_reading(self.eval_runner, diff, after)
+        check_reading(self.eval_runner, diff, after)
 
     def audit(self, diff: Diff) -> tuple[GuardReport, ...]:
         """The costly checks, for a change whose score is better."""
         reports = self.guard(diff.new)
-        if self.builtin:
-            self.builtin.audit(self.eval_runner, diff)
+        self._audit_builtin(diff)
         return reports
 
-    def audit_quickly(self, diff: Diff, new: SelectedTests | None = None) -> None:
-        """As `audit`, with only the tests that the change can affect, or else the `new` ones."""
-        tree, quick = self.workspace.view(diff.new).tree, self.quick_guards
+    def _audit_builtin(self, diff: Diff) -> None:
+        if self.builtin:
+            self.builtin.audit(self.eval_runner, diff)
+
+    def _guard_quickly(self, commit: str, new: SelectedTests | None = None) -> None:
+        """As `guard`, with only the tests that the change can affect, or else the `new` ones."""
+        tree, quick = self.workspace.view(commit).tree, self.quick_guards
 
         def check(guard: Guard, commit: str) -> None:
             seen = self.eval_runner.eval.guard_run(tree, guard.command)
             quick[guard.command].check(commit, new, seen)
 
-        self.each_guard(diff.new, check)
-        if self.builtin:
-            self.builtin.audit(self.eval_runner, diff)
+        self.each_guard(commit, check)
 
     def guard(self, commit: str) -> tuple[GuardReport, ...]:
         return self.each_guard(commit, Guard.check)
@@ -291,42 +316,6 @@ class Judge:
     @cached_property
     def quick_guards(self) -> dict[str, QuickGuard]:
         return {guard.command: QuickGuard(guard) for guard in self.guards}
-
-
-def lost_checks(before: Reading, after: Reading, builds: bool) -> list[str]:
-    if before.total_checks is None:
-        return []
-    if passed := [check.name for check in before.checks if check.passed]:
-        still, failing = {c.name for c in after.checks if c.passed}, set(after.failing)
-        return [name for name in passed if name in failing or (builds and name not in still)]
-    if builds:
-        # Where only failures are named, a new name may also be a check that could not run before.
-        same = before.score > 0 and _count(before) == _count(after)
-        return [name for name in after.failing if name not in before.failing] if same else []
-    if before.checks and before.total_checks:
-        return []  # all were listed, and none passed
-    known = {re.sub(r"\d+", "", name) for name in before.failing}  # a finding's line may move
-    return [name for name in after.failing if re.sub(r"\d+", "", name) not in known]
-
-
-def _count(reading: Reading) -> int:
-    """How many checks a build has, by its share and its failures."""
-    return reading.total_checks or round(len(reading.failing) / max(1 - reading.score, 1e-9))
-
-
-def _check_reading(eval_runner: EvalRunner, diff: Diff, after: Reading) -> None:
-    before = eval_runner.reading(diff.old)
-    if forged := forgery(before, after, diff):
-        raise Refusal(forged, after.output)
-    if dimension(before.unit) != dimension(after.unit):
-        units = f"from {before.unit or 'none'} to {after.unit or 'none'}"
-        raise Refusal(f"the score's unit changed {units}, so it can't be compared", after.output)
-    if fault := broken_stage(before.stages, after.stages):
-        # The holdout's commands are hidden from the coder, who is shown this reason.
-        said = fault.partition(":")[0] if eval_runner.hidden else fault
-        raise Refusal(f"the {eval_runner.eval.name} {said}", after.output)
-    if lost := lost_checks(before, after, eval_runner.workspace.agent.builds):
-        raise ChecksLost(lost, after)
 
 
 def _reason(found: Comparison) -> str:

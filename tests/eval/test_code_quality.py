@@ -116,3 +116,13 @@ def test_a_metric_that_it_does_not_print_is_not_given_the_score(repo):
     checked = repo.tenet("check", "bump", "--json").json
 
     assert checked["status"] == "broken" and "lint_errors" in checked["message"]
+
+
+def test_guards_run_beside_the_eval_and_its_verdict_comes_first(repo):
+    guard = "! grep -q RED shop.py && { ! grep -q HANG shop.py || sleep 1000; }"
+    rounds = ("echo 'RED = 1' >> shop.py", "echo 'HANG = 1' >> shop.py", "echo 'RED = 1' > shop.py")
+    repo.commit({"shop.py": "import os\n"}).agent(
+        *rounds, eval=AGENT, constraints=NO_SCOPE | {"guards": [guard]}, workspace=QUICK
+    )
+
+    expect(repo.run(), "is worse", "is worse", "the guard")

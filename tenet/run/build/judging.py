@@ -9,7 +9,7 @@ from typing import TypeVar
 from ...conventions.changelog import required_changelog
 from ...judge.diff import Refusal
 from ...judge.guards import Guard, with_each
-from ...judge.judge import REFUSALS, Judge, ScoredCommit, Verdict, refused
+from ...judge.judge import REFUSALS, Judge, Preview, ScoredCommit, Verdict, refused
 from ...judge.noise.models import Effect
 from ...records import GuardReport
 from ...workspace.builder import BuildFailed
@@ -101,7 +101,7 @@ class BuildJudge(Judge):
             reason = "the guards now pass with the new tests"
         return Verdict(True, reason, found, guards=guards)
 
-    def preview(self, best: ScoredCommit, commit: str) -> tuple[float, float, Effect]:
+    def preview(self, best: ScoredCommit, commit: str) -> Preview:
         if best.score < 1 or not self.left_to_mend(best.commit):
             return super().preview(best, commit)
         self._mended(best, commit)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tenet.judge.judge import lost_checks
 from tenet.judge.output.scores import EvalOutput, NoScore, read_score
+from tenet.judge.readings import lost_checks
 
 
 @pytest.mark.parametrize(
