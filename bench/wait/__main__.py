@@ -65,6 +65,7 @@ class Trial:
             remove_tree(old)
         prepare(self.name, self.folder, SAMPLES | PROJECTS)
         for name, text in SAMPLES[self.name].get("files", {}).items():
+            (self.folder / name).parent.mkdir(exist_ok=True)
             (self.folder / name).write_text(text)
         edits = [self.appends("function", function, "source") for function in UNTESTED]
         commit = ["git add -A", "git commit -qm 'Add samples'"]
