@@ -5,7 +5,7 @@ import statistics
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -196,9 +196,11 @@ class EvalRunner:
             steps = [abs(measure() - after), abs(self.read(view).score - before)]
             if any(steps):
                 self._learn(self.noise.after_steps(steps, self.rule(before)))
-        clear = self.noise.explains(expected, after) and abs(after - before) > 2 * self.noise.margin
-        if clear or not self.noise.noisy:
-            return self._exactly(before, after)
+        found, agrees = self._exactly(before, after), self.noise.explains(expected, after)
+        if agrees and abs(after - before) > 2 * self.noise.margin:
+            return found
+        if not (agrees or self.noise.noisy):  # both scores repeated, so more runs would not help
+            return replace(found, outcome=Effect.UNDECIDED)
         return self.confirm(base, head, before, check)
 
     def _exactly(self, before: float, after: float) -> Comparison:

@@ -5,7 +5,7 @@ import pytest
 
 from tenet.judge.eval_runner import EvalRunner
 from tenet.judge.new_tests import SelectedTests, new_tests
-from tenet.judge.noise.models import Noise, Rule
+from tenet.judge.noise.models import Effect, Noise, Rule
 from tenet.judge.regression import GuardRun
 from tenet.languages.reports import read_report
 from tenet.languages.suites import REPORT
@@ -149,5 +149,6 @@ def test_few_runs_confirm_only_an_expected_and_clear_gain(steps, base, head, eno
 
     found = runner.verify("base", "head", 80, lambda reading: None)
 
-    assert (found and (found.before, found.after)) == ((70, head[0]) if enough else None)
+    confirmed = (found.before, found.after) if found and found.outcome is Effect.BETTER else None
+    assert confirmed == ((70, head[0]) if enough else None)
     assert scores == {"base": [], "head": []}
