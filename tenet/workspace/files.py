@@ -21,8 +21,8 @@ from .disk import note_if_full
 
 
 @contextmanager
-def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
-    """Hold a file lock. The kernel releases it if the process dies."""
+def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[int]:
+    """Hold a file lock, and yield its descriptor. The kernel releases it if the process dies."""
     try:
         # Linux refuses O_CREAT on another user's file in a shared temporary folder.
         descriptor = os.open(path, os.O_RDONLY)
@@ -30,7 +30,7 @@ def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
         descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
     try:
         _lock(descriptor, mode)
-        yield
+        yield descriptor
     finally:
         os.close(descriptor)
 
@@ -47,12 +47,16 @@ def _lock(descriptor: int, mode: int) -> None:
 
 @contextmanager
 def one_at_a_time(path: Path) -> Iterator[None]:
-    """A lock that leaves no file. A latecomer may pass a waiter, so use it only to save work."""
-    with locked(path):
-        try:
-            yield
-        finally:
-            path.unlink(missing_ok=True)
+    """A lock that leaves no file."""
+    while True:
+        with locked(path) as descriptor:
+            if not os.fstat(descriptor).st_nlink:  # its last holder removed it during the wait
+                continue
+            try:
+                yield
+            finally:
+                path.unlink(missing_ok=True)
+            return
 
 
 def unlock_tree(path: Path) -> None:

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from tenet.parallel import side_by_side
-from tenet.workspace.files import locked
+from tenet.workspace.files import locked, one_at_a_time
 from tenet.workspace.installs import _is_eval_only
 from tenet.workspace.sandbox.limits import Limits, Watchdog
 from tenet.workspace.sandbox.process import Process
@@ -62,3 +62,23 @@ def test_only_tools_that_no_guard_can_use_are_ignored(tmp_path, file, shared):
         path.touch()
 
     assert _is_eval_only(tmp_path) is shared
+
+
+def test_a_latecomer_does_not_pass_a_waiter_at_a_lock(tmp_path):
+    inside, most = [], []
+
+    def take_turns():
+        for _ in range(5):
+            with one_at_a_time(tmp_path / "lock"):
+                inside.append(None)
+                time.sleep(0.01)
+                most.append(len(inside))
+                inside.pop()
+
+    threads = [threading.Thread(target=take_turns) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+    assert most == [1] * 15 and not any(tmp_path.iterdir())
