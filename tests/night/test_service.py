@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from tenet.service.queues import CLEAR_BATCHES, Queues, socket_url
+from tenet.service.queues import CLEAR_BATCHES
 from tenet.store import preferences
 from tenet.store.database import Store
 from tests.run.build import feature
@@ -35,7 +35,7 @@ def world(tmp_path_factory):
         env = claude.env | {"TENET_LINEAR_URL": linear.url, "TENET_REPOSITORY_SECRETS": secrets}
         env["TENET_CONCURRENT_RUNS"] = "1"
         with Served(github, tmp_path_factory.mktemp("night"), **env) as served:
-            yield served, claude, linear
+            yield served.hold_timers(), claude, linear
             assert "Traceback" not in served.log
 
 
@@ -150,7 +150,7 @@ def test_a_night_that_waits_for_a_batch_holds_up_nobody_and_outlives_its_worker(
     [pull] = repo.pulls
     assert (batches.created - before, batches.stored) == (3, {})  # two turns and the review
     assert "batches saved $" in pull.body + "".join(comment.body for comment in pull.comments)
-    Queues(socket_url(served.home / "redis")).enqueue(CLEAR_BATCHES)
+    served.queues.enqueue(CLEAR_BATCHES)
     until(lambda: not sql(served, "SELECT 1 FROM journal"))
 
 

@@ -18,7 +18,7 @@ def shared(tmp_path_factory, database):
         "SERVICE_ONLY": "not for repositories",
     }
     with FakeGitHub() as github, Served(github, home, **env, **database()) as served:
-        yield served
+        yield served.hold_timers()
 
 
 @pytest.fixture

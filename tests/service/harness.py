@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 from sqlalchemy import text
 
+from tenet.service.queues import PERIODIC, Lane, Queues, retry_in, socket_url
 from tenet.store.database import Store
 
 AGENT = """
@@ -104,6 +105,23 @@ class Served:
     @cached_property
     def store(self):
         return Store(self.env.get("DATABASE_URL", f"sqlite:///{self.home}/tenet.db"))
+
+    @cached_property
+    def queues(self):
+        return Queues(socket_url(self.home / "redis"))
+
+    def hold_timers(self):
+        """Let the periodic jobs run once, and then keep them out of whichever test is under way.
+
+        The one that only enqueues what is due goes on.
+        """
+        # The survey is enqueued last.
+        until(lambda: any(each.path == "/app/installations" for each in self.github.requests))
+        for job, _ in PERIODIC:
+            if job.lane is not Lane.EVENTS:
+                until(lambda job=job: not self.queues.redis.keys(f"rq:job:{job.label()}-*"))
+                retry_in(self.queues, job, 86_400)
+        return self
 
     def sql(self, statement):
         reads = statement.startswith("SELECT")

@@ -21,7 +21,7 @@ def claude():
 def shared(tmp_path_factory, claude, database):
     env = claude.env | database()
     with FakeGitHub() as github, Served(github, tmp_path_factory.mktemp("b"), **env) as it:
-        yield it
+        yield it.hold_timers()
 
 
 def test_questions_an_answer_a_draft_and_a_finished_build(create, claude, settle):

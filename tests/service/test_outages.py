@@ -7,7 +7,7 @@ import urllib.request
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tenet.service.queues import Lane, Queues, catch_up_now, socket_url
+from tenet.service.queues import Lane, catch_up_now
 from tests.run.build.feature import PROJECT
 from tests.service.harness import ADD_ONE, AGENT, Served, alive, project, until
 from tests.service.test_scenarios import (  # noqa: F401 (so that it runs on PostgreSQL too)
@@ -37,7 +37,7 @@ def shared(tmp_path_factory, claude, postgres):
     env = claude.env | {"DATABASE_URL": postgres.database(), "TENET_CONCURRENT_RUNS": "1"}
     ((home := tmp_path_factory.mktemp("o")) / LEFT_BEHIND).mkdir(parents=True)
     with FakeGitHub() as github, Served(github, home, **env) as it:
-        yield it
+        yield it.hold_timers()
 
 
 def end_the_outage(served):
@@ -62,14 +62,6 @@ def kill_its_worker(served, process):
     [run] = [p for p in process.parents() if p.parent() in served.process.children()]
     run.kill()
     until_gone(process)
-
-
-def queues(served):
-    return Queues(socket_url(served.home / "redis"))
-
-
-def catch_up(served):
-    catch_up_now(queues(served))
 
 
 def test_outages_and_a_kill_cost_no_round_and_hold_no_worker(served, create, claude, settle):
@@ -155,7 +147,7 @@ def test_a_busy_repository_waits_behind_a_quiet_one(served, github, create, sett
     sleeping = sleeper(served, "983")
     for repo, agent in ((busy, "second"), (quiet, "third")):
         repo.dispatch("tenet-run", {"agent": agent})
-    until(lambda: queues(served).length(Lane.RUNS) == 2)
+    until(lambda: served.queues.length(Lane.RUNS) == 2)
     sleeping.kill()
     settle()
     assert served.log.index("running third") < served.log.index("running second")
@@ -171,17 +163,17 @@ def test_failed_and_lost_deliveries_are_made_up_once(served, github, create, set
     missed = repo.dispatch("tenet-run", {"agent": "absent"})
     for _ in range(100):  # which puts it on the second page
         github.send("star", {})
-    catch_up(served)
+    catch_up_now(served.queues)
     github.wait_for(lambda: repo.check_runs)
 
     github.faults.fail("GET /app/hook/deliveries", times=1e9)
     issue = repo.open_issue("More", labels=["tenet/agent:points"])
     late = github.deliveries[-1]
-    catch_up(served)
+    catch_up_now(served.queues)
     [pull] = github.wait_for(lambda: repo.pulls)
     settle()
     pull.merge()
-    catch_up(served)
+    catch_up_now(served.queues)
     github.wait_for(lambda: "tenet/done" in issue.labels)
 
     github.webhook_url = url

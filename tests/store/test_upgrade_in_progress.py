@@ -14,7 +14,7 @@ import time
 import pytest
 
 from tenet.night import nights
-from tenet.service.queues import Job, Lane, Queues, socket_url
+from tenet.service.queues import Job, Lane
 from tenet.store import preferences, runs
 from tenet.store.database import Store
 from tenet.store.tables import RunRow, ScheduleRow
@@ -91,7 +91,7 @@ def test_unfinished_work_is_finished_without_paying_twice(url, tmp_path):
         claude.always(say("No more ideas."))
         with Served(github, tmp_path / "home", DATABASE_URL=url, **claude.env) as served:
             old_job = Job("tenet.jobs.errand.run", Lane.CHORES, 3600)
-            Queues(socket_url(served.home / "redis")).enqueue(old_job, 1)
+            served.queues.enqueue(old_job, 1)
             settle(served)
 
             pulls = {pull.head: pull for pull in repo.pulls}
