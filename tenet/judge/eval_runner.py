@@ -3,6 +3,7 @@
 import random
 import statistics
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,7 @@ VERDICT_BUDGETS = 4  # the runs for one verdict may take this many times `time_b
 BASE_BUDGETS = 12  # and a steady built-in's first run, which may trace a whole test suite
 MOST_RUNS = 80
 SLOW_SECONDS = 8  # a quicker suite runs whole and is repeated more, which tells of more faults
+SAVED_RUN_SECONDS = 12 * 3600  # tests may depend on the date, so each night measures its own base
 ESTIMATE_PAIRS = 3
 READER = 3  # raise it when the parsing of eval output changes, to invalidate cached readings
 ReadingCheck = Callable[[Reading], None]
@@ -247,13 +249,15 @@ class EvalRunner:
         (folder := self._run_folder(view, reading)).parent.mkdir(exist_ok=True)
         with suppress(OSError):  # an equal run is saved already
             written.rename(folder)
+        folder.touch()
 
     def _saved_run(self, view: View) -> Reading | None:
         if view.tree not in self._from_saved and (reading := self._remembered(view)):
             with suppress(OSError, ValueError):  # swept away, or saved by another release
-                self.eval.load_run(view.tree, folder := self._run_folder(view, reading))
-                folder.touch()
-                self._from_saved[view.tree] = reading
+                folder = self._run_folder(view, reading)
+                if time.time() - folder.stat().st_mtime < SAVED_RUN_SECONDS:
+                    self.eval.load_run(view.tree, folder)
+                    self._from_saved[view.tree] = reading
         return self._from_saved.get(view.tree)
 
     def _run_folder(self, view: View, reading: Reading) -> Path:

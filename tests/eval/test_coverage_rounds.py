@@ -1,6 +1,8 @@
 """Rounds that only add tests run only those, and the whole suite checks them before delivery."""
 
+import os
 import shutil
+import time
 
 import pytest
 
@@ -60,6 +62,20 @@ def test_a_saved_run_that_is_out_of_date_brings_no_false_gain(repo, whole_runs):
     files = FILES | {"tests/test_rain.py": rainy}
     agent(repo, files, adds("two", "assert shop.two(10) == 80"), workspace=QUICK)
     assert repo.tenet("check", "bump").status == 0
+
+    result = repo.tenet("run", "bump", "--json", WEATHER="rain").json
+
+    expect(result, "no gain")
+    assert not result["branch"]
+
+
+def test_yesterdays_run_does_not_stand_for_a_base_that_now_covers_the_lines(repo, whole_runs):
+    rainy = "import os, shop\ndef test_rain():\n    os.getenv('WEATHER') and shop.two(10)\n"
+    files = FILES | {"tests/test_rain.py": rainy}
+    agent(repo, files, adds("two", "assert shop.two(10) == 80"), workspace=QUICK)
+    assert repo.tenet("check", "bump").status == 0
+    [saved] = repo.home.glob("repositories/*/evals/*")
+    os.utime(saved, (time.time() - 86_400,) * 2)
 
     result = repo.tenet("run", "bump", "--json", WEATHER="rain").json
 
