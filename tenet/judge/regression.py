@@ -89,6 +89,11 @@ class GuardRun(Record):
         return not self.tests and any(words.search(self.output) for words in said)
 
     @property
+    def no_test_passes(self) -> bool:
+        """False for a command that succeeds and reports no tests, whose tests may be unreadable."""
+        return not self.passed and bool(self.failure or self.tests or self.found_no_tests)
+
+    @property
     def timed_out(self) -> bool:
         return self.failure.startswith("timed out")
 

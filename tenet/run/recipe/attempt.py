@@ -115,7 +115,7 @@ class RecipeAttempt:
         if twin := next((c for c in self.runs if plain_form(c) == plain_form(step.command)), None):
             self._leave_out_twin(step, twin)
         elif run := self._on_base(step, replace(guard, command=step.command)):
-            if not run.passed and (run.failure or run.tests or run.found_no_tests):
+            if run.no_test_passes:
                 self.recipe = self.recipe.leaving_out(
                     step, "it runs no test that passes", run.output
                 )

@@ -36,5 +36,5 @@ class Failures:
 
 def _works(guard: Guard) -> bool:
     with suppress(GuardBroken):
-        return bool((run := guard.on_base()).passed or not (run.failure or run.tests))
+        return not guard.on_base().no_test_passes
     return False
