@@ -1,6 +1,7 @@
 """Child processes that are restarted when they end, and that never outlive their parent."""
 
 import ctypes
+import gc
 import logging
 import multiprocessing
 import os
@@ -28,6 +29,7 @@ def fork(name: str, target: Callable[[], object]) -> BaseProcess:
     parent = os.getpid()
 
     def main() -> None:
+        gc.freeze()  # or the first full collection would scan, and so copy, the parent's memory
         os.setsid()  # Ctrl-C reaches the parent alone, which stops its children in order
         for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)

@@ -27,6 +27,7 @@ from tenet.workspace.sweep import sweep
 from .children import STOP_SIGNALS, Pool, stop
 
 TICK_SECONDS = 0.1
+PERIODIC_SECONDS = 0.5  # how often the timers of the periodic jobs are looked at
 DRAIN_SECONDS = 8  # Docker kills after ten
 REDIS_OPTIONS = {
     "port": "0",
@@ -60,7 +61,9 @@ def supervise(
         *(pool.maintain for pool in all_pools),
         StoppedProcessResumer(pools),
     ]
-    steps += [partial(enqueue_periodic, queues)] if queues else []
+    if queues:
+        due = Interval(PERIODIC_SECONDS)
+        steps.append(lambda: enqueue_periodic(queues) if due() else None)
     try:
         while not stopping:
             for step in steps:

@@ -22,6 +22,8 @@ from tenet.workspace.git.repository import close_objects
 
 from .children import Pool, die_with
 
+IDLE_SECONDS = 20  # jobs come in bursts, and a new worker has to compile all of its SQL again
+
 log = logging.getLogger(__name__)
 
 
@@ -91,6 +93,7 @@ def _work(lane: Lane) -> None:
     try:
         worker = kind([lane.value], connection=current().queues.connect(), serializer="json")
         with suppress(StopRequested):  # escapes from RQ if it comes during start or shutdown
-            worker.work(burst=lane is not Lane.EVENTS, logging_level="WARNING")
+            idle = None if lane is Lane.EVENTS else IDLE_SECONDS
+            worker.work(max_idle_time=idle, logging_level="WARNING")
     except RedisError as error:
         log.warning("the %s worker lost Redis: %s", lane, error)
