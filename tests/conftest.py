@@ -1,4 +1,8 @@
+import gc
+import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +11,13 @@ from tenet.workspace.files import remove_tree
 from tests.standins.anthropic import FakeAnthropic
 from tests.support import cli, watched
 from tests.support.repo import COUNTER, Repo
+
+# The projects in the tests use this environment's Python and pytest, whatever the machine has.
+os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that no later collection scans the imported modules
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """The real command line in a process of its own, forked from a server that has done the imports."""
 
+import gc
 import json
 import multiprocessing
 import os
@@ -67,6 +68,7 @@ class Started:
 
 
 def _main(args, cwd, env, files):
+    gc.freeze()  # as in the service's forks
     import traceback
 
     from tenet.app.cli import main
