@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable
+from itertools import pairwise
 
 from .roles import INSTALLED_PATH
 from .shell import CiCommand, option, unquoted, words
@@ -21,7 +22,6 @@ REWRITES = (
     (r"^gotestsum\b.*? -- |^richgo test ", "go test "),
     (r"^gotestsum\b.*", "go test ./..."),
     (r"^(.*\bpip3? install\b.*?) --(system|user)\b", r"\1"),
-    (r"^(.*\bpip3? install\b.*?) \S*(dist/\S*|\.whl)(?= |$)", r"\1 -e ."),
     (r"^uv sync\b(?!.*--inexact)", "uv sync --inexact"),
     (r"^(uv (?:sync|pip install)\b.*?) (--python[= ]|-p )\S+", r"\1"),
     (r"^pipx install\b", "uv tool install"),
@@ -35,6 +35,8 @@ NOT_NEEDED = re.compile(
 )
 MANAGERS = ("poetry", "pdm", "pipenv", "hatch")
 PIP_INSTALL = re.compile(r"(?:(?:python3? -\w*m |uv )?pip3?|uv tool) install (.*)")
+BUILT_PACKAGE = re.compile(r"dist/|\.whl\b")
+TAKES_PATH = ("-r", "--requirement", "-c", "--constraint")
 SYNC_OPTIONS = ("--extra", "--group", "--only-group", "--no-group", "--package")
 SYNC_FLAGS = ("--all-extras", "--all-groups", "--all-packages", "--frozen", "--locked", "--dev")
 TAKES_VALUE = (
@@ -52,6 +54,16 @@ def rewritten(line: str) -> str:
     line = INSTALLED_PATH.sub("", line) if "node_modules" not in line else line
     for pattern, replacement in REWRITES:
         line = re.sub(pattern, replacement, line)
+    return _installing_the_source(line)
+
+
+def _installing_the_source(line: str) -> str:
+    """Install the project itself, in place of a package that the CI has built from it."""
+    arguments = words(re.split(r"\bpip3? install\b|$", line, maxsplit=1)[1])
+    for before, word in pairwise(["", *arguments]):
+        if BUILT_PACKAGE.search(word) and "://" not in word and before not in TAKES_PATH:
+            extras = re.search(r"\[([\w,-]+)\]['\"]?$", word)
+            return line.replace(word, shlex.join(editable([extras[1]] if extras else [])), 1)
     return line
 
 

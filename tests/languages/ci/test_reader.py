@@ -82,6 +82,9 @@ def test_only_workflows_for_a_pull_request_are_read(on, taken):
     ("script", "steps"),
     [
         ("pip install -U pip tox pytest\ncoverage run -p -m pytest", ["setup: pip install -U pytest", "test: python -m pytest"]),
+        ('pip install dist/"$(ls dist | head -1)" six; pytest', ["setup: pip install -e . six", "test: pytest"]),
+        ('pip install "$(ls dist/*.whl)[a,b]"; pytest', ["setup: pip install -e '.[a,b]'", "test: pytest"]),
+        ("pip install -r dist/r.txt https://a.example/b.whl; pytest", ["setup: pip install -r dist/r.txt https://a.example/b.whl", "test: pytest"]),
         ("uv run --group t pytest", ["setup: uv sync --inexact --group=t", "test: pytest"]),
         ("export A=1\ncd app && python manage.py \\\n  test # all", ["test: cd app && python manage.py test"]),
         ("if [ -f r.txt ]; then pip install -r r.txt; fi; pytest", ["setup: if [ -f r.txt ]; then pip install -r r.txt; fi", "test: pytest"]),
