@@ -69,7 +69,8 @@ install_python_packages() {
     [ "$purpose" = test ] && scope=()
     [ -d .venv ] || say "Installing Python packages into .venv/"
     # Where PYTHONDONTWRITEBYTECODE is set, every process would compile its imports anew.
-    env -u VIRTUAL_ENV UV_PROJECT_ENVIRONMENT=.venv \
+    # The distribution's Python comes first, since pyenv builds its own without optimizations.
+    env -u VIRTUAL_ENV UV_PROJECT_ENVIRONMENT=.venv PATH="/usr/bin:$PATH" \
         "$uv" sync --quiet --locked --compile-bytecode "${scope[@]}"
     .venv/bin/python -m compileall -q app jobs tenet
 }
