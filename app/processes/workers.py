@@ -12,17 +12,18 @@ from rq.exceptions import StopRequested
 from rq.executions import Execution
 from rq.job import Job
 from rq.timeouts import UnixSignalDeathPenalty
+from rq.utils import import_attribute
 from rq.worker import BaseWorker
 
 from tenet.service import logs
 from tenet.service.context import Service, current
-from tenet.service.queues import Lane, Queues
+from tenet.service.queues import RUN, Lane, Queues
 from tenet.stop import Interruption
 from tenet.workspace.git.repository import close_objects
 
 from .children import Pool, die_with
 
-IDLE_SECONDS = 20  # jobs come in bursts, and a new worker has to compile all of its SQL again
+IDLE_SECONDS = 10  # jobs come in bursts, and a new worker has to import and compile anew
 
 log = logging.getLogger(__name__)
 
@@ -90,6 +91,8 @@ def _needs_worker(queues: Queues, lane: Lane, slots: int, running: int) -> bool:
 
 def _work(lane: Lane) -> None:
     kind = RunWorker if lane in (Lane.RUNS, Lane.BATCHED_RUNS, Lane.QUESTIONS) else QuickWorker
+    if kind is RunWorker:
+        import_attribute(RUN.path)  # once, and not in each job's process
     try:
         worker = kind([lane.value], connection=current().queues.connect(), serializer="json")
         with suppress(StopRequested):  # escapes from RQ if it comes during start or shutdown

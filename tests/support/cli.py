@@ -18,6 +18,7 @@ FORKS.set_forkserver_preload(
         "tenet.app.cli.local.runner",
         "anthropic",
         "genai_prices",
+        "markdown_it",
     ]
 )
 
