@@ -11,16 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(
-    [
-        "tests.support.cli",
-        "tenet.app.cli.local.check",
-        "tenet.app.cli.local.runner",
-        "anthropic",
-        "genai_prices",
-        "markdown_it",
-    ]
-)
+FORKS.set_forkserver_preload(["tests.support.preload"])
 
 
 @dataclass
