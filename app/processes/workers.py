@@ -1,4 +1,4 @@
-"""RQ workers. One stands by for events; the others are forked when their lane has work."""
+"""RQ workers. One stands by for events; the others run while their lane has work."""
 
 import logging
 import os
