@@ -125,17 +125,17 @@ def test_a_few_tests_need_not_reach_the_coverage_threshold():
 
 
 @pytest.mark.parametrize(
-    ("steps", "base", "head", "enough"),
+    ("steps", "base", "head", "outcome"),  # no outcome: it is left to `confirm`
     [
-        ((), [70], [80], True),
-        ((0, 1), [70], [81.5], True),
-        ((), [70, 70], [81, 80], True),  # noise that only the second pair shows
-        ((), [70, 70], [81, 81], False),
-        ((0, 1), [70, 70], [75, 75], False),
-        ((0, 3), [70], [80], False),  # as expected, but too near the noise
+        ((), [70], [80], Effect.BETTER),
+        ((0, 1), [70], [81.5], Effect.BETTER),
+        ((), [70, 70], [81, 80], Effect.BETTER),  # noise that only the second pair shows
+        ((), [70, 70], [81, 81], Effect.UNDECIDED),
+        ((0, 1), [70, 70], [75, 75], None),
+        ((0, 3), [70], [80], None),  # as expected, but too near the noise
     ],
 )
-def test_few_runs_confirm_only_an_expected_and_clear_gain(steps, base, head, enough):
+def test_few_runs_confirm_only_an_expected_and_clear_gain(steps, base, head, outcome):
     scores = {"base": [*base], "head": [*head]}
     workspace = SimpleNamespace(view=lambda commit, hidden: SimpleNamespace(tree=commit))
     runner = EvalRunner(workspace, None, None, SimpleNamespace(put=lambda *_: None))
@@ -149,6 +149,6 @@ def test_few_runs_confirm_only_an_expected_and_clear_gain(steps, base, head, eno
 
     found = runner.verify("base", "head", 80, lambda reading: None)
 
-    confirmed = (found.before, found.after) if found and found.outcome is Effect.BETTER else None
-    assert confirmed == ((70, head[0]) if enough else None)
+    expected = (outcome, 70, head[0]) if outcome else None
+    assert (found and (found.outcome, found.before, found.after)) == expected
     assert scores == {"base": [], "head": []}

@@ -9,7 +9,6 @@ from pathlib import Path
 import psutil
 from tenet.app.processes.children import Pool
 from tenet.app.processes.supervisor import Interval, StoppedProcessResumer
-from tenet.app.processes.workers import IDLE_SECONDS
 
 from tests.service.harness import ADD_ONE, Served, alive, clean_env, project, until
 from tests.standins.github import FakeGitHub
@@ -73,8 +72,7 @@ def test_a_second_serve_on_the_same_home_is_refused(served):
 def test_workers_for_runs_and_writes_end_with_their_work(served, create, settle):
     create(project()).dispatch("tenet-run", {"agent": "absent"})
     settle()
-    always = 3  # Redis, web and events
-    assert until(lambda: len(served.process.children()) == always, IDLE_SECONDS + 20)
+    assert until(lambda: len(served.process.children()) == 3, 20)  # Redis, web and events
 
 
 def test_a_paused_child_is_woken_at_the_second_look():
